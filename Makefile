@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# `make help` lists the targets.
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+BUILD := build
+PROGRAMS := $(BUILD)/programs
+TOOLS := $(BUILD)/tools
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+# CPPFLAGS, CFLAGS and LDFLAGS are the user's; what the code needs is kept apart from them.
+CFLAGS ?= -O2 -g
+SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DRINGPROF_VERSION='"$(VERSION)"' -Iuserspace -I. \
+	-Wall -Wextra
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+LIBRARIES := dw elf zstd z lzma iberty ncursesw Zydis pthread m
+LINK_LIBRARIES := -Wl,--as-needed $(LIBRARIES:%=-l%)
+
+SOURCES := $(filter-out userspace/sdk/% userspace/doc/%,$(wildcard userspace/*/*.c))
+LIBRARY_SOURCES := $(filter-out userspace/cli/main.c,$(SOURCES))
+UNIT_SOURCES := $(filter-out tests/unit/check.c,$(wildcard tests/unit/*.c))
+TOOL_SOURCES := $(wildcard tests/tools/*.c)
+UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
+TEST_TOOLS := $(TOOL_SOURCES:tests/tools/%.c=$(TOOLS)/%)
+TEST_PROGRAMS :=
+
+# Commands are abbreviated unless V=1.
+Q := $(if $(V),,@)
+announce = @$(if $(V),,printf '  %-4s %s\n' $(1) $@;) mkdir -p $(@D)
+
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all module programs clean help FORCE
+
+all: $(if $(wildcard userspace/cli/main.c),$(BUILD)/ringprof) ## build build/ringprof
+
+module: ## build module/ringprof.ko for the headers in KDIR (default: the running kernel's)
+	$(Q)scripts/build-module $(KDIR) $(BUILD)/module/custom
+	$(Q)cp $(BUILD)/module/custom/module/ringprof.ko module/ringprof.ko
+
+clean: ## remove what was built; downloaded kernels stay in the cache
+	rm -rf $(BUILD) module/ringprof.ko
+
+help:
+	@sed -n 's/^\([a-z%-]*\):.* ## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | \
+		awk -F'|' '{ printf "  make %-12s %s\n", $$1, $$2 }'
+
+# The program
+
+$(BUILD)/obj/%.o: %.c dkms.conf
+	$(call announce,CC)
+	$(Q)$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/ringprof: $(SOURCES:%.c=$(BUILD)/obj/%.o)
+	$(call announce,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
+
+# The compiler's dependency files leave out what .incbin embeds.
+EXPORT_OBJECTS := $(patsubst %.c,%.o,$(wildcard userspace/export/*.c))
+$(foreach flavour,obj sanitized,$(EXPORT_OBJECTS:%=$(BUILD)/$(flavour)/%)): \
+	$(wildcard $(addprefix userspace/export/*.,html js css))
+
+# What the tests run
+
+$(BUILD)/sanitized/%.o: %.c dkms.conf
+	$(call announce,CC)
+	$(Q)$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/userspace.a $(BUILD)/sanitized/userspace.a: $(BUILD)/%/userspace.a: \
+		$(addprefix $(BUILD)/%/,$(LIBRARY_SOURCES:.c=.o))
+	$(call announce,AR)
+	$(Q)rm -f $@ && $(AR) qcsT $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/tests/unit/check.o \
+		$(BUILD)/sanitized/userspace.a
+	$(call announce,LD)
+	$(Q)$(CC) $(SANITIZE) $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
+
+$(TOOLS)/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/obj/userspace.a
+	$(call announce,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
+
+# Each fragment builds into $(PROGRAMS) and appends its targets to TEST_PROGRAMS.
+include $(wildcard tests/programs/*.mk)
+
+$(TEST_PROGRAMS): | $(PROGRAMS)
+$(PROGRAMS):
+	$(Q)mkdir -p $@
+
+programs: all $(TEST_PROGRAMS) $(TEST_TOOLS) ## build the programs and tools that tests run
+
+# Running one test file
+
+TEST_ENVIRONMENT := ROOT='$(CURDIR)' PROGRAMS='$(abspath $(PROGRAMS))' \
+	TOOLS='$(abspath $(TOOLS))' PATH='$(abspath $(BUILD))':"$$PATH"
+
+unit-%: $(BUILD)/unit/% FORCE ## run tests/unit/%.c; ONLY=TEXT picks tests by name
+	$(Q)$(TEST_ENVIRONMENT) $< $(ONLY)
+
+host-%: programs ## run tests/bats/host/%.bats
+	$(Q)$(TEST_ENVIRONMENT) bats $(if $(ONLY),--filter '$(ONLY)') tests/bats/host/$*.bats
+
+consumers-%: programs ## run tests/bats/consumers/%.bats
+	$(Q)$(TEST_ENVIRONMENT) bats $(if $(ONLY),--filter '$(ONLY)') tests/bats/consumers/$*.bats
+
+-include $(wildcard $(foreach flavour,obj sanitized,$(BUILD)/$(flavour)/*/*/*.d))
