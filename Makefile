@@ -103,4 +103,12 @@ host-%: programs ## run tests/bats/host/%.bats
 consumers-%: programs ## run tests/bats/consumers/%.bats
 	$(Q)$(TEST_ENVIRONMENT) bats $(if $(ONLY),--filter '$(ONLY)') tests/bats/consumers/$*.bats
 
+guest-%: programs ## run tests/bats/guest/%.bats in a guest; KERNEL=6.1 picks its kernel
+	$(Q)scripts/guest -k $(or $(KERNEL),6.12) \
+		bats $(if $(ONLY),--filter '$(ONLY)') tests/bats/guest/$*.bats
+
+icount-%: programs ## run tests/bats/icount/%.bats in a guest whose clock counts instructions
+	$(Q)scripts/guest -k $(or $(KERNEL),6.12) --icount \
+		bats $(if $(ONLY),--filter '$(ONLY)') tests/bats/icount/$*.bats
+
 -include $(wildcard $(foreach flavour,obj sanitized,$(BUILD)/$(flavour)/*/*/*.d))

@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Unpacks Debian's kernels into the cache. The newest comes from the next release's backports,
+# and its headers need that release's compiler, which lives in a chroot.
+
+NEWEST_RELEASE=trixie
+CHROOT=$CACHE/$NEWEST_RELEASE
+
+debian_mirror() {
+	# shellcheck disable=SC2016 # apt expands it
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
+}
+
+# chroot_run COMMAND...: as the present user, seeing the checkout and the cache where they are.
+chroot_run() {
+	cache_fill "$CHROOT" chroot_create
+	# shellcheck disable=SC2016
+	as_root unshare --mount bash -euc '
+		tree=$1 user=$2 checkout=$3 cache=$4
+		shift 4
+		for folder in "$checkout" "$cache"; do
+			mkdir -p "$tree$folder"
+			mount --bind "$folder" "$tree$folder"
+		done
+		mount -t proc proc "$tree/proc"
+		exec chroot --userspec="$user" "$tree" env -C "$checkout" -u TMPDIR LC_ALL=C "$@"
+	' chroot "$CHROOT/tree" "$(id -u):$(id -g)" "$ROOT" "$CACHE" \
+		KBUILD_FOLDER="${KBUILD_FOLDER:-}" "$@"
+}
+
+chroot_create() {
+	"$ROOT/scripts/setup" matrix
+	say "making a Debian $NEWEST_RELEASE chroot in $PWD, once"
+	as_root rm -rf --one-file-system tree
+	as_root unshare --mount debootstrap --variant=minbase \
+		--include=gcc,make,libelf1t64,libdw1t64,libssl3t64 \
+		"$NEWEST_RELEASE" tree "$(debian_mirror)" >debootstrap.log ||
+		die "debootstrap failed" "See $PWD/debootstrap.log."
+}
+
+# Points apt, for this process only, at private package lists of the backports.
+apt_use_backports() {
+	mkdir -p apt/{lists/partial,cache,empty}
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+		"$(debian_mirror) $NEWEST_RELEASE-backports main" >apt/sources.list
+	touch apt/status
+	cat >apt/config <<-END
+		Dir::Etc::SourceList "$PWD/apt/sources.list";
+		Dir::Etc::SourceParts "$PWD/apt/empty";
+		Dir::State::Lists "$PWD/apt/lists";
+		Dir::State::status "$PWD/apt/status";
+		Dir::Cache "$PWD/apt/cache";
+		APT::Sandbox::User "root";
+	END
+	export APT_CONFIG=$PWD/apt/config
+	apt-get -qq -o Acquire::Retries=3 update
+}
+
+# kernel_packages PACKAGE...: these and the linux-* packages that they depend on.
+kernel_packages() {
+	local package
+	for package; do
+		echo "$package"
+		# shellcheck disable=SC2046
+		kernel_packages $(apt-cache depends --important "$package" |
+			sed -nE 's/^ *Depends: (linux-(image|binary|modules|headers|kbuild|base-)[^ ]*)$/\1/p')
+	done
+}
+
+# Exact versions vanish from the archive, so the meta-packages lead the way.
+debian_kernel_fetch() {
+	local flavour=amd64 package release headers
+	say "fetching Linux $1 into $PWD, once"
+	rm -rf ./*
+	apt-cache show linux-image-amd64 &>/dev/null || as_root apt-get -qq update || true
+	case $1 in
+	6.12 | 6.12-rt) flavour=$1-amd64 ;;
+	newest) apt_use_backports ;;
+	esac
+	# shellcheck disable=SC2046
+	debian_download $(kernel_packages linux-{image,headers}-"$flavour" | sort -u)
+
+	mkdir -p usr/lib
+	ln -s usr/lib lib
+	for package in *.deb; do
+		dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink \
+			--exclude='./usr/share' --exclude='*/kernel/sound' \
+			--exclude='*/kernel/drivers/'{gpu,media,net,scsi,usb,infiniband,iio}
+	done
+	rm -rf ./*.deb apt
+
+	release=$(ls lib/modules)
+	echo "$release" >release
+	ln -s "$(find boot lib/modules/ -type f -name 'vmlinuz*' -print -quit)" vmlinuz
+	headers=usr/src/linux-headers-$release
+	ln -s "$headers" headers
+	sed -i --follow-symlinks "s| /usr/src/| $PWD/usr/src/|" "$headers/Makefile"
+	depmod -b . "$release"
+}
