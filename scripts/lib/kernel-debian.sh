@@ -91,9 +91,9 @@ debian_kernel_fetch() {
 
 	release=$(ls lib/modules)
 	echo "$release" >release
-	ln -s "$(find boot lib/modules/ -type f -name 'vmlinuz*' -print -quit)" vmlinuz
+	ln -s "$(find . -type f -name 'vmlinuz*' -print -quit)" vmlinuz
 	headers=usr/src/linux-headers-$release
 	ln -s "$headers" headers
-	sed -i --follow-symlinks "s| /usr/src/| $PWD/usr/src/|" "$headers/Makefile"
+	sed -i --follow-symlinks "s|\([ =]\)/usr/src/|\1$PWD/usr/src/|" "$headers/Makefile"
 	depmod -b . "$release"
 }
