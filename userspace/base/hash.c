@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/hash.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t load_word(const uint8_t *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+uint64_t hash_bytes(const void *data, size_t size)
+{
+	const uint8_t *bytes = data;
+	uint64_t hash = size, rest = 0;
+
+	if (size < 8) {
+		for (size_t i = 0; i < size; i++)
+			rest = rest << 8 | bytes[i];
+		return hash_word(rest << 8 | size);
+	}
+	const uint8_t *last = bytes + size - 8;
+
+	for (; bytes < last; bytes += 8)
+		hash = hash_word(hash ^ load_word(bytes));
+	return hash_word(hash ^ load_word(last));
+}
+
+static void map_grow(struct map *map)
+{
+	struct map old = *map;
+
+	map->capacity = old.capacity ? old.capacity * 2 : 16;
+	map->slots = alloc_zeroed(map->capacity, sizeof(*map->slots));
+	map_for_each(slot, &old)
+		*map_probe(map, slot->key) = *slot;
+	free(old.slots);
+}
+
+void map_put(struct map *map, uint64_t key, uint64_t value)
+{
+	if (map->count * 2 >= map->capacity)
+		map_grow(map);
+	struct map_slot *slot = map_probe(map, key);
+
+	map->count += !slot->value;
+	*slot = (struct map_slot){ .key = key, .value = value };
+}
+
+void map_put_pointer(struct map *map, uint64_t key, void *pointer)
+{
+	map_put(map, key, (uintptr_t)pointer);
+}
+
+void map_remove(struct map *map, uint64_t key)
+{
+	if (!map_get(map, key))
+		return;
+	size_t mask = map->capacity - 1, gap = (size_t)(map_probe(map, key) - map->slots);
+
+	/* Pull back each later entry that the gap would cut off from its first choice. */
+	for (size_t at = (gap + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
+		size_t home = hash_word(map->slots[at].key) & mask;
+
+		if (((at - home) & mask) >= ((at - gap) & mask)) {
+			map->slots[gap] = map->slots[at];
+			gap = at;
+		}
+	}
+	map->slots[gap] = (struct map_slot){ 0 };
+	map->count--;
+}
+
+void map_deinit(struct map *map)
+{
+	free(map->slots);
+	*map = (struct map){ 0 };
+}
+
+static uint32_t *interner_probe(const struct interner *interner, const void *data, size_t size,
+				uint32_t hash)
+{
+	size_t mask = interner->capacity - 1, at = hash & mask;
+
+	for (; interner->slots[at]; at = (at + 1) & mask) {
+		const struct interned *entry = &interner->entries.items[interner->slots[at] - 1];
+
+		if (entry->hash == hash && entry->size == size &&
+		    (!size || !memcmp(entry->data, data, size)))
+			break;
+	}
+	return &interner->slots[at];
+}
+
+static void interner_grow(struct interner *interner)
+{
+	interner->capacity = interner->capacity ? interner->capacity * 4 : 64;
+	free(interner->slots);
+	interner->slots = alloc_zeroed(interner->capacity, sizeof(*interner->slots));
+
+	size_t mask = interner->capacity - 1;
+
+	for (uint32_t id = 0; id < interner->entries.count; id++) {
+		size_t at = interner->entries.items[id].hash & mask;
+
+		while (interner->slots[at])
+			at = (at + 1) & mask;
+		interner->slots[at] = id + 1;
+	}
+}
+
+uint32_t interner_add(struct interner *interner, const void *data, size_t size)
+{
+	if (interner->entries.count * 2 >= interner->capacity)
+		interner_grow(interner);
+
+	uint32_t hash = (uint32_t)hash_bytes(data, size);
+	uint32_t *slot = interner_probe(interner, data, size, hash);
+
+	if (!*slot) {
+		struct interned entry = { arena_copy(&interner->arena, data, size), (uint32_t)size,
+					  hash };
+
+		vec_push(&interner->entries, entry);
+		*slot = (uint32_t)interner->entries.count;
+	}
+	return *slot - 1;
+}
+
+bool interner_find(const struct interner *interner, const void *data, size_t size, uint32_t *id)
+{
+	if (!interner->capacity)
+		return false;
+	uint32_t slot = *interner_probe(interner, data, size, (uint32_t)hash_bytes(data, size));
+
+	*id = slot - 1;
+	return slot != 0;
+}
+
+void interner_deinit(struct interner *interner)
+{
+	vec_free(&interner->entries);
+	free(interner->slots);
+	arena_deinit(&interner->arena);
+	*interner = (struct interner){ 0 };
+}

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Hash tables. A zeroed one is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+static inline uint64_t hash_word(uint64_t word)
+{
+	__uint128_t product = (__uint128_t)word * 0x9e3779b97f4a7c15;
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+uint64_t hash_bytes(const void *data, size_t size);
+
+/* A map from any 64-bit key to a value that is not zero: a number or a pointer. */
+struct map {
+	struct map_slot {
+		uint64_t key;
+		union {
+			uint64_t value;
+			void *pointer;
+		};
+	} * slots;
+	size_t capacity, count;
+};
+
+/* The key's slot, or the free one where it would go. The map must not be empty. */
+static inline struct map_slot *map_probe(const struct map *map, uint64_t key)
+{
+	size_t mask = map->capacity - 1, at = hash_word(key) & mask;
+
+	while (map->slots[at].key != key && map->slots[at].value)
+		at = (at + 1) & mask;
+	return &map->slots[at];
+}
+
+/* Zero or NULL where the key is absent. */
+static inline uint64_t map_get(const struct map *map, uint64_t key)
+{
+	return map->count ? map_probe(map, key)->value : 0;
+}
+
+static inline void *map_get_pointer(const struct map *map, uint64_t key)
+{
+	return map->count ? map_probe(map, key)->pointer : NULL;
+}
+
+void map_put(struct map *map, uint64_t key, uint64_t value);
+void map_put_pointer(struct map *map, uint64_t key, void *pointer);
+void map_remove(struct map *map, uint64_t key);
+void map_deinit(struct map *map);
+
+/* The map must not change meanwhile. */
+#define map_for_each(slot, map)                                           \
+	for (struct map_slot * (slot) = (map)->slots;                     \
+	     (slot) && (slot) < (map)->slots + (map)->capacity; (slot)++) \
+		if ((slot)->value)
+
+struct interned {
+	const void *data;
+	uint32_t size, hash;
+};
+
+/* Numbers distinct runs of bytes from 0 up. Its copies never move, and end with a zero byte. */
+struct interner {
+	VEC(struct interned) entries;
+	uint32_t *slots; /* an entry's number plus one */
+	size_t capacity;
+	struct arena arena;
+};
+
+/* The key is new if its number equals what entries.count was before the call. */
+uint32_t interner_add(struct interner *interner, const void *data, size_t size);
+bool interner_find(const struct interner *interner, const void *data, size_t size, uint32_t *id);
+void interner_deinit(struct interner *interner);

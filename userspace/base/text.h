@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Text that came from other programs, and numbers for people to read. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/*
+ * Leaves one line of valid UTF-8 of the same length: tabs and line ends become spaces; every byte
+ * of another control character, a direction override or an invalid sequence becomes '?'.
+ */
+void text_sanitize(char *text);
+
+/* Writes sanitized text as a JSON string, with its quotes. It is safe inside an HTML script too. */
+void text_write_json(FILE *out, const char *text);
+
+const char *text_basename(const char *path);
+
+/* `hex` has room for 2 * size + 1 bytes. */
+void text_hex(const void *data, size_t size, char *hex);
+
+/* Returned by value, so that printf("%s", text_size(n).text) needs no buffer. */
+struct short_text {
+	char text[32];
+};
+
+struct short_text text_count(uint64_t count);	       /* 12,345 */
+struct short_text text_size(uint64_t bytes);	       /* 1.2 MiB */
+struct short_text text_duration(uint64_t nanoseconds); /* 1.23 s, 45.6 ms */

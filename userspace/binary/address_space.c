@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "binary/address_space.h"
+
+void address_space_insert(struct address_space *space, struct mapping mapping,
+			  mapping_counter *count, void *context)
+{
+	size_t first = address_space_search(space, mapping.start), end = first, added = 0;
+	const struct mapping *old = space->mappings.items;
+	struct mapping replacements[3];
+
+	while (end < space->mappings.count && old[end].start < mapping.end)
+		end++;
+	if (first < end && old[first].start < mapping.start) {
+		replacements[added] = old[first];
+		replacements[added++].end = mapping.start;
+	}
+	replacements[added++] = mapping;
+	if (first < end && old[end - 1].end > mapping.end) {
+		replacements[added] = old[end - 1];
+		replacements[added++].start = mapping.end;
+	}
+
+	/* Count up first, so that code that stays mapped never reaches zero. */
+	for (size_t i = 0; i < added; i++)
+		count(context, replacements[i].code, 1);
+	for (size_t i = first; i < end; i++)
+		count(context, old[i].code, -1);
+
+	size_t after = space->mappings.count - end;
+
+	vec_reserve(&space->mappings, added);
+	memmove(space->mappings.items + first + added, space->mappings.items + end,
+		after * sizeof(mapping));
+	memcpy(space->mappings.items + first, replacements, added * sizeof(mapping));
+	space->mappings.count = first + added + after;
+}
+
+void address_space_copy(const struct address_space *space, mapping_counter *count, void *context,
+			struct address_space *copy)
+{
+	vec_append(&copy->mappings, space->mappings.items, space->mappings.count);
+	copy->has_jit = space->has_jit;
+	vec_for_each(mapping, &copy->mappings)
+		count(context, mapping->code, 1);
+}
+
+void address_space_clear(struct address_space *space, mapping_counter *count, void *context)
+{
+	vec_for_each(mapping, &space->mappings)
+		count(context, mapping->code, -1);
+	vec_free(&space->mappings);
+	space->has_jit = false;
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A process's executable mappings. A zeroed address space is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+struct code; /* what is mapped: see unwind/unwind.h */
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t bias; /* an address less this is an offset in the file; 0 without a file */
+	struct code *code;
+};
+
+struct address_space {
+	VEC(struct mapping) mappings; /* sorted, and without overlaps */
+	bool has_jit;		      /* it has had executable memory without a file */
+};
+
+/* Told each time that a mapping of `code` comes (+1) or goes (-1). */
+typedef void mapping_counter(void *context, struct code *code, int change);
+
+/* The new mapping replaces whatever it overlaps. */
+void address_space_insert(struct address_space *space, struct mapping mapping,
+			  mapping_counter *count, void *context);
+/* `copy` must be empty. */
+void address_space_copy(const struct address_space *space, mapping_counter *count, void *context,
+			struct address_space *copy);
+void address_space_clear(struct address_space *space, mapping_counter *count, void *context);
+
+/* The index of the first mapping that ends after `address`. */
+static inline size_t address_space_search(const struct address_space *space, uint64_t address)
+{
+	size_t low = 0, high = space->mappings.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (space->mappings.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static inline const struct mapping *address_space_find(const struct address_space *space,
+						       uint64_t address)
+{
+	size_t at = address_space_search(space, address);
+
+	if (at == space->mappings.count || space->mappings.items[at].start > address)
+		return NULL;
+	return &space->mappings.items[at];
+}

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "binary/opener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int find_in_root(uint32_t pid, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	char root_path[32];
+
+	snprintf(root_path, sizeof(root_path), "/proc/%u/root", pid);
+
+	int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (root < 0)
+		return -1;
+	int found = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	int saved = errno;
+
+	close(root);
+	errno = saved;
+	return found;
+}
+
+/* Merely opening a device or a FIFO has effects, so the file is looked at before it is opened. */
+static int open_direct(struct opener *opener, uint32_t pid, const char *path)
+{
+	int found = pid ? find_in_root(pid, path) : open(path, O_PATH | O_CLOEXEC);
+	int fd = -EINVAL;
+	struct stat status;
+	char link[32];
+
+	(void)opener;
+	if (found < 0)
+		return -errno;
+	if (fstat(found, &status)) {
+		fd = -errno;
+	} else if (S_ISREG(status.st_mode)) {
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", found);
+		fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		fd = fd < 0 ? -errno : fd;
+	}
+	close(found);
+	return fd;
+}
+
+struct opener opener_direct = { .open = open_direct };

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/suggest.h"
+
+/* Each command's file defines NAME_command. They are listed in this order. */
+#define COMMANDS(X) \
+	X(info)     \
+	/* end of the commands */
+
+#define DECLARE(name) extern const struct command name##_command;
+#define ADDRESS(name) &name##_command,
+
+COMMANDS(DECLARE)
+static const struct command *const commands[] = { COMMANDS(ADDRESS) NULL };
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: ringprof COMMAND [OPTION..]\n"
+	      "\n"
+	      "Shows where a whole Linux machine spends its time, with complete, named stacks.\n"
+	      "\n"
+	      "Commands:\n",
+	      out);
+	for (size_t i = 0; commands[i]; i++)
+		fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\n"
+	      "Examples:\n"
+	      "  sudo ringprof record -d 10    record the whole machine for ten seconds\n"
+	      "  ringprof report               see where the time went\n"
+	      "\n"
+	      "'ringprof COMMAND --help' explains a command; 'ringprof --version' prints the version.\n",
+	      out);
+}
+
+static const struct command *find_command(const char *name)
+{
+	struct suggestion suggestion = { .typed = name };
+	struct error error;
+
+	for (size_t i = 0; commands[i]; i++) {
+		if (!strcmp(commands[i]->name, name))
+			return commands[i];
+		suggestion_offer(&suggestion, commands[i]->name);
+	}
+	error_set(&error, "unknown %s '%s'", name[0] == '-' ? "option" : "command", name);
+	if (suggestion.best)
+		error_advise(&error, "Did you mean 'ringprof %s'?", suggestion.best);
+	else
+		error_advise(&error, "See 'ringprof --help' for the commands.");
+	error_print(&error);
+	return NULL;
+}
+
+/* A recording is flushed every second, so what has been written stays readable. */
+static void run_out_of_memory(void)
+{
+	fputs("ringprof: out of memory\nFree some memory, or work on a shorter recording.\n",
+	      stderr);
+	_exit(EXIT_FAILURE);
+}
+
+int main(int argc, char **argv)
+{
+	alloc_set_failure_handler(run_out_of_memory);
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
+		puts("ringprof " RINGPROF_VERSION);
+		return EXIT_SUCCESS;
+	}
+	bool help =
+		!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
+
+	if (help && argc == 2) {
+		print_help(stdout);
+		return EXIT_SUCCESS;
+	}
+	const struct command *command = find_command(argv[help ? 2 : 1]);
+
+	if (!command)
+		return EXIT_USAGE;
+	if (help) {
+		fputs(command->help, stdout);
+		return EXIT_SUCCESS;
+	}
+	return command_run(command, argc - 1, argv + 1);
+}

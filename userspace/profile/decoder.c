@@ -1,0 +1,367 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "profile/decoder.h"
+
+void decoder_init(struct decoder *decoder, struct profile *profile)
+{
+	*decoder = (struct decoder){ .profile = profile, .stack = stack_create() };
+}
+
+void decoder_deinit(struct decoder *decoder)
+{
+	for (size_t i = 0; i < RECORD_TYPE_COUNT; i++)
+		vec_free(&decoder->ids[i]);
+	free(decoder->stack);
+}
+
+void decoder_begin_segment(struct decoder *decoder)
+{
+	for (size_t i = 0; i < RECORD_TYPE_COUNT; i++)
+		decoder->ids[i].count = 0;
+	decoder->last_event = (struct event){ 0 };
+	decoder->last_named_frame = 0;
+	decoder->problem = NULL;
+	decoder->ended = false;
+}
+
+/* After a failure every number reads as 0, so an entry checks once, before it is added. */
+static uint32_t fail(struct decoder *decoder, const char *problem)
+{
+	if (!decoder->problem)
+		decoder->problem = problem;
+	decoder->next = decoder->end;
+	return 0;
+}
+
+static void check_limit(struct decoder *decoder, bool exceeded, const char *limit)
+{
+	if (exceeded && !decoder->problem) {
+		decoder->over_limit = true;
+		fail(decoder, limit);
+	}
+}
+
+static void charge_bytes(struct decoder *decoder, size_t bytes)
+{
+	decoder->table_bytes += bytes;
+	check_limit(decoder, decoder->table_bytes > LIMIT_TABLE_BYTES,
+		    "over 2 GiB of names, stacks and fields");
+}
+
+static inline uint64_t take(struct decoder *decoder)
+{
+	uint64_t number = 0;
+
+	for (unsigned int shift = 0; shift < 64 && decoder->next < decoder->end; shift += 7) {
+		uint8_t byte = *decoder->next++;
+
+		number |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return number;
+	}
+	return fail(decoder, "a number is cut short");
+}
+
+static uint32_t take_up_to(struct decoder *decoder, uint64_t max)
+{
+	uint64_t number = take(decoder);
+
+	return number <= max ? (uint32_t)number : fail(decoder, "a number is out of range");
+}
+
+static inline uint32_t resolve(struct decoder *decoder, enum record_type table, uint64_t index)
+{
+	if (index >= decoder->ids[table].count)
+		return fail(decoder, "an entry refers to one that is not there");
+	return decoder->ids[table].items[index];
+}
+
+static inline uint32_t take_id(struct decoder *decoder, enum record_type table)
+{
+	return resolve(decoder, table, take(decoder));
+}
+
+static void take_string(struct decoder *decoder)
+{
+	const char *text = (const char *)decoder->next;
+	size_t room = (size_t)(decoder->end - decoder->next), length = strnlen(text, room);
+
+	check_limit(decoder, length > PROFILE_MAX_STRING, "a name of over 64 KiB");
+	charge_bytes(decoder, length);
+	if (length == room)
+		fail(decoder, "a name is cut short");
+	if (decoder->problem)
+		return;
+	decoder->next += length + 1;
+	vec_push(&decoder->ids[RECORD_STRINGS], profile_add_text(decoder->profile, text, length));
+}
+
+static void take_origin(struct decoder *decoder)
+{
+	struct origin origin;
+
+	origin.host = take_id(decoder, RECORD_STRINGS);
+	origin.kernel = take_id(decoder, RECORD_STRINGS);
+	origin.source = take_id(decoder, RECORD_STRINGS);
+	origin.recorder = take_id(decoder, RECORD_STRINGS);
+	origin.command = take_id(decoder, RECORD_STRINGS);
+	origin.tags = take_id(decoder, RECORD_STRINGS);
+	origin.cpus = take_up_to(decoder, PROFILE_MAX_CPUS);
+	origin.frequency = take_up_to(decoder, UINT32_MAX);
+	if (!decoder->problem)
+		vec_push(&decoder->ids[RECORD_ORIGINS],
+			 profile_add_origin(decoder->profile, origin));
+}
+
+static void take_span(struct decoder *decoder)
+{
+	struct profile *profile = decoder->profile;
+	uint32_t index = take_up_to(decoder, decoder->ids[RECORD_SPANS].count);
+	struct span span;
+
+	span.origin = take_id(decoder, RECORD_ORIGINS);
+	span.start = take(decoder);
+	span.end = span.start + take(decoder);
+	if (span.end < span.start || span.end > INT64_MAX)
+		fail(decoder, "a time is out of range");
+	if (decoder->problem)
+		return;
+	if (index == decoder->ids[RECORD_SPANS].count) {
+		vec_push(&decoder->ids[RECORD_SPANS], (uint32_t)profile->spans.count);
+		vec_push(&profile->spans, span);
+	}
+	profile->spans.items[resolve(decoder, RECORD_SPANS, index)] = span;
+}
+
+static void take_module(struct decoder *decoder)
+{
+	struct module module = { 0 };
+
+	module.kind = take_up_to(decoder, MODULE_KIND_COUNT - 1);
+	module.path = take_id(decoder, RECORD_STRINGS);
+	module.build_id = take_id(decoder, RECORD_STRINGS);
+	module.anchor = take(decoder);
+	if (!decoder->problem)
+		vec_push(&decoder->ids[RECORD_MODULES],
+			 profile_add_module(decoder->profile, module));
+}
+
+static void take_frame(struct decoder *decoder)
+{
+	struct profile *profile = decoder->profile;
+	uint32_t module = take_id(decoder, RECORD_MODULES);
+	uint64_t offset = zigzag_decode(take(decoder));
+
+	if (!decoder->problem)
+		vec_push(&decoder->ids[RECORD_FRAMES],
+			 profile_add_frame(profile, module,
+					   profile->modules.items[module].anchor + offset));
+}
+
+static void take_name(struct decoder *decoder)
+{
+	struct source sources[PROFILE_MAX_SOURCES];
+
+	decoder->last_named_frame += zigzag_decode(take(decoder));
+
+	uint32_t frame = resolve(decoder, RECORD_FRAMES, decoder->last_named_frame);
+	uint32_t symbol_offset = take_up_to(decoder, UINT32_MAX);
+	uint32_t count = take_up_to(decoder, PROFILE_MAX_SOURCES);
+
+	for (uint32_t i = 0; i < count; i++) {
+		sources[i].function = take_id(decoder, RECORD_STRINGS);
+		sources[i].file = take_id(decoder, RECORD_STRINGS);
+		sources[i].line = take_up_to(decoder, UINT32_MAX);
+	}
+	charge_bytes(decoder, count * sizeof(*sources));
+	if (!decoder->problem)
+		profile_name_frame(decoder->profile, frame, symbol_offset, sources, count);
+}
+
+static void take_stack(struct decoder *decoder)
+{
+	struct stack *stack = decoder->stack;
+	uint32_t flags = take_up_to(decoder, 0x7f);
+	uint32_t shared = take_up_to(decoder, PROFILE_MAX_DEPTH);
+
+	if (shared) {
+		uint64_t index = decoder->ids[RECORD_STACKS].count - take(decoder);
+		const struct stack *base =
+			profile_stack(decoder->profile, resolve(decoder, RECORD_STACKS, index));
+
+		if (shared > base->depth)
+			shared = fail(decoder, "a stack shares frames that are not there");
+		memcpy(stack->frames, base->frames, shared * sizeof(stack->frames[0]));
+	}
+	uint64_t own = take(decoder);
+
+	check_limit(decoder, own > PROFILE_MAX_DEPTH - shared, "a stack of over 8,192 frames");
+	stack->depth = (uint16_t)(decoder->problem ? 0 : shared + own);
+	stack->end = flags & 0x1f;
+	stack->context = (uint8_t)(flags >> 5);
+	for (uint32_t i = shared; i < stack->depth; i++)
+		stack->frames[i] = take_id(decoder, RECORD_FRAMES);
+	if (stack->end >= STACK_END_COUNT || stack->context >= CONTEXT_COUNT)
+		fail(decoder, "a stack is of an unknown sort");
+	charge_bytes(decoder, stack->depth * sizeof(stack->frames[0]));
+	if (!decoder->problem)
+		vec_push(&decoder->ids[RECORD_STACKS], profile_add_stack(decoder->profile, stack));
+}
+
+static void take_process(struct decoder *decoder)
+{
+	uint32_t index = take_up_to(decoder, decoder->ids[RECORD_PROCESSES].count);
+	struct process process = { 0 };
+
+	process.origin = take_id(decoder, RECORD_ORIGINS);
+	process.pid = take_up_to(decoder, UINT32_MAX);
+	process.start = take(decoder);
+	process.exec_time = take(decoder);
+	process.end = take(decoder);
+	process.ppid = take_up_to(decoder, UINT32_MAX);
+	process.name = take_id(decoder, RECORD_STRINGS);
+	process.command = take_id(decoder, RECORD_STRINGS);
+	if (decoder->problem)
+		return;
+	uint32_t id = profile_add_process(decoder->profile, process);
+
+	if (index == decoder->ids[RECORD_PROCESSES].count)
+		vec_push(&decoder->ids[RECORD_PROCESSES], id);
+}
+
+static void take_thread(struct decoder *decoder)
+{
+	struct thread thread;
+
+	thread.process = take_id(decoder, RECORD_PROCESSES);
+	thread.tid = take_up_to(decoder, UINT32_MAX);
+	thread.name = take_id(decoder, RECORD_STRINGS);
+	thread.cgroup = take_id(decoder, RECORD_STRINGS);
+	if (!decoder->problem)
+		vec_push(&decoder->ids[RECORD_THREADS],
+			 profile_add_thread(decoder->profile, thread));
+}
+
+static void take_kind(struct decoder *decoder)
+{
+	struct kind kind;
+
+	kind.name = take_id(decoder, RECORD_STRINGS);
+	kind.measure = take_up_to(decoder, MEASURE_KINDS - 1);
+	check_limit(decoder, decoder->profile->kinds.count == PROFILE_MAX_KINDS,
+		    "over 65,535 kinds of event");
+	if (!decoder->problem)
+		vec_push(&decoder->ids[RECORD_KINDS], profile_add_kind(decoder->profile, kind));
+}
+
+static void take_fields(struct decoder *decoder)
+{
+	static const uint8_t table_of[FIELD_TYPE_COUNT] = {
+		[FIELD_STRING] = RECORD_STRINGS,
+		[FIELD_THREAD] = RECORD_THREADS,
+		[FIELD_STACK] = RECORD_STACKS,
+	};
+	struct field fields[PROFILE_MAX_FIELDS];
+	uint32_t count = take_up_to(decoder, PROFILE_MAX_FIELDS);
+
+	for (struct field *field = fields; field < fields + count; field++) {
+		field->name = take_id(decoder, RECORD_STRINGS);
+		field->type = take_up_to(decoder, FIELD_TYPE_COUNT - 1);
+		field->value = table_of[field->type] ? take_id(decoder, table_of[field->type]) :
+						       take(decoder);
+	}
+	charge_bytes(decoder, count * sizeof(*fields));
+	if (!decoder->problem)
+		vec_push(&decoder->ids[RECORD_FIELDS],
+			 profile_add_fields(decoder->profile, fields, count));
+}
+
+static void take_event(struct decoder *decoder)
+{
+	struct event *last = &decoder->last_event;
+	uint32_t changes = take_up_to(decoder, 2 * EVENT_NEW_CPU - 1);
+
+	last->time += zigzag_decode(take(decoder));
+	last->stack += (uint32_t)zigzag_decode(take(decoder));
+	if (changes & EVENT_NEW_WEIGHT)
+		last->weight = take(decoder);
+	if (changes & EVENT_NEW_THREAD)
+		last->thread = take_up_to(decoder, UINT32_MAX);
+	if (changes & EVENT_NEW_FIELDS)
+		last->fields = take_up_to(decoder, UINT32_MAX);
+	if (changes & EVENT_NEW_KIND)
+		last->kind = (uint16_t)take_up_to(decoder, UINT16_MAX);
+	if (changes & EVENT_NEW_CPU)
+		last->cpu = (uint16_t)take_up_to(decoder, PROFILE_MAX_CPUS - 1);
+
+	struct event event = *last;
+
+	event.stack = resolve(decoder, RECORD_STACKS, last->stack);
+	event.thread = resolve(decoder, RECORD_THREADS, last->thread);
+	event.fields = resolve(decoder, RECORD_FIELDS, last->fields);
+	event.kind = (uint16_t)resolve(decoder, RECORD_KINDS, last->kind);
+	if (event.time > INT64_MAX || event.weight > INT64_MAX)
+		fail(decoder, "a time is out of range");
+	check_limit(decoder, decoder->profile->events.count >= LIMIT_EVENTS,
+		    "over 200 million events");
+	if (!decoder->problem)
+		vec_push(&decoder->profile->events, event);
+}
+
+static void take_warning(struct decoder *decoder)
+{
+	string_id text = take_id(decoder, RECORD_STRINGS);
+
+	if (!decoder->problem)
+		profile_add_warning(decoder->profile, profile_string(decoder->profile, text));
+}
+
+static void take_tally(struct decoder *decoder)
+{
+	uint64_t tally = take(decoder), count = take(decoder);
+
+	if (tally < TALLY_COUNT)
+		decoder->profile->tallies[tally] += count;
+}
+
+static void take_record(struct decoder *decoder, uint8_t type)
+{
+	static void (*const take_entry[RECORD_TYPE_COUNT])(struct decoder *) = {
+		[RECORD_STRINGS] = take_string,	   [RECORD_ORIGINS] = take_origin,
+		[RECORD_MODULES] = take_module,	   [RECORD_FRAMES] = take_frame,
+		[RECORD_NAMES] = take_name,	   [RECORD_STACKS] = take_stack,
+		[RECORD_PROCESSES] = take_process, [RECORD_THREADS] = take_thread,
+		[RECORD_KINDS] = take_kind,	   [RECORD_FIELDS] = take_fields,
+		[RECORD_EVENTS] = take_event,	   [RECORD_WARNINGS] = take_warning,
+		[RECORD_TALLIES] = take_tally,	   [RECORD_SPANS] = take_span,
+	};
+
+	if (type == RECORD_END)
+		decoder->ended = true;
+	if (type >= RECORD_TYPE_COUNT || !take_entry[type])
+		return;
+	while (decoder->next < decoder->end) {
+		take_entry[type](decoder);
+		if (type != RECORD_EVENTS)
+			check_limit(decoder, ++decoder->entries > LIMIT_ENTRIES,
+				    "over 50 million names, frames, stacks and tasks");
+	}
+}
+
+bool decoder_take_block(struct decoder *decoder, const uint8_t *data, size_t size)
+{
+	while (size && !decoder->problem) {
+		uint32_t length = UINT32_MAX;
+		size_t header = 1 + sizeof(length);
+
+		if (size >= header)
+			memcpy(&length, data + 1, sizeof(length));
+		if (header + length > size)
+			return fail(decoder, "a record is cut short");
+		decoder->next = data + header;
+		decoder->end = decoder->next + length;
+		take_record(decoder, data[0]);
+		data += header + length;
+		size -= header + length;
+	}
+	return !decoder->problem;
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "profile/profile.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+void profile_init(struct profile *profile)
+{
+	*profile = (struct profile){ 0 };
+	profile_add_string(profile, "");
+	profile_add_stack(profile, &(struct stack){ .context = CONTEXT_KERNEL });
+	profile_add_fields(profile, NULL, 0);
+}
+
+void profile_deinit(struct profile *profile)
+{
+	struct interner *interners[] = {
+		&profile->strings,     &profile->stacks,      &profile->field_lists,
+		&profile->origin_keys, &profile->module_keys, &profile->process_keys,
+		&profile->thread_keys, &profile->kind_keys,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(interners); i++)
+		interner_deinit(interners[i]);
+	vec_free(&profile->origins);
+	vec_free(&profile->spans);
+	vec_free(&profile->modules);
+	vec_free(&profile->frames);
+	vec_free(&profile->sources);
+	vec_free(&profile->processes);
+	vec_free(&profile->threads);
+	vec_free(&profile->kinds);
+	vec_free(&profile->events);
+	vec_free(&profile->warnings);
+	vec_free(&profile->named_frames);
+	vec_free(&profile->changed_processes);
+}
+
+string_id profile_add_text(struct profile *profile, const char *text, size_t length)
+{
+	char clean[PROFILE_MAX_STRING + 1];
+	string_id id;
+
+	length = strnlen(text, length < PROFILE_MAX_STRING ? length : PROFILE_MAX_STRING);
+	if (interner_find(&profile->strings, text, length, &id))
+		return id;
+	memcpy(clean, text, length);
+	clean[length] = '\0';
+	text_sanitize(clean);
+	return interner_add(&profile->strings, clean, length);
+}
+
+string_id profile_add_string(struct profile *profile, const char *text)
+{
+	return profile_add_text(profile, text, strlen(text));
+}
+
+uint32_t profile_add_origin(struct profile *profile, struct origin origin)
+{
+	uint32_t id = interner_add(&profile->origin_keys, &origin, sizeof(origin));
+
+	if (id == profile->origins.count)
+		vec_push(&profile->origins, origin);
+	return id;
+}
+
+uint32_t profile_add_module(struct profile *profile, struct module module)
+{
+	uint32_t id = interner_add(&profile->module_keys, &module, sizeof(module));
+
+	if (id == profile->modules.count)
+		vec_push(&profile->modules, module);
+	return id;
+}
+
+uint32_t profile_add_thread(struct profile *profile, struct thread thread)
+{
+	uint32_t id = interner_add(&profile->thread_keys, &thread, sizeof(thread));
+
+	if (id == profile->threads.count)
+		vec_push(&profile->threads, thread);
+	return id;
+}
+
+uint16_t profile_add_kind(struct profile *profile, struct kind kind)
+{
+	uint32_t id = interner_add(&profile->kind_keys, &kind, sizeof(kind));
+
+	if (id == profile->kinds.count)
+		vec_push(&profile->kinds, kind);
+	return (uint16_t)id;
+}
+
+uint32_t profile_add_stack(struct profile *profile, const struct stack *stack)
+{
+	return interner_add(&profile->stacks, stack,
+			    sizeof(*stack) + stack->depth * sizeof(stack->frames[0]));
+}
+
+uint32_t profile_add_fields(struct profile *profile, const struct field *fields, size_t count)
+{
+	return interner_add(&profile->field_lists, fields, count * sizeof(*fields));
+}
+
+uint32_t profile_add_process(struct profile *profile, struct process process)
+{
+	uint32_t id = interner_add(&profile->process_keys, &process, offsetof(struct process, end));
+
+	if (id == profile->processes.count)
+		vec_push(&profile->processes, process);
+
+	struct process *known = &profile->processes.items[id];
+
+	known->end = process.end ? process.end : known->end;
+	known->ppid = process.ppid ? process.ppid : known->ppid;
+	known->name = process.name ? process.name : known->name;
+	known->command = process.command ? process.command : known->command;
+	vec_push(&profile->changed_processes, id);
+	return id;
+}
+
+bool profile_add_warning(struct profile *profile, const char *text)
+{
+	enum { MAX_WARNINGS = 1000 };
+	string_id id = profile_add_string(profile, text);
+
+	if (profile->warnings.count == MAX_WARNINGS)
+		return false;
+	vec_for_each(known, &profile->warnings)
+		if (*known == id)
+			return false;
+	vec_push(&profile->warnings, id);
+	return true;
+}
+
+uint32_t profile_add_frame(struct profile *profile, uint32_t module, uint64_t address)
+{
+	vec_push(&profile->frames, (struct frame){ .address = address, .module = module });
+	return (uint32_t)profile->frames.count - 1;
+}
+
+void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t symbol_offset,
+			const struct source *sources, size_t count)
+{
+	struct frame *named = &profile->frames.items[frame];
+
+	/* Past the limit the innermost go, so that the last source is still the real function. */
+	if (count > PROFILE_MAX_SOURCES) {
+		sources += count - PROFILE_MAX_SOURCES;
+		count = PROFILE_MAX_SOURCES;
+	}
+	named->symbol_offset = symbol_offset;
+	named->first_source = (uint32_t)profile->sources.count;
+	named->source_count = (uint32_t)count;
+	vec_append(&profile->sources, sources, count);
+	vec_push(&profile->named_frames, frame);
+}
+
+struct stack *stack_create(void)
+{
+	return alloc_zeroed(1, sizeof(struct stack) + PROFILE_MAX_DEPTH * sizeof(uint32_t));
+}
+
+uint64_t profile_period(const struct profile *profile)
+{
+	uint64_t frequency = 0;
+
+	vec_for_each(origin, &profile->origins)
+		if (origin->frequency > frequency && origin->frequency <= NS_PER_S)
+			frequency = origin->frequency;
+	return frequency ? NS_PER_S / frequency : NS_PER_MS;
+}
+
+uint64_t profile_start(const struct profile *profile)
+{
+	uint64_t start = profile->spans.count ? UINT64_MAX : 0;
+
+	vec_for_each(span, &profile->spans)
+		start = span->start < start ? span->start : start;
+	return start;
+}
+
+uint64_t profile_end(const struct profile *profile)
+{
+	uint64_t end = 0;
+
+	vec_for_each(span, &profile->spans)
+		end = span->end > end ? span->end : end;
+	return end;
+}
+
+uint64_t profile_duration(const struct profile *profile)
+{
+	uint64_t duration = 0;
+
+	vec_for_each(span, &profile->spans)
+		duration += span->end - span->start;
+	return duration;
+}
+
+static int compare_events(const void *left, const void *right)
+{
+	const struct event *a = left, *b = right;
+
+	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->cpu, b->cpu);
+}
+
+void profile_sort_events(struct profile *profile)
+{
+	for (size_t i = 1; i < profile->events.count; i++) {
+		if (profile->events.items[i].time < profile->events.items[i - 1].time) {
+			vec_sort(&profile->events, compare_events);
+			return;
+		}
+	}
+}

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The data model: what a recording builds, a file holds, and every report and export reads.
+ *
+ * Tables refer to each other by index. String 0 is empty and stack 0 has no frames. Every string is
+ * one line of valid UTF-8 without control characters. Times are nanoseconds since 1970.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/hash.h"
+#include "base/vec.h"
+
+typedef uint32_t string_id;
+
+enum {
+	PROFILE_MAX_STRING = 64 * 1024, /* bytes; longer ones are cut */
+	PROFILE_MAX_DEPTH = 8192,	/* frames in a stack, user and kernel together */
+	PROFILE_MAX_SOURCES = 255,	/* a function and those inlined into it, at one address */
+	PROFILE_MAX_FIELDS = 255,
+	PROFILE_MAX_KINDS = 65535,
+	PROFILE_MAX_CPUS = 65535,
+};
+
+/* Where code came from, and so what a frame's address means. The values are in the file format. */
+enum module_kind {
+	MODULE_ELF,    /* the link-time address, as objdump shows it */
+	MODULE_UNREAD, /* a file that could not be read: the offset in it */
+	MODULE_JIT,    /* memory without a file: the run-time address */
+	MODULE_KERNEL, /* the kernel, a kernel module or BPF: the run-time address */
+	MODULE_KIND_COUNT
+};
+
+struct module {
+	uint64_t anchor; /* the core kernel: the run-time address of KERNEL_ANCHOR_SYMBOL, or 0 */
+	string_id path;	 /* or "[vdso]", "[jit]", "[kernel]", "[ext4]" */
+	string_id build_id; /* hexadecimal; empty if there is none */
+	uint32_t kind;	    /* enum module_kind */
+	uint32_t zero;
+};
+
+#define KERNEL_ANCHOR_SYMBOL "schedule"
+
+/* A place in a function. The file is empty and the line 0 where unknown. */
+struct source {
+	string_id function, file;
+	uint32_t line;
+};
+
+/*
+ * One address. In a caller it lies inside the call instruction (the return address less one). The
+ * same address may have several frames, as after a merge: group by name, never by index.
+ */
+struct frame {
+	uint64_t address;
+	uint32_t module;
+	uint32_t symbol_offset; /* from the start of the last source's function */
+	uint32_t first_source;	/* innermost first: all but the last were inlined */
+	uint32_t source_count;	/* 0 for an address without a name */
+};
+
+/* Why a user stack ends where it does. The values are in the file format. */
+enum stack_end {
+	STACK_END_NO_USER,  /* there is no user stack: a kernel thread, exec, exit, --unwind none */
+	STACK_END_COMPLETE, /* at its outermost frame; every later value is "[truncated]" */
+	STACK_END_NO_CFI,
+	STACK_END_BAD_CFI,
+	STACK_END_BAD_FRAME_POINTER,
+	STACK_END_UNKNOWN_MAPPING,
+	STACK_END_UNREADABLE_FILE,
+	STACK_END_STACK_SIZE,
+	STACK_END_RING_FULL,
+	STACK_END_NOT_RESIDENT,
+	STACK_END_OTHER_STACK,
+	STACK_END_DEPTH,
+	STACK_END_COUNT
+};
+
+/* What the CPU was running. The values are in the file format. */
+enum context { CONTEXT_USER, CONTEXT_KERNEL, CONTEXT_SOFTIRQ, CONTEXT_COUNT };
+
+/* Read in place with profile_stack(). */
+struct stack {
+	uint16_t depth;
+	uint8_t end;	   /* enum stack_end */
+	uint8_t context;   /* enum context */
+	uint32_t frames[]; /* outermost first; kernel frames follow user frames */
+};
+
+/* Where a recording was made. */
+struct origin {
+	string_id host, kernel;
+	string_id source;   /* "module" or "perf" */
+	string_id recorder; /* ringprof's version */
+	string_id command;  /* what was recorded; empty for the whole system */
+	string_id tags;	    /* KEY=VALUE pairs, separated by commas */
+	uint32_t cpus;
+	uint32_t frequency; /* Hz; 0 with the timer off */
+};
+
+/* One program in one process: fork makes one, and each exec another with the same pid and start. */
+struct process {
+	uint64_t start;	    /* when it was forked */
+	uint64_t exec_time; /* when this program replaced the last; 0 for the first one seen */
+	uint32_t origin, pid;
+	/* The fields above identify it. Those below may be learnt later. */
+	uint64_t end; /* 0 if it outlived the recording; else its exit, or the next exec */
+	uint32_t ppid;
+	string_id name, command;
+};
+
+/* A thread under one name in one cgroup: a rename or a move makes another, with the same tid. */
+struct thread {
+	uint32_t process, tid;
+	string_id name, cgroup;
+};
+
+/* What an event's weight means. The values are in the file format. */
+enum measure {
+	MEASURE_SAMPLED,  /* nanoseconds that a sample stands for; shown as samples */
+	MEASURE_DURATION, /* nanoseconds from the event's time on; shown as microseconds */
+	MEASURE_COUNT,	  /* occurrences */
+	MEASURE_KINDS
+};
+
+struct kind {
+	string_id name;
+	uint32_t measure; /* enum measure */
+};
+
+#define KIND_CPU "cpu"
+
+/* The values are in the file format. */
+enum field_type {
+	FIELD_SIGNED,
+	FIELD_UNSIGNED,
+	FIELD_HEX,
+	FIELD_REAL,   /* a double's bits */
+	FIELD_STRING, /* these three are indexes */
+	FIELD_THREAD,
+	FIELD_STACK,
+	FIELD_TYPE_COUNT
+};
+
+struct field {
+	string_id name;
+	uint32_t type; /* enum field_type */
+	uint64_t value;
+};
+
+struct event {
+	uint64_t time, weight;
+	uint32_t thread, stack;
+	uint32_t fields; /* for profile_fields(); 0 if there are none */
+	uint16_t kind, cpu;
+};
+
+/* What happened to samples other than being recorded. The values are in the file format. */
+enum tally {
+	TALLY_IDLE,	 /* samples of an idle CPU: not a loss */
+	TALLY_THROTTLED, /* samples not taken, whose time is in the weight of others: not a loss */
+	TALLY_SHORTENED, /* recorded, with a stack copy cut because a ring was filling */
+	TALLY_LOST_RING_FULL, /* this and all that follow are losses */
+	TALLY_LOST_NESTED,
+	TALLY_LOST_LATE,
+	TALLY_LOST_READER,
+	TALLY_LOST_RECORDS, /* map and task records */
+	TALLY_LOST_FILES,   /* files that could not be handed over */
+	TALLY_COUNT
+};
+
+/* A stretch of one recording. */
+struct span {
+	uint64_t start, end;
+	uint32_t origin;
+};
+
+struct profile {
+	struct interner strings, stacks, field_lists;
+	VEC(struct origin) origins;
+	VEC(struct span) spans;
+	VEC(struct module) modules;
+	VEC(struct frame) frames;
+	VEC(struct source) sources;
+	VEC(struct process) processes;
+	VEC(struct thread) threads;
+	VEC(struct kind) kinds;
+	VEC(struct event) events; /* nearly in time order; see profile_sort_events() */
+	VEC(string_id) warnings;  /* what the recorder warned of */
+	uint64_t tallies[TALLY_COUNT];
+	uint32_t version; /* of the file format */
+
+	/* Private: what makes the tables above free of repeats, and what a writer has yet to see.
+	 */
+	struct interner origin_keys, module_keys, process_keys, thread_keys, kind_keys;
+	VEC(uint32_t) named_frames, changed_processes;
+};
+
+void profile_init(struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+/* Each returns the index of the entry, which is new unless an equal one exists. */
+string_id profile_add_string(struct profile *profile, const char *text);
+string_id profile_add_text(struct profile *profile, const char *text, size_t length);
+uint32_t profile_add_origin(struct profile *profile, struct origin origin);
+uint32_t profile_add_module(struct profile *profile, struct module module);
+uint32_t profile_add_thread(struct profile *profile, struct thread thread);
+uint16_t profile_add_kind(struct profile *profile, struct kind kind);
+uint32_t profile_add_stack(struct profile *profile, const struct stack *stack);
+uint32_t profile_add_fields(struct profile *profile, const struct field *fields, size_t count);
+/* Also updates a known process, with each of the later fields that is not zero. */
+uint32_t profile_add_process(struct profile *profile, struct process process);
+/* Returns whether it is new. */
+bool profile_add_warning(struct profile *profile, const char *text);
+
+/* Always a new frame, without a name until profile_name_frame(), which may be repeated. */
+uint32_t profile_add_frame(struct profile *profile, uint32_t module, uint64_t address);
+void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t symbol_offset,
+			const struct source *sources, size_t count);
+
+static inline const char *profile_string(const struct profile *profile, string_id id)
+{
+	return profile->strings.entries.items[id].data;
+}
+
+static inline size_t profile_stack_count(const struct profile *profile)
+{
+	return profile->stacks.entries.count;
+}
+
+static inline const struct stack *profile_stack(const struct profile *profile, uint32_t id)
+{
+	return profile->stacks.entries.items[id].data;
+}
+
+static inline const struct field *profile_fields(const struct profile *profile, uint32_t id,
+						 size_t *count)
+{
+	*count = profile->field_lists.entries.items[id].size / sizeof(struct field);
+	return profile->field_lists.entries.items[id].data;
+}
+
+static inline bool stack_is_truncated(const struct stack *stack)
+{
+	return stack->end > STACK_END_COMPLETE;
+}
+
+/* Room to build a stack of any depth; free() it. */
+struct stack *stack_create(void);
+
+/* The nanoseconds that count as one sample: the shortest period of all origins. Never 0. */
+uint64_t profile_period(const struct profile *profile);
+/* The first and last moments covered, and the sum of all spans. */
+uint64_t profile_start(const struct profile *profile);
+uint64_t profile_end(const struct profile *profile);
+uint64_t profile_duration(const struct profile *profile);
+void profile_sort_events(struct profile *profile);

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "profile/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "profile/decoder.h"
+
+struct reader {
+	FILE *in;
+	const char *name;
+	struct bytes window; /* read from the file, and not yet taken */
+	size_t taken;	     /* ...from here on */
+	uint64_t offset;     /* in the file, of the first byte not taken */
+	struct bytes unpacked;
+	ZSTD_DCtx *decompressor;
+	struct decoder decoder;
+	uint64_t intact_blocks;
+	const char *damage; /* the first that was met */
+	uint64_t damage_offset;
+};
+
+/* The next `size` bytes, or NULL at the end of the file. They last until the next peek. */
+static const uint8_t *peek(struct reader *reader, size_t size)
+{
+	struct bytes *window = &reader->window;
+	size_t held = window->count - reader->taken;
+
+	if (held < size) {
+		size_t wanted = size - held + 65536;
+
+		if (held)
+			memmove(window->items, window->items + reader->taken, held);
+		reader->taken = 0;
+		window->count = held;
+		vec_reserve(window, wanted);
+		window->count += fread(window->items + held, 1, wanted, reader->in);
+		if (window->count < size)
+			return NULL;
+	}
+	return window->items + reader->taken;
+}
+
+static void skip(struct reader *reader, size_t size)
+{
+	reader->taken += size;
+	reader->offset += size;
+}
+
+static bool note_damage(struct reader *reader, const char *damage)
+{
+	if (!reader->damage) {
+		reader->damage = damage;
+		reader->damage_offset = reader->offset;
+	}
+	return false;
+}
+
+static bool peek_segment_header(struct reader *reader, struct segment_header *header)
+{
+	const uint8_t *bytes = peek(reader, sizeof(*header));
+
+	if (!bytes || memcmp(bytes, SEGMENT_MAGIC, sizeof(header->magic)) != 0)
+		return false;
+	memcpy(header, bytes, sizeof(*header));
+	return header->checksum == crc32_z(0, bytes, offsetof(struct segment_header, checksum));
+}
+
+static bool unpack(struct reader *reader, const uint8_t *packed, const struct block_header *header)
+{
+	/* One byte to spare shows a block that unpacks to more than it says. */
+	vec_extend(&reader->unpacked, (size_t)header->unpacked_size + 1);
+
+	ZSTD_inBuffer in = { packed, header->packed_size, 0 };
+	ZSTD_outBuffer out = { reader->unpacked.items, (size_t)header->unpacked_size + 1, 0 };
+
+	return !ZSTD_isError(ZSTD_decompressStream(reader->decompressor, &out, &in)) &&
+	       in.pos == in.size && out.pos == header->unpacked_size;
+}
+
+static bool read_block(struct reader *reader, uint32_t sequence)
+{
+	static const char cut_short[] =
+		"it ends early, as when the recorder is killed or still runs";
+	struct block_header header;
+	const uint8_t *bytes = peek(reader, sizeof(header));
+
+	if (!bytes)
+		return note_damage(reader, cut_short);
+	memcpy(&header, bytes, sizeof(header));
+	if (memcmp(header.magic, BLOCK_MAGIC, sizeof(header.magic)) != 0 ||
+	    header.checksum != crc32_z(0, bytes, offsetof(struct block_header, checksum)) ||
+	    header.sequence != sequence)
+		return note_damage(reader, "a block is missing or its header is damaged");
+	if (header.packed_size > FORMAT_MAX_BLOCK || header.unpacked_size > FORMAT_MAX_BLOCK) {
+		reader->decoder.over_limit = true;
+		reader->decoder.problem = "a block of over 4 MiB";
+		return false;
+	}
+	bytes = peek(reader, sizeof(header) + header.packed_size);
+	if (!bytes)
+		return note_damage(reader, cut_short);
+	bytes += sizeof(header);
+	if (header.data_checksum != crc32_z(0, bytes, header.packed_size))
+		return note_damage(reader, "a block's checksum is wrong");
+	if (!unpack(reader, bytes, &header))
+		return note_damage(reader, "a block does not unpack");
+	if (!decoder_take_block(&reader->decoder, reader->unpacked.items, header.unpacked_size))
+		return note_damage(reader, reader->decoder.problem);
+	skip(reader, sizeof(header) + header.packed_size);
+	reader->intact_blocks++;
+	return true;
+}
+
+static bool read_segment(struct reader *reader, uint32_t version, struct error *error)
+{
+	if (version > FORMAT_VERSION) {
+		error_set(error,
+			  "cannot read %s: its format is version %u, and this ringprof knows %u",
+			  reader->name, version, FORMAT_VERSION);
+		return error_advise(error,
+				    "Read it with the ringprof that wrote it, or a newer one.");
+	}
+	reader->decoder.profile->version = version;
+	decoder_begin_segment(&reader->decoder);
+	ZSTD_DCtx_reset(reader->decompressor, ZSTD_reset_session_only);
+	for (uint32_t sequence = 0; !reader->decoder.ended && read_block(reader, sequence);)
+		sequence++;
+	if (!reader->decoder.over_limit)
+		return true;
+	error_set(error, "cannot read %s: it exceeds a limit, with %s", reader->name,
+		  reader->decoder.problem);
+	return error_advise(error, "Record for a shorter time or at a lower rate, "
+				   "or read fewer profiles at once.");
+}
+
+/* Whether a file that starts badly is still a profile: one magic number or the other survives. */
+static bool looks_like_profile(struct reader *reader)
+{
+	const uint8_t *bytes = peek(reader, sizeof(struct segment_header) + strlen(BLOCK_MAGIC));
+	size_t size = reader->window.count < 8 ? reader->window.count : 8;
+
+	return !memcmp(reader->window.items, SEGMENT_MAGIC, size) ||
+	       (bytes &&
+		!memcmp(bytes + sizeof(struct segment_header), BLOCK_MAGIC, strlen(BLOCK_MAGIC)));
+}
+
+static bool read_segments(struct reader *reader, struct error *error)
+{
+	bool is_profile = looks_like_profile(reader) && reader->window.count;
+
+	while (is_profile && peek(reader, 1)) {
+		struct segment_header header;
+
+		/* After damage, carry on at the next segment: each is complete in itself. */
+		if (!peek_segment_header(reader, &header)) {
+			note_damage(reader, "a segment's header is damaged");
+			skip(reader, 1);
+			continue;
+		}
+		skip(reader, sizeof(header));
+		if (!read_segment(reader, header.version, error))
+			return false;
+	}
+	if (ferror(reader->in)) {
+		error_set(error, "cannot read %s: %s", reader->name, strerror(errno));
+		return error_advise(error, "Name a file that 'ringprof record' wrote.");
+	}
+	if (!is_profile) {
+		error_set(error, "cannot read %s: it is %snot a ringprof profile", reader->name,
+			  reader->window.count ? "" : "empty, ");
+		return error_advise(error, "Name a file that 'ringprof record' wrote.");
+	}
+	if (!reader->intact_blocks) {
+		error_set(error, "cannot read %s: no part of it is intact (%s)", reader->name,
+			  reader->damage);
+		return error_advise(error, "Copy the file again, or make a new recording.");
+	}
+	return true;
+}
+
+bool profile_read_stream(struct profile *profile, FILE *in, const char *name, struct error *error)
+{
+	struct reader reader = { .in = in, .name = name, .decompressor = ZSTD_createDCtx() };
+
+	if (!reader.decompressor)
+		return error_set(error, "cannot read %s: %s", name, strerror(ENOMEM));
+	ZSTD_DCtx_setParameter(reader.decompressor, ZSTD_d_windowLogMax, FORMAT_MAX_WINDOW_LOG);
+	decoder_init(&reader.decoder, profile);
+
+	bool read = read_segments(&reader, error);
+
+	if (read && reader.damage) {
+		char *text = alloc_printf("%s is cut or damaged at byte %" PRIu64
+					  " (%s); using its intact part",
+					  name, reader.damage_offset, reader.damage);
+
+		warning_print("%s", text);
+		profile_add_warning(profile, text);
+		free(text);
+	}
+	decoder_deinit(&reader.decoder);
+	ZSTD_freeDCtx(reader.decompressor);
+	vec_free(&reader.window);
+	vec_free(&reader.unpacked);
+	return read;
+}
+
+bool profile_read(struct profile *profile, const char *path, struct error *error)
+{
+	if (!strcmp(path, "-"))
+		return profile_read_stream(profile, stdin, "standard input", error);
+
+	FILE *in = fopen(path, "re");
+
+	if (!in) {
+		bool denied = errno == EACCES;
+
+		error_set(error, "cannot open %s: %s", path, strerror(errno));
+		if (denied)
+			return error_advise(error, "A profile is private to whoever recorded it: "
+						   "read it as that user, or change its owner.");
+		return error_advise(error, "Name a profile, or make one with 'ringprof record'.");
+	}
+	bool read = profile_read_stream(profile, in, path, error);
+
+	fclose(in);
+	return read;
+}

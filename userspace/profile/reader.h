@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reads .rprof files. Their contents are untrusted. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/*
+ * Adds a file's segments to the profile, so that reading several merges them. The path "-" is
+ * standard input. Of a file that is cut or damaged, the intact part is added, with a warning on
+ * standard error and in the profile. It is an error if no part is intact.
+ */
+bool profile_read(struct profile *profile, const char *path, struct error *error);
+bool profile_read_stream(struct profile *profile, FILE *in, const char *name, struct error *error);

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "profile/summary.h"
+
+const struct explanation stack_end_explanations[STACK_END_COUNT] = {
+	[STACK_END_NO_USER] = { "no-user-stack", "no user stack", NULL },
+	[STACK_END_COMPLETE] = { "complete", "complete", NULL },
+	[STACK_END_NO_CFI] = { "no-cfi", "code without unwind information",
+			       "install its debug package, or build it with -fasynchronous-unwind-tables" },
+	[STACK_END_BAD_CFI] = { "bad-cfi", "unwind information that leads nowhere",
+				"hand-written assembly needs correct .cfi directives" },
+	[STACK_END_BAD_FRAME_POINTER] = { "bad-frame-pointer", "code that keeps no frame pointer",
+					  "record with --unwind dwarf; have a JIT keep frame pointers" },
+	[STACK_END_UNKNOWN_MAPPING] = { "unknown-mapping", "an address in no known mapping",
+					"if records were lost, record with a larger --buffer" },
+	[STACK_END_UNREADABLE_FILE] = { "unreadable-file", "a binary that could not be read",
+					"keep it unchanged and reachable while recording" },
+	[STACK_END_STACK_SIZE] = { "stack-size", "a stack larger than the copy",
+				   "record with a larger --stack-size" },
+	[STACK_END_RING_FULL] = { "ring-full", "a copy shortened because the ring was filling",
+				  "record with a larger --buffer or a lower -F" },
+	[STACK_END_NOT_RESIDENT] = { "not-resident", "a stack page that was not in memory",
+				     "the program may be swapping: give it more memory" },
+	[STACK_END_OTHER_STACK] = { "other-stack", "callers on another stack",
+				    "nothing: only the stack in use is copied" },
+	[STACK_END_DEPTH] = { "depth", "over 4,096 frames", "nothing: that is the limit" },
+};
+
+const struct explanation tally_explanations[TALLY_COUNT] = {
+	[TALLY_IDLE] = { "idle", "samples of an idle CPU", NULL },
+	[TALLY_THROTTLED] = { "throttled",
+			      "samples not taken: the governor lowered the rate, and weights keep totals true",
+			      "a lower -F or a larger --buffer keeps the rate steady" },
+	[TALLY_SHORTENED] = { "shortened", "stack copies shortened because a ring was filling",
+			      "record with a larger --buffer or a lower -F" },
+	[TALLY_LOST_RING_FULL] = { "ring-full", "samples lost because a ring was full",
+				   "record with a larger --buffer or a lower -F" },
+	[TALLY_LOST_NESTED] = { "nested", "samples lost because they interrupted another", NULL },
+	[TALLY_LOST_LATE] = { "late", "samples lost because the timer was held up for long", NULL },
+	[TALLY_LOST_READER] = { "reader", "records that the reader could not use", NULL },
+	[TALLY_LOST_RECORDS] = { "records", "map and task records lost",
+				 "record with a larger --buffer" },
+	[TALLY_LOST_FILES] = { "files", "mapped files that could not be held for the reader",
+			       NULL },
+};
+
+void summary_add(struct summary *summary, const struct profile *profile)
+{
+	size_t cpu = 0;
+
+	while (cpu < profile->kinds.count &&
+	       strcmp(profile_string(profile, profile->kinds.items[cpu].name), KIND_CPU) != 0)
+		cpu++;
+	vec_for_each(event, &profile->events) {
+		summary->samples += event->kind == cpu;
+		summary->ends[profile_stack(profile, event->stack)->end]++;
+	}
+	summary->events += profile->events.count;
+	for (size_t i = 0; i < TALLY_COUNT; i++)
+		summary->tallies[i] += profile->tallies[i];
+}
+
+uint64_t summary_user_stacks(const struct summary *summary)
+{
+	return summary->events - summary->ends[STACK_END_NO_USER];
+}
+
+uint64_t summary_lost(const struct summary *summary)
+{
+	uint64_t lost = 0;
+
+	for (size_t i = TALLY_LOST_RING_FULL; i < TALLY_COUNT; i++)
+		lost += summary->tallies[i];
+	return lost;
+}

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The figures that say how good a recording is, and the words for what went wrong in it. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct summary {
+	uint64_t samples; /* events of the kind "cpu" */
+	uint64_t events;
+	uint64_t ends[STACK_END_COUNT]; /* events by how their user stack ends */
+	uint64_t tallies[TALLY_COUNT];
+};
+
+/* Adds the events and tallies that the profile now holds. */
+void summary_add(struct summary *summary, const struct profile *profile);
+uint64_t summary_user_stacks(const struct summary *summary);
+uint64_t summary_lost(const struct summary *summary);
+
+struct explanation {
+	const char *key; /* in JSON */
+	const char *meaning;
+	const char *remedy; /* may be NULL */
+};
+
+extern const struct explanation stack_end_explanations[STACK_END_COUNT];
+extern const struct explanation tally_explanations[TALLY_COUNT];

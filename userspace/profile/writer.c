@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "profile/writer.h"
+
+#include <errno.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "profile/format.h"
+
+enum {
+	BLOCK_TARGET = 512 * 1024, /* a block closes with the first entry that takes it past this */
+	LARGEST_ENTRY = 128 * 1024,
+	BLOCK_ROOM = BLOCK_TARGET + LARGEST_ENTRY,
+	RECORD_HEADER_SIZE = 5,
+	RECENT_STACKS = 4096,
+};
+
+/* How far the open segment has come. */
+struct segment_state {
+	uint32_t blocks;
+	size_t written[RECORD_TYPE_COUNT]; /* entries of each table */
+	struct event last_event;
+	uint32_t last_named_frame;
+	uint32_t recent_stacks[RECENT_STACKS];
+};
+
+struct profile_writer {
+	int fd;
+	const char *name;
+	int failure; /* an errno value; once set, nothing more is written */
+	uint64_t size;
+	ZSTD_CCtx *compressor;
+	uint8_t *block, *record, *next; /* the open block, its open record, and their end */
+	uint8_t *packed;
+	struct segment_state segment;
+};
+
+struct profile_writer *profile_writer_create(int fd, const char *name)
+{
+	struct profile_writer *writer = alloc_zeroed(1, sizeof(*writer));
+
+	writer->fd = fd;
+	writer->name = name;
+	writer->block = writer->next = alloc_resize(NULL, 1, BLOCK_ROOM);
+	writer->packed = alloc_resize(NULL, 1, ZSTD_compressBound(BLOCK_ROOM) + 1024);
+	writer->compressor = ZSTD_createCCtx();
+	if (writer->compressor)
+		ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, 1);
+	else
+		writer->failure = ENOMEM;
+	return writer;
+}
+
+void profile_writer_destroy(struct profile_writer *writer)
+{
+	if (!writer)
+		return;
+	ZSTD_freeCCtx(writer->compressor);
+	free(writer->block);
+	free(writer->packed);
+	free(writer);
+}
+
+uint64_t profile_writer_size(const struct profile_writer *writer)
+{
+	return writer->size;
+}
+
+static void write_bytes(struct profile_writer *writer, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size && !writer->failure;) {
+		ssize_t written = write(writer->fd, (const char *)data + done, size - done);
+
+		if (written >= 0) {
+			done += (size_t)written;
+			writer->size += (size_t)written;
+		} else if (errno != EINTR) {
+			writer->failure = errno;
+		}
+	}
+}
+
+static uint32_t checksum(const void *data, size_t size)
+{
+	return (uint32_t)crc32_z(0, data, size);
+}
+
+static void close_record(struct profile_writer *writer)
+{
+	if (!writer->record)
+		return;
+	uint32_t size = (uint32_t)(writer->next - writer->record) - RECORD_HEADER_SIZE;
+
+	memcpy(writer->record + 1, &size, sizeof(size));
+	writer->record = NULL;
+}
+
+/* A segment is one zstd stream, so that each block gains from those before it. */
+static void write_block(struct profile_writer *writer, ZSTD_EndDirective directive)
+{
+	struct block_header header = { .magic = BLOCK_MAGIC, .sequence = writer->segment.blocks++ };
+	ZSTD_inBuffer in = { writer->block, (size_t)(writer->next - writer->block), 0 };
+	ZSTD_outBuffer out = { writer->packed + sizeof(header), ZSTD_compressBound(BLOCK_ROOM), 0 };
+
+	close_record(writer);
+	writer->next = writer->block;
+	if (writer->failure)
+		return;
+	if (ZSTD_compressStream2(writer->compressor, &out, &in, directive)) {
+		writer->failure = ENOMEM;
+		return;
+	}
+	if (!header.sequence) {
+		struct segment_header start = { .magic = SEGMENT_MAGIC, .version = FORMAT_VERSION };
+
+		start.checksum = checksum(&start, offsetof(struct segment_header, checksum));
+		write_bytes(writer, &start, sizeof(start));
+	}
+	header.packed_size = (uint32_t)out.pos;
+	header.unpacked_size = (uint32_t)in.size;
+	header.data_checksum = checksum(out.dst, out.pos);
+	header.checksum = checksum(&header, offsetof(struct block_header, checksum));
+	memcpy(writer->packed, &header, sizeof(header));
+	write_bytes(writer, writer->packed, sizeof(header) + out.pos);
+}
+
+/* Returns room for LARGEST_ENTRY bytes. The caller stores the entry's end in writer->next. */
+static uint8_t *begin_entry(struct profile_writer *writer, enum record_type type)
+{
+	if (writer->next - writer->block > BLOCK_TARGET)
+		write_block(writer, ZSTD_e_flush);
+	if (!writer->record || *writer->record != type) {
+		close_record(writer);
+		writer->record = writer->next;
+		*writer->record = (uint8_t)type;
+		writer->next += RECORD_HEADER_SIZE;
+	}
+	return writer->next;
+}
+
+static inline uint8_t *put(uint8_t *out, uint64_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		*out++ = (uint8_t)(number | 0x80);
+	*out++ = (uint8_t)number;
+	return out;
+}
+
+static void put_entry(struct profile_writer *writer, enum record_type type, const uint64_t *numbers,
+		      size_t count)
+{
+	uint8_t *out = begin_entry(writer, type);
+
+	for (size_t i = 0; i < count; i++)
+		out = put(out, numbers[i]);
+	writer->next = out;
+}
+
+#define PUT_ENTRY(writer, type, ...)                               \
+	put_entry(writer, type, (const uint64_t[]){ __VA_ARGS__ }, \
+		  ARRAY_SIZE(((const uint64_t[]){ __VA_ARGS__ })))
+
+/* Visits the entries of a table that are not in the segment yet. */
+#define for_each_unwritten(item, writer, type, vec)                           \
+	for (__typeof__((vec)->items) item;                                   \
+	     (writer)->segment.written[type] < (vec)->count &&                \
+	     ((item) = &(vec)->items[(writer)->segment.written[type]], true); \
+	     (writer)->segment.written[type]++)
+
+static void put_strings(struct profile_writer *writer, const struct profile *profile)
+{
+	for_each_unwritten(string, writer, RECORD_STRINGS, &profile->strings.entries)
+		writer->next = mempcpy(begin_entry(writer, RECORD_STRINGS), string->data,
+				       string->size + 1);
+}
+
+static void put_names(struct profile_writer *writer, struct profile *profile)
+{
+	vec_for_each(id, &profile->named_frames) {
+		const struct frame *frame = &profile->frames.items[*id];
+		uint8_t *out = begin_entry(writer, RECORD_NAMES);
+
+		out = put(out, zigzag_encode((uint64_t)*id - writer->segment.last_named_frame));
+		out = put(out, frame->symbol_offset);
+		out = put(out, frame->source_count);
+		for (uint32_t i = 0; i < frame->source_count; i++) {
+			const struct source *source =
+				&profile->sources.items[frame->first_source + i];
+
+			out = put(put(put(out, source->function), source->file), source->line);
+		}
+		writer->next = out;
+		writer->segment.last_named_frame = *id;
+	}
+	profile->named_frames.count = 0;
+}
+
+static uint32_t shared_frames(const struct stack *a, const struct stack *b)
+{
+	uint32_t limit = a->depth < b->depth ? a->depth : b->depth, shared = 0;
+
+	while (shared < limit && a->frames[shared] == b->frames[shared])
+		shared++;
+	return shared;
+}
+
+/* Stores only the frames that a stack does not share with a recent one that starts alike. */
+static void put_stack(struct profile_writer *writer, const struct profile *profile, uint32_t id)
+{
+	const struct stack *stack = profile_stack(profile, id);
+	size_t key_frames = stack->depth < 6 ? stack->depth : 6;
+	uint64_t hash = hash_bytes(stack->frames, key_frames * sizeof(stack->frames[0]));
+	uint32_t *recent = &writer->segment.recent_stacks[hash % RECENT_STACKS];
+	uint32_t base = *recent ? *recent : id - !!id;
+	uint32_t shared = shared_frames(stack, profile_stack(profile, base));
+	uint8_t *out = begin_entry(writer, RECORD_STACKS);
+
+	*out++ = (uint8_t)(stack->end | stack->context << 5);
+	out = put(out, shared);
+	if (shared)
+		out = put(out, id - base);
+	out = put(out, stack->depth - shared);
+	for (const uint32_t *frame = stack->frames + shared, *end = stack->frames + stack->depth;
+	     frame < end; frame++)
+		out = put(out, *frame);
+	writer->next = out;
+	*recent = id;
+}
+
+static void put_code(struct profile_writer *writer, struct profile *profile)
+{
+	size_t *stacks = &writer->segment.written[RECORD_STACKS];
+
+	for_each_unwritten(module, writer, RECORD_MODULES, &profile->modules)
+		PUT_ENTRY(writer, RECORD_MODULES, module->kind, module->path, module->build_id,
+			  module->anchor);
+	for_each_unwritten(frame, writer, RECORD_FRAMES, &profile->frames)
+		PUT_ENTRY(writer, RECORD_FRAMES, frame->module,
+			  zigzag_encode(frame->address -
+					profile->modules.items[frame->module].anchor));
+	put_names(writer, profile);
+	for (; *stacks < profile_stack_count(profile); ++*stacks)
+		put_stack(writer, profile, (uint32_t)*stacks);
+}
+
+static void put_tasks(struct profile_writer *writer, struct profile *profile)
+{
+	vec_for_each(id, &profile->changed_processes) {
+		const struct process *process = &profile->processes.items[*id];
+
+		if (id > profile->changed_processes.items && id[-1] == *id)
+			continue;
+		PUT_ENTRY(writer, RECORD_PROCESSES, *id, process->origin, process->pid,
+			  process->start, process->exec_time, process->end, process->ppid,
+			  process->name, process->command);
+	}
+	profile->changed_processes.count = 0;
+	for_each_unwritten(thread, writer, RECORD_THREADS, &profile->threads)
+		PUT_ENTRY(writer, RECORD_THREADS, thread->process, thread->tid, thread->name,
+			  thread->cgroup);
+}
+
+static void put_fields(struct profile_writer *writer, const struct profile *profile)
+{
+	for_each_unwritten(list, writer, RECORD_FIELDS, &profile->field_lists.entries) {
+		const struct field *fields = list->data;
+		size_t count = list->size / sizeof(*fields);
+		uint8_t *out = put(begin_entry(writer, RECORD_FIELDS), count);
+
+		for (size_t i = 0; i < count; i++)
+			out = put(put(put(out, fields[i].name), fields[i].type), fields[i].value);
+		writer->next = out;
+	}
+}
+
+static void put_event(struct profile_writer *writer, const struct event *event)
+{
+	struct event *last = &writer->segment.last_event;
+	uint8_t *changes = begin_entry(writer, RECORD_EVENTS), *out = changes + 1;
+
+	*changes = 0;
+	out = put(out, zigzag_encode(event->time - last->time));
+	out = put(out, zigzag_encode((uint64_t)event->stack - last->stack));
+	if (event->weight != last->weight) {
+		*changes |= EVENT_NEW_WEIGHT;
+		out = put(out, event->weight);
+	}
+	if (event->thread != last->thread) {
+		*changes |= EVENT_NEW_THREAD;
+		out = put(out, event->thread);
+	}
+	if (event->fields != last->fields) {
+		*changes |= EVENT_NEW_FIELDS;
+		out = put(out, event->fields);
+	}
+	if (event->kind != last->kind) {
+		*changes |= EVENT_NEW_KIND;
+		out = put(out, event->kind);
+	}
+	if (event->cpu != last->cpu) {
+		*changes |= EVENT_NEW_CPU;
+		out = put(out, event->cpu);
+	}
+	writer->next = out;
+	*last = *event;
+}
+
+static void put_spans(struct profile_writer *writer, const struct profile *profile)
+{
+	size_t *settled = &writer->segment.written[RECORD_SPANS];
+
+	for (size_t i = *settled; i < profile->spans.count; i++) {
+		const struct span *span = &profile->spans.items[i];
+
+		PUT_ENTRY(writer, RECORD_SPANS, i, span->origin, span->start,
+			  span->end - span->start);
+		*settled = i;
+	}
+}
+
+/* Each table follows those that it refers to. */
+static void put_changes(struct profile_writer *writer, struct profile *profile)
+{
+	put_strings(writer, profile);
+	for_each_unwritten(origin, writer, RECORD_ORIGINS, &profile->origins)
+		PUT_ENTRY(writer, RECORD_ORIGINS, origin->host, origin->kernel, origin->source,
+			  origin->recorder, origin->command, origin->tags, origin->cpus,
+			  origin->frequency);
+	put_spans(writer, profile);
+	put_code(writer, profile);
+	put_tasks(writer, profile);
+	for_each_unwritten(kind, writer, RECORD_KINDS, &profile->kinds)
+		PUT_ENTRY(writer, RECORD_KINDS, kind->name, kind->measure);
+	put_fields(writer, profile);
+	vec_for_each(event, &profile->events)
+		put_event(writer, event);
+	profile->events.count = 0;
+	for_each_unwritten(warning, writer, RECORD_WARNINGS, &profile->warnings)
+		PUT_ENTRY(writer, RECORD_WARNINGS, *warning);
+	for (size_t i = 0; i < TALLY_COUNT; i++) {
+		if (profile->tallies[i])
+			PUT_ENTRY(writer, RECORD_TALLIES, i, profile->tallies[i]);
+		profile->tallies[i] = 0;
+	}
+}
+
+static bool report_failure(const struct profile_writer *writer, struct error *error)
+{
+	if (!writer->failure)
+		return true;
+	error_set(error, "cannot write %s: %s", writer->name, strerror(writer->failure));
+	if (writer->failure == EPIPE)
+		return error_advise(error, "The program that read the profile has stopped.");
+	return error_advise(error, "What was written before this can still be read. "
+				   "Free some space, or choose another place with -o.");
+}
+
+bool profile_writer_flush(struct profile_writer *writer, struct profile *profile,
+			  struct error *error)
+{
+	put_changes(writer, profile);
+	if (writer->next > writer->block)
+		write_block(writer, ZSTD_e_flush);
+	return report_failure(writer, error);
+}
+
+bool profile_writer_finish(struct profile_writer *writer, struct profile *profile,
+			   struct error *error)
+{
+	put_changes(writer, profile);
+	begin_entry(writer, RECORD_END);
+	write_block(writer, ZSTD_e_end);
+	writer->segment = (struct segment_state){ 0 };
+	return report_failure(writer, error);
+}
+
+bool profile_write(struct profile *profile, int fd, const char *name, struct error *error)
+{
+	struct profile_writer *writer = profile_writer_create(fd, name);
+	bool written = profile_writer_finish(writer, profile, error);
+
+	profile_writer_destroy(writer);
+	return written;
+}

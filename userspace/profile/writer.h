@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Writes a profile as one segment of a .rprof file, all at once or while it grows. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+struct profile_writer;
+
+/* The descriptor stays the caller's. The name is for messages. */
+struct profile_writer *profile_writer_create(int fd, const char *name);
+void profile_writer_destroy(struct profile_writer *writer);
+
+/*
+ * Writes what the profile has gained since the last flush, and takes its events and tallies out of
+ * it. Only the last span may have changed.
+ */
+bool profile_writer_flush(struct profile_writer *writer, struct profile *profile,
+			  struct error *error);
+/* Flushes and closes the segment. The next flush starts another, for a fresh profile. */
+bool profile_writer_finish(struct profile_writer *writer, struct profile *profile,
+			   struct error *error);
+uint64_t profile_writer_size(const struct profile_writer *writer);
+
+/* The whole of the above for a profile that is complete. */
+bool profile_write(struct profile *profile, int fd, const char *name, struct error *error);

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "report/info.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "profile/summary.h"
+
+/* Stacks that ended in one binary for one reason. */
+struct cut {
+	string_id path;
+	uint32_t end;
+	uint64_t count;
+};
+
+struct facts {
+	struct summary summary;
+	struct origin origin; /* the first */
+	VEC(struct cut) cuts; /* commonest first */
+	uint64_t *kind_counts;
+};
+
+static int compare_cuts(const void *left, const void *right)
+{
+	const struct cut *a = left, *b = right;
+
+	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->path, b->path);
+}
+
+static void facts_init(struct facts *facts, const struct profile *profile)
+{
+	struct map cuts = { 0 };
+
+	*facts = (struct facts){ .kind_counts = alloc_zeroed(profile->kinds.count, 8) };
+	summary_add(&facts->summary, profile);
+	if (profile->origins.count)
+		facts->origin = profile->origins.items[0];
+	vec_for_each(event, &profile->events) {
+		const struct stack *stack = profile_stack(profile, event->stack);
+		uint64_t key = stack->end;
+
+		facts->kind_counts[event->kind]++;
+		if (!stack_is_truncated(stack))
+			continue;
+		if (stack->depth) {
+			const struct frame *outermost = &profile->frames.items[stack->frames[0]];
+			const struct module *module = &profile->modules.items[outermost->module];
+
+			key |= module->kind == MODULE_KERNEL ? 0 : (uint64_t)module->path << 8;
+		}
+		map_put(&cuts, key, map_get(&cuts, key) + 1);
+	}
+	map_for_each(slot, &cuts)
+		vec_push(&facts->cuts, (struct cut){ (string_id)(slot->key >> 8), slot->key & 0xff,
+						     slot->value });
+	vec_sort(&facts->cuts, compare_cuts);
+	map_deinit(&cuts);
+}
+
+static void facts_deinit(struct facts *facts)
+{
+	vec_free(&facts->cuts);
+	free(facts->kind_counts);
+}
+
+static void print_text(FILE *out, const char *label, const char *text)
+{
+	if (*text)
+		fprintf(out, "%-13s %s\n", label, text);
+}
+
+static void print_origin(const struct profile *profile, const struct origin *origin, FILE *out)
+{
+	print_text(out, "Host", profile_string(profile, origin->host));
+	fprintf(out, "%-13s %s, %u CPUs\n", "Kernel", profile_string(profile, origin->kernel),
+		origin->cpus);
+	print_text(out, "Command", profile_string(profile, origin->command));
+	print_text(out, "Tags", profile_string(profile, origin->tags));
+	fprintf(out, "%-13s %s, at %s Hz (ringprof %s)\n", "Source",
+		profile_string(profile, origin->source), text_count(origin->frequency).text,
+		profile_string(profile, origin->recorder));
+}
+
+static void print_tallies(const struct summary *summary, size_t first, size_t end, FILE *out)
+{
+	for (size_t i = first; i < end; i++) {
+		if (!summary->tallies[i])
+			continue;
+		fprintf(out, "%13s %s\n", text_count(summary->tallies[i]).text,
+			tally_explanations[i].meaning);
+		if (tally_explanations[i].remedy)
+			fprintf(out, "%13s   what helps: %s\n", "", tally_explanations[i].remedy);
+	}
+}
+
+static void print_cuts(const struct profile *profile, const struct facts *facts, FILE *out)
+{
+	enum { SHOWN = 10 };
+
+	if (facts->cuts.count)
+		fputs("\nWhere stacks were truncated most\n", out);
+	for (size_t i = 0; i < facts->cuts.count && i < SHOWN; i++) {
+		const struct cut *cut = &facts->cuts.items[i];
+		const struct explanation *why = &stack_end_explanations[cut->end];
+
+		fprintf(out, "%13s %s: %s\n%13s   what helps: %s\n", text_count(cut->count).text,
+			cut->path ? profile_string(profile, cut->path) : "[unknown]", why->meaning,
+			"", why->remedy);
+	}
+}
+
+void info_print(const struct profile *profile, FILE *out)
+{
+	time_t start = (time_t)(profile_start(profile) / NS_PER_S);
+	char date[64] = "";
+	struct facts facts;
+	struct tm local;
+
+	facts_init(&facts, profile);
+
+	const struct summary *summary = &facts.summary;
+	uint64_t user_stacks = summary_user_stacks(summary);
+	uint64_t complete = summary->ends[STACK_END_COMPLETE];
+
+	if (localtime_r(&start, &local))
+		strftime(date, sizeof(date), "%F %T %z", &local);
+	fprintf(out, "%-13s %s, for %s (format version %u)\n", "Recorded", date,
+		text_duration(profile_duration(profile)).text, profile->version);
+	vec_for_each(origin, &profile->origins)
+		print_origin(profile, origin, out);
+	print_text(out, "Samples", text_count(summary->samples).text);
+	print_tallies(summary, 0, TALLY_LOST_RING_FULL, out);
+	for (size_t i = 0; i < profile->kinds.count; i++) {
+		const char *name = profile_string(profile, profile->kinds.items[i].name);
+
+		if (strcmp(name, KIND_CPU) != 0)
+			fprintf(out, "%-13s %s %s\n", "Events",
+				text_count(facts.kind_counts[i]).text, name);
+	}
+	print_text(out, "Lost", text_count(summary_lost(summary)).text);
+	print_tallies(summary, TALLY_LOST_RING_FULL, TALLY_COUNT, out);
+	fprintf(out, "%-13s %s", "User stacks", text_count(user_stacks).text);
+	if (user_stacks)
+		fprintf(out, ", of which %s (%.2f%%) are complete", text_count(complete).text,
+			100.0 * (double)complete / (double)user_stacks);
+	fputc('\n', out);
+	for (size_t i = STACK_END_COMPLETE + 1; i < STACK_END_COUNT; i++)
+		if (summary->ends[i])
+			fprintf(out, "%13s truncated by %s\n", text_count(summary->ends[i]).text,
+				stack_end_explanations[i].meaning);
+	print_cuts(profile, &facts, out);
+	if (profile->warnings.count)
+		fputs("\nWarnings\n", out);
+	vec_for_each(warning, &profile->warnings)
+		fprintf(out, "  %s\n", profile_string(profile, *warning));
+	facts_deinit(&facts);
+}
+
+static void json_text(FILE *out, const char *key, const char *text)
+{
+	fprintf(out, "  \"%s\": ", key);
+	text_write_json(out, text);
+	fputs(",\n", out);
+}
+
+static void json_number(FILE *out, const char *key, uint64_t number)
+{
+	fprintf(out, "  \"%s\": %" PRIu64 ",\n", key, number);
+}
+
+/* An object of the counts that are not zero. */
+static void json_counts(FILE *out, const char *key, const struct explanation *explanations,
+			const uint64_t *counts, size_t first, size_t end)
+{
+	const char *separator = "";
+
+	fprintf(out, "  \"%s\": {", key);
+	for (size_t i = first; i < end; i++) {
+		if (counts[i]) {
+			fprintf(out, "%s\"%s\": %" PRIu64, separator, explanations[i].key,
+				counts[i]);
+			separator = ", ";
+		}
+	}
+	fputs("},\n", out);
+}
+
+static void json_lists(const struct profile *profile, const struct facts *facts, FILE *out)
+{
+	fputs("  \"truncated_in\": [", out);
+	vec_for_each(cut, &facts->cuts) {
+		fputs(cut == facts->cuts.items ? "\n    {\"binary\": " : ",\n    {\"binary\": ",
+		      out);
+		text_write_json(out, profile_string(profile, cut->path));
+		fprintf(out, ", \"reason\": \"%s\", \"count\": %" PRIu64 "}",
+			stack_end_explanations[cut->end].key, cut->count);
+	}
+	fputs("],\n  \"events\": {", out);
+	for (size_t i = 0; i < profile->kinds.count; i++) {
+		fputs(i ? ", " : "", out);
+		text_write_json(out, profile_string(profile, profile->kinds.items[i].name));
+		fprintf(out, ": %" PRIu64, facts->kind_counts[i]);
+	}
+	fputs("},\n  \"warnings\": [", out);
+	for (size_t i = 0; i < profile->warnings.count; i++) {
+		fputs(i ? ", " : "", out);
+		text_write_json(out, profile_string(profile, profile->warnings.items[i]));
+	}
+	fputs("]\n", out);
+}
+
+void info_print_json(const struct profile *profile, FILE *out)
+{
+	struct facts facts;
+
+	facts_init(&facts, profile);
+
+	const struct summary *summary = &facts.summary;
+
+	fputs("{\n", out);
+	json_number(out, "version", profile->version);
+	json_text(out, "recorder", profile_string(profile, facts.origin.recorder));
+	json_text(out, "host", profile_string(profile, facts.origin.host));
+	json_text(out, "kernel", profile_string(profile, facts.origin.kernel));
+	json_text(out, "command", profile_string(profile, facts.origin.command));
+	json_text(out, "source", profile_string(profile, facts.origin.source));
+	json_number(out, "cpus", facts.origin.cpus);
+	json_number(out, "frequency", facts.origin.frequency);
+	fprintf(out, "  \"start_s\": %.6f,\n", (double)profile_start(profile) / NS_PER_S);
+	fprintf(out, "  \"duration_s\": %.6f,\n", (double)profile_duration(profile) / NS_PER_S);
+	json_number(out, "samples", summary->samples);
+	for (size_t i = 0; i < TALLY_LOST_RING_FULL; i++)
+		json_number(out, tally_explanations[i].key, summary->tallies[i]);
+	json_number(out, "lost", summary_lost(summary));
+	json_counts(out, "lost_by_cause", tally_explanations, summary->tallies,
+		    TALLY_LOST_RING_FULL, TALLY_COUNT);
+	json_number(out, "user_stacks", summary_user_stacks(summary));
+	json_number(out, "complete", summary->ends[STACK_END_COMPLETE]);
+	json_counts(out, "truncated", stack_end_explanations, summary->ends, STACK_END_COMPLETE + 1,
+		    STACK_END_COUNT);
+	json_lists(profile, &facts, out);
+	fputs("}\n", out);
+	facts_deinit(&facts);
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Names the addresses of one ELF file. A resolver belongs to one thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "binary/opener.h"
+#include "profile/profile.h"
+
+struct resolver_options {
+	struct opener *opener;
+	const char *const *debug_directories; /* searched before the usual places; ends with NULL */
+	bool tables_only;		      /* no lines and no inlined functions */
+	bool use_debuginfod;
+};
+
+/* Like a frame's sources: demangled, innermost first. No text is NULL. */
+struct resolved {
+	uint32_t count; /* 0 where no function covers the address */
+	uint32_t symbol_offset;
+	struct resolved_source {
+		const char *function, *file;
+		uint32_t line;
+	} sources[PROFILE_MAX_SOURCES];
+};
+
+/*
+ * For the file behind `fd`, which stays the caller's and must stay open. Its debug files are sought
+ * by `path` inside the root of process `pid` (0 for none), then inside ours. NULL if it is not ELF.
+ */
+struct resolver *resolver_create(int fd, const char *path, uint32_t pid,
+				 const struct resolver_options *options);
+/* For a vmlinux with this build id, taking run-time addresses. NULL if none is found. */
+struct resolver *resolver_create_for_kernel(const char *release, const char *build_id,
+					    uint64_t anchor,
+					    const struct resolver_options *options);
+void resolver_destroy(struct resolver *resolver);
+
+/* Takes a link-time address. The texts last until the next call. */
+void resolver_name(struct resolver *resolver, uint64_t address, struct resolved *resolved);
+
+void profile_name_resolved(struct profile *profile, uint32_t frame,
+			   const struct resolved *resolved);

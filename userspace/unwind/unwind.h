@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Turns a thread's registers and the copied pieces of its stack into frames. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/hash.h"
+#include "binary/address_space.h"
+#include "binary/opener.h"
+#include "profile/profile.h"
+
+enum { UNWIND_MAX_FRAMES = 4096 };
+
+/* In x86-64's DWARF order, also for a 32-bit program: ax dx cx bx si di bp sp r8..r15 ip. */
+enum { USER_REGISTER_COUNT = 17 };
+
+/* Bytes of user memory. The next piece follows them directly. */
+struct stack_piece {
+	uint64_t address;
+	uint32_t size; /* a multiple of 8 */
+	uint32_t zero;
+	uint8_t bytes[];
+};
+
+/*
+ * What was taken from a thread. The pieces come in rising order of address, and may overlap. First
+ * comes a run from the red zone up to `copy_end`, in several pieces where pages were not resident.
+ * If that did not reach the stack's top, a piece for each link of the frame-pointer chain beyond it
+ * follows (the saved frame pointer and the return address), the last with up to 1 KiB more.
+ */
+struct user_stack {
+	const uint64_t *registers;
+	const void *pieces; /* aligned to 8, and known to be well formed */
+	size_t pieces_size;
+	uint64_t copy_end;
+	uint64_t top;	    /* where the stack ends, or 0 if that is unknown */
+	enum stack_end cut; /* the reason to give when bytes past copy_end are needed and missing */
+	bool is_32bit;
+	bool trust_frame_pointers; /* --unwind fp: code without CFI is taken to keep them */
+};
+
+/* One file, shared by all that map it, or one process's memory without a file. Starts zeroed. */
+struct code {
+	bool is_jit;	  /* set by the owner: no file, so frame pointers, and nothing is cached */
+	struct map sites; /* private: from an offset in the file to its frame and rule */
+	struct code_rules *rules; /* private */
+};
+
+/* What the unwinder asks of its user. It asks only about an address that it has not cached. */
+struct unwind_host {
+	/*
+	 * A descriptor for the code's file, which stays valid until code_close(), or -1. Also says
+	 * where the file is and which process to search for its debug files, both valid as long.
+	 */
+	int (*open_code)(struct unwind_host *host, struct code *code, const char **path,
+			 uint32_t *pid);
+	/* Asked after reading from that descriptor: is it still the file that was mapped? */
+	bool (*code_is_intact)(struct unwind_host *host, struct code *code);
+	/* The frame for an address of the given kind. The build id is empty if there is none. */
+	uint32_t (*make_frame)(struct unwind_host *host, struct code *code, enum module_kind kind,
+			       const char *build_id, uint64_t address);
+	struct opener *opener;
+};
+
+/*
+ * Writes up to UNWIND_MAX_FRAMES frames downwards from just below `frames_end`, innermost first, so
+ * that they stand in the order of struct stack. Returns how many.
+ */
+size_t unwind(struct unwind_host *host, const struct address_space *space,
+	      const struct user_stack *stack, uint32_t *frames_end, enum stack_end *end);
+
+/* Stops using the descriptor and frees what was read through it. Cached sites stay. */
+void code_close(struct code *code);
+/* Forgets the cached sites, as their frames belong to a profile that is finished. */
+void code_forget_sites(struct code *code);
+void code_deinit(struct code *code);
