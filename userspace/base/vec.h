@@ -72,8 +72,8 @@ static inline void *vec_grow(void *items, size_t *capacity, size_t needed, size_
 			qsort((vec)->items, (vec)->count, vec_item_size(vec), compare); \
 	} while (0)
 
-#define vec_for_each(item, vec)                            \
-	for (__typeof__((vec)->items) item = (vec)->items; \
+#define vec_for_each(item, vec)                                \
+	for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_free(vec)                               \

@@ -163,7 +163,7 @@ static void put_entry(struct profile_writer *writer, enum record_type type, cons
 
 /* Visits the entries of a table that are not in the segment yet. */
 #define for_each_unwritten(item, writer, type, vec)                           \
-	for (__typeof__((vec)->items) item;                                   \
+	for (__typeof__(*(vec)->items) *(item);                               \
 	     (writer)->segment.written[type] < (vec)->count &&                \
 	     ((item) = &(vec)->items[(writer)->segment.written[type]], true); \
 	     (writer)->segment.written[type]++)
