@@ -30,7 +30,8 @@ announce = @$(if $(V),,printf '  %-4s %s\n' $(1) $@;) mkdir -p $(@D)
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all module programs clean help FORCE
+.PHONY: all module programs unit-tests objects source-flags test test-all lint suites demo \
+	clean help FORCE
 
 all: $(if $(wildcard userspace/cli/main.c),$(BUILD)/ringprof) ## build build/ringprof
 
@@ -89,8 +90,32 @@ $(PROGRAMS):
 
 programs: all $(TEST_PROGRAMS) $(TEST_TOOLS) ## build the programs and tools that tests run
 
+unit-tests: $(UNIT_TESTS)
+
+# For scripts/lint
+
+objects: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/unit/*.c) $(TOOL_SOURCES))
+
+source-flags:
+	$(info $(SOURCE_FLAGS))
+
+# Running suites. Those that are asked for together share one run, and one line of totals.
+
+SUITES := test test-all lint
+
+test: suites ## run unit and host tests, and guest tests on Linux 6.1 and 6.12
+test-all: suites ## run every test on every kernel, with stress, KUnit and fuzzing
+lint: suites ## run the static checks
+
+suites:
+	$(Q)scripts/test $(filter $(SUITES),$(MAKECMDGOALS)) 2>&1
+
+demo: ## record real programs in a guest and show the result
+	$(Q)scripts/demo
+
 # Running one test file
 
+BATS_FILTER := $(if $(ONLY),--filter '$(ONLY)')
 TEST_ENVIRONMENT := ROOT='$(CURDIR)' PROGRAMS='$(abspath $(PROGRAMS))' \
 	TOOLS='$(abspath $(TOOLS))' PATH='$(abspath $(BUILD))':"$$PATH"
 
@@ -98,17 +123,17 @@ unit-%: $(BUILD)/unit/% FORCE ## run tests/unit/%.c; ONLY=TEXT picks tests by na
 	$(Q)$(TEST_ENVIRONMENT) $< $(ONLY)
 
 host-%: programs ## run tests/bats/host/%.bats
-	$(Q)$(TEST_ENVIRONMENT) bats $(if $(ONLY),--filter '$(ONLY)') tests/bats/host/$*.bats
+	$(Q)$(TEST_ENVIRONMENT) bats $(BATS_FILTER) tests/bats/host/$*.bats
 
 consumers-%: programs ## run tests/bats/consumers/%.bats
-	$(Q)$(TEST_ENVIRONMENT) bats $(if $(ONLY),--filter '$(ONLY)') tests/bats/consumers/$*.bats
+	$(Q)$(TEST_ENVIRONMENT) bats $(BATS_FILTER) tests/bats/consumers/$*.bats
 
 guest-%: programs ## run tests/bats/guest/%.bats in a guest; KERNEL=6.1 picks its kernel
 	$(Q)scripts/guest -k $(or $(KERNEL),6.12) \
-		bats $(if $(ONLY),--filter '$(ONLY)') tests/bats/guest/$*.bats
+		scripts/lib/guest-bats $(BATS_FILTER) tests/bats/guest/$*.bats
 
 icount-%: programs ## run tests/bats/icount/%.bats in a guest whose clock counts instructions
 	$(Q)scripts/guest -k $(or $(KERNEL),6.12) --icount \
-		bats $(if $(ONLY),--filter '$(ONLY)') tests/bats/icount/$*.bats
+		scripts/lib/guest-bats $(BATS_FILTER) tests/bats/icount/$*.bats
 
 -include $(wildcard $(foreach flavour,obj sanitized,$(BUILD)/$(flavour)/*/*/*.d))

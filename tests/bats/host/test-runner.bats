@@ -1,0 +1,49 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# The test runner and the linter can fail.
+
+# score SCRIPT: the totals of a suite that is this shell script.
+score() {
+	LOGS=$BATS_TEST_TMPDIR bash -c 'source "$ROOT/scripts/lib/common.sh"
+		source "$ROOT/scripts/lib/tap.sh"
+		tap_suite sample sh -c "$1"
+		tap_summary' runner "$1"
+}
+
+@test "runner: passes, failures and skips are counted" {
+	run score 'printf "1..3\nok 1 a\nnot ok 2 b\nok 3 c # skip why\n"; exit 1'
+	[ "$status" -eq 1 ]
+	[ "${lines[-1]}" = "1 passed, 1 failed, 1 skipped" ]
+	[ "${lines[-2]}" = "FAILED sample: not ok 2 b" ]
+
+	run score 'printf "1..1\nok 1 a\n"'
+	[ "$status" -eq 0 ]
+	[ "${lines[-1]}" = "1 passed, 0 failed, 0 skipped" ]
+}
+
+@test "runner: a suite that stops short, dies afterwards or has no plan fails" {
+	for suite in 'printf "1..2\nok 1 a\n"' 'printf "1..1\nok 1 a\n"; exit 23' 'echo ok 1 a'; do
+		run score "$suite"
+		[ "$status" -eq 1 ]
+		[ "${lines[-1]}" = "1 passed, 1 failed, 0 skipped" ]
+	done
+}
+
+@test "lint: an include that points up or sideways is reported" {
+	mkdir "$BATS_TEST_TMPDIR/report"
+	cd "$BATS_TEST_TMPDIR"
+	printf '#include "%s/x.h"\n' base profile report export cli uapi .. >report/a.c
+	run awk -f "$ROOT/scripts/lib/layers.awk" report/a.c
+	[ "$status" -eq 1 ]
+	[ "$(cut -d: -f2 <<<"$output" | xargs)" = "4 5 6 7" ]
+}
+
+@test "guest: bad usage is refused before anything boots" {
+	run "$ROOT/scripts/guest" -k 5.4 true
+	[ "$status" -eq 2 ]
+	[[ $output == *"no such kernel"*"6.12-rt"* ]]
+	run "$ROOT/scripts/guest" --cpus
+	[ "$status" -eq 2 ]
+	run "$ROOT/scripts/guest" --work "$BATS_TEST_TMPDIR/absent" true
+	[ "$status" -eq 2 ]
+}
