@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Which events and frames a view shows. A zeroed filter passes everything of the default kind.
+ * An event must pass every list that is not empty, and passes a list by matching any of its items.
+ */
+#pragma once
+
+#include <regex.h>
+
+#include "base/error.h"
+#include "base/parse.h"
+#include "profile/moment.h"
+#include "profile/profile.h"
+
+/* Stands for the kinds "cpu" and "off-cpu" together. */
+#define KIND_WALL "wall"
+
+struct word_list {
+	VEC_FIELDS(char *);
+};
+
+struct pattern_list {
+	VEC_FIELDS(regex_t *);
+};
+
+struct filter {
+	struct word_list kinds; /* names or globs; if empty, "cpu" or the only kind present */
+	struct word_list comms; /* names or globs, of a thread or of its process */
+	struct word_list cgroups;
+	struct number_list pids, tids, cpus;
+	struct moment from, to;
+
+	/* These two see every function in a stack, whatever the flags below hide. */
+	struct pattern_list focus, exclude;
+	struct pattern_list exclude_self; /* sees the innermost function shown */
+
+	bool user_only, kernel_only; /* hide the other frames; drop events left with none */
+	bool no_inline;
+
+	/* For outputs that keep kinds apart: take them all by default, and let measures mix. */
+	bool many_kinds;
+};
+
+void filter_deinit(struct filter *filter);
+
+/* Adds each of the words between commas. */
+void word_list_split(struct word_list *list, const char *text);
+void word_list_deinit(struct word_list *list);
+/* A POSIX extended regular expression. */
+bool pattern_list_add(struct pattern_list *list, const char *pattern, struct error *error);
+bool pattern_list_matches(const struct pattern_list *list, const char *text);
+
+bool filter_passes_thread(const struct filter *filter, const struct profile *profile,
+			  const struct thread *thread);
+/* Fills in one flag for each of the profile's kinds. */
+bool filter_choose_kinds(const struct filter *filter, const struct profile *profile, bool *chosen,
+			 struct error *error);

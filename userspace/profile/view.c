@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "profile/view.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* A run of view->frame_entries, outermost first. Empty until a stack needs the frame. */
+struct frame_entries {
+	uint32_t first;
+	uint8_t count;
+	uint8_t matches; /* of any of its functions */
+	bool kernel;
+};
+
+enum match { MATCH_FOCUS = 1, MATCH_EXCLUDE = 2, MATCH_EXCLUDE_SELF = 4 };
+
+struct builder {
+	struct view *view;
+	const struct filter *filter;
+	struct bytes matches; /* by function */
+	struct bytes key;
+};
+
+/* What is known of one of the profile's stacks. */
+struct verdict {
+	uint64_t weight, events;
+	uint32_t leaf;
+	bool judged, kept;
+};
+
+static uint32_t add_function(struct builder *builder, string_id module, const char *name,
+			     enum code code, bool named)
+{
+	struct view *view = builder->view;
+	const struct filter *filter = builder->filter;
+
+	builder->key.count = 0;
+	vec_append(&builder->key, &module, sizeof(module));
+	vec_append(&builder->key, name, strlen(name));
+
+	uint32_t id = interner_add(&view->function_keys, builder->key.items, builder->key.count);
+	const char *key = view->function_keys.entries.items[id].data;
+
+	if (id < view->functions.count)
+		return id;
+	vec_push(&view->functions,
+		 (struct function){ key + sizeof(module), profile_string(view->profile, module), "",
+				    code, named });
+	vec_push(&builder->matches,
+		 pattern_list_matches(&filter->focus, name) * MATCH_FOCUS |
+			 pattern_list_matches(&filter->exclude, name) * MATCH_EXCLUDE |
+			 pattern_list_matches(&filter->exclude_self, name) * MATCH_EXCLUDE_SELF);
+	return id;
+}
+
+static uint32_t add_entry(struct view *view, struct entry entry)
+{
+	uint32_t id = interner_add(&view->entry_keys, &entry, sizeof(entry));
+	struct function *function = &view->functions.items[entry.function];
+
+	if (id == view->entries.count)
+		vec_push(&view->entries, entry);
+	if (!*function->file)
+		function->file = profile_string(view->profile, entry.file);
+	return id;
+}
+
+static uint32_t add_placeholder(struct builder *builder, const char *name)
+{
+	uint32_t function = add_function(builder, 0, name, CODE_NONE, false);
+
+	return add_entry(
+		builder->view,
+		(struct entry){ .function = function, .module = NO_MODULE, .code = CODE_NONE });
+}
+
+static uint32_t add_unnamed(struct builder *builder, string_id module, const struct entry *entry)
+{
+	const char *path = profile_string(builder->view->profile, module);
+	char *name = alloc_printf("%s+0x%" PRIx64, *path ? text_basename(path) : NAME_UNKNOWN,
+				  entry->address);
+	uint32_t function = add_function(builder, module, name, entry->code, false);
+
+	free(name);
+	return function;
+}
+
+static void add_frame(struct builder *builder, uint32_t id)
+{
+	struct view *view = builder->view;
+	const struct profile *profile = view->profile;
+	const struct frame *frame = &profile->frames.items[id];
+	const struct module *module = &profile->modules.items[frame->module];
+	struct frame_entries *run = &view->frames[id];
+	struct entry entry = { .address = frame->address,
+			       .module = frame->module,
+			       .symbol_offset = frame->symbol_offset };
+
+	run->kernel = module->kind == MODULE_KERNEL;
+	run->first = (uint32_t)view->frame_entries.count;
+	entry.code = run->kernel ? CODE_KERNEL : module->kind == MODULE_JIT ? CODE_JIT : CODE_USER;
+	for (size_t left = frame->source_count ? frame->source_count : 1; left--;) {
+		struct source source = { 0 };
+
+		if (frame->source_count)
+			source = profile->sources.items[frame->first_source + left];
+
+		const char *name = profile_string(profile, source.function);
+
+		entry.function =
+			*name ? add_function(builder, module->path, name, entry.code, true) :
+				add_unnamed(builder, module->path, &entry);
+		entry.file = source.file;
+		entry.line = source.line;
+		run->matches |= builder->matches.items[entry.function];
+		if (!entry.inlined || !view->no_inline) {
+			vec_push(&view->frame_entries, add_entry(view, entry));
+			run->count++;
+		}
+		entry.inlined = 1;
+	}
+}
+
+static bool shows_frame(const struct view *view, const struct frame_entries *run)
+{
+	return run->kernel ? !view->user_only : !view->kernel_only;
+}
+
+static bool shows_truncation(const struct view *view, const struct stack *stack)
+{
+	return stack_is_truncated(stack) && !view->kernel_only;
+}
+
+void view_expand(const struct view *view, uint32_t id, struct path *path)
+{
+	const struct stack *stack = profile_stack(view->profile, id);
+
+	path->count = 0;
+	if (shows_truncation(view, stack))
+		vec_push(path, view->truncated);
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct frame_entries *run = &view->frames[stack->frames[i]];
+
+		if (!shows_frame(view, run))
+			continue;
+		for (size_t k = 0; k < run->count; k++)
+			vec_push(path, view->frame_entries.items[run->first + k]);
+	}
+	if (!path->count)
+		vec_push(path, view->unknown);
+}
+
+static uint8_t entry_matches(const struct builder *builder, uint32_t entry)
+{
+	return builder->matches.items[view_entry(builder->view, entry)->function];
+}
+
+static bool judge_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
+{
+	struct view *view = builder->view;
+	const struct stack *stack = profile_stack(view->profile, id);
+	uint8_t matches = stack_is_truncated(stack) ? entry_matches(builder, view->truncated) : 0;
+
+	*leaf = shows_truncation(view, stack) ? view->truncated : view->unknown;
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct frame_entries *run = &view->frames[stack->frames[i]];
+
+		if (!run->count)
+			add_frame(builder, stack->frames[i]);
+		matches |= run->matches;
+		if (shows_frame(view, run))
+			*leaf = view->frame_entries.items[run->first + run->count - 1];
+	}
+	if (*leaf == view->unknown) {
+		if (stack->context == CONTEXT_USER ? view->kernel_only : view->user_only)
+			return false;
+		matches |= entry_matches(builder, *leaf);
+	}
+	if (builder->filter->focus.count && !(matches & MATCH_FOCUS))
+		return false;
+	return !(matches & MATCH_EXCLUDE) && !(entry_matches(builder, *leaf) & MATCH_EXCLUDE_SELF);
+}
+
+/* NULL if the event is outside the range; a shorter copy if it lasts across one of its ends. */
+static const struct event *cut_event(struct view *view, const struct event *event, uint64_t from,
+				     uint64_t to)
+{
+	bool lasts = view->profile->kinds.items[event->kind].measure == MEASURE_DURATION;
+	uint64_t end = event->time + (lasts ? event->weight : 0);
+
+	if (from >= to || event->time >= to || (event->time < from && end <= from))
+		return NULL;
+	if (event->time >= from && end <= to)
+		return event;
+
+	struct event *part = arena_copy(&view->arena, event, sizeof(*event));
+
+	part->time = event->time > from ? event->time : from;
+	part->weight = (end < to ? end : to) - part->time;
+	return part;
+}
+
+static void select_events(struct builder *builder, uint64_t from, uint64_t to)
+{
+	struct view *view = builder->view;
+	const struct filter *filter = builder->filter;
+	const struct profile *profile = view->profile;
+	struct verdict *verdicts = alloc_zeroed(profile_stack_count(profile), sizeof(*verdicts));
+	bool *threads = alloc_zeroed(profile->threads.count, sizeof(*threads));
+	bool *cpus = alloc_zeroed(UINT16_MAX + 1, sizeof(*cpus));
+
+	for (size_t i = 0; i < profile->threads.count; i++)
+		threads[i] = filter_passes_thread(filter, profile, &profile->threads.items[i]);
+	vec_for_each(cpu, &filter->cpus)
+		cpus[(uint16_t)*cpu] = true;
+	vec_reserve(&view->events, profile->events.count);
+	vec_for_each(whole, &profile->events) {
+		if (!view->kinds[whole->kind])
+			continue;
+		view->unfiltered += whole->weight;
+		if (!threads[whole->thread] || (filter->cpus.count && !cpus[whole->cpu]))
+			continue;
+
+		const struct event *event = cut_event(view, whole, from, to);
+		struct verdict *verdict = &verdicts[whole->stack];
+
+		if (event && !verdict->judged) {
+			verdict->kept = judge_stack(builder, event->stack, &verdict->leaf);
+			verdict->judged = true;
+		}
+		if (!event || !verdict->kept)
+			continue;
+		verdict->weight += event->weight;
+		verdict->events++;
+		view->weight += event->weight;
+		vec_push(&view->events, event);
+	}
+	for (uint32_t i = 0; i < profile_stack_count(profile); i++)
+		if (verdicts[i].events)
+			vec_push(&view->stacks,
+				 (struct used_stack){ i, verdicts[i].leaf, verdicts[i].weight,
+						      verdicts[i].events });
+	free(verdicts);
+	free(threads);
+	free(cpus);
+}
+
+static void describe_kinds(struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct bytes names = { 0 };
+
+	for (size_t i = 0; i < profile->kinds.count; i++) {
+		const struct kind *kind = &profile->kinds.items[i];
+		const char *name = profile_string(profile, kind->name);
+
+		if (!view->kinds[i])
+			continue;
+		view->measure = !names.count || kind->measure == view->measure ? kind->measure :
+										 MEASURE_DURATION;
+		if (names.count)
+			vec_push(&names, '+');
+		vec_append(&names, name, strlen(name));
+	}
+	view->kind = names.count ? arena_copy(&view->arena, names.items, names.count) : KIND_CPU;
+	view->unit = measure_unit(view->measure, profile);
+	vec_free(&names);
+}
+
+bool view_init(struct view *view, const struct profile *profile, const struct filter *filter,
+	       struct error *error)
+{
+	uint64_t start = profile_start(profile), end = profile_end(profile);
+	uint64_t from = moment_resolve(filter->from, start, end, 0);
+	uint64_t to = moment_resolve(filter->to, start, end, UINT64_MAX);
+	struct builder builder = { .view = view, .filter = filter };
+
+	*view = (struct view){
+		.profile = profile,
+		.kinds = alloc_zeroed(profile->kinds.count, sizeof(*view->kinds)),
+		.frames = alloc_zeroed(profile->frames.count, sizeof(*view->frames)),
+		.start = from > start ? from : start,
+		.end = to < end ? to : end,
+		.user_only = filter->user_only,
+		.kernel_only = filter->kernel_only,
+		.no_inline = filter->no_inline,
+	};
+	if (view->end < view->start)
+		view->end = view->start;
+	if (!filter_choose_kinds(filter, profile, view->kinds, error)) {
+		view_deinit(view);
+		return false;
+	}
+	describe_kinds(view);
+	view->truncated = add_placeholder(&builder, NAME_TRUNCATED);
+	view->unknown = add_placeholder(&builder, NAME_UNKNOWN);
+	select_events(&builder, from, to);
+	interner_deinit(&view->entry_keys);
+	view->entry_keys = (struct interner){ 0 };
+	vec_free(&builder.matches);
+	vec_free(&builder.key);
+	return true;
+}
+
+void view_deinit(struct view *view)
+{
+	vec_free(&view->events);
+	vec_free(&view->stacks);
+	vec_free(&view->entries);
+	vec_free(&view->functions);
+	vec_free(&view->frame_entries);
+	free(view->kinds);
+	free(view->frames);
+	interner_deinit(&view->function_keys);
+	arena_deinit(&view->arena);
+	*view = (struct view){ 0 };
+}
+
+const char *entry_suffix(const struct entry *entry)
+{
+	if (entry->code == CODE_KERNEL)
+		return "_[k]";
+	return entry->inlined ? "_[i]" : entry->code == CODE_JIT ? "_[j]" : "";
+}
+
+uint64_t measure_unit(enum measure measure, const struct profile *profile)
+{
+	if (measure == MEASURE_SAMPLED)
+		return profile_period(profile);
+	return measure == MEASURE_DURATION ? NS_PER_US : 1;
+}
+
+const char *measure_unit_name(enum measure measure)
+{
+	static const char *const names[MEASURE_KINDS] = { "samples", "microseconds", "events" };
+
+	return names[measure];
+}

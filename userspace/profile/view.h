@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A profile as a filter leaves it: what every report and export reads.
+ *
+ *	struct path path = { 0 };
+ *
+ *	vec_for_each(used, &view.stacks) {
+ *		view_expand(&view, used->stack, &path);
+ *		vec_for_each(id, &path)
+ *			puts(view_function(&view, *id)->name);
+ *	}
+ *	vec_free(&path);
+ *
+ * Work for each distinct stack where you can: there are far fewer of them than events.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "profile/filter.h"
+#include "profile/profile.h"
+
+#define NAME_TRUNCATED "[truncated]"
+#define NAME_UNKNOWN "[unknown]"
+#define NO_MODULE UINT32_MAX
+
+/* Where code ran. CODE_NONE is for "[truncated]", and for "[unknown]": an event without frames. */
+enum code { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_NONE };
+
+/* One name in one module path, inlined or not. An address without a name is its own function. */
+struct function {
+	const char *name;   /* "main", "libfoo.so+0x1234", "[truncated]" */
+	const char *module; /* its path; empty for CODE_NONE */
+	const char *file;   /* of the first entry seen that has one, or empty */
+	uint8_t code;	    /* enum code */
+	bool named;	    /* by a symbol */
+};
+
+/* One line of a displayed stack. Equal entries have one number, across merged files too. */
+struct entry {
+	uint64_t address; /* as in struct frame; entries inlined at an address share it */
+	uint32_t function;
+	uint32_t module; /* in the profile, or NO_MODULE */
+	string_id file;
+	uint32_t line;
+	uint32_t symbol_offset;
+	uint16_t code;	  /* enum code */
+	uint16_t inlined; /* 1 if inlined into the entry before it */
+};
+
+/* Entries' numbers, outermost first. */
+struct path {
+	VEC_FIELDS(uint32_t);
+};
+
+/* The selected events that have one of the profile's stacks. Two may expand alike. */
+struct used_stack {
+	uint32_t stack;
+	uint32_t leaf; /* the last entry of its path */
+	uint64_t weight, events;
+};
+
+struct view {
+	const struct profile *profile;
+	VEC(const struct event *) events; /* in the profile's order; cut to the time range */
+	VEC(struct used_stack) stacks;	  /* by the stack's number */
+	/* These two may hold some that no selected event uses. */
+	VEC(struct entry) entries;
+	VEC(struct function) functions;
+
+	bool *kinds;	      /* for each of the profile's, whether it is selected */
+	const char *kind;     /* "cpu", or several names joined by '+' */
+	enum measure measure; /* of them all; times of both sorts together are MEASURE_DURATION */
+	uint64_t unit;	      /* the weight that counts as one */
+	uint64_t weight;      /* of all selected events */
+	uint64_t unfiltered;  /* the weight of all events of the selected kinds */
+	uint64_t start, end;  /* the part of the recording that is in the time range */
+
+	/* Private. */
+	struct frame_entries *frames;
+	struct path frame_entries;
+	struct interner entry_keys, function_keys;
+	struct arena arena;
+	uint32_t truncated, unknown;
+	bool user_only, kernel_only, no_inline;
+};
+
+/*
+ * The profile must outlast the view, unchanged: for events in time order, sort it first. The filter
+ * need not. After a failure there is nothing to release, and view_deinit() does no harm.
+ */
+bool view_init(struct view *view, const struct profile *profile, const struct filter *filter,
+	       struct error *error);
+void view_deinit(struct view *view);
+
+/* Replaces `path` with the entries of a selected event's stack. There is always at least one. */
+void view_expand(const struct view *view, uint32_t stack, struct path *path);
+
+static inline const struct entry *view_entry(const struct view *view, uint32_t entry)
+{
+	return &view->entries.items[entry];
+}
+
+static inline const struct function *view_function(const struct view *view, uint32_t entry)
+{
+	return &view->functions.items[view->entries.items[entry].function];
+}
+
+/* "_[k]", "_[i]", "_[j]" or "", as in folded stacks. Inlined kernel code is "_[k]". */
+const char *entry_suffix(const struct entry *entry);
+
+/* The weight that counts as one sample, microsecond or event; and that word, in the plural. */
+uint64_t measure_unit(enum measure measure, const struct profile *profile);
+const char *measure_unit_name(enum measure measure);
+
+/* A weight in samples, microseconds or events, to the nearest. Add weights first, convert last. */
+static inline uint64_t view_count(const struct view *view, uint64_t weight)
+{
+	return weight / view->unit + (weight % view->unit >= (view->unit + 1) / 2);
+}
+
+static inline double view_percent(const struct view *view, uint64_t weight)
+{
+	return view->weight ? 100.0 * (double)weight / (double)view->weight : 0;
+}
