@@ -72,6 +72,20 @@ static inline void *vec_grow(void *items, size_t *capacity, size_t needed, size_
 			qsort((vec)->items, (vec)->count, vec_item_size(vec), compare); \
 	} while (0)
 
+/* In an array sorted by `field`: how many items have it at or below `key`. */
+#define vec_count_up_to(vec, field, key)                          \
+	__extension__({                                           \
+		size_t low_ = 0, high_ = (vec)->count;            \
+		while (low_ < high_) {                            \
+			size_t middle_ = (low_ + high_) / 2;      \
+			if ((vec)->items[middle_].field <= (key)) \
+				low_ = middle_ + 1;               \
+			else                                      \
+				high_ = middle_;                  \
+		}                                                 \
+		low_;                                             \
+	})
+
 #define vec_for_each(item, vec)                                \
 	for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the file that holds a binary's debug data. One from another build is never returned. */
+#pragma once
+
+#include "binary/elf_file.h"
+#include "binary/opener.h"
+
+struct debug_search {
+	struct opener *opener;
+	uint32_t pid; /* whose root is searched before ours; 0 for none */
+	/* Absolute, in our root, and searched first. Ends with NULL, or is NULL. */
+	const char *const *directories;
+	/* If set, told of each file that has the right name but is from another build. */
+	void (*refused)(void *context, const char *path, const char *build_id);
+	void *context;
+};
+
+/*
+ * The debug file of `binary`, which was run as `path`: by build id, then by debuglink. NULL if
+ * there is none. If `found_path` is not NULL it receives the file's path, to free().
+ */
+struct elf_file *debug_file_find(const struct debug_search *search, const struct elf_file *binary,
+				 const char *path, char **found_path);
+/* The same where only the build id and the path of the binary are known. */
+struct elf_file *debug_file_find_by_id(const struct debug_search *search, const char *build_id,
+				       const char *path, char **found_path);
+/* The file of shared debug data, as dwz makes, that the file at `path` refers to. */
+struct elf_file *debug_file_find_shared(const struct debug_search *search,
+					const struct elf_file *debug, const char *path);
+/* The file at `path`, in the process's root or ours, if it has this build id. */
+struct elf_file *debug_file_open(const struct debug_search *search, const char *build_id,
+				 const char *path);
+
+bool debug_file_has_dwarf(const struct elf_file *file);

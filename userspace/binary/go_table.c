@@ -1,0 +1,415 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The table may take tens of megabytes, so only its index is kept in memory. */
+#include "binary/go_table.h"
+
+#include "base/hash.h"
+
+#define MAGIC_1_18 UINT32_C(0xfffffff0)
+#define MAGIC_1_20 UINT32_C(0xfffffff1)
+
+enum { MAX_FUNCTIONS = 1 << 24, MAX_TEXT = 4096, MAX_STEPS = 1 << 20, SCAN_BYTES = 64 * 1024 };
+
+/* The pointer-sized words that follow the header's first eight bytes. */
+enum { FUNCTION_COUNT, FILE_COUNT, TEXT_START, NAMES, UNITS, FILES, VALUES, INDEX, HEADER_WORDS };
+
+/* Words of the runtime's description of the module, which starts with the table's address. */
+enum {
+	MODULE_NAMES = 1,
+	MODULE_TEXT = 22,
+	MODULE_FUNCTION_DATA_1_18 = 38,
+	MODULE_FUNCTION_DATA_1_20 = 40,
+	MODULE_WORDS
+};
+
+/* Which of a function's value tables and data describe inlining. */
+enum { INLINE_INDEX_TABLE = 2, INLINE_TREE_DATA = 3 };
+
+struct index_entry {
+	uint32_t start; /* from the start of the text */
+	uint32_t record;
+};
+
+/* How each function's record starts. From Go 1.20 its first line follows. */
+struct record {
+	uint32_t start, name, arguments, defer_return;
+	uint32_t frame_sizes, files, lines;
+	uint32_t table_count, unit;
+};
+
+/* After it come the offsets of `table_count` value tables, and of `data_count` pieces of data. */
+struct record_tail {
+	uint8_t id, flags, padding, data_count;
+};
+
+struct go_table {
+	const struct elf_file *file;
+	uint64_t address, header[HEADER_WORDS];
+	bool is_1_18;
+	uint64_t text;
+	uint64_t function_data; /* 0 if unknown */
+	bool has_sought_module;
+	VEC(struct index_entry) index; /* ends with the last function's end */
+	struct map texts;	       /* by address */
+	struct arena arena;
+};
+
+static bool read_exactly(const struct go_table *table, uint64_t address, void *buffer, size_t size)
+{
+	return elf_file_read(table->file, address, buffer, size) == size;
+}
+
+static size_t word_size(const struct go_table *table)
+{
+	return table->file->is_32bit ? 4 : 8;
+}
+
+static bool read_words(const struct go_table *table, uint64_t address, uint64_t *words,
+		       size_t count)
+{
+	uint8_t bytes[MODULE_WORDS * 8];
+	size_t size = word_size(table);
+
+	if (!read_exactly(table, address, bytes, count * size))
+		return false;
+	memset(words, 0, count * sizeof(*words));
+	for (size_t i = 0; i < count; i++)
+		memcpy(&words[i], bytes + i * size, size);
+	return true;
+}
+
+static uint64_t part(const struct go_table *table, int which)
+{
+	return table->address + table->header[which];
+}
+
+static bool read_header(struct go_table *table, uint64_t address)
+{
+	const uint64_t *header = table->header;
+	uint32_t start[2];
+
+	if (!read_exactly(table, address, start, sizeof(start)) ||
+	    (start[0] != MAGIC_1_18 && start[0] != MAGIC_1_20) ||
+	    start[1] != (word_size(table) << 24 | 1 << 16) ||
+	    !read_words(table, address + sizeof(start), table->header, HEADER_WORDS))
+		return false;
+	table->address = address;
+	table->is_1_18 = start[0] == MAGIC_1_18;
+	return header[FUNCTION_COUNT] && header[FUNCTION_COUNT] < MAX_FUNCTIONS &&
+	       header[NAMES] < header[UNITS] && header[UNITS] <= header[FILES] &&
+	       header[FILES] <= header[VALUES] && header[VALUES] < header[INDEX] &&
+	       header[INDEX] < table->file->size;
+}
+
+/* Offers `accept` each aligned place where the 32 bits stand, until it takes one. */
+static bool scan(struct go_table *table, uint64_t start, uint64_t size, uint32_t wanted,
+		 uint32_t mask, bool (*accept)(struct go_table *table, uint64_t address))
+{
+	uint32_t block[SCAN_BYTES / 4];
+
+	for (uint64_t done = 0; done < size; done += sizeof(block)) {
+		size_t got = elf_file_read(table->file, start + done, block, sizeof(block));
+
+		if (!got)
+			break;
+		for (size_t i = 0; i < got / 4; i++)
+			if ((block[i] & mask) == wanted && accept(table, start + done + i * 4))
+				return true;
+	}
+	return false;
+}
+
+static bool has_go_note(const struct elf_file *file)
+{
+	char note[16];
+
+	vec_for_each(segment, &file->segments)
+		if (segment->p_type == PT_NOTE &&
+		    elf_file_read_offset(file, segment->p_offset, note, sizeof(note)) &&
+		    !memcmp(note + sizeof(Elf32_Nhdr), "Go\0", 4))
+			return true;
+	return false;
+}
+
+static bool find_header(struct go_table *table)
+{
+	const struct elf_file *file = table->file;
+	const struct elf_section *section = elf_file_section(file, ".gopclntab");
+
+	if (!section)
+		section = elf_file_section(file, ".data.rel.ro.gopclntab");
+	if (section)
+		return read_header(table, section->address);
+	/* A C linker merges the table into another section. */
+	if (!elf_file_section(file, ".go.buildinfo") && !has_go_note(file))
+		return false;
+	vec_for_each(segment, &file->segments)
+		if (segment->p_type == PT_LOAD && scan(table, segment->p_vaddr, segment->p_filesz,
+						       MAGIC_1_18, ~UINT32_C(1), read_header))
+			return true;
+	return false;
+}
+
+static bool read_module(struct go_table *table, uint64_t address)
+{
+	uint64_t words[MODULE_WORDS];
+
+	if (!read_words(table, address, words, MODULE_WORDS) || words[0] != table->address ||
+	    words[MODULE_NAMES] != part(table, NAMES))
+		return false;
+	if (!table->text)
+		table->text = words[MODULE_TEXT];
+	table->function_data =
+		words[table->is_1_18 ? MODULE_FUNCTION_DATA_1_18 : MODULE_FUNCTION_DATA_1_20];
+	return true;
+}
+
+static void find_module(struct go_table *table)
+{
+	if (table->has_sought_module)
+		return;
+	table->has_sought_module = true;
+	vec_for_each(segment, &table->file->segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
+		    scan(table, segment->p_vaddr, segment->p_filesz, (uint32_t)table->address,
+			 UINT32_MAX, read_module))
+			return;
+}
+
+static bool load_index(struct go_table *table)
+{
+	size_t count = table->header[FUNCTION_COUNT] + 1;
+	uint64_t offset;
+
+	if (!elf_file_offset_of(table->file, part(table, INDEX), &offset))
+		return false;
+	table->index.items = elf_file_load(table->file, offset, count * sizeof(struct index_entry));
+	table->index.count = count;
+	return table->index.items;
+}
+
+struct go_table *go_table_create(const struct elf_file *file)
+{
+	struct go_table *table = alloc_zeroed(1, sizeof(*table));
+
+	table->file = file;
+	if (find_header(table) && load_index(table)) {
+		/* Newer versions leave this word of the header empty. */
+		table->text = table->header[TEXT_START];
+		if (!table->text)
+			find_module(table);
+		if (table->text)
+			return table;
+	}
+	go_table_destroy(table);
+	return NULL;
+}
+
+void go_table_destroy(struct go_table *table)
+{
+	if (!table)
+		return;
+	vec_free(&table->index);
+	map_deinit(&table->texts);
+	arena_deinit(&table->arena);
+	free(table);
+}
+
+static bool read_record(const struct go_table *table, const struct go_function *function,
+			struct record *record)
+{
+	return read_exactly(table, function->record, record, sizeof(*record));
+}
+
+static uint64_t tail_address(const struct go_table *table, const struct go_function *function)
+{
+	return function->record + sizeof(struct record) + (table->is_1_18 ? 0 : sizeof(uint32_t));
+}
+
+bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function)
+{
+	size_t after = vec_count_up_to(&table->index, start, address - table->text);
+	struct record_tail tail;
+
+	if (address < table->text || !after || after == table->index.count)
+		return false;
+
+	const struct index_entry *entry = &table->index.items[after - 1];
+
+	function->start = table->text + entry[0].start;
+	function->end = table->text + entry[1].start;
+	function->record = part(table, INDEX) + entry->record;
+	if (!read_exactly(table, tail_address(table, function), &tail, sizeof(tail)))
+		return false;
+	function->flags = tail.flags & (GO_TOP_FRAME | GO_WRITES_SP);
+	return true;
+}
+
+struct byte_stream {
+	const struct elf_file *file;
+	uint64_t address;
+	size_t at, size;
+	uint8_t bytes[512];
+};
+
+static bool read_varint(struct byte_stream *stream, uint32_t *value)
+{
+	*value = 0;
+	for (unsigned int shift = 0; shift < 32; shift += 7) {
+		if (stream->at == stream->size) {
+			stream->address += stream->size;
+			stream->at = 0;
+			stream->size = elf_file_read(stream->file, stream->address, stream->bytes,
+						     sizeof(stream->bytes));
+			if (!stream->size)
+				return false;
+		}
+
+		uint8_t byte = stream->bytes[stream->at++];
+
+		*value |= (uint32_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return true;
+	}
+	return false;
+}
+
+/* A value table is a run of pairs: a change of the value, and how many bytes it then holds for. */
+static bool read_value(const struct go_table *table, uint32_t offset, uint64_t distance,
+		       uint32_t *value)
+{
+	struct byte_stream stream = { table->file, part(table, VALUES) + offset, 0, 0, { 0 } };
+	uint32_t current = UINT32_MAX, change, length;
+
+	for (int step = 0; offset && step < MAX_STEPS; step++) {
+		if (!read_varint(&stream, &change) || (!change && step) ||
+		    !read_varint(&stream, &length))
+			break;
+		current += change & 1 ? ~(change >> 1) : change >> 1;
+		if (distance < length) {
+			*value = current;
+			return current <= INT32_MAX;
+		}
+		distance -= length;
+	}
+	return false;
+}
+
+bool go_table_frame_size(const struct go_table *table, const struct go_function *function,
+			 uint64_t address, uint32_t *size)
+{
+	struct record record;
+
+	return read_record(table, function, &record) &&
+	       read_value(table, record.frame_sizes, address - function->start, size);
+}
+
+/* Only from its very start, which makes it unlikely that a wrong offset yields a text. */
+static const char *read_text(struct go_table *table, int which, uint32_t offset)
+{
+	uint64_t address = part(table, which) + offset;
+	char *text = map_get_pointer(&table->texts, address), bytes[MAX_TEXT];
+
+	if (text)
+		return text;
+	if (address >= part(table, which + 1))
+		return "";
+
+	size_t size = elf_file_read(table->file, address - 1, bytes, sizeof(bytes));
+
+	if (!size || (offset && bytes[0]))
+		return "";
+	text = arena_copy(&table->arena, bytes + 1, strnlen(bytes + 1, size - 1));
+	map_put_pointer(&table->texts, address, text);
+	return text;
+}
+
+const char *go_table_name(struct go_table *table, const struct go_function *function)
+{
+	struct record record;
+
+	return read_record(table, function, &record) ? read_text(table, NAMES, record.name) : "";
+}
+
+static struct go_source read_source(struct go_table *table, const struct record *record,
+				    uint64_t distance, uint32_t name)
+{
+	struct go_source source = { read_text(table, NAMES, name), "", 0 };
+	uint32_t file, line;
+
+	if (read_value(table, record->files, distance, &file) &&
+	    read_value(table, record->lines, distance, &line) &&
+	    read_exactly(table, part(table, UNITS) + ((uint64_t)record->unit + file) * 4, &file,
+			 sizeof(file))) {
+		source.file = read_text(table, FILES, file);
+		source.line = line;
+	}
+	return source;
+}
+
+/* Gives the value table that says which inlined call an address is in, and the list of them. */
+static bool find_inline_tree(struct go_table *table, const struct go_function *function,
+			     const struct record *record, uint32_t *indexes, uint64_t *tree)
+{
+	uint64_t tables = tail_address(table, function) + sizeof(struct record_tail);
+	struct record_tail tail;
+	uint32_t offset;
+
+	if (record->table_count <= INLINE_INDEX_TABLE ||
+	    !read_exactly(table, tail_address(table, function), &tail, sizeof(tail)) ||
+	    tail.data_count <= INLINE_TREE_DATA ||
+	    !read_exactly(table, tables + INLINE_INDEX_TABLE * sizeof(offset), indexes, 4) ||
+	    !read_exactly(table, tables + ((uint64_t)record->table_count + INLINE_TREE_DATA) * 4,
+			  &offset, sizeof(offset)) ||
+	    offset == UINT32_MAX)
+		return false;
+	find_module(table);
+	*tree = table->function_data + offset;
+	return true;
+}
+
+/* An inlined call's record gives its name, and an address whose line is that of the call. */
+static bool read_inlined_call(const struct go_table *table, uint64_t tree, uint32_t index,
+			      uint32_t *name, uint32_t *call_distance)
+{
+	size_t size = table->is_1_18 ? 20 : 16;
+	uint32_t words[2];
+
+	if (!table->function_data ||
+	    !read_exactly(table, tree + index * size + (table->is_1_18 ? 12 : 4), words,
+			  sizeof(words)))
+		return false;
+	*name = words[0];
+	*call_distance = words[1];
+	return true;
+}
+
+size_t go_table_sources(struct go_table *table, const struct go_function *function,
+			uint64_t address, struct go_source *sources, size_t capacity)
+{
+	uint64_t distance = address - function->start, tree;
+	uint32_t indexes, index, name, call_distance, line;
+	struct record record;
+	size_t count = 0;
+
+	if (!capacity || !read_record(table, function, &record) ||
+	    (record.lines && !read_value(table, record.lines, distance, &line)))
+		return 0;
+
+	bool has_inlines = find_inline_tree(table, function, &record, &indexes, &tree);
+
+	for (int depth = 0; has_inlines && read_value(table, indexes, distance, &index); depth++) {
+		if (depth > UINT8_MAX ||
+		    !read_inlined_call(table, tree, index, &name, &call_distance) ||
+		    call_distance >= function->end - function->start ||
+		    !read_text(table, NAMES, name)[0]) {
+			/* The line at hand is some other function's. */
+			sources[0] = (struct go_source){ go_table_name(table, function), "", 0 };
+			return sources[0].function[0] != 0;
+		}
+		if (count + 1 < capacity)
+			sources[count++] = read_source(table, &record, distance, name);
+		distance = call_distance;
+	}
+	sources[count] = read_source(table, &record, distance, record.name);
+	return sources[count].function[0] ? count + 1 : 0;
+}

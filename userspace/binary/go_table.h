@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The function table that every Go program carries, stripped or not. Go 1.18 and later. */
+#pragma once
+
+#include "binary/elf_file.h"
+
+enum go_function_flag {
+	GO_TOP_FRAME = 1 << 0, /* the outermost function of a stack */
+	GO_WRITES_SP =
+		1 << 1, /* it switches stacks, so its frame size may not lead to its caller */
+};
+
+struct go_function {
+	uint64_t start, end;
+	uint8_t flags;
+	uint64_t record; /* private */
+};
+
+struct go_source {
+	const char *function, *file;
+	uint32_t line;
+};
+
+/* NULL if the file has no such table. The file must outlive it. Addresses are link-time ones. */
+struct go_table *go_table_create(const struct elf_file *file);
+void go_table_destroy(struct go_table *table);
+
+bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
+/* Lasts as long as the table; empty if it cannot be read. */
+const char *go_table_name(struct go_table *table, const struct go_function *function);
+/* How far above the stack pointer the return address lies, at an address in the function. */
+bool go_table_frame_size(const struct go_table *table, const struct go_function *function,
+			 uint64_t address, uint32_t *size);
+/*
+ * The functions inlined at the address, innermost first, and then the function itself. Returns how
+ * many: 0 in the padding after the function. The texts last as long as the table.
+ */
+size_t go_table_sources(struct go_table *table, const struct go_function *function,
+			uint64_t address, struct go_source *sources, size_t capacity);

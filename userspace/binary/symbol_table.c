@@ -1,0 +1,408 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "binary/symbol_table.h"
+
+#include <lzma.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+	MAX_MINI_DEBUG_BYTES = 128 << 20,
+	MAX_NESTING = 64, /* how many symbols back an enclosing one is sought */
+	VERSION_HIDDEN = 0x8000,
+};
+
+/* What makes a name less fit to stand for its address. Higher bits matter more. */
+enum {
+	FLAW_WEAK = 1 << 0,
+	FLAW_UNDERSCORE = 1 << 1, /* times the number of leading ones, up to three */
+	FLAW_OLD_VERSION = 1 << 3,
+	FLAW_HIDDEN = 1 << 4,
+	FLAW_LOCAL = 1 << 5,
+	FLAW_NO_SIZE = 1 << 6,
+};
+
+struct entry {
+	uint64_t start;
+	char *name;
+	uint32_t size;
+	uint32_t flaws;
+};
+
+struct symbol_table {
+	VEC(struct entry) entries; /* sorted, one for each start */
+	VEC(char *) strings;
+	bool has_locals, has_sizes;
+};
+
+/* Where one table lies in a file. */
+struct table_place {
+	uint64_t symbols, count, strings, strings_size;
+	uint64_t versions; /* 0 if there are none */
+	bool is_dynamic;
+};
+
+static size_t symbol_size(const struct elf_file *file)
+{
+	return file->is_32bit ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
+}
+
+static Elf64_Sym symbol_at(const struct elf_file *file, const void *symbols, size_t index)
+{
+	if (!file->is_32bit)
+		return ((const Elf64_Sym *)symbols)[index];
+
+	const Elf32_Sym *narrow = (const Elf32_Sym *)symbols + index;
+
+	return (Elf64_Sym){ narrow->st_name,  narrow->st_info,	narrow->st_other,
+			    narrow->st_shndx, narrow->st_value, narrow->st_size };
+}
+
+static bool is_code(const struct elf_file *file, const Elf64_Sym *symbol)
+{
+	unsigned int type = ELF64_ST_TYPE(symbol->st_info);
+
+	if (symbol->st_shndx == SHN_UNDEF || symbol->st_size > UINT32_MAX)
+		return false;
+	if (type == STT_FUNC || type == STT_GNU_IFUNC)
+		return true;
+	if (type != STT_NOTYPE || symbol->st_shndx >= file->sections.count)
+		return false;
+
+	/* A label in assembly. Linkers add others, such as etext, at the section's end. */
+	const struct elf_section *section = &file->sections.items[symbol->st_shndx];
+
+	return section->flags & SHF_EXECINSTR &&
+	       symbol->st_value - section->address < section->size;
+}
+
+static uint32_t symbol_flaws(const Elf64_Sym *symbol, const char *name)
+{
+	uint32_t flaws = 0;
+
+	for (int i = 0; i < 3 && name[i] == '_'; i++)
+		flaws += FLAW_UNDERSCORE;
+	if (ELF64_ST_BIND(symbol->st_info) == STB_LOCAL)
+		flaws |= FLAW_LOCAL;
+	if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
+		flaws |= FLAW_WEAK;
+	if (ELF64_ST_VISIBILITY(symbol->st_other) == STV_HIDDEN)
+		flaws |= FLAW_HIDDEN;
+	return symbol->st_size ? flaws : flaws | FLAW_NO_SIZE;
+}
+
+/* The furthest that a symbol without a size may reach. The next symbol usually stops it sooner. */
+static uint32_t room_after(const struct elf_file *file, const Elf64_Sym *symbol)
+{
+	if (symbol->st_shndx >= file->sections.count)
+		return 1;
+
+	const struct elf_section *section = &file->sections.items[symbol->st_shndx];
+	uint64_t room = section->address + section->size - symbol->st_value;
+
+	return room <= section->size && room <= UINT32_MAX ? (uint32_t)room : 1;
+}
+
+static void add_table(struct symbol_table *table, const struct elf_file *file,
+		      const struct table_place *place)
+{
+	void *symbols = elf_file_load(file, place->symbols, place->count * symbol_size(file));
+	char *strings = symbols ? elf_file_load(file, place->strings, place->strings_size) : NULL;
+	uint16_t *versions = strings && place->versions ?
+				     elf_file_load(file, place->versions, place->count * 2) :
+				     NULL;
+
+	for (size_t i = 0; strings && i < place->count; i++) {
+		Elf64_Sym symbol = symbol_at(file, symbols, i);
+
+		if (!is_code(file, &symbol) || symbol.st_name >= place->strings_size)
+			continue;
+
+		char *name = strings + symbol.st_name;
+		struct entry entry = { symbol.st_value, name, (uint32_t)symbol.st_size,
+				       symbol_flaws(&symbol, name) };
+
+		if (!name[0] || name[0] == '@' || !strncmp(name, ".L", 2))
+			continue;
+		if (versions && versions[i] & VERSION_HIDDEN)
+			entry.flaws |= FLAW_OLD_VERSION;
+		if (!entry.size)
+			entry.size = place->is_dynamic ? 1 : room_after(file, &symbol);
+		table->has_locals |= (entry.flaws & (FLAW_LOCAL | FLAW_HIDDEN)) == FLAW_LOCAL;
+		table->has_sizes |= symbol.st_size != 0;
+		vec_push(&table->entries, entry);
+	}
+	vec_push(&table->strings, strings);
+	free(versions);
+	free(symbols);
+}
+
+static bool add_full_table(struct symbol_table *table, const struct elf_file *file)
+{
+	const struct elf_section *symbols = file ? elf_file_section(file, ".symtab") : NULL;
+
+	if (!symbols || symbols->link >= file->sections.count)
+		return false;
+
+	const struct elf_section *strings = &file->sections.items[symbols->link];
+
+	add_table(table, file,
+		  &(struct table_place){ .symbols = symbols->offset,
+					 .count = symbols->size / symbol_size(file),
+					 .strings = strings->offset,
+					 .strings_size = strings->size });
+	return true;
+}
+
+static bool dynamic_offset(const struct elf_file *file, int64_t tag, uint64_t *offset)
+{
+	uint64_t address = elf_file_dynamic_value(file, tag);
+
+	return address && elf_file_offset_of(file, address, offset);
+}
+
+/* The last symbol is at the end of the chain that starts furthest on. */
+static uint64_t count_by_gnu_hash(const struct elf_file *file, uint64_t offset)
+{
+	struct {
+		uint32_t buckets, first_symbol, filter_words, shift;
+	} header;
+
+	if (!elf_file_read_offset(file, offset, &header, sizeof(header)))
+		return 0;
+	offset += sizeof(header) + (uint64_t)header.filter_words * (file->is_32bit ? 4 : 8);
+
+	uint32_t *buckets = elf_file_load(file, offset, header.buckets * UINT64_C(4));
+	uint64_t last = 0;
+
+	for (uint32_t i = 0; buckets && i < header.buckets; i++)
+		last = buckets[i] > last ? buckets[i] : last;
+	free(buckets);
+	if (last < header.first_symbol)
+		return 0;
+	offset += (header.buckets + last - header.first_symbol) * 4;
+	for (uint32_t hash, i = 0; i < UINT16_MAX; i++)
+		if (!elf_file_read_offset(file, offset + i * UINT64_C(4), &hash, 4) || hash & 1)
+			return last + i + 1;
+	return 0;
+}
+
+/* Found as the loader finds it, so that section headers are not needed. */
+static void add_dynamic_table(struct symbol_table *table, const struct elf_file *file)
+{
+	struct table_place place = { .is_dynamic = true };
+	uint64_t hash;
+	uint32_t count;
+
+	if (!dynamic_offset(file, DT_SYMTAB, &place.symbols) ||
+	    !dynamic_offset(file, DT_STRTAB, &place.strings))
+		return;
+	place.strings_size = elf_file_dynamic_value(file, DT_STRSZ);
+	dynamic_offset(file, DT_VERSYM, &place.versions);
+	if (dynamic_offset(file, DT_GNU_HASH, &hash))
+		place.count = count_by_gnu_hash(file, hash);
+	else if (dynamic_offset(file, DT_HASH, &hash) &&
+		 elf_file_read_offset(file, hash + 4, &count, sizeof(count)))
+		place.count = count;
+	add_table(table, file, &place);
+}
+
+bool dynamic_symbol_name(const struct elf_file *binary, uint32_t index, char *name, size_t size)
+{
+	uint64_t symbol = elf_file_dynamic_value(binary, DT_SYMTAB) + index * symbol_size(binary);
+	uint32_t offset; /* the first field in both sizes of symbol */
+
+	if (elf_file_read(binary, symbol, &offset, sizeof(offset)) != sizeof(offset))
+		return false;
+	name[elf_file_read(binary, elf_file_dynamic_value(binary, DT_STRTAB) + offset, name,
+			   size - 1)] = 0;
+	return name[0];
+}
+
+static bool unpack_xz(const uint8_t *packed, size_t size, int fd)
+{
+	lzma_stream stream = { .next_in = packed, .avail_in = size };
+	lzma_ret result = lzma_stream_decoder(&stream, MAX_MINI_DEBUG_BYTES, 0);
+	uint8_t block[32 * 1024];
+
+	while (result == LZMA_OK && stream.total_out < MAX_MINI_DEBUG_BYTES) {
+		stream.next_out = block;
+		stream.avail_out = sizeof(block);
+		result = lzma_code(&stream, LZMA_FINISH);
+
+		ssize_t made = stream.next_out - block;
+
+		if (write(fd, block, (size_t)made) != made)
+			result = LZMA_BUF_ERROR;
+	}
+	lzma_end(&stream);
+	return result == LZMA_STREAM_END;
+}
+
+/* .gnu_debugdata is a compressed ELF file with the symbols that the dynamic table lacks. */
+static void add_mini_debug_table(struct symbol_table *table, const struct elf_file *file)
+{
+	const struct elf_section *section = elf_file_section(file, ".gnu_debugdata");
+	uint8_t *packed = section ? elf_file_load(file, section->offset, section->size) : NULL;
+	int fd = packed ? memfd_create("gnu_debugdata", MFD_CLOEXEC) : -1;
+
+	if (fd >= 0 && unpack_xz(packed, section->size, fd)) {
+		struct elf_file *inner = elf_file_create(fd);
+
+		add_full_table(table, inner);
+		elf_file_destroy(inner);
+	}
+	if (fd >= 0)
+		close(fd);
+	free(packed);
+}
+
+/* A radix sort, as qsort() would take most of the time that reading a large table does. */
+static void sort_by_start(struct symbol_table *table)
+{
+	enum { BITS = 11, MASK = (1 << BITS) - 1 };
+	size_t count = table->entries.count;
+	struct entry *from = table->entries.items, *to = alloc_resize(NULL, count, sizeof(*to));
+	uint64_t differing = 0;
+
+	for (size_t i = 0; i < count; i++)
+		differing |= from[i].start ^ from[0].start;
+	for (unsigned int shift = 0; shift < 64 && differing >> shift; shift += BITS) {
+		size_t next[MASK + 2] = { 0 };
+		struct entry *emptied = from;
+
+		for (size_t i = 0; i < count; i++)
+			next[(from[i].start >> shift & MASK) + 1]++;
+		for (size_t digit = 1; digit <= MASK; digit++)
+			next[digit] += next[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			to[next[from[i].start >> shift & MASK]++] = from[i];
+		from = to;
+		to = emptied;
+	}
+	free(to);
+	table->entries.items = from;
+	table->entries.capacity = count;
+}
+
+static uint32_t all_flaws(const struct entry *entry, size_t length)
+{
+	bool is_old = entry->name[length] == '@' && entry->name[length + 1] != '@';
+
+	return is_old ? entry->flaws | FLAW_OLD_VERSION : entry->flaws;
+}
+
+static bool is_better_name(const struct entry *a, const struct entry *b)
+{
+	size_t a_length = strcspn(a->name, "@"), b_length = strcspn(b->name, "@");
+	uint32_t a_flaws = all_flaws(a, a_length), b_flaws = all_flaws(b, b_length);
+
+	if (a_flaws != b_flaws)
+		return a_flaws < b_flaws;
+	if (a_length != b_length)
+		return a_length < b_length;
+
+	int order = strncmp(a->name, b->name, a_length);
+
+	return order ? order < 0 : a->size > b->size;
+}
+
+static void drop_aliases(struct symbol_table *table)
+{
+	struct entry *entries = table->entries.items;
+	size_t kept = 0;
+
+	vec_for_each(entry, &table->entries) {
+		if (!kept || entries[kept - 1].start != entry->start)
+			entries[kept++] = *entry;
+		else if (is_better_name(entry, &entries[kept - 1]))
+			entries[kept - 1] = *entry;
+	}
+	table->entries.count = kept;
+}
+
+/*
+ * Assembly often leaves out a function's size. It is taken to reach the next symbol, unless local
+ * symbols were stripped, as a nameless function might then lie between. Inside a function that has
+ * a size, such a symbol is only a label.
+ */
+static void settle_sizes(struct symbol_table *table)
+{
+	struct entry *entries = table->entries.items;
+	size_t count = table->entries.count, kept = 0;
+	bool is_whole = table->has_locals || !table->has_sizes;
+	uint64_t covered = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct entry entry = entries[i];
+
+		if (!(entry.flaws & FLAW_NO_SIZE))
+			covered = entry.start + entry.size > covered ? entry.start + entry.size :
+								       covered;
+		else if (entry.start < covered)
+			continue;
+		else if (!is_whole)
+			entry.size = 1;
+		else if (i + 1 < count && entries[i + 1].start - entry.start < entry.size)
+			entry.size = (uint32_t)(entries[i + 1].start - entry.start);
+		entries[kept++] = entry;
+	}
+	table->entries.count = kept;
+}
+
+struct symbol_table *symbol_table_create(const struct elf_file *binary,
+					 const struct elf_file *debug)
+{
+	struct symbol_table *table = alloc_zeroed(1, sizeof(*table));
+
+	if (!add_full_table(table, debug) && !add_full_table(table, binary) && binary)
+		add_mini_debug_table(table, binary);
+	if (binary)
+		add_dynamic_table(table, binary);
+	if (table->entries.count) {
+		sort_by_start(table);
+		drop_aliases(table);
+		settle_sizes(table);
+	}
+	return table;
+}
+
+void symbol_table_destroy(struct symbol_table *table)
+{
+	if (!table)
+		return;
+	vec_for_each(strings, &table->strings)
+		free(*strings);
+	vec_free(&table->strings);
+	vec_free(&table->entries);
+	free(table);
+}
+
+static bool describe(const struct entry *entry, struct symbol *symbol)
+{
+	*strchrnul(entry->name, '@') = 0;
+	*symbol = (struct symbol){ entry->name, entry->start, entry->size };
+	return true;
+}
+
+bool symbol_table_find(const struct symbol_table *table, uint64_t address, struct symbol *symbol)
+{
+	const struct entry *entries = table->entries.items;
+	size_t after = vec_count_up_to(&table->entries, start, address);
+
+	for (size_t back = 1; back <= after && back <= MAX_NESTING; back++)
+		if (address - entries[after - back].start < entries[after - back].size)
+			return describe(&entries[after - back], symbol);
+	return false;
+}
+
+bool symbol_table_find_name(const struct symbol_table *table, const char *name,
+			    struct symbol *symbol)
+{
+	size_t length = strlen(name);
+
+	vec_for_each(entry, &table->entries)
+		if (!strncmp(entry->name, name, length) &&
+		    (!entry->name[length] || entry->name[length] == '@'))
+			return describe(entry, symbol);
+	return false;
+}

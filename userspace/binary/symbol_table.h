@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The functions that a binary's symbol tables name. */
+#pragma once
+
+#include "binary/elf_file.h"
+
+struct symbol {
+	const char *name; /* as the linker saw it, less any @VERSION; lasts as long as the table */
+	uint64_t start, size;
+};
+
+/*
+ * Reads the dynamic symbols, and the full table of `debug` or `binary` or else .gnu_debugdata.
+ * Either file may be NULL, and neither is needed afterwards. The table may be empty.
+ */
+struct symbol_table *symbol_table_create(const struct elf_file *binary,
+					 const struct elf_file *debug);
+void symbol_table_destroy(struct symbol_table *table);
+
+/* The innermost function that covers a link-time address, under the most public of its names. */
+bool symbol_table_find(const struct symbol_table *table, uint64_t address, struct symbol *symbol);
+/* Searches the whole table. A function is known only by the name that the above gives. */
+bool symbol_table_find_name(const struct symbol_table *table, const char *name,
+			    struct symbol *symbol);
+
+/* Reads one dynamic symbol's name, cut to fit. */
+bool dynamic_symbol_name(const struct elf_file *binary, uint32_t index, char *name, size_t size);
