@@ -8,6 +8,7 @@
 /* Each command's file defines NAME_command. They are listed in this order. */
 #define COMMANDS(X) \
 	X(info)     \
+	X(export)   \
 	/* end of the commands */
 
 #define DECLARE(name) extern const struct command name##_command;

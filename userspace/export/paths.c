@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "export/paths.h"
+
+const char *const category_names[CATEGORY_COUNT] = {
+	"other", "user", "inlined", "kernel", "jit", "thread",
+};
+
+enum category entry_category(const struct entry *entry)
+{
+	if (entry->code == CODE_NONE)
+		return CATEGORY_OTHER;
+	if (entry->code == CODE_KERNEL)
+		return CATEGORY_KERNEL;
+	if (entry->inlined)
+		return CATEGORY_INLINED;
+	return entry->code == CODE_JIT ? CATEGORY_JIT : CATEGORY_USER;
+}
+
+const char *thread_name(const struct profile *profile, uint32_t thread)
+{
+	string_id name = profile->threads.items[thread].name;
+
+	return name ? profile_string(profile, name) : NAME_UNKNOWN;
+}
+
+static uint32_t add_label(struct paths *paths, struct label label)
+{
+	char *key = alloc_printf("%d%s", label.category, label.name);
+	uint32_t id = interner_add(&paths->label_keys, key, strlen(key));
+
+	free(key);
+	if (id == paths->labels.count)
+		vec_push(&paths->labels, label);
+	else if (strcmp(paths->labels.items[id].module, label.module) != 0)
+		paths->labels.items[id].module = "";
+	return id;
+}
+
+/* `known` has each entry's label plus one, or 0 until it is needed. */
+static uint32_t add_path(struct paths *paths, const struct view *view, const struct event *event,
+			 uint32_t *known, struct path *path)
+{
+	uint32_t root = add_label(paths, (struct label){ thread_name(view->profile, event->thread),
+							 "", "", CATEGORY_THREAD });
+
+	view_expand(view, event->stack, path);
+	vec_extend(path, path->count + 1);
+	for (size_t i = path->count - 1; i > 0; i--) {
+		uint32_t id = path->items[i - 1];
+
+		if (!known[id]) {
+			const struct entry *entry = view_entry(view, id);
+			const struct function *function = view_function(view, id);
+
+			known[id] = 1 + add_label(paths, (struct label){ function->name,
+									 entry_suffix(entry),
+									 function->module,
+									 entry_category(entry) });
+		}
+		path->items[i] = known[id] - 1;
+	}
+	path->items[0] = root;
+	return interner_add(&paths->sequences, path->items, path->count * sizeof(*path->items));
+}
+
+uint32_t *paths_add_view(struct paths *paths, const struct view *view)
+{
+	uint32_t *ids = alloc_zeroed(view->events.count, sizeof(*ids));
+	uint32_t *known = alloc_zeroed(view->entries.count, sizeof(*known));
+	struct map seen = { 0 };
+	struct path path = { 0 };
+
+	for (size_t i = 0; i < view->events.count; i++) {
+		const struct event *event = view->events.items[i];
+		string_id name = view->profile->threads.items[event->thread].name;
+		uint64_t key = (uint64_t)name << 32 | event->stack;
+		uint64_t id = map_get(&seen, key);
+
+		if (!id) {
+			id = 1 + add_path(paths, view, event, known, &path);
+			map_put(&seen, key, id);
+		}
+		ids[i] = (uint32_t)id - 1;
+	}
+	vec_free(&path);
+	map_deinit(&seen);
+	free(known);
+	return ids;
+}
+
+void paths_deinit(struct paths *paths)
+{
+	vec_free(&paths->labels);
+	interner_deinit(&paths->sequences);
+	interner_deinit(&paths->label_keys);
+}

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Stacks as flame graphs see them: a thread's name and then function names, whatever the addresses
+ * and lines. Equal ones have one number, also when they come from different views.
+ */
+#pragma once
+
+#include "profile/view.h"
+
+/* What viewers tell apart by colour. Inlined kernel code is the kernel's. */
+enum category {
+	CATEGORY_OTHER,
+	CATEGORY_USER,
+	CATEGORY_INLINED,
+	CATEGORY_KERNEL,
+	CATEGORY_JIT,
+	CATEGORY_THREAD,
+	CATEGORY_COUNT
+};
+
+extern const char *const category_names[CATEGORY_COUNT];
+
+enum category entry_category(const struct entry *entry);
+
+/* Never empty. */
+const char *thread_name(const struct profile *profile, uint32_t thread);
+
+struct label {
+	const char *name, *suffix;
+	const char *module; /* its path; empty if there is none, or more than one */
+	enum category category;
+};
+
+/* Starts zeroed. The views must outlast it. */
+struct paths {
+	VEC(struct label) labels;
+	struct interner sequences; /* of labels' numbers, outermost first */
+	struct interner label_keys;
+};
+
+/* Returns the number of each of the view's events' paths; free() it. */
+uint32_t *paths_add_view(struct paths *paths, const struct view *view);
+void paths_deinit(struct paths *paths);
+
+static inline size_t paths_count(const struct paths *paths)
+{
+	return paths->sequences.entries.count;
+}
+
+static inline const uint32_t *paths_labels(const struct paths *paths, uint32_t id, size_t *count)
+{
+	*count = paths->sequences.entries.items[id].size / sizeof(uint32_t);
+	return paths->sequences.entries.items[id].data;
+}
