@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "unwind/cfi.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+
+static bool set_offset(struct place *place, uint64_t offset)
+{
+	place->offset = (int32_t)offset;
+	return place->offset == (int64_t)offset;
+}
+
+static bool set_expression(struct rule *rule, const Dwarf_Op *ops, size_t count, unsigned word_size,
+			   struct place *place)
+{
+	if (count > RULE_MAX_OPERATIONS - rule->operation_count)
+		return false;
+	expression_compile(ops, count, word_size, rule->operations + rule->operation_count);
+	place->offset = (int32_t)rule->operation_count;
+	place->length = (uint8_t)count;
+	rule->operation_count += (uint32_t)count;
+	return true;
+}
+
+static bool reduce_cfa(Dwarf_Frame *frame, unsigned word_size, struct rule *rule)
+{
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &ops, &count) || !count)
+		return false;
+	if (count == 1 && ops->atom == DW_OP_bregx) {
+		rule->cfa.kind = PLACE_REGISTER;
+		rule->cfa.base = register_from_dwarf(ops->number, word_size);
+		return set_offset(&rule->cfa, ops->number2);
+	}
+	rule->cfa.kind = PLACE_EXPRESSION;
+	return set_expression(rule, ops, count, word_size, &rule->cfa);
+}
+
+static bool reduce_place(struct rule *rule, const Dwarf_Op *ops, size_t count, unsigned word_size,
+			 struct place *place)
+{
+	bool is_value = ops[count - 1].atom == DW_OP_stack_value;
+
+	count -= is_value;
+	if (count == 1 && ops->atom == DW_OP_regx) {
+		place->kind = PLACE_REGISTER;
+		place->base = register_from_dwarf(ops->number, word_size);
+		return true;
+	}
+	if (ops->atom == DW_OP_call_frame_cfa &&
+	    (count == 1 || (count == 2 && ops[1].atom == DW_OP_plus_uconst))) {
+		place->kind = is_value ? PLACE_CFA : PLACE_AT_CFA;
+		return set_offset(place, count == 2 ? ops[1].number : 0);
+	}
+	place->kind = is_value ? PLACE_EXPRESSION : PLACE_AT_EXPRESSION;
+	return set_expression(rule, ops, count, word_size, place);
+}
+
+/*
+ * libdw calls a register undefined where the CFI is merely silent, even the callee-saved rbx. So
+ * only for the return address does that mean anything: the outermost frame.
+ */
+static bool reduce_column(Dwarf_Frame *frame, int column, uint8_t number, unsigned word_size,
+			  struct rule *rule)
+{
+	struct place place = { .number = number };
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, column, room, &ops, &count))
+		return false;
+	if (!count) {
+		if (number == REGISTER_IP)
+			rule_init_stop(rule, ops ? STACK_END_COMPLETE : STACK_END_BAD_CFI);
+		return true;
+	}
+	if (!reduce_place(rule, ops, count, word_size, &place))
+		return false;
+	if (number != REGISTER_SP || place.kind != PLACE_CFA || place.offset)
+		rule->saved[rule->saved_count++] = place;
+	return true;
+}
+
+/* A function that realigns its stack saves the frame address in its frame, and points fp at fp. */
+static bool is_realigned(const struct rule *rule)
+{
+	const struct place *fp = rule_find(rule, REGISTER_FP);
+
+	if (rule->cfa.kind != PLACE_EXPRESSION || !fp || fp->kind != PLACE_AT_EXPRESSION)
+		return false;
+
+	const struct operation *last = &rule->operations[fp->offset + fp->length - 1];
+
+	return fp->length == 2 && last->opcode == DW_OP_bregx && last->number == REGISTER_FP &&
+	       !last->operand;
+}
+
+static bool reduce(Dwarf_Frame *frame, unsigned word_size, struct rule *rule)
+{
+	bool is_signal;
+	int return_column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+
+	rule_init(rule, RULE_STEP);
+	if (return_column < 0 || !reduce_column(frame, return_column, REGISTER_IP, word_size, rule))
+		return false;
+	if (rule->kind == RULE_STOP)
+		return true;
+	if (!reduce_cfa(frame, word_size, rule))
+		return false;
+	for (int column = 0;; column++) {
+		uint8_t number = register_from_dwarf((uint64_t)column, word_size);
+
+		if (number == REGISTER_IP)
+			break;
+		if (!reduce_column(frame, column, number, word_size, rule))
+			return false;
+	}
+	if (is_signal)
+		rule->flags |= RULE_SIGNAL;
+	if (is_realigned(rule))
+		rule->flags |= RULE_REALIGNED;
+	return true;
+}
+
+bool cfi_find_rule(Dwarf_CFI *cfi, uint64_t address, unsigned word_size, struct rule *rule)
+{
+	Dwarf_Frame *frame;
+
+	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
+		return false;
+	if (!reduce(frame, word_size, rule))
+		rule_init_stop(rule, STACK_END_BAD_CFI);
+	free(frame);
+	return true;
+}
+
+bool cfi_starts_at(Dwarf_CFI *cfi, uint64_t address)
+{
+	Dwarf_Frame *frame;
+	Dwarf_Addr start;
+	Dwarf_Op *ops;
+	size_t count;
+	bool starts;
+
+	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
+		return false;
+	/* libdw shows rows, not entries. A first row has only the return address on the stack. */
+	starts = dwarf_frame_info(frame, &start, NULL, NULL) >= 0 && start == address &&
+		 !dwarf_frame_cfa(frame, &ops, &count) && count == 1 &&
+		 ops->number2 <= sizeof(uint64_t);
+	free(frame);
+	return starts;
+}
+
+static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	const char *name = NULL;
+	size_t names;
+
+	if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+	    !elf_getshdrstrndx(elf, &names))
+		name = elf_strptr(elf, names, header->sh_name);
+	return name ? name : "";
+}
+
+/* libdw reads and decompresses every debug section that it sees, which can take seconds. */
+Dwarf *cfi_open_debug_frame(Elf *elf)
+{
+	bool found = false;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = section_name(elf, section, &header);
+
+		if (!strcmp(name, ".debug_frame") || !strcmp(name, ".zdebug_frame")) {
+			found = true;
+		} else if (!strncmp(name, ".debug_", strlen(".debug_")) ||
+			   !strncmp(name, ".zdebug_", strlen(".zdebug_"))) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		}
+	}
+	return found ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+}

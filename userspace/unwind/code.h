@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The cache of sites: for each address met in a file, its frame and its rule. */
+#pragma once
+
+#include "unwind/rule.h"
+#include "unwind/unwind.h"
+
+struct code_rules {
+	struct interner distinct;   /* of struct rule */
+	struct rule_finder *finder; /* NULL while the file is closed */
+	bool is_unreadable;
+};
+
+/*
+ * A site is looked up at an interrupted instruction, or one byte before a return address. The two
+ * are kept apart, so that a wrong return address cannot spoil the rule for an instruction.
+ */
+static inline uint64_t site_key(uint64_t offset, bool interrupted)
+{
+	return offset * 2 + interrupted;
+}
+
+/* A site holds its frame in the lower half, and its rule's number plus one in the upper. */
+static inline uint32_t site_frame(uint64_t site)
+{
+	return (uint32_t)site;
+}
+
+static inline const struct rule *site_rule(const struct interned *rules, uint64_t site)
+{
+	return rules[(site >> 32) - 1].data;
+}
+
+/* Adds and returns a site that is not in code->sites yet. */
+uint64_t code_add_site(struct unwind_host *host, struct code *code, uint64_t offset,
+		       bool interrupted);

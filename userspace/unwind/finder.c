@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Sources are tried from the cheapest to the dearest, and each is read when first needed. */
+#include "unwind/finder.h"
+
+#include "binary/symbol_table.h"
+#include "unwind/cfi.h"
+#include "unwind/go.h"
+#include "unwind/x86_64_code.h"
+
+enum {
+	CALL_REACH = 16,  /* bytes around a return address that tell what it is */
+	CODE_REACH = 768, /* bytes around an address that inference may follow */
+	PROLOGUE_SIZE = 64,
+};
+
+struct rule_finder {
+	struct elf_file *file, *debug_file;
+	const char *path;
+	struct debug_search search;
+	unsigned word_size;
+	Dwarf_CFI *eh_frame;
+	Dwarf *debug_frame;
+	struct go_table *go;
+	struct symbol_table *symbols;
+	bool tried_go, tried_debug_frame;
+	uint8_t bytes[2 * CODE_REACH];
+};
+
+struct rule_finder *rule_finder_create(int fd, const char *path, struct debug_search search)
+{
+	struct elf_file *file = elf_file_create(fd);
+
+	if (!file)
+		return NULL;
+
+	struct rule_finder *finder = alloc_zeroed(1, sizeof(*finder));
+
+	finder->file = file;
+	finder->path = path;
+	finder->search = search;
+	finder->word_size = file->is_32bit ? 4 : 8;
+	finder->eh_frame = dwarf_getcfi_elf(file->elf);
+	return finder;
+}
+
+void rule_finder_destroy(struct rule_finder *finder)
+{
+	if (!finder)
+		return;
+	if (finder->symbols)
+		symbol_table_destroy(finder->symbols);
+	if (finder->go)
+		go_table_destroy(finder->go);
+	dwarf_end(finder->debug_frame);
+	dwarf_cfi_end(finder->eh_frame);
+	if (finder->debug_file)
+		elf_file_destroy(finder->debug_file);
+	elf_file_destroy(finder->file);
+	free(finder);
+}
+
+const struct elf_file *rule_finder_file(const struct rule_finder *finder)
+{
+	return finder->file;
+}
+
+static struct go_table *go_table(struct rule_finder *finder)
+{
+	if (!finder->tried_go)
+		finder->go = go_table_create(finder->file);
+	finder->tried_go = true;
+	return finder->go;
+}
+
+/* One visit takes all that is wanted of the debug file, which libdw must then keep. */
+static void read_debug_data(struct rule_finder *finder)
+{
+	struct elf_file *debug = debug_file_find(&finder->search, finder->file, finder->path, NULL);
+
+	finder->symbols = symbol_table_create(finder->file, debug);
+	if (debug && !finder->debug_frame &&
+	    (finder->debug_frame = cfi_open_debug_frame(debug->elf)))
+		finder->debug_file = debug;
+	else if (debug)
+		elf_file_destroy(debug);
+}
+
+static bool find_in_debug_frame(struct rule_finder *finder, struct rule_query *query)
+{
+	if (!finder->tried_debug_frame)
+		finder->debug_frame = cfi_open_debug_frame(finder->file->elf);
+	finder->tried_debug_frame = true;
+	if (!finder->debug_frame && !finder->symbols)
+		read_debug_data(finder);
+	return finder->debug_frame &&
+	       cfi_find_rule(dwarf_getcfi(finder->debug_frame), query->address, finder->word_size,
+			     &query->rule);
+}
+
+/* Valid until the next call. */
+static struct excerpt read_around(struct rule_finder *finder, struct rule_query *query,
+				  uint64_t reach)
+{
+	struct excerpt code = { finder->bytes, query->address, 0, finder->word_size };
+
+	query->used_descriptor = true;
+	vec_for_each(segment, &finder->file->segments) {
+		uint64_t before = query->address - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && before < segment->p_filesz)
+			code.start = query->address - (before < reach ? before : reach);
+	}
+	code.size = elf_file_read(finder->file, code.start, finder->bytes, 2 * reach);
+	return code;
+}
+
+/* The instruction that the frame runs next. */
+static uint64_t next_instruction(const struct rule_query *query)
+{
+	return query->address + !query->interrupted;
+}
+
+static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *query)
+{
+	if (!cfi_find_rule(finder->eh_frame, query->address, finder->word_size, &query->rule))
+		return false;
+	if (x86_rule_can_throw(&query->rule)) {
+		struct excerpt code = read_around(finder, query, CODE_REACH);
+
+		if (x86_is_throwing(&code, next_instruction(query)))
+			query->rule.flags |= RULE_THROWING;
+	}
+	return true;
+}
+
+static bool find_in_go_table(struct rule_finder *finder, struct rule_query *query)
+{
+	query->used_descriptor = true;
+	return go_find_rule(go_table(finder), query->address, query->interrupted, finder->word_size,
+			    &query->rule);
+}
+
+/* A return address that follows no call was either put there on purpose, or is not one. */
+static void find_for_planted_address(struct rule_finder *finder, const struct excerpt *code,
+				     struct rule_query *query)
+{
+	uint64_t address = next_instruction(query);
+	struct rule *rule = &query->rule;
+
+	query->frame_address = address;
+	if (x86_is_signal_trampoline(code, address)) {
+		x86_signal_rule(rule);
+		return;
+	}
+	if (find_in_eh_frame(finder, query) && rule->flags & RULE_SIGNAL)
+		return;
+	if (find_in_go_table(finder, query) && rule->end == STACK_END_COMPLETE)
+		return;
+	/* As makecontext() does: returning from the fiber's function starts this one. */
+	if (cfi_starts_at(finder->eh_frame, address))
+		rule_init_stop(rule, STACK_END_COMPLETE);
+	else
+		rule_init(rule, RULE_NO_FRAME);
+}
+
+static bool is_plt(const struct elf_section *section)
+{
+	return !strncmp(section->name, ".plt", strlen(".plt")) || !strcmp(section->name, ".iplt");
+}
+
+static bool is_init_or_fini(const struct elf_section *section)
+{
+	return !strcmp(section->name, ".init") || !strcmp(section->name, ".fini");
+}
+
+/* The pieces without CFI that linkers and C libraries put into ordinary programs. */
+static bool find_for_stub(struct rule_finder *finder, const struct excerpt *code,
+			  struct rule_query *query)
+{
+	const struct elf_section *section = elf_file_section_at(finder->file, query->address);
+	uint64_t next = next_instruction(query);
+	struct rule *rule = &query->rule;
+
+	if (section && is_plt(section))
+		return x86_infer_plt(code, section->address, next, rule);
+	if ((section && is_init_or_fini(section)) || x86_is_crt_helper(code, query->address))
+		return x86_infer_from_return(code, next, true, rule);
+	if (x86_runs_straight(code, finder->file->entry, query->address)) {
+		rule_init(rule, RULE_ENTRY);
+		return true;
+	}
+	return query->interrupted &&
+	       (x86_infer_clone(code, next, rule) || x86_infer_trivial(code, next, rule));
+}
+
+/* A thread in a system call that ends a function, as in sigreturn, is already past that end. */
+static bool find_after_syscall(struct rule_finder *finder, const struct excerpt *code,
+			       struct rule_query *query)
+{
+	if (!query->interrupted || !x86_follows_syscall(code, query->address) ||
+	    !cfi_find_rule(finder->eh_frame, query->address - 1, finder->word_size, &query->rule))
+		return false;
+	query->frame_address--;
+	return true;
+}
+
+static bool find_by_symbol(struct rule_finder *finder, const struct excerpt *code,
+			   const struct symbol *symbol, struct rule_query *query)
+{
+	uint8_t bytes[PROLOGUE_SIZE];
+	struct excerpt prologue = { bytes, symbol->start, 0, finder->word_size };
+
+	if (symbol->start == finder->file->entry) {
+		rule_init(&query->rule, RULE_ENTRY);
+		return true;
+	}
+	if (query->interrupted && query->address == symbol->start) {
+		rule_init_frameless(&query->rule, 0, finder->word_size);
+		return true;
+	}
+	prologue.size = elf_file_read(finder->file, symbol->start, bytes, sizeof(bytes));
+	return x86_infer_from_prologue(&prologue, symbol->start, code, next_instruction(query),
+				       &query->rule);
+}
+
+static void find_by_function(struct rule_finder *finder, const struct excerpt *code,
+			     struct rule_query *query)
+{
+	struct rule *rule = &query->rule;
+	struct symbol symbol;
+
+	if (!finder->symbols)
+		read_debug_data(finder);
+
+	bool has_symbol = symbol_table_find(finder->symbols, query->address, &symbol);
+
+	if (has_symbol && find_by_symbol(finder, code, &symbol, query))
+		return;
+	/* A frame pointer would skip the caller of a leaf that has no frame. */
+	if (query->interrupted && x86_infer_from_return(code, query->address, false, rule))
+		rule->flags |= RULE_NEEDS_TRUST;
+	else
+		rule_init(rule, RULE_UNKNOWN);
+	if (has_symbol)
+		rule->flags |= RULE_FRAMELESS;
+}
+
+static void find_without_eh_frame(struct rule_finder *finder, struct rule_query *query)
+{
+	if (find_in_go_table(finder, query))
+		return;
+
+	struct excerpt code = read_around(finder, query, CODE_REACH);
+
+	if (!find_for_stub(finder, &code, query)) {
+		if (find_after_syscall(finder, &code, query) || find_in_debug_frame(finder, query))
+			return;
+		find_by_function(finder, &code, query);
+	}
+	query->rule.flags |= RULE_INFERRED | (finder->eh_frame ? RULE_FILE_HAS_CFI : 0);
+}
+
+void rule_finder_find(struct rule_finder *finder, struct rule_query *query)
+{
+	uint64_t next = next_instruction(query);
+	struct excerpt code = { 0 };
+
+	query->frame_address = query->address;
+	query->used_descriptor = false;
+	if (!query->interrupted)
+		code = read_around(finder, query, CALL_REACH);
+	if (!query->interrupted &&
+	    (!x86_follows_call(&code, next) || x86_is_signal_trampoline(&code, next)))
+		find_for_planted_address(finder, &code, query);
+	else if (!find_in_eh_frame(finder, query))
+		find_without_eh_frame(finder, query);
+	rule_choose_shortcut(&query->rule, finder->word_size);
+}

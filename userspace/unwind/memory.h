@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reads from the pieces of a stack that were copied. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "unwind/unwind.h"
+
+/* One piece: an 8-byte word can be read at `start + n` for every n below `reach`. */
+struct stack_window {
+	uint64_t start, reach;
+	const uint8_t *bytes;
+};
+
+struct stack_memory {
+	const uint8_t *first, *end;
+	const uint8_t *cursor; /* the piece last read, since reads mostly rise */
+	struct stack_window window;
+};
+
+void stack_memory_init(struct stack_memory *memory, const struct user_stack *stack);
+
+/* Moves the window to a piece that holds `size` bytes at `address`, if there is one. */
+bool stack_memory_seek(struct stack_memory *memory, uint64_t address, unsigned size);
+
+static inline bool stack_window_holds(const struct stack_window *window, uint64_t address)
+{
+	return address - window->start < window->reach;
+}
+
+static inline uint64_t stack_window_word(const struct stack_window *window, uint64_t address)
+{
+	uint64_t word;
+
+	memcpy(&word, window->bytes + (address - window->start), sizeof(word));
+	return word;
+}
+
+/* `size` is 1 to 8 bytes. */
+static inline bool stack_memory_read(struct stack_memory *memory, uint64_t address, unsigned size,
+				     uint64_t *value)
+{
+	if (!stack_window_holds(&memory->window, address) &&
+	    !stack_memory_seek(memory, address, size))
+		return false;
+	if (size == sizeof(*value)) {
+		*value = stack_window_word(&memory->window, address);
+	} else {
+		*value = 0;
+		memcpy(value, memory->window.bytes + (address - memory->window.start), size);
+	}
+	return true;
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "unwind/rule.h"
+
+void rule_init(struct rule *rule, enum rule_kind kind)
+{
+	memset(rule, 0, offsetof(struct rule, operations));
+	rule->kind = (uint8_t)kind;
+}
+
+void rule_init_stop(struct rule *rule, enum stack_end end)
+{
+	rule_init(rule, RULE_STOP);
+	rule->end = (uint8_t)end;
+}
+
+void rule_init_frameless(struct rule *rule, int32_t depth, unsigned word_size)
+{
+	rule_init(rule, RULE_STEP);
+	rule->cfa = (struct place){ .kind = PLACE_REGISTER,
+				    .base = REGISTER_SP,
+				    .offset = depth + (int32_t)word_size };
+	rule_save_at(rule, REGISTER_IP, -(int32_t)word_size);
+}
+
+const struct place *rule_find(const struct rule *rule, uint8_t number)
+{
+	for (uint32_t i = 0; i < rule->saved_count; i++)
+		if (rule->saved[i].number == number)
+			return &rule->saved[i];
+	return NULL;
+}
+
+void rule_save(struct rule *rule, struct place place)
+{
+	const struct place *old = rule_find(rule, place.number);
+
+	rule->saved[old ? (size_t)(old - rule->saved) : rule->saved_count++] = place;
+}
+
+void rule_save_at(struct rule *rule, uint8_t number, int32_t cfa_offset)
+{
+	rule_save(rule,
+		  (struct place){ .number = number, .kind = PLACE_AT_CFA, .offset = cfa_offset });
+}
+
+void rule_choose_shortcut(struct rule *rule, unsigned word_size)
+{
+	const struct place *ip = rule_find(rule, REGISTER_IP), *fp = rule_find(rule, REGISTER_FP);
+
+	if (rule->kind != RULE_STEP || rule->flags || word_size != sizeof(uint64_t) ||
+	    rule->cfa.kind != PLACE_REGISTER || rule_find(rule, REGISTER_SP))
+		return;
+	if (!ip || ip->kind != PLACE_AT_CFA || ip->offset != -(int32_t)word_size)
+		return;
+	if (fp && (fp->kind != PLACE_AT_CFA || !fp->offset))
+		return;
+	rule->fp_offset = fp ? fp->offset : 0;
+	if (rule->cfa.base == REGISTER_SP && rule->cfa.offset > 0)
+		rule->shortcut = SHORTCUT_SP;
+	else if (rule->cfa.base == REGISTER_FP)
+		rule->shortcut = SHORTCUT_FP;
+}
+
+static enum outcome fetch(const struct rule *rule, const struct place *place,
+			  struct machine *machine, uint64_t *value)
+{
+	enum outcome outcome = OUTCOME_OK;
+	uint64_t found = 0;
+
+	switch (place->kind) {
+	case PLACE_AT_CFA:
+	case PLACE_CFA:
+		found = machine->cfa + (uint64_t)place->offset;
+		break;
+	case PLACE_REGISTER:
+		outcome = machine_register(machine, place->base, &found);
+		found += (uint64_t)place->offset;
+		break;
+	case PLACE_AT_EXPRESSION:
+	case PLACE_EXPRESSION:
+		outcome = expression_run(rule->operations + place->offset, place->length, machine,
+					 &found);
+		break;
+	default:
+		return OUTCOME_INVALID;
+	}
+	if (!outcome && (place->kind == PLACE_AT_CFA || place->kind == PLACE_AT_EXPRESSION))
+		return machine_load(machine, found, machine->word_size, value);
+	*value = machine_wrap(machine, found);
+	return outcome;
+}
+
+/*
+ * CFI goes on naming a register's slot after an epilogue has popped it. The slot is then just below
+ * the stack pointer, where a copy without the red zone does not reach.
+ */
+static bool was_popped(const struct machine *machine)
+{
+	return machine->registers[REGISTER_SP] - machine->missing_address - 1 < RED_ZONE_SIZE;
+}
+
+enum outcome rule_apply(const struct rule *rule, uint32_t wanted, struct machine *machine)
+{
+	uint64_t values[USER_REGISTER_COUNT], cfa;
+	uint32_t known = machine->known | REGISTER_BIT(REGISTER_SP), fetched = 0;
+	enum outcome outcome;
+
+	machine->cfa = 0;
+	outcome = fetch(rule, &rule->cfa, machine, &cfa);
+	if (outcome)
+		return outcome;
+	machine->cfa = cfa;
+	for (uint32_t i = 0; i < rule->saved_count; i++) {
+		const struct place *place = &rule->saved[i];
+		uint32_t bit = REGISTER_BIT(place->number);
+
+		if (!(wanted & bit)) {
+			known &= ~bit;
+			continue;
+		}
+		outcome = fetch(rule, place, machine, &values[place->number]);
+		if (!outcome)
+			fetched |= bit;
+		else if (place->number == REGISTER_IP || place->number == REGISTER_SP)
+			return outcome;
+		else if (outcome != OUTCOME_NO_MEMORY || !was_popped(machine))
+			known &= ~bit;
+	}
+	machine->registers[REGISTER_SP] = cfa;
+	machine->known = known | fetched;
+	for (; fetched; fetched &= fetched - 1) {
+		int number = __builtin_ctz(fetched);
+
+		machine->registers[number] = values[number];
+	}
+	return OUTCOME_OK;
+}

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* How to get from a frame to its caller's, whether CFI said so or the code itself. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "unwind/expression.h"
+#include "unwind/x86_64.h"
+
+enum { RULE_MAX_OPERATIONS = 128 };
+
+enum rule_kind {
+	RULE_UNKNOWN,	    /* no CFI, and no evidence of a frame pointer */
+	RULE_STEP,	    /* by the frame address and the saved registers */
+	RULE_FRAME_POINTER, /* no CFI, but the function has set up a frame pointer */
+	RULE_STOP,	    /* the last frame, for the reason in `end` */
+	RULE_ENTRY,	    /* the file's entry point: outermost if the stack agrees */
+	RULE_CLONE,	    /* just after clone: a step in the parent, outermost in the child */
+	RULE_NO_FRAME,	    /* no call returns here, so whatever led here was wrong */
+};
+
+enum rule_flag {
+	RULE_SIGNAL = 1 << 0,	    /* the caller was interrupted, perhaps on another stack */
+	RULE_INFERRED = 1 << 1,	    /* from instructions, not from CFI */
+	RULE_NEEDS_TRUST = 1 << 2,  /* used only where a frame pointer would be trusted */
+	RULE_FILE_HAS_CFI = 1 << 3, /* though not for this address */
+	RULE_FRAMELESS = 1 << 4,    /* the function does not begin by setting up a frame pointer */
+	RULE_REALIGNED = 1 << 5,    /* also keeps a frame pointer, over a copied return address */
+	RULE_THROWING = 1 << 6,	    /* a throw is overwriting the saved registers */
+};
+
+/* A step whose return address lies just below the frame address, by the register it counts from. */
+enum shortcut { SHORTCUT_NONE, SHORTCUT_SP, SHORTCUT_FP };
+
+enum place_kind {
+	PLACE_AT_CFA,	     /* in memory, at the frame address plus `offset` */
+	PLACE_CFA,	     /* the frame address plus `offset` */
+	PLACE_REGISTER,	     /* register `base` plus `offset` */
+	PLACE_AT_EXPRESSION, /* in memory, where `length` operations from `offset` on point */
+	PLACE_EXPRESSION,
+	PLACE_LOST,
+};
+
+/* Where the caller's value of register `number` is. */
+struct place {
+	int32_t offset;
+	uint8_t number, kind, base, length;
+};
+
+/* Start from a zeroed one: rules are compared as bytes, and stored only up to rule_size(). */
+struct rule {
+	struct place cfa;  /* PLACE_REGISTER or PLACE_EXPRESSION */
+	int32_t fp_offset; /* with a shortcut: from the frame address, or 0 if it is not saved */
+	uint8_t shortcut, kind, end, flags;
+	uint32_t saved_count, operation_count;
+	struct place saved[USER_REGISTER_COUNT]; /* the rest are unchanged, but sp is the cfa */
+	struct operation operations[RULE_MAX_OPERATIONS];
+};
+
+static inline size_t rule_size(const struct rule *rule)
+{
+	return offsetof(struct rule, operations) + rule->operation_count * sizeof(struct operation);
+}
+
+void rule_init(struct rule *rule, enum rule_kind kind);
+void rule_init_stop(struct rule *rule, enum stack_end end);
+/* For a function that has put `depth` bytes on the stack, below its return address. */
+void rule_init_frameless(struct rule *rule, int32_t depth, unsigned word_size);
+
+/* Replaces any earlier place of the same register. */
+void rule_save(struct rule *rule, struct place place);
+void rule_save_at(struct rule *rule, uint8_t number, int32_t cfa_offset);
+/* NULL for a register that is unchanged. */
+const struct place *rule_find(const struct rule *rule, uint8_t number);
+/* The last thing done to a new rule. */
+void rule_choose_shortcut(struct rule *rule, unsigned word_size);
+
+/*
+ * Turns the machine's registers into the caller's, or fails and leaves them. Registers outside the
+ * `wanted` set, which includes sp and ip, become unknown if the function saved them.
+ */
+enum outcome rule_apply(const struct rule *rule, uint32_t wanted, struct machine *machine);

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What the rest of the unwinder needs to know of the machine's registers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "unwind/unwind.h"
+
+enum {
+	REGISTER_AX = 0,
+	REGISTER_DX = 1,
+	REGISTER_CX = 2,
+	REGISTER_BX = 3,
+	REGISTER_SI = 4,
+	REGISTER_DI = 5,
+	REGISTER_FP = 6,
+	REGISTER_SP = 7,
+	REGISTER_R8 = 8,
+	REGISTER_IP = 16,
+	REGISTER_NONE = USER_REGISTER_COUNT,
+};
+
+enum {
+	RED_ZONE_SIZE = 128,
+	CALL_ALIGNMENT = 16,		   /* of the stack pointer before a call */
+	MAX_SIGNAL_FRAME_SIZE = 16 * 1024, /* with the largest state that XSAVE writes */
+};
+
+#define REGISTER_BIT(number) (UINT32_C(1) << (number))
+#define ALL_REGISTERS (REGISTER_BIT(USER_REGISTER_COUNT) - 1)
+#define FRAME_REGISTERS \
+	(REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP))
+
+/* Our number for a column of a program's CFI, or REGISTER_NONE. */
+static inline uint8_t register_from_dwarf(uint64_t column, unsigned word_size)
+{
+	static const uint8_t i386_order[] = { REGISTER_AX, REGISTER_CX, REGISTER_DX,
+					      REGISTER_BX, REGISTER_SP, REGISTER_FP,
+					      REGISTER_SI, REGISTER_DI, REGISTER_IP };
+
+	if (word_size == 4)
+		return column < sizeof(i386_order) ? i386_order[column] : REGISTER_NONE;
+	return column < USER_REGISTER_COUNT ? (uint8_t)column : REGISTER_NONE;
+}

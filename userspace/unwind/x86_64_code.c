@@ -1,0 +1,421 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "unwind/x86_64_code.h"
+
+#include <Zydis/Zydis.h>
+#include <signal.h>
+#include <ucontext.h>
+
+enum {
+	MAX_FOLLOWED = 256, /* instructions */
+	MAX_PROLOGUE = 8,
+	MAX_FRAME_SIZE = 1 << 20,
+	PLT_ENTRY_SIZE = 16,
+};
+
+struct instruction {
+	ZydisDecodedInstruction info;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	uint64_t next;
+};
+
+static bool decode(const struct excerpt *code, uint64_t address, struct instruction *instruction)
+{
+	bool is_32bit = code->word_size == 4;
+	uint64_t at = address - code->start;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder,
+			 is_32bit ? ZYDIS_MACHINE_MODE_LONG_COMPAT_32 : ZYDIS_MACHINE_MODE_LONG_64,
+			 is_32bit ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_64);
+	if (at >= code->size ||
+	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code->bytes + at, code->size - at,
+					       &instruction->info, instruction->operands)))
+		return false;
+	instruction->next = address + instruction->info.length;
+	return true;
+}
+
+/* -1 outside the excerpt. */
+static int byte_at(const struct excerpt *code, uint64_t address)
+{
+	return address - code->start < code->size ? code->bytes[address - code->start] : -1;
+}
+
+static bool has_bytes(const struct excerpt *code, uint64_t address, const char *bytes, size_t size)
+{
+	uint64_t at = address - code->start;
+
+	return at < code->size && size <= code->size - at && !memcmp(code->bytes + at, bytes, size);
+}
+
+#define HAS_BYTES(code, address, literal) has_bytes(code, address, literal, sizeof(literal) - 1)
+
+/* Our number for a general register of any width, or REGISTER_NONE. */
+static uint8_t operand_register(const ZydisDecodedOperand *operand)
+{
+	static const uint8_t low[] = { REGISTER_AX, REGISTER_CX, REGISTER_DX, REGISTER_BX,
+				       REGISTER_SP, REGISTER_FP, REGISTER_SI, REGISTER_DI };
+
+	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return REGISTER_NONE;
+
+	ZydisRegister whole =
+		ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
+
+	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
+		return REGISTER_NONE;
+
+	uint8_t encoding = (uint8_t)(whole - ZYDIS_REGISTER_RAX);
+
+	return encoding < REGISTER_R8 ? low[encoding] : encoding;
+}
+
+static uint32_t written_registers(const struct instruction *instruction)
+{
+	uint32_t written = 0;
+
+	for (size_t i = 0; i < instruction->info.operand_count; i++)
+		if (instruction->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			written |= REGISTER_BIT(operand_register(&instruction->operands[i]));
+	return written & ALL_REGISTERS;
+}
+
+static bool is_move(const struct instruction *instruction, uint8_t to, uint8_t from)
+{
+	return instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	       operand_register(&instruction->operands[0]) == to &&
+	       operand_register(&instruction->operands[1]) == from;
+}
+
+static bool is_direct(const struct instruction *jump)
+{
+	return jump->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+}
+
+/* Whether the next instruction in memory is never the next to run. */
+static bool ends_run(const struct instruction *instruction)
+{
+	switch (instruction->info.mnemonic) {
+	case ZYDIS_MNEMONIC_JMP:
+	case ZYDIS_MNEMONIC_RET:
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_UD2:
+	case ZYDIS_MNEMONIC_INT3:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* The length of an indirect call, from its ModRM byte and the SIB byte that may follow. */
+static uint64_t indirect_call_length(int modrm, int sib)
+{
+	int mode = modrm >> 6, base = modrm & 7;
+	uint64_t length = 2;
+
+	if (mode == 3)
+		return length;
+	if (base == 4) {
+		length++;
+		base = sib & 7;
+	}
+	if (mode == 1)
+		return length + 1;
+	return mode == 2 || base == 5 ? length + 4 : length;
+}
+
+/* Asked of every new return address, so this does without the decoder. */
+bool x86_follows_call(const struct excerpt *code, uint64_t address)
+{
+	if (byte_at(code, address - 5) == 0xe8)
+		return true;
+	for (uint64_t length = 2; length <= 7; length++) {
+		uint64_t at = address - length;
+		int modrm = byte_at(code, at + 1);
+
+		if (byte_at(code, at) == 0xff && modrm >= 0 && (modrm >> 3 & 7) == 2 &&
+		    indirect_call_length(modrm, byte_at(code, at + 2)) == length)
+			return true;
+	}
+	return false;
+}
+
+bool x86_follows_syscall(const struct excerpt *code, uint64_t address)
+{
+	return HAS_BYTES(code, address - 2, "\x0f\x05") || HAS_BYTES(code, address - 2, "\xcd\x80");
+}
+
+/* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
+bool x86_is_signal_trampoline(const struct excerpt *code, uint64_t address)
+{
+	return code->word_size == 8 &&
+	       (HAS_BYTES(code, address, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
+		HAS_BYTES(code, address, "\xb8\x0f\0\0\0\x0f\x05"));
+}
+
+void x86_signal_rule(struct rule *rule)
+{
+	static const uint8_t slots[USER_REGISTER_COUNT] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+	};
+
+	rule_init(rule, RULE_STEP);
+	rule->flags = RULE_SIGNAL;
+	rule->cfa = (struct place){ .kind = PLACE_REGISTER,
+				    .base = REGISTER_SP,
+				    .offset = offsetof(ucontext_t, uc_mcontext.gregs) };
+	for (size_t number = 0; number < USER_REGISTER_COUNT; number++)
+		rule_save_at(rule, (uint8_t)number, slots[number] * (int32_t)sizeof(greg_t));
+}
+
+/* They save the two registers that carry the exception, and not the other scratch registers. */
+bool x86_rule_can_throw(const struct rule *rule)
+{
+	return rule_find(rule, REGISTER_AX) && rule_find(rule, REGISTER_DX) &&
+	       !rule_find(rule, REGISTER_CX);
+}
+
+/* The code from there on has only short jumps, and ends by taking the handler's stack pointer. */
+bool x86_is_throwing(const struct excerpt *code, uint64_t address)
+{
+	struct instruction instruction;
+
+	for (int i = 0; i < MAX_FOLLOWED && decode(code, address, &instruction); i++) {
+		ZydisBranchType branch = instruction.info.meta.branch_type;
+
+		if (is_move(&instruction, REGISTER_SP, REGISTER_CX))
+			return true;
+		if (branch != ZYDIS_BRANCH_TYPE_NONE && branch != ZYDIS_BRANCH_TYPE_SHORT &&
+		    instruction.info.mnemonic != ZYDIS_MNEMONIC_CALL)
+			break;
+		address = instruction.next;
+	}
+	return false;
+}
+
+bool x86_runs_straight(const struct excerpt *code, uint64_t entry, uint64_t address)
+{
+	struct instruction instruction;
+
+	for (; entry <= address && decode(code, entry, &instruction); entry = instruction.next) {
+		if (address < instruction.next)
+			return true;
+		if (ends_run(&instruction))
+			break;
+	}
+	return false;
+}
+
+/* They have no symbols in a stripped file, but lie around one that tests and then sets a flag. */
+bool x86_is_crt_helper(const struct excerpt *code, uint64_t address)
+{
+	enum { BEFORE = 0x70, AFTER = 0x50, ALIGNMENT = 16 };
+
+	for (uint64_t at = (address & -(uint64_t)ALIGNMENT) - AFTER + ALIGNMENT;
+	     (int64_t)(at - address) <= BEFORE; at += ALIGNMENT) {
+		uint64_t test = HAS_BYTES(code, at, "\xf3\x0f\x1e\xfa") ? at + 4 : at;
+
+		/* cmpb $0, flag(%rip); jne; push %rbp */
+		if (HAS_BYTES(code, test, "\x80\x3d") && HAS_BYTES(code, test + 6, "\0\x75") &&
+		    byte_at(code, test + 9) == 0x55)
+			return true;
+	}
+	return false;
+}
+
+bool x86_infer_trivial(const struct excerpt *code, uint64_t address, struct rule *rule)
+{
+	bool is_pc_thunk = code->word_size == 4 && byte_at(code, address) == 0x8b &&
+			   HAS_BYTES(code, address + 2, "\x24\xc3");
+
+	if (!is_pc_thunk && byte_at(code, address) != 0xc3)
+		return false;
+	rule_init_frameless(rule, 0, code->word_size);
+	return true;
+}
+
+static bool loads_clone_number(const struct excerpt *code, uint64_t address)
+{
+	if (HAS_BYTES(code, address, "\xb8\xb3\x01\0\0")) /* clone3 */
+		return true;
+	return code->word_size == 4 ? HAS_BYTES(code, address, "\xb8\x78\0\0\0") :
+				      HAS_BYTES(code, address, "\xb8\x38\0\0\0");
+}
+
+bool x86_infer_clone(const struct excerpt *code, uint64_t address, struct rule *rule)
+{
+	enum { MAX_DISTANCE = 24, MOVE_SIZE = 5 };
+
+	for (uint64_t distance = MOVE_SIZE; distance <= MAX_DISTANCE; distance++) {
+		if (!loads_clone_number(code, address - distance))
+			continue;
+		if (!x86_infer_from_return(code, address, false, rule))
+			return false;
+		rule->kind = RULE_CLONE;
+		return true;
+	}
+	return false;
+}
+
+/* An entry pushes its index; the first pushes a word from memory, over the index if that came so.
+ */
+bool x86_infer_plt(const struct excerpt *code, uint64_t section, uint64_t address,
+		   struct rule *rule)
+{
+	uint64_t at = address - (address - section) % PLT_ENTRY_SIZE;
+	struct instruction instruction;
+	int32_t words = 0;
+
+	if (at == section && decode(code, at, &instruction) &&
+	    instruction.info.mnemonic == ZYDIS_MNEMONIC_PUSH &&
+	    instruction.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY)
+		words++;
+	for (; at < address && decode(code, at, &instruction); at = instruction.next)
+		words += instruction.info.mnemonic == ZYDIS_MNEMONIC_PUSH;
+	if (at != address)
+		return false;
+	rule_init_frameless(rule, words * (int32_t)code->word_size, code->word_size);
+	return true;
+}
+
+/* What the instructions between an address and a return do. */
+struct effect {
+	int32_t sp;			    /* relative to its value at the start */
+	int32_t popped_from[REGISTER_NONE]; /* likewise */
+	uint32_t popped, pushed, clobbered; /* sets of registers */
+	int32_t word_size;
+};
+
+static bool add_to_sp(struct effect *effect, const struct instruction *instruction)
+{
+	ZydisMnemonic mnemonic = instruction->info.mnemonic;
+	const ZydisDecodedOperand *amount = &instruction->operands[1];
+
+	if ((mnemonic != ZYDIS_MNEMONIC_ADD && mnemonic != ZYDIS_MNEMONIC_SUB) ||
+	    amount->type != ZYDIS_OPERAND_TYPE_IMMEDIATE || amount->imm.value.s > MAX_FRAME_SIZE ||
+	    amount->imm.value.s < -MAX_FRAME_SIZE)
+		return false;
+	effect->sp += (int32_t)amount->imm.value.s * (mnemonic == ZYDIS_MNEMONIC_ADD ? 1 : -1);
+	return true;
+}
+
+/* False if the stack pointer can no longer be followed. */
+static bool add_effect(struct effect *effect, const struct instruction *instruction)
+{
+	uint8_t number = operand_register(&instruction->operands[0]);
+	uint32_t bit = REGISTER_BIT(number) & ALL_REGISTERS, written;
+
+	switch (instruction->info.mnemonic) {
+	case ZYDIS_MNEMONIC_PUSH:
+		effect->sp -= effect->word_size;
+		effect->pushed |= bit;
+		return true;
+	case ZYDIS_MNEMONIC_POP:
+		if (bit & ~effect->pushed) {
+			effect->popped |= bit;
+			effect->popped_from[number] = effect->sp;
+		}
+		effect->pushed &= ~bit;
+		effect->clobbered &= ~bit;
+		effect->sp += effect->word_size;
+		return number != REGISTER_SP;
+	default:
+		written = written_registers(instruction);
+		effect->clobbered |= written & ~REGISTER_BIT(REGISTER_SP);
+		return !(written & REGISTER_BIT(REGISTER_SP)) || add_to_sp(effect, instruction);
+	}
+}
+
+static bool rule_from_effect(const struct effect *effect, struct rule *rule)
+{
+	if (effect->sp < 0)
+		return false;
+	rule_init_frameless(rule, effect->sp, (unsigned)effect->word_size);
+	for (int number = 0; number < REGISTER_IP; number++) {
+		if (effect->clobbered & REGISTER_BIT(number))
+			rule_save(rule,
+				  (struct place){ .number = (uint8_t)number, .kind = PLACE_LOST });
+		else if (effect->popped & REGISTER_BIT(number))
+			rule_save_at(rule, (uint8_t)number,
+				     effect->popped_from[number] - rule->cfa.offset);
+	}
+	return true;
+}
+
+/* Every path to a return gives the same answer, so conditional jumps are never taken. */
+bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is_tame,
+			   struct rule *rule)
+{
+	struct effect effect = { .word_size = (int32_t)code->word_size };
+	struct instruction instruction;
+
+	for (int i = 0; i < MAX_FOLLOWED && decode(code, address, &instruction); i++) {
+		ZydisMnemonic mnemonic = instruction.info.mnemonic;
+
+		address = instruction.next;
+		if (mnemonic == ZYDIS_MNEMONIC_RET)
+			return rule_from_effect(&effect, rule);
+		if (mnemonic == ZYDIS_MNEMONIC_JMP && !is_direct(&instruction))
+			return is_tame && rule_from_effect(&effect, rule);
+		if (mnemonic == ZYDIS_MNEMONIC_JMP)
+			address += instruction.operands[0].imm.value.u;
+		else if (mnemonic == ZYDIS_MNEMONIC_CALL ?
+				 !is_tame :
+				 ends_run(&instruction) || !add_effect(&effect, &instruction))
+			break;
+	}
+	return false;
+}
+
+/* Finds the ends of "push fp" and "mov sp, fp". Compilers put other work among them. */
+static bool find_prologue(const struct excerpt *code, uint64_t address, uint64_t *pushed,
+			  uint64_t *linked)
+{
+	struct instruction instruction;
+
+	*pushed = 0;
+	for (int i = 0; i < MAX_PROLOGUE && decode(code, address, &instruction); i++) {
+		address = instruction.next;
+		if (!*pushed && instruction.info.mnemonic == ZYDIS_MNEMONIC_PUSH &&
+		    operand_register(&instruction.operands[0]) == REGISTER_FP) {
+			*pushed = address;
+		} else if (*pushed && is_move(&instruction, REGISTER_FP, REGISTER_SP)) {
+			*linked = address;
+			return true;
+		} else if (instruction.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE ||
+			   written_registers(&instruction) & FRAME_REGISTERS) {
+			break;
+		}
+	}
+	return false;
+}
+
+/* Whether the code ahead returns without giving the frame up, which it has then done already. */
+static bool has_left_frame(const struct excerpt *code, uint64_t address, struct rule *rule)
+{
+	int before = byte_at(code, address - 1);
+	struct instruction instruction;
+
+	if (x86_infer_from_return(code, address, false, rule))
+		return rule->cfa.offset == (int32_t)code->word_size;
+	/* pop %rbp or leave, then a tail call */
+	rule_init_frameless(rule, 0, code->word_size);
+	return (before == 0x5d || before == 0xc9) && decode(code, address, &instruction) &&
+	       instruction.info.mnemonic == ZYDIS_MNEMONIC_JMP;
+}
+
+bool x86_infer_from_prologue(const struct excerpt *prologue, uint64_t function,
+			     const struct excerpt *code, uint64_t address, struct rule *rule)
+{
+	uint64_t pushed, linked;
+
+	if (!find_prologue(prologue, function, &pushed, &linked))
+		return false;
+	if (address < linked)
+		rule_init_frameless(rule, address < pushed ? 0 : (int32_t)code->word_size,
+				    code->word_size);
+	else if (!has_left_frame(code, address, rule))
+		rule_init(rule, RULE_FRAME_POINTER);
+	return true;
+}

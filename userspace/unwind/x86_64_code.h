@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What instructions tell about the stack, where CFI does not. Nothing here looks at a stack. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "unwind/rule.h"
+
+/* Bytes of a program at link-time addresses. Whatever lies outside them matches nothing. */
+struct excerpt {
+	const uint8_t *bytes;
+	uint64_t start;
+	size_t size;
+	unsigned word_size;
+};
+
+bool x86_follows_call(const struct excerpt *code, uint64_t address);
+bool x86_follows_syscall(const struct excerpt *code, uint64_t address);
+bool x86_is_signal_trampoline(const struct excerpt *code, uint64_t address);
+/* For the kernel's signal frame, when the handler has returned. */
+void x86_signal_rule(struct rule *rule);
+
+/* Whether the rule is for a function of the exception runtime that can jump to a handler. */
+bool x86_rule_can_throw(const struct rule *rule);
+/* In such a function: whether it has chosen its handler, and will not return. */
+bool x86_is_throwing(const struct excerpt *code, uint64_t address);
+
+/* Whether `address` is reached from `entry` without a jump. */
+bool x86_runs_straight(const struct excerpt *code, uint64_t entry, uint64_t address);
+/* In the helpers that gcc's crtbegin.o adds to every file. */
+bool x86_is_crt_helper(const struct excerpt *code, uint64_t address);
+
+/* Each of these gives the rule at `address`, or returns false. */
+
+/* On a return, or in the two instructions by which 32-bit code learns its address. */
+bool x86_infer_trivial(const struct excerpt *code, uint64_t address, struct rule *rule);
+/* Around the system call in clone(), where the C library's CFI has a gap. */
+bool x86_infer_clone(const struct excerpt *code, uint64_t address, struct rule *rule);
+bool x86_infer_plt(const struct excerpt *code, uint64_t section, uint64_t address,
+		   struct rule *rule);
+/*
+ * By following the code to a return. Unless it `is_tame`, a call might never return and an indirect
+ * jump might stay in the function, so either ends the attempt.
+ */
+bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is_tame,
+			   struct rule *rule);
+/* From the prologue of the function at `function`, if that sets up a frame pointer. */
+bool x86_infer_from_prologue(const struct excerpt *prologue, uint64_t function,
+			     const struct excerpt *code, uint64_t address, struct rule *rule);
