@@ -299,7 +299,6 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	view->unknown = add_placeholder(&builder, NAME_UNKNOWN);
 	select_events(&builder, from, to);
 	interner_deinit(&view->entry_keys);
-	view->entry_keys = (struct interner){ 0 };
 	vec_free(&builder.matches);
 	vec_free(&builder.key);
 	return true;
