@@ -65,20 +65,10 @@ static bool is_better(const struct hunt *hunt, const struct elf_file *file)
 		(elf_file_section(file, ".symtab") || elf_file_section(file, ".debug_frame")));
 }
 
-__attribute__((format(printf, 3, 4))) static void try_path(struct hunt *hunt, uint32_t pid,
-							   const char *format, ...)
+static void try_file(struct hunt *hunt, int fd, const char *path)
 {
 	const struct debug_search *search = hunt->search;
-	char path[PATH_MAX];
-	va_list arguments;
-
-	va_start(arguments, format);
-	int length = vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-	if (hunt_is_over(hunt) || length >= (int)sizeof(path) || path[0] != '/')
-		return;
-
-	struct elf_file *file = elf_file_adopt(search->opener->open(search->opener, pid, path));
+	struct elf_file *file = elf_file_adopt(fd);
 
 	if (file && is_better(hunt, file)) {
 		if (is_same_build(hunt, file)) {
@@ -92,6 +82,21 @@ __attribute__((format(printf, 3, 4))) static void try_path(struct hunt *hunt, ui
 			search->refused(search->context, path, file->build_id);
 	}
 	elf_file_destroy(file);
+}
+
+__attribute__((format(printf, 3, 4))) static void try_path(struct hunt *hunt, uint32_t pid,
+							   const char *format, ...)
+{
+	const struct debug_search *search = hunt->search;
+	char path[PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	int length = vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	if (hunt_is_over(hunt) || length >= (int)sizeof(path) || path[0] != '/')
+		return;
+	try_file(hunt, search->opener->open(search->opener, pid, path), path);
 }
 
 static void try_build_id(struct hunt *hunt, uint32_t pid, const char *directory)
@@ -170,6 +175,8 @@ static struct elf_file *hunt_everywhere(struct hunt *hunt, const char *path, cha
 	if (hunt->search->pid)
 		try_root(hunt, hunt->search->pid, path);
 	try_root(hunt, 0, path);
+	if (!hunt_is_over(hunt) && hunt->search->download)
+		try_file(hunt, hunt->search->download(hunt->build_id, path), path);
 	return hunt_finish(hunt, found_path);
 }
 

@@ -79,6 +79,9 @@ static uint32_t symbol_flaws(const Elf64_Sym *symbol, const char *name)
 {
 	uint32_t flaws = 0;
 
+	/* The vdso's functions are known by these names, and not by their weak aliases. */
+	if (name[0] == '_' && !strncmp(name, "__vdso_", strlen("__vdso_")))
+		name += strlen("__vdso_");
 	for (int i = 0; i < 3 && name[i] == '_'; i++)
 		flaws += FLAW_UNDERSCORE;
 	if (ELF64_ST_BIND(symbol->st_info) == STB_LOCAL)

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Downloads debug files from the servers in DEBUGINFOD_URLS. For one thread only. */
+#pragma once
+
+#include "base/error.h"
+
+/* Loads libdebuginfod, unless that is done. Sets variables in the environment. */
+bool debuginfod_start(struct error *error);
+/*
+ * A descriptor for the debug file of a build, or -1. Call the above first.
+ * After a server has kept silent, it asks no more.
+ */
+int debuginfod_fetch(const char *build_id, const char *path);

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "symbols/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* libiberty takes about a hundred bytes of stack for each byte of a name. */
+enum { MAX_MANGLED = 8192, MAX_DEMANGLED = 16384, MAX_CPU_MS = 200 };
+
+#define TIMEOUT_SIGNAL SIGVTALRM
+#define GLIBC_INTERNAL_PREFIX "__GI_"
+
+struct attempt {
+	sigjmp_buf abandon;
+	size_t length;
+	char text[MAX_DEMANGLED];
+};
+
+static _Thread_local struct attempt *volatile current;
+
+static bool is_clone_suffix(const char *dot)
+{
+	static const char *const words[] = { "cold",	   "part",  "isra",   "constprop",
+					     "lto_priv",   "llvm",  "__uniq", "specialized",
+					     "localalias", "__part" };
+	size_t length = strcspn(dot + 1, ".");
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (strlen(words[i]) == length && !memcmp(dot + 1, words[i], length))
+			return true;
+	return false;
+}
+
+size_t demangle_length_without_clones(const char *name)
+{
+	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
+		if (dot > name && dot[-1] != '.' && is_clone_suffix(dot))
+			return (size_t)(dot - name);
+	return strlen(name);
+}
+
+static void append(const char *text, size_t length, void *context)
+{
+	struct attempt *attempt = context;
+
+	if (length > sizeof(attempt->text) - attempt->length)
+		siglongjmp(attempt->abandon, 1);
+	memcpy(attempt->text + attempt->length, text, length);
+	attempt->length += length;
+}
+
+static void time_out(int signal)
+{
+	(void)signal;
+	if (current)
+		siglongjmp(current->abandon, 1);
+}
+
+/* Rust first, as its older names are also valid C++ ones. */
+static bool try_languages(const char *name, struct attempt *attempt)
+{
+	attempt->length = 0;
+	if (rust_demangle_callback(name, 0, append, attempt))
+		return true;
+	attempt->length = 0;
+	return cplus_demangle_v3_callback(
+		name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT, append,
+		attempt);
+}
+
+/*
+ * A name of a hundred bytes can keep libiberty busy for years without a byte of output, so it runs
+ * against a timer. Its callback interface works on the stack, which makes it safe to jump out of.
+ */
+static bool try_against_timer(const char *name, struct attempt *attempt)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMEOUT_SIGNAL };
+	struct itimerspec limit = { .it_value.tv_nsec = MAX_CPU_MS * NS_PER_MS };
+	volatile bool succeeded = false;
+	sigset_t wanted, previous;
+	timer_t timer;
+
+	event._sigev_un._tid = gettid();
+	if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))
+		return false;
+	sigaction(TIMEOUT_SIGNAL, &(struct sigaction){ .sa_handler = time_out }, NULL);
+	sigemptyset(&wanted);
+	sigaddset(&wanted, TIMEOUT_SIGNAL);
+	pthread_sigmask(SIG_UNBLOCK, &wanted, &previous);
+	if (!sigsetjmp(attempt->abandon, 0)) {
+		current = attempt;
+		timer_settime(timer, 0, &limit, NULL);
+		succeeded = try_languages(name, attempt);
+	}
+	current = NULL;
+	timer_delete(timer);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return succeeded;
+}
+
+const char *demangle(struct arena *arena, const char *name)
+{
+	struct attempt attempt;
+	char mangled[MAX_MANGLED];
+
+	if (!strncmp(name, GLIBC_INTERNAL_PREFIX, strlen(GLIBC_INTERNAL_PREFIX)))
+		name += strlen(GLIBC_INTERNAL_PREFIX);
+
+	size_t length = demangle_length_without_clones(name);
+
+	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') && length < sizeof(mangled)) {
+		memcpy(mangled, name, length);
+		mangled[length] = 0;
+		if (try_against_timer(mangled, &attempt) && attempt.length)
+			return arena_copy(arena, attempt.text, attempt.length);
+	}
+	return arena_copy(arena, name, length < MAX_DEMANGLED ? length : MAX_DEMANGLED);
+}

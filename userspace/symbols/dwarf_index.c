@@ -1,0 +1,432 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "symbols/dwarf_index.h"
+
+#include <dwarf.h>
+#include <unistd.h>
+
+#include "symbols/dwarf_names.h"
+
+enum { MAX_DEPTH = 512, MAX_OVERLAP = 16 };
+
+struct range {
+	uint64_t start, end;
+	uint64_t owner; /* a unit's offset, or a function's index */
+};
+
+struct ranges {
+	VEC_FIELDS(struct range);
+};
+
+/* An inlined call. Those inside it follow it, up to `next`. */
+struct call {
+	Dwarf_Die entry;
+	const char *name; /* NULL until it is needed */
+	uint32_t first_range, end_range, next;
+};
+
+struct function {
+	Dwarf_Die entry;
+	bool has_calls;
+	uint32_t first_call, end_call;
+};
+
+struct unit {
+	Dwarf_Die entry;
+	Dwarf_Die contents; /* the same, or its counterpart in a .dwo file */
+	const char *directory;
+	bool is_c, is_searched_deeply;
+	VEC(struct function) functions;
+	struct ranges function_ranges; /* sorted */
+	VEC(struct call) calls;
+	struct ranges call_ranges;
+};
+
+struct dwarf_index {
+	const struct elf_file *file;
+	struct opener *opener;
+	struct dwarf_names names;
+	Dwarf *dwarf;
+	struct ranges unit_ranges; /* sorted */
+	bool has_all_units;
+	struct map units; /* by offset */
+	struct map paths; /* by libdw's pointer to a relative one */
+	struct arena arena;
+};
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct range *a = left, *b = right;
+
+	/* Of equals, such as assembly's aliases, the first declared is found. */
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->owner, a->owner);
+}
+
+static const struct range *find_range(const struct ranges *ranges, uint64_t address)
+{
+	size_t after = vec_count_up_to(ranges, start, address);
+
+	for (size_t back = 1; back <= after && back <= MAX_OVERLAP; back++)
+		if (address < ranges->items[after - back].end)
+			return &ranges->items[after - back];
+	return NULL;
+}
+
+/* Code that the linker discarded keeps its DWARF, at or near address 0. */
+static void add_range(const struct dwarf_index *index, struct ranges *ranges, struct range range)
+{
+	const struct elf_section *section = elf_file_section_at(index->file, range.start);
+
+	if (range.start < range.end && section && section->flags & SHF_EXECINSTR)
+		vec_push(ranges, range);
+}
+
+static void add_ranges(const struct dwarf_index *index, struct ranges *ranges, Dwarf_Die *entry,
+		       uint64_t owner)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
+		add_range(index, ranges, (struct range){ start, end, owner });
+}
+
+static void index_listed_units(struct dwarf_index *index)
+{
+	Dwarf_Aranges *list;
+	size_t count;
+
+	if (dwarf_getaranges(index->dwarf, &list, &count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Addr start;
+		Dwarf_Word size;
+		Dwarf_Off unit;
+
+		if (!dwarf_getarangeinfo(dwarf_onearange(list, i), &start, &size, &unit))
+			add_range(index, &index->unit_ranges,
+				  (struct range){ start, start + size, unit });
+	}
+}
+
+/* clang leaves its units out of .debug_aranges. */
+static void index_other_units(struct dwarf_index *index)
+{
+	struct map listed = { 0 };
+	Dwarf_Off next;
+	size_t header_size;
+	Dwarf_Die entry;
+
+	index->has_all_units = true;
+	vec_for_each(range, &index->unit_ranges)
+		map_put(&listed, range->owner, 1);
+	for (Dwarf_Off at = 0;
+	     !dwarf_nextcu(index->dwarf, at, &next, &header_size, NULL, NULL, NULL); at = next)
+		if (!map_get(&listed, at + header_size) &&
+		    dwarf_offdie(index->dwarf, at + header_size, &entry))
+			add_ranges(index, &index->unit_ranges, &entry, at + header_size);
+	map_deinit(&listed);
+	vec_sort(&index->unit_ranges, compare_ranges);
+}
+
+struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct elf_file *shared,
+				       struct opener *opener)
+{
+	struct dwarf_image *image = dwarf_image_create(file);
+
+	if (!image)
+		return NULL;
+
+	struct dwarf_index *index = alloc_zeroed(1, sizeof(*index));
+
+	index->file = file;
+	index->opener = opener;
+	index->dwarf = dwarf_image_handle(image);
+	index->names.image = image;
+	index->names.shared = shared ? dwarf_image_create(shared) : NULL;
+	if (index->names.shared)
+		dwarf_setalt(index->dwarf, dwarf_image_handle(index->names.shared));
+	index_listed_units(index);
+	return index;
+}
+
+void dwarf_index_destroy(struct dwarf_index *index)
+{
+	if (!index)
+		return;
+	map_for_each(slot, &index->units) {
+		struct unit *unit = slot->pointer;
+
+		vec_free(&unit->functions);
+		vec_free(&unit->function_ranges);
+		vec_free(&unit->calls);
+		vec_free(&unit->call_ranges);
+		free(unit);
+	}
+	map_deinit(&index->units);
+	map_deinit(&index->paths);
+	vec_free(&index->unit_ranges);
+	arena_deinit(&index->arena);
+	dwarf_image_destroy(index->names.image);
+	dwarf_image_destroy(index->names.shared);
+	dwarf_names_deinit(&index->names);
+	free(index);
+}
+
+static uint64_t number_attribute(Dwarf_Die *entry, unsigned int name, uint64_t otherwise)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) ? otherwise : value;
+}
+
+/*
+ * Most functions are defined directly in a unit or namespace. Looking inside types and other
+ * functions means reading every entry, so that waits until an address is not found.
+ */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by depth
+static void index_functions(struct dwarf_index *index, struct unit *unit, Dwarf_Die *scope,
+			    int depth)
+{
+	Dwarf_Die entry;
+
+	if (depth > MAX_DEPTH || dwarf_child(scope, &entry))
+		return;
+	do {
+		int tag = dwarf_tag(&entry);
+		size_t ranges = unit->function_ranges.count;
+
+		if (tag == DW_TAG_subprogram && !dwarf_hasattr(&entry, DW_AT_declaration))
+			add_ranges(index, &unit->function_ranges, &entry, unit->functions.count);
+		if (unit->function_ranges.count > ranges)
+			vec_push(&unit->functions, (struct function){ .entry = entry });
+		if (unit->is_searched_deeply || tag == DW_TAG_namespace || tag == DW_TAG_module)
+			index_functions(index, unit, &entry, depth + 1);
+	} while (!dwarf_siblingof(&entry, &entry));
+}
+
+static void index_unit(struct dwarf_index *index, struct unit *unit)
+{
+	unit->functions.count = unit->function_ranges.count = 0;
+	index_functions(index, unit, &unit->contents, 0);
+	vec_sort(&unit->function_ranges, compare_ranges);
+}
+
+/* libdw opens a .dwo file itself, so it is let only once the opener has found a regular file. */
+static void find_split_contents(struct dwarf_index *index, struct unit *unit)
+{
+	const char *name = dwarf_names_string(&index->names, &unit->entry, DW_AT_dwo_name);
+	Dwarf_Die split;
+
+	if (!name)
+		name = dwarf_names_string(&index->names, &unit->entry, DW_AT_GNU_dwo_name);
+	if (!name || (name[0] != '/' && !unit->directory))
+		return;
+
+	char *path =
+		name[0] == '/' ? alloc_string(name) : alloc_printf("%s/%s", unit->directory, name);
+	int fd = index->opener->open(index->opener, 0, path);
+
+	free(path);
+	if (fd < 0)
+		return;
+	close(fd);
+	if (!dwarf_cu_info(unit->entry.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) &&
+	    split.addr)
+		unit->contents = split;
+}
+
+static struct unit *load_unit(struct dwarf_index *index, uint64_t offset)
+{
+	Dwarf_Die entry;
+
+	if (!dwarf_offdie(index->dwarf, offset, &entry))
+		return NULL;
+	dwarf_image_fetch_unit(index->names.image, &entry);
+	dwarf_image_fetch_lines(index->names.image,
+				number_attribute(&entry, DW_AT_stmt_list, UINT64_MAX));
+
+	struct unit *unit = alloc_zeroed(1, sizeof(*unit));
+	const char *directory = dwarf_names_string(&index->names, &entry, DW_AT_comp_dir);
+
+	unit->entry = unit->contents = entry;
+	unit->directory = directory && directory[0] == '/' ? directory : NULL;
+	find_split_contents(index, unit);
+
+	uint64_t language = number_attribute(&unit->contents, DW_AT_language, 0);
+
+	unit->is_c = language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+		     language == DW_LANG_C11;
+	index_unit(index, unit);
+	map_put_pointer(&index->units, offset, unit);
+	return unit;
+}
+
+static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
+{
+	const struct range *range = find_range(&index->unit_ranges, address);
+
+	if (!range && !index->has_all_units) {
+		index_other_units(index);
+		range = find_range(&index->unit_ranges, address);
+	}
+	if (!range)
+		return NULL;
+
+	struct unit *unit = map_get_pointer(&index->units, range->owner);
+
+	return unit ? unit : load_unit(index, range->owner);
+}
+
+static const struct range *find_function(struct dwarf_index *index, struct unit *unit,
+					 uint64_t address)
+{
+	const struct range *range = find_range(&unit->function_ranges, address);
+
+	if (range || unit->is_searched_deeply)
+		return range;
+	unit->is_searched_deeply = true;
+	index_unit(index, unit);
+	return find_range(&unit->function_ranges, address);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by depth
+static void index_calls(struct dwarf_index *index, struct unit *unit, Dwarf_Die *scope, int depth)
+{
+	Dwarf_Die entry;
+
+	if (depth > MAX_DEPTH || dwarf_child(scope, &entry))
+		return;
+	do {
+		int tag = dwarf_tag(&entry);
+
+		if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+		    tag == DW_TAG_catch_block)
+			index_calls(index, unit, &entry, depth + 1);
+		if (tag != DW_TAG_inlined_subroutine)
+			continue;
+
+		struct call call = { entry, .first_range = (uint32_t)unit->call_ranges.count };
+		size_t at = unit->calls.count;
+
+		add_ranges(index, &unit->call_ranges, &entry, 0);
+		call.end_range = (uint32_t)unit->call_ranges.count;
+		vec_push(&unit->calls, call);
+		index_calls(index, unit, &entry, depth + 1);
+		unit->calls.items[at].next = (uint32_t)unit->calls.count;
+	} while (!dwarf_siblingof(&entry, &entry));
+}
+
+static bool call_covers(const struct unit *unit, const struct call *call, uint64_t address)
+{
+	for (uint32_t i = call->first_range; i < call->end_range; i++)
+		if (address >= unit->call_ranges.items[i].start &&
+		    address < unit->call_ranges.items[i].end)
+			return true;
+	return false;
+}
+
+/* The calls that lead to the address, outermost first. Returns how many. */
+static size_t find_calls(struct dwarf_index *index, struct unit *unit, struct function *function,
+			 uint64_t address, struct call *chain[MAX_DEPTH + 1])
+{
+	size_t count = 0;
+
+	if (!function->has_calls) {
+		function->has_calls = true;
+		function->first_call = (uint32_t)unit->calls.count;
+		index_calls(index, unit, &function->entry, 0);
+		function->end_call = (uint32_t)unit->calls.count;
+	}
+	for (uint32_t at = function->first_call, end = function->end_call; at < end;) {
+		struct call *call = &unit->calls.items[at];
+
+		if (call_covers(unit, call, address)) {
+			chain[count++] = call;
+			end = call->next;
+			at++;
+		} else {
+			at = call->next;
+		}
+	}
+	return count;
+}
+
+static struct resolved_source make_place(struct dwarf_index *index, const struct unit *unit,
+					 const char *path, uint64_t line)
+{
+	if (!path || !path[0])
+		return (struct resolved_source){ "", "", 0 };
+	if (path[0] != '/' && unit->directory) {
+		char *full = map_get_pointer(&index->paths, (uintptr_t)path);
+
+		if (!full) {
+			char *joined = alloc_printf("%s/%s", unit->directory,
+						    strncmp(path, "./", 2) ? path : path + 2);
+
+			full = arena_copy(&index->arena, joined, strlen(joined));
+			free(joined);
+			map_put_pointer(&index->paths, (uintptr_t)path, full);
+		}
+		path = full;
+	}
+	return (struct resolved_source){ "", path, line <= INT32_MAX ? (uint32_t)line : 0 };
+}
+
+static struct resolved_source place_of_address(struct dwarf_index *index, struct unit *unit,
+					       uint64_t address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->entry, address);
+	int line = 0;
+
+	dwarf_lineno(row, &line);
+	return make_place(index, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
+}
+
+static struct resolved_source place_of_call(struct dwarf_index *index, struct unit *unit,
+					    struct call *call)
+{
+	uint64_t file = number_attribute(&call->entry, DW_AT_call_file, UINT64_MAX);
+	Dwarf_Files *files;
+	size_t count;
+	bool is_known = !dwarf_getsrcfiles(&unit->entry, &files, &count) && file < count;
+
+	return make_place(index, unit, is_known ? dwarf_filesrc(files, file, NULL, NULL) : NULL,
+			  number_attribute(&call->entry, DW_AT_call_line, 0));
+}
+
+void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *function,
+		      struct resolved *resolved)
+{
+	struct unit *unit = find_unit(index, address);
+	const struct range *range = unit ? find_function(index, unit, address) : NULL;
+	struct resolved_source source = { "", "", 0 };
+	struct call *chain[MAX_DEPTH + 1];
+	size_t depth = 0;
+
+	resolved->count = 0;
+	if (range) {
+		struct function *found = &unit->functions.items[range->owner];
+
+		if (!function) {
+			function = dwarf_names_function(&index->names, found->entry, unit->is_c);
+			resolved->symbol_offset = (uint32_t)(address - range->start);
+		}
+		depth = find_calls(index, unit, found, address, chain);
+	}
+	if (!function || !function[0])
+		return;
+	if (unit)
+		source = place_of_address(index, unit, address);
+	while (depth--) {
+		struct call *call = chain[depth];
+
+		if (!call->name)
+			call->name = dwarf_names_function(&index->names, call->entry, unit->is_c);
+		source.function = call->name;
+		if (call->name[0] && resolved->count + 1 < PROFILE_MAX_SOURCES)
+			resolved->sources[resolved->count++] = source;
+		source = place_of_call(index, unit, call);
+	}
+	source.function = function;
+	resolved->sources[resolved->count++] = source;
+}

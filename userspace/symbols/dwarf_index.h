@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Lines and inlined functions from DWARF. Each unit and function is indexed when first needed. */
+#pragma once
+
+#include "binary/elf_file.h"
+#include "symbols/resolver.h"
+
+/* The arguments must outlive it; `shared` is dwz's file or NULL. NULL without usable DWARF. */
+struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct elf_file *shared,
+				       struct opener *opener);
+void dwarf_index_destroy(struct dwarf_index *index);
+
+/*
+ * Gives the sources of an address, whose texts last as long as the index. `function` is the name
+ * for the last one; if that is NULL, DWARF's is used, with its offset, or else there are none.
+ */
+void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *function,
+		      struct resolved *resolved);

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "symbols/kallsyms.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "symbols/demangle.h"
+
+enum {
+	PAGE_BYTES = 4096,
+	MAX_FUNCTION_BYTES = 128 * 1024,
+	MAX_BPF_BYTES = 32 * 1024,
+	READ_BYTES = 64 * 1024,
+};
+
+/* How unfit a symbol is to name its address. The last two only end the function before them. */
+enum rank { RANK_GLOBAL, RANK_LOCAL, RANK_SYSCALL_ALIAS, RANK_MARKER, RANK_DATA };
+
+struct entry {
+	uint64_t address;
+	const char *name;
+	uint32_t module; /* its number among `modules`; 0 is the core kernel */
+	uint32_t rank;
+};
+
+struct kallsyms {
+	VEC(struct entry) entries; /* sorted; of those at one address, the fittest is last */
+	struct interner modules;
+	struct arena names;
+};
+
+static bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+/* The linker's marks around runs of functions, and the padding before each. */
+static bool is_marker(const char *name)
+{
+	static const char *const marks[] = { "_text",	   "_stext",	 "_etext",
+					     "_sinittext", "_einittext", "__init_begin" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (!strcmp(name, marks[i]))
+			return true;
+	return name[1] == '_' && (starts_with(name, "__pfx_") || strstr(name, "_text_start") ||
+				  strstr(name, "_text_end"));
+}
+
+static enum rank rank_symbol(char type, const char *name)
+{
+	if (!strchr("TtWw", type))
+		return RANK_DATA;
+	if (name[0] == '_' && is_marker(name))
+		return RANK_MARKER;
+	if (name[0] == '_' && (starts_with(name, "__ia32_") || starts_with(name, "__do_sys_")))
+		return RANK_SYSCALL_ALIAS;
+	return type == 'T' ? RANK_GLOBAL : RANK_LOCAL;
+}
+
+/* "ffffffffc0a01000 t ext4_sync_file\t[ext4]" */
+static void add_line(struct kallsyms *kallsyms, char *line)
+{
+	char *rest;
+	struct entry entry = { .address = strtoull(line, &rest, 16), .name = "" };
+
+	if (!entry.address || rest[0] != ' ' || !rest[1] || rest[2] != ' ' || !rest[3])
+		return;
+
+	char *name = rest + 3, *module = strchr(name, '\t');
+
+	if (module) {
+		*module++ = 0;
+		module += *module == '[';
+		entry.module = interner_add(&kallsyms->modules, module, strcspn(module, "]"));
+	}
+	entry.rank = rank_symbol(rest[1], name);
+	if (entry.rank < RANK_MARKER)
+		entry.name =
+			arena_copy(&kallsyms->names, name, demangle_length_without_clones(name));
+	else if (entry.rank == RANK_DATA && !module && kallsyms->entries.count &&
+		 kallsyms->entries.items[kallsyms->entries.count - 1].rank == RANK_DATA)
+		return;
+	vec_push(&kallsyms->entries, entry);
+}
+
+static void read_lines(struct kallsyms *kallsyms, int fd)
+{
+	char buffer[READ_BYTES];
+	size_t held = 0;
+
+	for (;;) {
+		ssize_t got = read(fd, buffer + held, sizeof(buffer) - held);
+
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got <= 0)
+			return;
+
+		char *line = buffer, *end = buffer + held + got;
+
+		for (char *next; (next = memchr(line, '\n', (size_t)(end - line)));
+		     line = next + 1) {
+			*next = 0;
+			add_line(kallsyms, line);
+		}
+		held = (size_t)(end - line);
+		memmove(buffer, line, held);
+	}
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+
+	if (a->address != b->address)
+		return COMPARE(a->address, b->address);
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+
+	size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
+
+	if (a_underscores != b_underscores)
+		return COMPARE(b_underscores, a_underscores);
+	return strcmp(b->name, a->name);
+}
+
+/* The core kernel's symbols come first and in order, but for those that share an address. */
+static void sort_entries(struct kallsyms *kallsyms)
+{
+	struct entry *entries = kallsyms->entries.items;
+	size_t count = kallsyms->entries.count, ordered = 1;
+	uint64_t lowest_other = UINT64_MAX;
+
+	while (ordered < count && entries[ordered - 1].address <= entries[ordered].address)
+		ordered++;
+	for (size_t i = ordered; i < count; i++)
+		lowest_other =
+			entries[i].address < lowest_other ? entries[i].address : lowest_other;
+
+	size_t first = 0;
+
+	for (size_t end; first < ordered && entries[first].address < lowest_other; first = end) {
+		for (end = first + 1;
+		     end < ordered && entries[end].address == entries[first].address;)
+			end++;
+		if (end - first > 1)
+			qsort(entries + first, end - first, sizeof(*entries), compare_entries);
+	}
+	qsort(entries + first, count - first, sizeof(*entries), compare_entries);
+}
+
+struct kallsyms *kallsyms_create(int fd)
+{
+	struct kallsyms *kallsyms = alloc_zeroed(1, sizeof(*kallsyms));
+
+	interner_add(&kallsyms->modules, "", 0);
+	read_lines(kallsyms, fd);
+	if (!kallsyms->entries.count) {
+		kallsyms_destroy(kallsyms);
+		return NULL;
+	}
+	sort_entries(kallsyms);
+	return kallsyms;
+}
+
+void kallsyms_destroy(struct kallsyms *kallsyms)
+{
+	if (!kallsyms)
+		return;
+	vec_free(&kallsyms->entries);
+	interner_deinit(&kallsyms->modules);
+	arena_deinit(&kallsyms->names);
+	free(kallsyms);
+}
+
+/*
+ * A function reaches the next symbol if that belongs to the same code. The last one of a module is
+ * sure only of the rest of its page: beyond may lie a module that was loaded since.
+ */
+static uint64_t reach(const struct entry *entry, const struct entry *next, const char *module)
+{
+	if (!strcmp(module, "bpf"))
+		return MAX_BPF_BYTES;
+	if (next && next->module == entry->module && (!entry->module || next->rank != RANK_DATA) &&
+	    next->address - entry->address <= MAX_FUNCTION_BYTES)
+		return MAX_FUNCTION_BYTES;
+	return PAGE_BYTES - entry->address % PAGE_BYTES;
+}
+
+bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, const char **name,
+		   const char **module, uint32_t *offset)
+{
+	size_t after = vec_count_up_to(&kallsyms->entries, address, address);
+
+	if (!after)
+		return false;
+
+	const struct entry *entry = &kallsyms->entries.items[after - 1];
+	const struct entry *next = after < kallsyms->entries.count ? entry + 1 : NULL;
+	const char *owner = kallsyms->modules.entries.items[entry->module].data;
+
+	if (!entry->name[0] || address - entry->address >= reach(entry, next, owner))
+		return false;
+	*name = entry->name;
+	*module = entry->module ? owner : NULL;
+	*offset = (uint32_t)(address - entry->address);
+	return true;
+}
+
+uint64_t kallsyms_address(const struct kallsyms *kallsyms, const char *name)
+{
+	uint64_t address = 0;
+
+	/* A clone has its function's name, but is never global. */
+	vec_for_each(entry, &kallsyms->entries) {
+		if (entry->module || strcmp(entry->name, name) != 0)
+			continue;
+		if (entry->rank == RANK_GLOBAL)
+			return entry->address;
+		address = address ? address : entry->address;
+	}
+	return address;
+}

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "symbols/resolver.h"
+
+#include "binary/debug_file.h"
+#include "binary/go_table.h"
+#include "symbols/debuginfod.h"
+#include "symbols/demangle.h"
+#include "symbols/dwarf_index.h"
+#include "symbols/stubs.h"
+
+struct resolver {
+	/* The first two may each be NULL, but not both. They are opened while the process lives. */
+	struct elf_file *binary, *debug, *shared;
+	struct opener *opener;
+	bool tables_only, is_vdso;
+	uint64_t bias; /* the kernel: a run-time address less the link-time one */
+
+	/* Each is read when first needed. */
+	struct symbol_table *symbols;
+	struct stubs *stubs;
+	struct go_table *go;
+	struct dwarf_index *dwarf;
+	bool has_sought_go, has_sought_dwarf;
+
+	struct map names; /* demangled, by the function's start */
+	struct arena arena;
+};
+
+static struct debug_search make_search(const struct resolver_options *options, uint32_t pid)
+{
+	return (struct debug_search){ .opener = options->opener,
+				      .pid = pid,
+				      .directories = options->debug_directories,
+				      .download = options->use_debuginfod ? debuginfod_fetch : NULL,
+				      .refused = options->refused,
+				      .context = options->context };
+}
+
+static const struct elf_file *fullest_file(const struct resolver *resolver)
+{
+	return resolver->debug ? resolver->debug : resolver->binary;
+}
+
+/* Takes over the binary. Where that is NULL, the build id stands for it. */
+static struct resolver *create(struct elf_file *binary, const char *build_id, const char *path,
+			       const struct debug_search *search,
+			       const struct resolver_options *options)
+{
+	struct elf_file *debug = NULL;
+	char *debug_path = NULL;
+
+	if (!binary)
+		debug = debug_file_find_by_id(search, build_id, path, &debug_path);
+	else if (!debug_file_has_dwarf(binary))
+		debug = debug_file_find(search, binary, path, &debug_path);
+	if (!binary && !debug)
+		return NULL;
+
+	struct resolver *resolver = alloc_zeroed(1, sizeof(*resolver));
+
+	if (!binary && elf_file_section(debug, ".text")) /* never stripped */
+		resolver->binary = debug;
+	else
+		*resolver = (struct resolver){ .binary = binary, .debug = debug };
+	resolver->opener = options->opener;
+	resolver->tables_only = options->tables_only;
+	resolver->is_vdso = !strncmp(path, "[vdso", strlen("[vdso"));
+	if (!options->tables_only)
+		resolver->shared = debug_file_find_shared(search, fullest_file(resolver),
+							  debug_path ? debug_path : path);
+	free(debug_path);
+	return resolver;
+}
+
+struct resolver *resolver_create(int fd, const char *path, uint32_t pid,
+				 const struct resolver_options *options)
+{
+	struct debug_search search = make_search(options, pid);
+	struct elf_file *binary = elf_file_create(fd);
+
+	return binary ? create(binary, binary->build_id, path, &search, options) : NULL;
+}
+
+struct resolver *resolver_create_for_build(const char *build_id, const char *path,
+					   const struct resolver_options *options)
+{
+	struct debug_search search = make_search(options, 0);
+
+	return create(debug_file_open(&search, build_id, path), build_id, path, &search, options);
+}
+
+static const struct symbol_table *symbols_of(struct resolver *resolver)
+{
+	if (!resolver->symbols)
+		resolver->symbols = symbol_table_create(resolver->binary, resolver->debug);
+	return resolver->symbols;
+}
+
+static struct elf_file *open_vmlinux(const struct debug_search *search, const char *release,
+				     const char *build_id)
+{
+	static const char *const places[][2] = {
+		{ "/usr/lib/debug/boot/vmlinux-", "" },
+		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
+		{ "/usr/lib/debug/vmlinux-", "" },
+		{ "/lib/modules/", "/build/vmlinux" },
+		{ "/lib/modules/", "/vmlinux" },
+		{ "/boot/vmlinux-", "" },
+	};
+	struct elf_file *file = NULL;
+
+	for (size_t i = 0; !file && i < ARRAY_SIZE(places); i++) {
+		char *path = alloc_printf("%s%s%s", places[i][0], release, places[i][1]);
+
+		file = debug_file_open(search, build_id, path);
+		free(path);
+	}
+	return file;
+}
+
+struct resolver *resolver_create_for_kernel(const char *release, const char *build_id,
+					    uint64_t anchor, const struct resolver_options *options)
+{
+	if (!anchor || !build_id[0])
+		return NULL;
+
+	struct debug_search search = make_search(options, 0);
+	char *path = alloc_printf("/boot/vmlinux-%s", release);
+	struct resolver *resolver =
+		create(open_vmlinux(&search, release, build_id), build_id, path, &search, options);
+	struct symbol symbol;
+
+	free(path);
+	if (!resolver ||
+	    !symbol_table_find_name(symbols_of(resolver), KERNEL_ANCHOR_SYMBOL, &symbol)) {
+		resolver_destroy(resolver);
+		return NULL;
+	}
+	resolver->bias = anchor - symbol.start;
+	return resolver;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+	if (!resolver)
+		return;
+	dwarf_index_destroy(resolver->dwarf);
+	go_table_destroy(resolver->go);
+	stubs_destroy(resolver->stubs);
+	symbol_table_destroy(resolver->symbols);
+	elf_file_destroy(resolver->shared);
+	elf_file_destroy(resolver->debug);
+	elf_file_destroy(resolver->binary);
+	map_deinit(&resolver->names);
+	arena_deinit(&resolver->arena);
+	free(resolver);
+}
+
+/* Go's own table says all that its DWARF does, at far less cost. */
+static bool name_go(struct resolver *resolver, uint64_t address, struct resolved *resolved)
+{
+	struct go_source sources[PROFILE_MAX_SOURCES];
+	struct go_function function;
+
+	if (!resolver->has_sought_go && resolver->binary)
+		resolver->go = go_table_create(resolver->binary);
+	resolver->has_sought_go = true;
+	if (!resolver->go || !go_table_find(resolver->go, address, &function))
+		return false;
+	resolved->count =
+		(uint32_t)go_table_sources(resolver->go, &function, address, sources,
+					   resolver->tables_only ? 1 : ARRAY_SIZE(sources));
+	if (!resolved->count)
+		return false;
+	resolved->symbol_offset = (uint32_t)(address - function.start);
+	if (resolver->tables_only)
+		sources[0] = (struct go_source){ sources[0].function, "", 0 };
+	for (uint32_t i = 0; i < resolved->count; i++)
+		resolved->sources[i] = (struct resolved_source){ sources[i].function,
+								 sources[i].file, sources[i].line };
+	return true;
+}
+
+static struct stubs *stubs_of(struct resolver *resolver)
+{
+	if (!resolver->stubs)
+		resolver->stubs = stubs_create(resolver->binary, symbols_of(resolver));
+	return resolver->stubs;
+}
+
+static bool find_symbol(struct resolver *resolver, uint64_t address, struct symbol *symbol,
+			bool *is_plt)
+{
+	const struct elf_file *binary = resolver->binary;
+
+	/* Some linkers give stubs symbols, each in its own spelling. */
+	*is_plt = stubs_in_plt(binary ? binary : resolver->debug, address);
+	if (!*is_plt && symbol_table_find(symbols_of(resolver), address, symbol))
+		return true;
+	if (!binary)
+		return false;
+	if (resolver->is_vdso)
+		return stubs_find_vdso_body(stubs_of(resolver), address, symbol);
+	*is_plt = *is_plt || !binary->sections.count;
+	return *is_plt && stubs_find_plt(stubs_of(resolver), address, symbol);
+}
+
+static const char *readable_name(struct resolver *resolver, const struct symbol *symbol,
+				 bool is_plt)
+{
+	const char *name = map_get_pointer(&resolver->names, symbol->start);
+
+	if (name)
+		return name;
+	name = demangle(&resolver->arena, symbol->name);
+	if (is_plt) {
+		char *joined = alloc_printf("%s@plt", name);
+
+		name = arena_copy(&resolver->arena, joined, strlen(joined));
+		free(joined);
+	}
+	map_put_pointer(&resolver->names, symbol->start, (void *)name);
+	return name;
+}
+
+static struct dwarf_index *dwarf_of(struct resolver *resolver)
+{
+	const struct elf_file *file = fullest_file(resolver);
+
+	if (!resolver->has_sought_dwarf && !resolver->tables_only && debug_file_has_dwarf(file))
+		resolver->dwarf = dwarf_index_create(file, resolver->shared, resolver->opener);
+	resolver->has_sought_dwarf = true;
+	return resolver->dwarf;
+}
+
+void resolver_name(struct resolver *resolver, uint64_t address, struct resolved *resolved)
+{
+	const char *name = NULL;
+	struct symbol symbol;
+	bool is_plt;
+
+	address -= resolver->bias;
+	resolved->count = resolved->symbol_offset = 0;
+	if (name_go(resolver, address, resolved))
+		return;
+	if (find_symbol(resolver, address, &symbol, &is_plt)) {
+		name = readable_name(resolver, &symbol, is_plt);
+		resolved->symbol_offset = (uint32_t)(address - symbol.start);
+		resolved->sources[0] = (struct resolved_source){ name, "", 0 };
+		resolved->count = 1;
+	}
+	if (!(is_plt && name) && dwarf_of(resolver))
+		dwarf_index_name(resolver->dwarf, address, name, resolved);
+}
+
+void profile_name_resolved(struct profile *profile, uint32_t frame, const struct resolved *resolved)
+{
+	struct source sources[PROFILE_MAX_SOURCES];
+
+	if (!resolved->count)
+		return;
+	for (uint32_t i = 0; i < resolved->count; i++) {
+		sources[i].function = profile_add_string(profile, resolved->sources[i].function);
+		sources[i].file = profile_add_string(profile, resolved->sources[i].file);
+		sources[i].line = resolved->sources[i].line;
+	}
+	profile_name_frame(profile, frame, resolved->symbol_offset, sources, resolved->count);
+}
