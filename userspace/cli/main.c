@@ -6,9 +6,10 @@
 #include "cli/suggest.h"
 
 /* Each command's file defines NAME_command. They are listed in this order. */
-#define COMMANDS(X) \
-	X(info)     \
-	X(export)   \
+#define COMMANDS(X)  \
+	X(info)      \
+	X(export)    \
+	X(symbolize) \
 	/* end of the commands */
 
 #define DECLARE(name) extern const struct command name##_command;
