@@ -9,6 +9,7 @@
 #define COMMANDS(X)  \
 	X(info)      \
 	X(export)    \
+	X(script)    \
 	X(symbolize) \
 	/* end of the commands */
 

@@ -9,10 +9,19 @@
 
 #include "base/text.h"
 #include "export/output.h"
+#include "profile/fields.h"
 
 /* Each format's file defines NAME_format. */
-#define FORMATS(X) \
-	X(folded)  \
+#define FORMATS(X)    \
+	X(flamegraph) \
+	X(folded)     \
+	X(pprof)      \
+	X(speedscope) \
+	X(firefox)    \
+	X(chrome)     \
+	X(callgrind)  \
+	X(ctf)        \
+	X(syscap)     \
 	/* end of the formats */
 
 #define DECLARE(name) extern const struct export_format name##_format;
@@ -51,7 +60,7 @@ static bool check_repeats(const struct export_format *format, const struct view 
 	uint64_t period = profile_period(view->profile), left = MAX_REPEATS;
 
 	vec_for_each(event, &view->events) {
-		if (view->profile->kinds.items[(*event)->kind].measure != MEASURE_SAMPLED)
+		if (event_measure(view->profile, *event) != MEASURE_SAMPLED)
 			continue;
 		if (__builtin_sub_overflow(left, (*event)->weight / period, &left)) {
 			error_set(error, "cannot export as %s: that would take over %s samples",

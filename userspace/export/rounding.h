@@ -23,3 +23,15 @@ static inline uint64_t rounding_next(struct rounding *rounding, uint64_t weight)
 	rounding->carry = rest % rounding->unit;
 	return weight / rounding->unit + rest / rounding->unit;
 }
+
+/*
+ * For formats without weights: when to place the `index`th of `count` copies of a sample. They are
+ * a period apart, or closer if they would otherwise pass `limit`, the time of what comes next.
+ */
+static inline uint64_t repeat_time(uint64_t time, uint64_t limit, uint64_t period, uint64_t index,
+				   uint64_t count)
+{
+	uint64_t step = (limit - time) / count;
+
+	return time + index * (step < period ? step : period);
+}

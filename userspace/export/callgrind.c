@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Callgrind's text. Its readers take a function's total from the calls that lead to it, so every
+ * stack starts from a function that stands for its thread, and a call into a function that is
+ * already on the stack costs nothing. How often a call was made is unknown: each says once.
+ */
+#include <inttypes.h>
+
+#include "export/encode.h"
+#include "export/export.h"
+#include "export/paths.h"
+#include "export/rounding.h"
+
+#define NO_CALLEE UINT32_MAX
+
+struct node {
+	const char *name, *file, *module;
+	uint64_t last_visit;
+};
+
+/* A line of a function: its own cost, or that of one call from it. */
+struct site {
+	uint32_t node, line, callee;
+};
+
+struct cost {
+	struct site site;
+	uint64_t amount;
+};
+
+struct callgrind {
+	const struct view *view;
+	VEC(struct node) nodes; /* the view's functions, then the threads */
+	struct map thread_nodes;
+	struct arena thread_names;
+	struct interner sites;
+	VEC(struct cost) costs;
+	uint64_t visit, total;
+	struct interner names, files, modules; /* those already spelt out */
+};
+
+static void add_cost(struct callgrind *graph, struct site site, uint64_t amount)
+{
+	uint32_t id = interner_add(&graph->sites, &site, sizeof(site));
+
+	if (id == graph->costs.count)
+		vec_push(&graph->costs, (struct cost){ site, 0 });
+	graph->costs.items[id].amount += amount;
+}
+
+static uint32_t thread_node(struct callgrind *graph, uint32_t thread)
+{
+	string_id key = graph->view->profile->threads.items[thread].name;
+
+	if (!map_get(&graph->thread_nodes, key)) {
+		char *name = alloc_printf("[thread %s]", thread_name(graph->view->profile, thread));
+
+		vec_push(&graph->nodes,
+			 (struct node){ arena_copy(&graph->thread_names, name, strlen(name)), "???",
+					"???", 0 });
+		map_put(&graph->thread_nodes, key, graph->nodes.count);
+		free(name);
+	}
+	return (uint32_t)map_get(&graph->thread_nodes, key) - 1;
+}
+
+/* A function has one file here: callgrind_annotate would show it once for each. */
+static uint32_t line_in_own_file(const struct view *view, uint32_t id)
+{
+	const struct entry *entry = view_entry(view, id);
+	const char *file = profile_string(view->profile, entry->file);
+
+	return strcmp(file, view_function(view, id)->file) == 0 ? entry->line : 0;
+}
+
+static void add_path(struct callgrind *graph, uint32_t root, const struct path *path,
+		     uint64_t amount)
+{
+	struct site site = { .node = root };
+
+	graph->visit++;
+	graph->total += amount;
+	vec_for_each(id, path) {
+		site.callee = view_entry(graph->view, *id)->function;
+
+		struct node *callee = &graph->nodes.items[site.callee];
+
+		add_cost(graph, site, callee->last_visit == graph->visit ? 0 : amount);
+		callee->last_visit = graph->visit;
+		site = (struct site){ site.callee, line_in_own_file(graph->view, *id), NO_CALLEE };
+	}
+	add_cost(graph, site, amount);
+}
+
+static void add_events(struct callgrind *graph)
+{
+	const struct view *view = graph->view;
+	struct rounding rounding = rounding_start(view->unit);
+	struct map weights = { 0 };
+	struct path path = { 0 };
+
+	vec_for_each(event, &view->events) {
+		uint64_t key =
+			(uint64_t)thread_node(graph, (*event)->thread) << 32 | (*event)->stack;
+		uint64_t sum = map_get(&weights, key) + (*event)->weight;
+
+		if (sum)
+			map_put(&weights, key, sum);
+	}
+	map_for_each(slot, &weights) {
+		view_expand(view, (uint32_t)slot->key, &path);
+		add_path(graph, (uint32_t)(slot->key >> 32), &path,
+			 rounding_next(&rounding, slot->value));
+	}
+	map_deinit(&weights);
+	vec_free(&path);
+}
+
+/* "key=(7) text" the first time, and "key=(7)" after. */
+static void write_name(FILE *out, const char *key, struct interner *known, const char *text)
+{
+	size_t count = known->entries.count;
+	uint32_t id = interner_add(known, text, strlen(text));
+
+	if (id == count)
+		fprintf(out, "%s=(%u) %s\n", key, id + 1, text);
+	else
+		fprintf(out, "%s=(%u)\n", key, id + 1);
+}
+
+static void write_node(struct callgrind *graph, FILE *out, uint32_t id, bool called)
+{
+	const struct node *node = &graph->nodes.items[id];
+
+	write_name(out, called ? "cob" : "ob", &graph->modules, node->module);
+	write_name(out, called ? "cfl" : "fl", &graph->files, node->file);
+	write_name(out, called ? "cfn" : "fn", &graph->names, node->name);
+}
+
+static int compare_costs(const void *left, const void *right)
+{
+	const struct site *a = &((const struct cost *)left)->site;
+	const struct site *b = &((const struct cost *)right)->site;
+
+	if (a->node != b->node)
+		return COMPARE(a->node, b->node);
+	return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->callee, b->callee);
+}
+
+static void write_callgrind(const struct view *view, FILE *out)
+{
+	static const char *const units[MEASURE_KINDS] = { "Samples", "Microseconds", "Events" };
+	struct callgrind graph = { .view = view };
+
+	vec_for_each(function, &view->functions) {
+		const char *module = *function->module ? function->module : "???";
+
+		vec_push(&graph.nodes,
+			 (struct node){ function->name, *function->file ? function->file : module,
+					module, 0 });
+	}
+	add_events(&graph);
+	vec_sort(&graph.costs, compare_costs);
+
+	fprintf(out,
+		"# callgrind format\nversion: 1\ncreator: ringprof " RINGPROF_VERSION "\ncmd: %s\n"
+		"positions: line\nevents: %s\nsummary: %" PRIu64 "\n",
+		export_title(view->profile), units[view->measure], graph.total);
+	vec_for_each(cost, &graph.costs) {
+		if (cost == graph.costs.items || cost[-1].site.node != cost->site.node) {
+			putc('\n', out);
+			write_node(&graph, out, cost->site.node, false);
+		}
+		if (cost->site.callee != NO_CALLEE) {
+			write_node(&graph, out, cost->site.callee, true);
+			fputs("calls=1 0\n", out);
+		}
+		fprintf(out, "%u %" PRIu64 "\n", cost->site.line, cost->amount);
+	}
+
+	vec_free(&graph.nodes);
+	vec_free(&graph.costs);
+	map_deinit(&graph.thread_nodes);
+	arena_deinit(&graph.thread_names);
+	interner_deinit(&graph.sites);
+	interner_deinit(&graph.names);
+	interner_deinit(&graph.files);
+	interner_deinit(&graph.modules);
+}
+
+const struct export_format callgrind_format = {
+	.name = "callgrind",
+	.patterns = { "*.callgrind", "callgrind.out", "callgrind.out.*", "*.callgrind.out" },
+	.files = { { .write = write_callgrind } },
+};

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "export/encode.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <zlib.h>
+
+#include "base/text.h"
+#include "profile/fields.h"
+
+static void *allocate_for_zlib(void *context, unsigned int count, unsigned int size)
+{
+	(void)context;
+	return alloc_zeroed(count, size);
+}
+
+void encode_gzip(struct bytes *bytes)
+{
+	enum { STEP = 1 << 20, GZIP_WINDOW = MAX_WBITS + 16, LEVEL = 2 };
+	/* With allocation unable to fail, neither can zlib. */
+	z_stream stream = { .next_in = bytes->items, .zalloc = allocate_for_zlib };
+	struct bytes packed = { 0 };
+	size_t left = bytes->count;
+
+	deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+	for (int status = Z_OK; status != Z_STREAM_END;) {
+		if (!stream.avail_in) {
+			stream.avail_in = left < STEP ? left : STEP;
+			left -= stream.avail_in;
+		}
+		vec_reserve(&packed, STEP);
+		stream.next_out = packed.items + packed.count;
+		stream.avail_out = STEP;
+		status = deflate(&stream, left ? Z_NO_FLUSH : Z_FINISH);
+		packed.count += STEP - stream.avail_out;
+	}
+	deflateEnd(&stream);
+	vec_free(bytes);
+	*bytes = packed;
+}
+
+void json_write_member(FILE *out, const char *prefix, const char *key, const char *text)
+{
+	fprintf(out, "%s\"%s\":", prefix, key);
+	text_write_json(out, text);
+}
+
+void json_write_field(FILE *out, const struct profile *profile, const struct field *field)
+{
+	char *text = field_text(profile, field);
+	double number;
+
+	if (field->type != FIELD_HEX && field_number(field, &number) && fabs(number) < 0x1p53)
+		fputs(text, out);
+	else
+		text_write_json(out, text);
+	free(text);
+}
+
+void json_write_time(FILE *out, uint64_t nanoseconds, int decimals)
+{
+	uint64_t unit = 1;
+
+	for (int i = 0; i < decimals; i++)
+		unit *= 10;
+	fprintf(out, "%" PRIu64 ".%0*" PRIu64, nanoseconds / unit, decimals, nanoseconds % unit);
+}
+
+const char *export_title(const struct profile *profile)
+{
+	const struct origin *origin = profile->origins.items;
+
+	if (!profile->origins.count || (!origin->command && !origin->host))
+		return "profile";
+	for (size_t i = 1; i < profile->origins.count; i++)
+		if (origin[i].command != origin->command ||
+		    (!origin->command && origin[i].host != origin->host))
+			return "merged profiles";
+	return profile_string(profile, origin->command ? origin->command : origin->host);
+}
+
+uint64_t export_start(const struct view *view)
+{
+	if (view->events.count && view->events.items[0]->time < view->start)
+		return view->events.items[0]->time;
+	return view->start;
+}

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Encodings that several formats use. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/vec.h"
+#include "profile/view.h"
+
+/* Seven bits a byte, lowest first, as in protocol buffers. */
+static inline void encode_varint(struct bytes *bytes, uint64_t value)
+{
+	vec_reserve(bytes, 10);
+	for (; value >= 0x80; value >>= 7)
+		bytes->items[bytes->count++] = (uint8_t)value | 0x80;
+	bytes->items[bytes->count++] = (uint8_t)value;
+}
+
+/* Replaces the bytes with a gzip file that holds them. */
+void encode_gzip(struct bytes *bytes);
+
+/* What goes before an item of a JSON array: a comma, but for the first. */
+static inline const char *json_separator(size_t index)
+{
+	return index ? "," : "";
+}
+
+/* `"key":"text"`, after `prefix`. */
+void json_write_member(FILE *out, const char *prefix, const char *key, const char *text);
+/* A number where JSON can hold it exactly, and otherwise a string. */
+void json_write_field(FILE *out, const struct profile *profile, const struct field *field);
+/* Nanoseconds in a unit of 10^`decimals` of them, with no rounding. */
+void json_write_time(FILE *out, uint64_t nanoseconds, int decimals);
+
+/* What was recorded, for a viewer's title: the command, or else the host. */
+const char *export_title(const struct profile *profile);
+/* The view's start, or its first event if that is earlier. The events must be in order. */
+uint64_t export_start(const struct view *view);

@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* pprof's gzipped protocol buffer. The numbers below are those of its profile.proto. */
+#include "export/encode.h"
+#include "export/export.h"
+#include "export/rounding.h"
+
+/* clang-format off */
+enum {
+	TOP_SAMPLE_TYPE = 1, TOP_SAMPLE, TOP_MAPPING, TOP_LOCATION, TOP_FUNCTION, TOP_STRING,
+	TOP_TIME = 9, TOP_DURATION, TOP_PERIOD_TYPE, TOP_PERIOD,
+};
+enum { VALUE_TYPE_NAME = 1, VALUE_TYPE_UNIT };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUE, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
+enum {
+	MAPPING_ID = 1, MAPPING_START, MAPPING_LIMIT, MAPPING_OFFSET, MAPPING_FILE, MAPPING_BUILD_ID,
+	MAPPING_HAS_FUNCTIONS, MAPPING_HAS_FILES, MAPPING_HAS_LINES, MAPPING_HAS_INLINES,
+};
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
+enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
+/* clang-format on */
+
+/* A message's fields may come in any order, so each table's entry is written when first needed. */
+struct pprof {
+	const struct view *view;
+	struct bytes top;
+	struct interner strings, locations;
+	struct map functions, mappings;
+};
+
+/* The events of one thread with one stack. */
+struct sample {
+	uint32_t thread, stack;
+	uint64_t weight, events;
+};
+
+static void put_number(struct bytes *message, unsigned int field, uint64_t value)
+{
+	encode_varint(message, field << 3 | WIRE_VARINT);
+	encode_varint(message, value);
+}
+
+static void put_bytes(struct bytes *message, unsigned int field, const void *data, size_t size)
+{
+	encode_varint(message, field << 3 | WIRE_BYTES);
+	encode_varint(message, size);
+	vec_append(message, data, size);
+}
+
+/* Frees `inner`. */
+static void put_message(struct bytes *message, unsigned int field, struct bytes *inner)
+{
+	put_bytes(message, field, inner->items, inner->count);
+	vec_free(inner);
+}
+
+static uint32_t add_string(struct pprof *pprof, const char *text)
+{
+	size_t known = pprof->strings.entries.count;
+	uint32_t id = interner_add(&pprof->strings, text, strlen(text));
+
+	if (id == known)
+		put_bytes(&pprof->top, TOP_STRING, text, strlen(text));
+	return id;
+}
+
+static uint32_t add_profile_string(struct pprof *pprof, string_id id)
+{
+	return add_string(pprof, profile_string(pprof->view->profile, id));
+}
+
+static uint64_t add_mapping(struct pprof *pprof, uint32_t index)
+{
+	const struct module *module = &pprof->view->profile->modules.items[index];
+	uint64_t id = map_get(&pprof->mappings, index);
+	struct bytes mapping = { 0 };
+
+	if (id)
+		return id;
+	id = pprof->mappings.count + 1;
+	map_put(&pprof->mappings, index, id);
+	put_number(&mapping, MAPPING_ID, id);
+	/* Addresses are already the file's own, so each mapping spans them all and moves none. */
+	put_number(&mapping, MAPPING_LIMIT, UINT64_MAX);
+	put_number(&mapping, MAPPING_FILE, add_profile_string(pprof, module->path));
+	put_number(&mapping, MAPPING_BUILD_ID, add_profile_string(pprof, module->build_id));
+	for (unsigned int flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINES; flag++)
+		put_number(&mapping, flag, true);
+	put_message(&pprof->top, TOP_MAPPING, &mapping);
+	return id;
+}
+
+/* A line's file is its function's. Given a system name, pprof would shorten C++ names. */
+static uint64_t add_function(struct pprof *pprof, uint32_t entry_id)
+{
+	const struct entry *entry = view_entry(pprof->view, entry_id);
+	uint64_t key = (uint64_t)entry->function << 32 | entry->file;
+	uint64_t id = map_get(&pprof->functions, key);
+	struct bytes function = { 0 };
+
+	if (id)
+		return id;
+	id = pprof->functions.count + 1;
+	map_put(&pprof->functions, key, id);
+	put_number(&function, FUNCTION_ID, id);
+	put_number(&function, FUNCTION_NAME,
+		   add_string(pprof, view_function(pprof->view, entry_id)->name));
+	put_number(&function, FUNCTION_FILE, add_profile_string(pprof, entry->file));
+	put_message(&pprof->top, TOP_FUNCTION, &function);
+	return id;
+}
+
+/* The entries are a function and then those inlined into it. */
+static uint64_t add_location(struct pprof *pprof, const uint32_t *entries, size_t count)
+{
+	const struct entry *outer = view_entry(pprof->view, entries[0]);
+	size_t known = pprof->locations.entries.count;
+	uint64_t id = 1 + interner_add(&pprof->locations, entries, count * sizeof(*entries));
+	struct bytes location = { 0 };
+
+	if (id <= known)
+		return id;
+	put_number(&location, LOCATION_ID, id);
+	if (outer->module != NO_MODULE)
+		put_number(&location, LOCATION_MAPPING, add_mapping(pprof, outer->module));
+	put_number(&location, LOCATION_ADDRESS, outer->address);
+	while (count--) {
+		struct bytes line = { 0 };
+
+		put_number(&line, LINE_FUNCTION, add_function(pprof, entries[count]));
+		put_number(&line, LINE_NUMBER, view_entry(pprof->view, entries[count])->line);
+		put_message(&location, LOCATION_LINE, &line);
+	}
+	put_message(&pprof->top, TOP_LOCATION, &location);
+	return id;
+}
+
+static void put_locations(struct pprof *pprof, struct bytes *message, const struct path *path)
+{
+	struct bytes ids = { 0 };
+
+	for (size_t end = path->count, start = end; start-- > 0;) {
+		if (start && view_entry(pprof->view, path->items[start])->inlined)
+			continue;
+		encode_varint(&ids, add_location(pprof, path->items + start, end - start));
+		end = start;
+	}
+	put_message(message, SAMPLE_LOCATIONS, &ids);
+}
+
+struct labels {
+	VEC(uint32_t) keys;
+	struct bytes fields;
+};
+
+/* Of two labels with one key, the first stays. */
+static void put_label(struct pprof *pprof, struct labels *labels, const char *name,
+		      unsigned int field, uint64_t value)
+{
+	uint32_t key = add_string(pprof, name);
+	struct bytes label = { 0 };
+
+	vec_for_each(known, &labels->keys)
+		if (*known == key)
+			return;
+	if (!value)
+		return;
+	vec_push(&labels->keys, key);
+	put_number(&label, LABEL_KEY, key);
+	put_number(&label, field, value);
+	put_message(&labels->fields, SAMPLE_LABEL, &label);
+}
+
+/* Tags come first, so that `--tag host=web1` replaces the machine's own name. */
+static void put_labels(struct pprof *pprof, struct labels *labels, uint32_t thread_id)
+{
+	const struct profile *profile = pprof->view->profile;
+	const struct thread *thread = &profile->threads.items[thread_id];
+	const struct process *process = &profile->processes.items[thread->process];
+	const struct origin *origin = &profile->origins.items[process->origin];
+	const struct {
+		const char *name;
+		string_id text;
+	} texts[] = {
+		{ "host", origin->host },     { "kernel", origin->kernel },
+		{ "cgroup", thread->cgroup }, { "process", process->name },
+		{ "thread", thread->name },
+	};
+	struct word_list tags = { 0 };
+
+	word_list_split(&tags, profile_string(profile, origin->tags));
+	vec_for_each(tag, &tags) {
+		char *value = *tag;
+		const char *name = strsep(&value, "=");
+
+		if (value && *name)
+			put_label(pprof, labels, name, LABEL_TEXT, add_string(pprof, value));
+	}
+	word_list_deinit(&tags);
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		put_label(pprof, labels, texts[i].name, LABEL_TEXT,
+			  add_profile_string(pprof, texts[i].text));
+	put_label(pprof, labels, "pid", LABEL_NUMBER, process->pid);
+	put_label(pprof, labels, "tid", LABEL_NUMBER, thread->tid);
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+	const struct sample *a = left, *b = right;
+
+	return a->stack != b->stack ? COMPARE(a->stack, b->stack) : COMPARE(a->thread, b->thread);
+}
+
+struct samples {
+	VEC_FIELDS(struct sample);
+};
+
+static void gather_samples(const struct view *view, struct samples *samples)
+{
+	struct map numbers = { 0 };
+
+	vec_for_each(item, &view->events) {
+		const struct event *event = *item;
+		uint64_t key = (uint64_t)event->thread << 32 | event->stack;
+
+		if (!map_get(&numbers, key)) {
+			vec_push(samples, (struct sample){ event->thread, event->stack, 0, 0 });
+			map_put(&numbers, key, samples->count);
+		}
+
+		struct sample *sample = &samples->items[map_get(&numbers, key) - 1];
+
+		sample->weight += event->weight;
+		sample->events++;
+	}
+	map_deinit(&numbers);
+	vec_sort(samples, compare_samples);
+}
+
+static void put_samples(struct pprof *pprof)
+{
+	const struct view *view = pprof->view;
+	struct labels *labels = alloc_zeroed(view->profile->threads.count, sizeof(*labels));
+	struct rounding rounding = rounding_start(view->unit);
+	struct samples samples = { 0 };
+	struct path path = { 0 };
+
+	gather_samples(view, &samples);
+	vec_for_each(sample, &samples) {
+		struct labels *own = &labels[sample->thread];
+		struct bytes message = { 0 };
+
+		view_expand(view, sample->stack, &path);
+		put_locations(pprof, &message, &path);
+		put_number(&message, SAMPLE_VALUE,
+			   view->measure == MEASURE_DURATION ?
+				   sample->events :
+				   rounding_next(&rounding, sample->weight));
+		if (view->measure != MEASURE_COUNT)
+			put_number(&message, SAMPLE_VALUE, sample->weight);
+		if (!own->keys.count)
+			put_labels(pprof, own, sample->thread);
+		vec_append(&message, own->fields.items, own->fields.count);
+		put_message(&pprof->top, TOP_SAMPLE, &message);
+	}
+	for (size_t i = 0; i < view->profile->threads.count; i++) {
+		vec_free(&labels[i].keys);
+		vec_free(&labels[i].fields);
+	}
+	free(labels);
+	vec_free(&samples);
+	vec_free(&path);
+}
+
+static void put_value_type(struct pprof *pprof, unsigned int field, const char *name,
+			   const char *unit)
+{
+	struct bytes type = { 0 };
+
+	put_number(&type, VALUE_TYPE_NAME, add_string(pprof, name));
+	put_number(&type, VALUE_TYPE_UNIT, add_string(pprof, unit));
+	put_message(&pprof->top, field, &type);
+}
+
+/* pprof takes the first mapping for the program: here, where the busiest stack starts. */
+static void add_main_mapping(struct pprof *pprof)
+{
+	const struct view *view = pprof->view;
+	const struct used_stack *busiest = NULL;
+
+	vec_for_each(used, &view->stacks)
+		if (profile_stack(view->profile, used->stack)->depth &&
+		    (!busiest || used->weight > busiest->weight))
+			busiest = used;
+	if (busiest) {
+		uint32_t frame = profile_stack(view->profile, busiest->stack)->frames[0];
+
+		add_mapping(pprof, view->profile->frames.items[frame].module);
+	}
+}
+
+static void write_pprof(const struct view *view, FILE *out)
+{
+	struct pprof pprof = { .view = view };
+	bool sampled = view->measure == MEASURE_SAMPLED;
+	const char *unit = view->measure == MEASURE_COUNT ? "count" : "nanoseconds";
+
+	add_string(&pprof, "");
+	if (view->measure != MEASURE_COUNT)
+		put_value_type(&pprof, TOP_SAMPLE_TYPE, sampled ? "samples" : "events", "count");
+	put_value_type(&pprof, TOP_SAMPLE_TYPE, view->kind, unit);
+	put_value_type(&pprof, TOP_PERIOD_TYPE, view->kind, unit);
+	put_number(&pprof.top, TOP_PERIOD, sampled ? view->unit : 1);
+	put_number(&pprof.top, TOP_TIME, view->start);
+	put_number(&pprof.top, TOP_DURATION, view->end - view->start);
+	add_main_mapping(&pprof);
+	put_samples(&pprof);
+
+	encode_gzip(&pprof.top);
+	fwrite(pprof.top.items, 1, pprof.top.count, out);
+	vec_free(&pprof.top);
+	interner_deinit(&pprof.strings);
+	interner_deinit(&pprof.locations);
+	map_deinit(&pprof.functions);
+	map_deinit(&pprof.mappings);
+}
+
+const struct export_format pprof_format = {
+	.name = "pprof",
+	.patterns = { "*.pb.gz", "*.pprof", "*.pprof.gz", "*.pb" },
+	.files = { { .write = write_pprof } },
+	.binary = true,
+};

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "export/tracks.h"
+
+#include "export/paths.h"
+
+enum { FIRST_SPARE_ID = 10 * 1000 * 1000 }; /* Linux's pids end at 2^22 */
+
+static int compare_events(const void *left, const void *right)
+{
+	const struct event *a = *(const struct event *const *)left;
+	const struct event *b = *(const struct event *const *)right;
+
+	if (a->time != b->time)
+		return COMPARE(a->time, b->time);
+	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a, b);
+}
+
+static int compare_tracks(const void *left, const void *right)
+{
+	const struct track *a = left, *b = right;
+
+	if (a->process_weight != b->process_weight)
+		return COMPARE(b->process_weight, a->process_weight);
+	if (a->process != b->process)
+		return COMPARE(a->process, b->process);
+	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->tid, b->tid);
+}
+
+static void gather_events(struct tracks *tracks, const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	uint64_t *weights = alloc_zeroed(profile->processes.count, sizeof(*weights));
+	struct map numbers = { 0 };
+
+	vec_for_each(event, &view->events) {
+		const struct thread *thread = &profile->threads.items[(*event)->thread];
+		uint64_t key = (uint64_t)thread->process << 32 | thread->tid;
+
+		if (!map_get(&numbers, key)) {
+			vec_push(tracks,
+				 (struct track){ .process =
+							 &profile->processes.items[thread->process],
+						 .tid = thread->tid });
+			map_put(&numbers, key, tracks->count);
+		}
+
+		struct track *track = &tracks->items[map_get(&numbers, key) - 1];
+
+		vec_push(&track->events, *event);
+		track->name = thread_name(profile, (*event)->thread);
+		track->weight += (*event)->weight;
+		weights[thread->process] += (*event)->weight;
+	}
+	vec_for_each(track, tracks) {
+		track->process_weight = weights[track->process - profile->processes.items];
+		vec_sort(&track->events, compare_events);
+	}
+	map_deinit(&numbers);
+	free(weights);
+}
+
+uint32_t tracks_spare_id(struct tracks *tracks)
+{
+	return tracks->spare_id++;
+}
+
+static uint32_t claim_id(struct tracks *tracks, uint32_t id)
+{
+	if (id >= FIRST_SPARE_ID || map_get(&tracks->taken_ids, id))
+		return tracks_spare_id(tracks);
+	map_put(&tracks->taken_ids, id, 1);
+	return id;
+}
+
+void tracks_init(struct tracks *tracks, const struct view *view)
+{
+	*tracks = (struct tracks){ .spare_id = FIRST_SPARE_ID };
+	gather_events(tracks, view);
+	vec_sort(tracks, compare_tracks);
+	vec_for_each(track, tracks) {
+		uint32_t pid = track->process->pid;
+
+		track->pid =
+			track_starts_process(tracks, track) ? claim_id(tracks, pid) : track[-1].pid;
+		track->tid = track->tid == pid ? track->pid : claim_id(tracks, track->tid);
+	}
+}
+
+void tracks_deinit(struct tracks *tracks)
+{
+	vec_for_each(track, tracks)
+		vec_free(&track->events);
+	vec_free(tracks);
+	map_deinit(&tracks->taken_ids);
+}
+
+const char *track_process_name(const struct track *track, const struct profile *profile)
+{
+	return track->process->name ? profile_string(profile, track->process->name) : track->name;
+}

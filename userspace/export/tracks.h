@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A view's events by thread, for the viewers that draw a timeline for each. They know a thread by
+ * its number alone, so where one number served twice (an exec, a reused pid, merged hosts) the
+ * busiest user keeps it and the others get numbers above any real one.
+ */
+#pragma once
+
+#include "profile/view.h"
+
+struct track {
+	VEC(const struct event *)
+		events; /* by time; of two that start together, the longer first */
+	const struct process *process;
+	const char *name; /* the thread's last */
+	uint32_t pid, tid;
+	uint64_t weight, process_weight;
+};
+
+struct tracks {
+	VEC_FIELDS(struct track); /* a process's are together; the busiest first */
+	struct map taken_ids;
+	uint32_t spare_id;
+};
+
+void tracks_init(struct tracks *tracks, const struct view *view);
+void tracks_deinit(struct tracks *tracks);
+
+/* A number that no process or thread has. */
+uint32_t tracks_spare_id(struct tracks *tracks);
+
+static inline bool track_starts_process(const struct tracks *tracks, const struct track *track)
+{
+	return track == tracks->items || track[-1].process != track->process;
+}
+
+/* Never empty. */
+const char *track_process_name(const struct track *track, const struct profile *profile);

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "profile/fields.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "profile/view.h"
+
+static void append_text(struct bytes *text, const char *separator, const char *part)
+{
+	if (text->count)
+		vec_append(text, separator, strlen(separator));
+	vec_append(text, part, strlen(part));
+}
+
+static char *finish_text(struct bytes *text)
+{
+	vec_push(text, '\0');
+	return (char *)text->items;
+}
+
+static char *stack_text(const struct profile *profile, const struct stack *stack)
+{
+	struct bytes text = { 0 };
+
+	if (stack_is_truncated(stack))
+		append_text(&text, ";", NAME_TRUNCATED);
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct frame *frame = &profile->frames.items[stack->frames[i]];
+		string_id module = profile->modules.items[frame->module].path;
+
+		for (size_t left = frame->source_count; left--;) {
+			string_id name =
+				profile->sources.items[frame->first_source + left].function;
+
+			append_text(&text, ";", profile_string(profile, name));
+		}
+		if (frame->source_count)
+			continue;
+
+		char *place = alloc_printf("%s+0x%" PRIx64,
+					   text_basename(profile_string(profile, module)),
+					   frame->address);
+
+		append_text(&text, ";", place);
+		free(place);
+	}
+	return finish_text(&text);
+}
+
+static double field_real(const struct field *field)
+{
+	double real;
+
+	memcpy(&real, &field->value, sizeof(real));
+	return real;
+}
+
+char *field_text(const struct profile *profile, const struct field *field)
+{
+	const struct thread *thread;
+
+	switch (field->type) {
+	case FIELD_SIGNED:
+		return alloc_printf("%" PRId64, (int64_t)field->value);
+	case FIELD_HEX:
+		return alloc_printf("0x%" PRIx64, field->value);
+	case FIELD_REAL:
+		return alloc_printf("%.15g", field_real(field));
+	case FIELD_STRING:
+		return alloc_string(profile_string(profile, (string_id)field->value));
+	case FIELD_THREAD:
+		thread = &profile->threads.items[field->value];
+		return alloc_printf("%s (%u)", profile_string(profile, thread->name), thread->tid);
+	case FIELD_STACK:
+		return stack_text(profile, profile_stack(profile, (uint32_t)field->value));
+	default:
+		return alloc_printf("%" PRIu64, field->value);
+	}
+}
+
+bool field_number(const struct field *field, double *number)
+{
+	if (field->type == FIELD_SIGNED)
+		*number = (double)(int64_t)field->value;
+	else if (field->type == FIELD_UNSIGNED || field->type == FIELD_HEX)
+		*number = (double)field->value;
+	else
+		*number = field->type == FIELD_REAL ? field_real(field) : NAN;
+	return isfinite(*number);
+}
+
+char *event_fields_text(const struct profile *profile, const struct event *event)
+{
+	size_t count;
+	const struct field *fields = profile_fields(profile, event->fields, &count);
+	struct bytes text = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		char *value = field_text(profile, &fields[i]);
+
+		append_text(&text, " ", profile_string(profile, fields[i].name));
+		append_text(&text, "=", value);
+		free(value);
+	}
+	return finish_text(&text);
+}
+
+static const struct field *find_field(const struct profile *profile, const struct event *event,
+				      const char *name)
+{
+	size_t count;
+	const struct field *fields = profile_fields(profile, event->fields, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(profile_string(profile, fields[i].name), name))
+			return &fields[i];
+	return NULL;
+}
+
+const char *event_title(const struct profile *profile, const struct event *event)
+{
+	const struct field *name = find_field(profile, event, "name");
+
+	if (name && name->type == FIELD_STRING && name->value)
+		return profile_string(profile, (string_id)name->value);
+	return event_kind_name(profile, event);
+}
+
+bool event_counter_value(const struct profile *profile, const struct event *event, double *value)
+{
+	const struct field *field = find_field(profile, event, "value");
+
+	return field && !strcmp(event_kind_name(profile, event), KIND_COUNTER) &&
+	       field_number(field, value);
+}

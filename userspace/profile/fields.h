@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What events' fields say, for the outputs that show single events. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* An event of this kind gives the counter in its field "name" the value in its field "value". */
+#define KIND_COUNTER "counter"
+
+/* "-2", "0xff", "nginx (412)" for a thread, "main;serve;write" for a stack; free() it. */
+char *field_text(const struct profile *profile, const struct field *field);
+/* False unless the field is a finite number. */
+bool field_number(const struct field *field, double *number);
+
+/* All of them, as in "fd=3 path=/etc/passwd"; free() it. */
+char *event_fields_text(const struct profile *profile, const struct event *event);
+/* Its string field "name", or else the name of its kind. */
+const char *event_title(const struct profile *profile, const struct event *event);
+/* False unless the event sets a counter. */
+bool event_counter_value(const struct profile *profile, const struct event *event, double *value);
+
+static inline const char *event_kind_name(const struct profile *profile, const struct event *event)
+{
+	return profile_string(profile, profile->kinds.items[event->kind].name);
+}
+
+static inline enum measure event_measure(const struct profile *profile, const struct event *event)
+{
+	return profile->kinds.items[event->kind].measure;
+}
