@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/dwarf_image.h"
 
+#include <dwarf.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <zlib.h>
@@ -32,11 +33,18 @@ struct unit {
 	bool is_fetched;
 };
 
-/* How the copy starts. Each part follows on a page of its own. */
+/* The copy starts with two of these, a page each. Each part follows on pages of its own. */
 struct image_header {
 	Elf64_Ehdr file;
 	Elf64_Shdr sections[2 + PARTS];
 	char names[1 + PARTS][MAX_NAME];
+};
+
+enum { VIEW_WHOLE, VIEW_ONE_UNIT, VIEWS };
+
+struct view {
+	Elf *elf;
+	Dwarf *dwarf;
 };
 
 struct dwarf_image {
@@ -45,8 +53,7 @@ struct dwarf_image {
 	VEC(struct unit) units;
 	uint8_t *memory;
 	size_t size;
-	Elf *elf;
-	Dwarf *dwarf;
+	struct view views[VIEWS];
 };
 
 static uint64_t pages_for(uint64_t size)
@@ -177,6 +184,31 @@ static bool fill_parts(struct dwarf_image *image)
 /* A zero byte at least follows each part, so that a string always ends. */
 static bool lay_out(struct dwarf_image *image)
 {
+	uint64_t offsets[PARTS];
+
+	image->size = (size_t)VIEWS * PAGE_BYTES;
+	for (size_t i = 0; i < PARTS; i++) {
+		offsets[i] = image->size;
+		image->size += pages_for(image->parts[i].size + 1) * PAGE_BYTES;
+	}
+
+	void *memory = mmap(NULL, image->size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return false;
+	madvise(memory, image->size, MADV_NOHUGEPAGE);
+	image->memory = memory;
+	for (size_t i = 0; i < PARTS; i++)
+		image->parts[i].data = image->memory + offsets[i];
+	return true;
+}
+
+/* Shows libdw an ELF file whose .debug_info is the given stretch of ours. */
+static Dwarf *open_view(struct dwarf_image *image, size_t which, uint64_t offset, uint64_t size)
+{
+	uint8_t *start = image->memory + which * PAGE_BYTES;
+	struct view *view = &image->views[which];
 	struct image_header header = {
 		.file = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 				       EV_CURRENT },
@@ -192,29 +224,29 @@ static bool lay_out(struct dwarf_image *image)
 				 .sh_size = sizeof(header.names) },
 	};
 
-	image->size = pages_for(sizeof(header)) * PAGE_BYTES;
 	for (size_t i = 0; i < PARTS; i++) {
-		uint64_t size = image->parts[i].size;
+		const struct part *part = &image->parts[i];
 
-		snprintf(header.names[1 + i], MAX_NAME, ".debug_%s", part_names[i]);
-		header.sections[2 + i] = (Elf64_Shdr){ .sh_name = (uint32_t)(1 + i) * MAX_NAME,
-						       .sh_type = size ? SHT_PROGBITS : SHT_NOBITS,
-						       .sh_offset = image->size,
-						       .sh_size = size };
-		image->size += pages_for(size + 1) * PAGE_BYTES;
+		stpcpy(stpcpy(header.names[1 + i], ".debug_"), part_names[i]);
+		header.sections[2 + i] =
+			(Elf64_Shdr){ .sh_name = (uint32_t)(1 + i) * MAX_NAME,
+				      .sh_type = part->size ? SHT_PROGBITS : SHT_NOBITS,
+				      .sh_offset = (uint64_t)(part->data - start),
+				      .sh_size = part->size };
 	}
+	header.sections[2 + INFO].sh_offset += offset;
+	header.sections[2 + INFO].sh_size = size;
+	memcpy(start, &header, sizeof(header));
+	view->elf = elf_memory((char *)start, image->size - which * PAGE_BYTES);
+	view->dwarf = view->elf ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
+	return view->dwarf;
+}
 
-	void *memory = mmap(NULL, image->size, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	if (memory == MAP_FAILED)
-		return false;
-	madvise(memory, image->size, MADV_NOHUGEPAGE);
-	image->memory = memory;
-	memcpy(memory, &header, sizeof(header));
-	for (size_t i = 0; i < PARTS; i++)
-		image->parts[i].data = image->memory + header.sections[2 + i].sh_offset;
-	return true;
+static void close_view(struct view *view)
+{
+	dwarf_end(view->dwarf);
+	elf_end(view->elf);
+	*view = (struct view){ 0 };
 }
 
 struct dwarf_image *dwarf_image_create(const struct elf_file *file)
@@ -225,8 +257,7 @@ struct dwarf_image *dwarf_image_create(const struct elf_file *file)
 	for (size_t i = 0; i < PARTS; i++)
 		locate_part(file, part_names[i], &image->parts[i]);
 	if (lay_out(image) && fill_parts(image) &&
-	    (image->elf = elf_memory((char *)image->memory, image->size)) &&
-	    (image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL)))
+	    open_view(image, VIEW_WHOLE, 0, image->parts[INFO].size))
 		return image;
 	dwarf_image_destroy(image);
 	return NULL;
@@ -236,8 +267,7 @@ void dwarf_image_destroy(struct dwarf_image *image)
 {
 	if (!image)
 		return;
-	dwarf_end(image->dwarf);
-	elf_end(image->elf);
+	close_view(&image->views[VIEW_WHOLE]);
 	if (image->memory)
 		munmap(image->memory, image->size);
 	for (size_t i = 0; i < PARTS; i++)
@@ -248,7 +278,7 @@ void dwarf_image_destroy(struct dwarf_image *image)
 
 Dwarf *dwarf_image_handle(const struct dwarf_image *image)
 {
-	return image->dwarf;
+	return image->views[VIEW_WHOLE].dwarf;
 }
 
 void dwarf_image_fetch_unit(struct dwarf_image *image, const Dwarf_Die *entry)
@@ -278,9 +308,27 @@ void dwarf_image_fetch_string(struct dwarf_image *image, const char *string)
 	}
 }
 
-void dwarf_image_fetch_lines(struct dwarf_image *image, uint64_t offset)
+bool dwarf_image_begin_lines(struct dwarf_image *image, Dwarf_Die *unit, Dwarf_Die *copy)
 {
 	const struct part *lines = &image->parts[LINES];
+	uint64_t header_size = dwarf_cuoffset(unit), start = dwarf_dieoffset(unit) - header_size;
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
 
+	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset))
+		return false;
 	fetch(image, lines, offset, fetch_length(image, lines, offset));
+
+	Dwarf *dwarf = open_view(image, VIEW_ONE_UNIT, start,
+				 fetch_length(image, &image->parts[INFO], start));
+
+	if (!dwarf)
+		return false;
+	dwarf_setalt(dwarf, dwarf_getalt(dwarf_image_handle(image)));
+	return dwarf_offdie(dwarf, header_size, copy);
+}
+
+void dwarf_image_end_lines(struct dwarf_image *image)
+{
+	close_view(&image->views[VIEW_ONE_UNIT]);
 }

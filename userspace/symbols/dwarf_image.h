@@ -17,9 +17,15 @@ void dwarf_image_destroy(struct dwarf_image *image);
 Dwarf *dwarf_image_handle(const struct dwarf_image *image);
 
 /*
- * Each unit's first entry is always there. These fetch the whole unit that holds an entry, a string
- * that libdw returned, and a line program. Pointers into other images are ignored.
+ * Each unit's first entry is always there. These fetch the whole unit that holds an entry, and a
+ * string that libdw returned. Pointers into other images are ignored.
  */
 void dwarf_image_fetch_unit(struct dwarf_image *image, const Dwarf_Die *entry);
 void dwarf_image_fetch_string(struct dwarf_image *image, const char *string);
-void dwarf_image_fetch_lines(struct dwarf_image *image, uint64_t offset);
+
+/*
+ * libdw frees a line table only with its handle. This gives a unit's first entry under a handle of
+ * its own, from which to read its lines. End it even after a failure.
+ */
+bool dwarf_image_begin_lines(struct dwarf_image *image, Dwarf_Die *unit, Dwarf_Die *copy);
+void dwarf_image_end_lines(struct dwarf_image *image);

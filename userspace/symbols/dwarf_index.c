@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <unistd.h>
 
+#include "symbols/dwarf_lines.h"
 #include "symbols/dwarf_names.h"
 
 enum { MAX_DEPTH = 512, MAX_OVERLAP = 16 };
@@ -39,6 +40,7 @@ struct unit {
 	struct ranges function_ranges; /* sorted */
 	VEC(struct call) calls;
 	struct ranges call_ranges;
+	struct dwarf_lines lines;
 };
 
 struct dwarf_index {
@@ -49,8 +51,7 @@ struct dwarf_index {
 	struct ranges unit_ranges; /* sorted */
 	bool has_all_units;
 	struct map units; /* by offset */
-	struct map paths; /* by libdw's pointer to a relative one */
-	struct arena arena;
+	struct interner paths;
 };
 
 static int compare_ranges(const void *left, const void *right)
@@ -159,12 +160,12 @@ void dwarf_index_destroy(struct dwarf_index *index)
 		vec_free(&unit->function_ranges);
 		vec_free(&unit->calls);
 		vec_free(&unit->call_ranges);
+		dwarf_lines_deinit(&unit->lines);
 		free(unit);
 	}
 	map_deinit(&index->units);
-	map_deinit(&index->paths);
+	interner_deinit(&index->paths);
 	vec_free(&index->unit_ranges);
-	arena_deinit(&index->arena);
 	dwarf_image_destroy(index->names.image);
 	dwarf_image_destroy(index->names.shared);
 	dwarf_names_deinit(&index->names);
@@ -242,14 +243,13 @@ static struct unit *load_unit(struct dwarf_index *index, uint64_t offset)
 	if (!dwarf_offdie(index->dwarf, offset, &entry))
 		return NULL;
 	dwarf_image_fetch_unit(index->names.image, &entry);
-	dwarf_image_fetch_lines(index->names.image,
-				number_attribute(&entry, DW_AT_stmt_list, UINT64_MAX));
 
 	struct unit *unit = alloc_zeroed(1, sizeof(*unit));
 	const char *directory = dwarf_names_string(&index->names, &entry, DW_AT_comp_dir);
 
 	unit->entry = unit->contents = entry;
 	unit->directory = directory && directory[0] == '/' ? directory : NULL;
+	dwarf_lines_init(&unit->lines, index->names.image, &entry, unit->directory, &index->paths);
 	find_split_contents(index, unit);
 
 	uint64_t language = number_attribute(&unit->contents, DW_AT_language, 0);
@@ -351,47 +351,10 @@ static size_t find_calls(struct dwarf_index *index, struct unit *unit, struct fu
 	return count;
 }
 
-static struct resolved_source make_place(struct dwarf_index *index, const struct unit *unit,
-					 const char *path, uint64_t line)
+static void add_source(struct resolved *resolved, const char *function, struct dwarf_place place)
 {
-	if (!path || !path[0])
-		return (struct resolved_source){ "", "", 0 };
-	if (path[0] != '/' && unit->directory) {
-		char *full = map_get_pointer(&index->paths, (uintptr_t)path);
-
-		if (!full) {
-			char *joined = alloc_printf("%s/%s", unit->directory,
-						    strncmp(path, "./", 2) ? path : path + 2);
-
-			full = arena_copy(&index->arena, joined, strlen(joined));
-			free(joined);
-			map_put_pointer(&index->paths, (uintptr_t)path, full);
-		}
-		path = full;
-	}
-	return (struct resolved_source){ "", path, line <= INT32_MAX ? (uint32_t)line : 0 };
-}
-
-static struct resolved_source place_of_address(struct dwarf_index *index, struct unit *unit,
-					       uint64_t address)
-{
-	Dwarf_Line *row = dwarf_getsrc_die(&unit->entry, address);
-	int line = 0;
-
-	dwarf_lineno(row, &line);
-	return make_place(index, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
-}
-
-static struct resolved_source place_of_call(struct dwarf_index *index, struct unit *unit,
-					    struct call *call)
-{
-	uint64_t file = number_attribute(&call->entry, DW_AT_call_file, UINT64_MAX);
-	Dwarf_Files *files;
-	size_t count;
-	bool is_known = !dwarf_getsrcfiles(&unit->entry, &files, &count) && file < count;
-
-	return make_place(index, unit, is_known ? dwarf_filesrc(files, file, NULL, NULL) : NULL,
-			  number_attribute(&call->entry, DW_AT_call_line, 0));
+	resolved->sources[resolved->count++] =
+		(struct resolved_source){ function, place.file, place.line };
 }
 
 void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *function,
@@ -399,7 +362,7 @@ void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *f
 {
 	struct unit *unit = find_unit(index, address);
 	const struct range *range = unit ? find_function(index, unit, address) : NULL;
-	struct resolved_source source = { "", "", 0 };
+	struct dwarf_place place = { "", 0 };
 	struct call *chain[MAX_DEPTH + 1];
 	size_t depth = 0;
 
@@ -416,17 +379,17 @@ void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *f
 	if (!function || !function[0])
 		return;
 	if (unit)
-		source = place_of_address(index, unit, address);
+		place = dwarf_lines_find(&unit->lines, address);
 	while (depth--) {
 		struct call *call = chain[depth];
 
 		if (!call->name)
 			call->name = dwarf_names_function(&index->names, call->entry, unit->is_c);
-		source.function = call->name;
 		if (call->name[0] && resolved->count + 1 < PROFILE_MAX_SOURCES)
-			resolved->sources[resolved->count++] = source;
-		source = place_of_call(index, unit, call);
+			add_source(resolved, call->name, place);
+		place = dwarf_lines_place(
+			&unit->lines, number_attribute(&call->entry, DW_AT_call_file, UINT64_MAX),
+			number_attribute(&call->entry, DW_AT_call_line, 0));
 	}
-	source.function = function;
-	resolved->sources[resolved->count++] = source;
+	add_source(resolved, function, place);
 }
