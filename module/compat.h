@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef RINGPROF_COMPAT_H
+#define RINGPROF_COMPAT_H
+
+/* Kbuild includes this first everywhere. It gives older kernels the interfaces of newer ones. */
+
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "ringprof needs Linux 6.1 or later"
+#endif
+#ifndef CONFIG_X86_64
+#error "ringprof supports only x86-64"
+#endif
+#if !defined(CONFIG_KPROBES) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_PERF_EVENTS) || \
+	!defined(CONFIG_HIGH_RES_TIMERS) || !defined(CONFIG_CGROUPS)
+#error "ringprof needs CONFIG_KPROBES, TRACEPOINTS, PERF_EVENTS, HIGH_RES_TIMERS and CGROUPS"
+#endif
+
+#include <linux/fs.h>
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
+#include <linux/sched.h>
+
+/* Since 6.3, which made vm_flags read-only. */
+#ifndef RINGPROF_HAVE_vm_flags_mod
+static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, vm_flags_t clear)
+{
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
+}
+#endif
+
+/* Since 6.4. Before that, only io_uring's workers never ran in user mode. */
+#ifndef PF_USER_WORKER
+#define PF_USER_WORKER PF_IO_WORKER
+#endif
+
+/* 6.5 took get_user_pages_remote()'s `vmas` away, and wrapped it in get_user_page_vma_remote(). */
+static inline long ringprof_get_remote_page(struct mm_struct *mm, unsigned long address,
+					    unsigned int flags, struct page **page)
+{
+#ifdef RINGPROF_HAVE_get_user_page_vma_remote
+	return get_user_pages_remote(mm, address, 1, flags, page, NULL);
+#else
+	return get_user_pages_remote(mm, address, 1, flags, page, NULL, NULL);
+#endif
+}
+
+/* Since 6.7. Before that, a file behind overlayfs had the overlay's path in f_path. */
+#ifndef RINGPROF_HAVE_file_user_path
+#define file_user_path(file) (&(file)->f_path)
+#endif
+
+/* Since 6.7. */
+#ifndef RINGPROF_HAVE_inode_get_mtime
+#define inode_get_mtime(inode) ((inode)->i_mtime)
+#endif
+
+/* Since 6.13. */
+#ifndef RINGPROF_HAVE_hrtimer_setup
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *timer),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+/*
+ * Probes are registered untyped, so each is held against the kernel's own declaration. That also
+ * picks between probes where the arguments differ: 6.16 gave sched_process_exit another.
+ */
+#define ringprof_probe_fits(tracepoint, probe) \
+	__same_type(check_trace_callback_type_##tracepoint, void (typeof(&(probe))))
+
+#endif

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * File hand-over.
+ *
+ * A hold is a reference to a path. It is never the struct file for long, because that would keep
+ * the file's locks and write access alive. Where the probe may not take the dentry's lock, it takes
+ * the file instead, and a worker at once settles the hold by swapping the one for the other.
+ */
+#include <linux/file.h>
+#include <linux/path.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "holds.h"
+
+#define HOLD_LIFETIME		msecs_to_jiffies(RINGPROF_HOLD_MS)
+#define EXPIRY_INTERVAL		(HZ / 2)
+/* So many new holds wake the reader, which will decline most of them. */
+#define HOLDS_WATERMARK		(RINGPROF_MAX_HOLDS / 16)
+
+struct ringprof_hold {
+	u64 id;				/* a serial number times the slots, plus this slot */
+	unsigned long made;		/* jiffies */
+	bool settled;			/* `path` is valid, and the lock guards the hold */
+	union {
+		struct path path;
+		struct {
+			struct file *file;
+			struct llist_node node;
+		};
+	};
+};
+
+static void hold_set_path(struct ringprof_hold *hold, struct file *file)
+{
+	hold->path = *file_user_path(file);
+	path_get(&hold->path);
+	/* Pairs with hold_is_settled(). */
+	smp_store_release(&hold->settled, true);
+}
+
+static bool hold_is_settled(struct ringprof_hold *hold)
+{
+	/* Pairs with hold_set_path(), which a probe calls without the lock. */
+	return smp_load_acquire(&hold->settled);
+}
+
+/*
+ * Returns the new hold's id, or 0 if every slot is taken.
+ *
+ * Context: any. `may_lock` says whether it is safe to take a spinlock_t.
+ */
+u64 ringprof_holds_add(struct ringprof_holds *holds, struct file *file, bool may_lock)
+{
+	bool kick = atomic_inc_return(&holds->unseen) == HOLDS_WATERMARK;
+	struct ringprof_hold *hold;
+	unsigned int slot = 0;
+	u64 id;
+
+	do {
+		slot = find_next_zero_bit(holds->taken, RINGPROF_MAX_HOLDS, slot);
+		if (slot >= RINGPROF_MAX_HOLDS)
+			return 0;
+	} while (test_and_set_bit_lock(slot, holds->taken));
+
+	id = atomic64_inc_return(&holds->serial) * RINGPROF_MAX_HOLDS + slot;
+	hold = &holds->slots[slot];
+	hold->id = id;
+	hold->made = jiffies;
+	if (may_lock) {
+		hold_set_path(hold, file);
+	} else {
+		hold->file = get_file(file);
+		kick |= llist_add(&hold->node, &holds->unsettled);
+	}
+	if (kick)
+		irq_work_queue(&holds->kick);
+	return id;
+}
+
+/* Context: hard interrupt. */
+static void holds_kick(struct irq_work *work)
+{
+	queue_work(system_highpri_wq, &container_of(work, struct ringprof_holds, kick)->settle);
+}
+
+static void holds_lock(struct ringprof_holds *holds)
+{
+	struct ringprof_hold *hold, *next;
+
+	mutex_lock(&holds->lock);
+	llist_for_each_entry_safe(hold, next, llist_del_all(&holds->unsettled), node) {
+		struct file *file = hold->file;
+
+		hold_set_path(hold, file);
+		fput(file);
+	}
+}
+
+static void holds_settle(struct work_struct *work)
+{
+	struct ringprof_holds *holds = container_of(work, struct ringprof_holds, settle);
+
+	holds_lock(holds);
+	mutex_unlock(&holds->lock);
+	if (ringprof_holds_want_reader(holds))
+		wake_up_interruptible(holds->readers);
+}
+
+static void holds_end(struct ringprof_holds *holds, struct ringprof_hold *hold)
+{
+	lockdep_assert_held(&holds->lock);
+	path_put(&hold->path);
+	hold->settled = false;
+	clear_bit_unlock(hold - holds->slots, holds->taken);
+}
+
+static void holds_end_older_than(struct ringprof_holds *holds, unsigned long age)
+{
+	unsigned int slot;
+
+	holds_lock(holds);
+	for_each_set_bit(slot, holds->taken, RINGPROF_MAX_HOLDS) {
+		struct ringprof_hold *hold = &holds->slots[slot];
+
+		if (hold_is_settled(hold) && jiffies - hold->made >= age)
+			holds_end(holds, hold);
+		cond_resched();
+	}
+	mutex_unlock(&holds->lock);
+}
+
+/* A reader that has stopped must not keep filesystems from being unmounted. */
+static void holds_expire(struct work_struct *work)
+{
+	struct ringprof_holds *holds = container_of(work, struct ringprof_holds, expire.work);
+
+	if (time_after_eq(jiffies, READ_ONCE(holds->reader_seen) + HOLD_LIFETIME))
+		holds_end_older_than(holds, HOLD_LIFETIME);
+	queue_delayed_work(system_long_wq, &holds->expire, EXPIRY_INTERVAL);
+}
+
+int ringprof_holds_init(struct ringprof_holds *holds, wait_queue_head_t *readers)
+{
+	holds->slots = kvcalloc(RINGPROF_MAX_HOLDS, sizeof(*holds->slots),
+				GFP_KERNEL | __GFP_NOWARN);
+	if (!holds->slots)
+		return -ENOMEM;
+	holds->readers = readers;
+	holds->kick = IRQ_WORK_INIT_HARD(holds_kick);
+	mutex_init(&holds->lock);
+	init_llist_head(&holds->unsettled);
+	INIT_WORK(&holds->settle, holds_settle);
+	INIT_DELAYED_WORK(&holds->expire, holds_expire);
+	ringprof_holds_note_reader(holds);
+	queue_delayed_work(system_long_wq, &holds->expire, EXPIRY_INTERVAL);
+	return 0;
+}
+
+/* Nothing may add holds any more. The irq_work goes first, because it queues the work. */
+void ringprof_holds_deinit(struct ringprof_holds *holds)
+{
+	irq_work_sync(&holds->kick);
+	cancel_work_sync(&holds->settle);
+	cancel_delayed_work_sync(&holds->expire);
+	holds_end_older_than(holds, 0);
+	mutex_destroy(&holds->lock);
+	kvfree(holds->slots);
+}
+
+void ringprof_holds_note_reader(struct ringprof_holds *holds)
+{
+	WRITE_ONCE(holds->reader_seen, jiffies);
+	atomic_set(&holds->unseen, 0);
+}
+
+bool ringprof_holds_want_reader(struct ringprof_holds *holds)
+{
+	return atomic_read(&holds->unseen) >= HOLDS_WATERMARK;
+}
+
+static struct ringprof_hold *holds_find(struct ringprof_holds *holds, u64 id)
+{
+	struct ringprof_hold *hold = &holds->slots[id % RINGPROF_MAX_HOLDS];
+
+	lockdep_assert_held(&holds->lock);
+	return hold_is_settled(hold) && hold->id == id ? hold : NULL;
+}
+
+int ringprof_holds_drop(struct ringprof_holds *holds, u64 id)
+{
+	struct ringprof_hold *hold;
+
+	holds_lock(holds);
+	hold = holds_find(holds, id);
+	if (hold)
+		holds_end(holds, hold);
+	mutex_unlock(&holds->lock);
+	return hold ? 0 : -ENOENT;
+}
+
+static int holds_get_path(struct ringprof_holds *holds, u64 id, struct path *path)
+{
+	struct ringprof_hold *hold;
+
+	holds_lock(holds);
+	hold = holds_find(holds, id);
+	if (hold) {
+		*path = hold->path;
+		path_get(path);
+	}
+	mutex_unlock(&holds->lock);
+	return hold ? 0 : -ENOENT;
+}
+
+/* A path that is too long comes out empty: the file is still worth having. */
+static int path_to_user(const struct path *path, char __user *to, u32 room)
+{
+	char *buffer = kmalloc(PATH_MAX, GFP_KERNEL);
+	const char *name;
+	int err = 0;
+
+	if (!buffer)
+		return -ENOMEM;
+	name = d_path(path, buffer, PATH_MAX);
+	if (IS_ERR(name) || strlen(name) >= room)
+		name = "";
+	if (copy_to_user(to, name, strlen(name) + 1))
+		err = -EFAULT;
+	kfree(buffer);
+	return err;
+}
+
+static int path_to_descriptor(const struct path *path, int flags, const struct cred *cred)
+{
+	int fd = get_unused_fd_flags(O_CLOEXEC);
+	struct file *file;
+
+	if (fd < 0)
+		return fd;
+	file = dentry_open(path, flags, cred);
+	if (IS_ERR(file)) {
+		put_unused_fd(fd);
+		return PTR_ERR(file);
+	}
+	fd_install(fd, file);
+	return fd;
+}
+
+/* RINGPROF_IOC_FILE. It opens with the opener's credentials, and under no lock: that may hang. */
+int ringprof_holds_request(struct ringprof_holds *holds, const struct ringprof_file *request,
+			   const struct cred *cred)
+{
+	int flags = request->action == RINGPROF_FILE_LOCATE ? O_PATH :
+							      O_RDONLY | O_NONBLOCK | O_LARGEFILE;
+	struct path path;
+	int ret;
+
+	WRITE_ONCE(holds->reader_seen, jiffies);
+	if (request->action > RINGPROF_FILE_LOCATE || (request->path && !request->path_size))
+		return -EINVAL;
+	if (request->action == RINGPROF_FILE_DROP)
+		return ringprof_holds_drop(holds, request->hold);
+
+	ret = holds_get_path(holds, request->hold, &path);
+	if (ret)
+		return ret;
+	if (request->path)
+		ret = path_to_user(&path, u64_to_user_ptr(request->path), request->path_size);
+	if (!ret)
+		ret = path_to_descriptor(&path, flags, cred);
+	path_put(&path);
+	return ret;
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Records of executable mappings. */
+#include <linux/kdev_t.h>
+#include <linux/perf_event.h>
+
+#include "maps.h"
+#include "tasks.h"
+
+static bool vma_is_vdso(struct vm_area_struct *vma)
+{
+	const char *name = vma->vm_ops && vma->vm_ops->name ? vma->vm_ops->name(vma) : NULL;
+
+	return name && !strcmp(name, "[vdso]");
+}
+
+/*
+ * Fills in a map record whose start is done. Returns false if a file had to go without a hold.
+ *
+ * Context: any, under the mmap lock. `may_lock` is as for ringprof_holds_add().
+ */
+bool ringprof_maps_describe(struct ringprof_session *session, struct vm_area_struct *vma,
+			    bool may_lock, struct ringprof_map *map)
+{
+	struct file *file = vma->vm_file;
+	struct timespec64 mtime;
+	struct inode *inode;
+
+	memset_after(map, 0, record);
+	map->start = vma->vm_start;
+	map->end = vma->vm_end;
+	if (!file || !S_ISREG(file_inode(file)->i_mode)) {
+		map->record.flags = !file && vma_is_vdso(vma) ? RINGPROF_MAP_VDSO : 0;
+		return true;
+	}
+
+	inode = file_inode(file);
+	mtime = inode_get_mtime(inode);
+	map->record.flags = RINGPROF_MAP_FILE;
+	map->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	map->inode = inode->i_ino;
+	map->size = i_size_read(inode);
+	map->mtime = (u64)mtime.tv_sec * NSEC_PER_SEC + mtime.tv_nsec;
+	map->device = new_encode_dev(inode->i_sb->s_dev);
+	map->generation = inode->i_generation;
+	map->fs_magic = inode->i_sb->s_magic;
+	map->mount = siphash_1u64((unsigned long)file_user_path(file)->mnt, &session->mount_key);
+	snprintf(map->name, sizeof(map->name), "%pd", file_user_path(file)->dentry);
+	map->hold = ringprof_holds_add(&session->holds, file, may_lock);
+	return map->hold;
+}
+
+static_assert(__same_type(perf_event_mmap, void (struct vm_area_struct *)));
+
+/*
+ * The kernel calls perf_event_mmap() for each new or changed mapping.
+ *
+ * Context: a kprobe under the mmap lock, not preemptible. One that works by breakpoint counts as
+ * an NMI.
+ */
+static int probe_mmap(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct ringprof_session *session = container_of(probe, struct ringprof_session, map_probe);
+	struct vm_area_struct *vma = (void *)regs_get_kernel_argument(regs, 0);
+	bool may_lock = !IS_ENABLED(CONFIG_PREEMPT_RT) && in_task();
+	struct ringprof_ring *ring;
+	struct ringprof_slot slot;
+
+	if (!(vma->vm_flags & VM_EXEC) || vma->vm_mm != current->mm ||
+	    !ringprof_filter_follows(&session->filter, current))
+		return 0;
+	ring = ringprof_session_begin_record(session, sizeof(struct ringprof_map), &slot);
+	if (!ring)
+		return 0;
+
+	ringprof_tasks_identify(session, current, RINGPROF_RECORD_MAP, slot.record);
+	if (!ringprof_maps_describe(session, vma, may_lock,
+				    container_of(slot.record, struct ringprof_map, record)))
+		ringprof_ring_count(ring, RINGPROF_COUNT_HOLDS, 1);
+	ringprof_ring_commit(ring, &slot, sizeof(struct ringprof_map));
+	return 0;
+}
+
+int ringprof_maps_attach(struct ringprof_session *session)
+{
+	get_random_bytes(&session->mount_key, sizeof(session->mount_key));
+	session->map_probe = (struct kprobe){
+		.symbol_name = "perf_event_mmap",
+		.pre_handler = probe_mmap,
+	};
+	return register_kprobe(&session->map_probe);
+}
+
+/* The probe is not running for the session when this returns. */
+void ringprof_maps_detach(struct ringprof_session *session)
+{
+	unregister_kprobe(&session->map_probe);
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef RINGPROF_MAPS_H
+#define RINGPROF_MAPS_H
+
+#include "session.h"
+
+int ringprof_maps_attach(struct ringprof_session *session);
+void ringprof_maps_detach(struct ringprof_session *session);
+bool ringprof_maps_describe(struct ringprof_session *session, struct vm_area_struct *vma,
+			    bool may_lock, struct ringprof_map *map);
+
+#endif

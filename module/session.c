@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A session's life: what it owns, and the order in which that comes and goes. */
+#include <linux/cpu.h>
+#include <linux/pid_namespace.h>
+#include <linux/slab.h>
+
+#include "config.h"
+#include "maps.h"
+#include "session.h"
+#include "tasks.h"
+#include "timer.h"
+
+static atomic_t open_sessions;
+static enum cpuhp_state ring_hotplug_state;
+
+/* Context: the hotplug thread of that CPU, so the ring is local to it. A ring outlives offline. */
+static int session_cpu_online(unsigned int cpu, struct hlist_node *node)
+{
+	struct ringprof_session *session = container_of(node, typeof(*session), ring_hotplug);
+	struct ringprof_ring *ring = &per_cpu_ptr(session->cpus, cpu)->ring;
+
+	/* A profiler's lack of memory must not keep a CPU from coming up, so this never fails. */
+	if (!ringprof_ring_ready(ring) &&
+	    !ringprof_ring_init(ring, session->config.ring_size, session->config.max_record,
+				&session->readers))
+		atomic_inc(&session->nr_rings);
+	return 0;
+}
+
+static void session_free_rings(struct ringprof_session *session)
+{
+	unsigned int cpu;
+
+	cpuhp_state_remove_instance_nocalls(ring_hotplug_state, &session->ring_hotplug);
+	for_each_possible_cpu(cpu)
+		ringprof_ring_deinit(&per_cpu_ptr(session->cpus, cpu)->ring);
+	free_percpu(session->cpus);
+}
+
+static int session_alloc_rings(struct ringprof_session *session)
+{
+	unsigned int cpu;
+	int err;
+
+	session->cpus = alloc_percpu(struct ringprof_cpu);
+	if (!session->cpus)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		ringprof_timer_init(per_cpu_ptr(session->cpus, cpu), session);
+	atomic_set(&session->nr_rings, 0);
+
+	err = cpuhp_state_add_instance(ring_hotplug_state, &session->ring_hotplug);
+	if (err) {
+		free_percpu(session->cpus);
+		return err;
+	}
+	cpus_read_lock();
+	for_each_online_cpu(cpu) {
+		if (!ringprof_ring_ready(&per_cpu_ptr(session->cpus, cpu)->ring))
+			err = -ENOMEM;
+	}
+	cpus_read_unlock();
+	if (err)
+		session_free_rings(session);
+	return err;
+}
+
+static int session_build(struct ringprof_session *session)
+{
+	int err;
+
+	err = ringprof_filter_init(&session->filter, &session->config);
+	if (err)
+		return err;
+	err = ringprof_holds_init(&session->holds, &session->readers);
+	if (err)
+		goto err_filter;
+	err = session_alloc_rings(session);
+	if (err)
+		goto err_holds;
+	err = ringprof_tasks_attach(session);
+	if (err)
+		goto err_rings;
+	err = ringprof_maps_attach(session);
+	if (err)
+		goto err_tasks;
+	return 0;
+
+err_tasks:
+	ringprof_tasks_detach(session);
+err_rings:
+	session_free_rings(session);
+err_holds:
+	ringprof_holds_deinit(&session->holds);
+err_filter:
+	ringprof_filter_deinit(&session->filter);
+	return err;
+}
+
+/*
+ * The file is being released, so no ioctl, poll or mapping is left. What can still reach the
+ * session, and why it no longer does by the time that its memory goes:
+ *
+ * - The timers: each is cancelled on its own CPU, which waits for a running handler.
+ * - The kprobe and the tracepoints: each detach waits for the handlers that are running.
+ * - The hotplug callbacks: removing an instance takes the hotplug lock.
+ * - The rings' and the holds' irq_work: only the above queue it, and each deinit waits for it.
+ * - The holds' workers: only that irq_work and the workers themselves queue them.
+ */
+static void session_dismantle(struct ringprof_session *session)
+{
+	ringprof_session_set_sampling(session, false);
+	ringprof_maps_detach(session);
+	ringprof_tasks_detach(session);
+	session_free_rings(session);
+	ringprof_holds_deinit(&session->holds);
+	ringprof_filter_deinit(&session->filter);
+}
+
+/* Also fills in config->max_record. A failure leaves the session as it was. */
+int ringprof_session_setup(struct ringprof_session *session, struct ringprof_config *config)
+{
+	int err = ringprof_config_check(config, num_present_cpus(),
+					(u64)totalram_pages() << PAGE_SHIFT);
+
+	if (err)
+		return err;
+	config->max_record = ringprof_config_max_record(config);
+
+	mutex_lock(&session->lock);
+	if (session->ready) {
+		err = -EBUSY;
+	} else {
+		session->config = *config;
+		session->period = config->frequency ? NSEC_PER_SEC / config->frequency : 0;
+		err = session_build(session);
+		/* Pairs with ringprof_session_ready(). */
+		smp_store_release(&session->ready, !err);
+	}
+	mutex_unlock(&session->lock);
+	return err;
+}
+
+int ringprof_session_set_sampling(struct ringprof_session *session, bool sampling)
+{
+	int err = 0;
+
+	mutex_lock(&session->lock);
+	if (session->period && session->sampling != sampling) {
+		if (sampling)
+			err = ringprof_timers_start(session);
+		else
+			ringprof_timers_stop(session);
+		session->sampling = sampling && !err;
+	}
+	mutex_unlock(&session->lock);
+	return err;
+}
+
+/*
+ * Opens a slot for a map or process record in this CPU's ring, and returns that ring, or counts
+ * the loss and returns NULL.
+ *
+ * Context: any, not preemptible.
+ */
+struct ringprof_ring *ringprof_session_begin_record(struct ringprof_session *session, u32 least,
+						    struct ringprof_slot *slot)
+{
+	struct ringprof_ring *ring = &this_cpu_ptr(session->cpus)->ring;
+
+	if (!ringprof_ring_ready(ring)) {
+		atomic64_inc(&session->homeless);
+		return NULL;
+	}
+	return ringprof_ring_begin_record(ring, least, slot) ? ring : NULL;
+}
+
+struct ringprof_session *ringprof_session_create(void)
+{
+	struct ringprof_session *session;
+
+	if (!atomic_add_unless(&open_sessions, 1, RINGPROF_MAX_SESSIONS))
+		return ERR_PTR(-EBUSY);
+	session = kzalloc(sizeof(*session), GFP_KERNEL);
+	if (!session) {
+		atomic_dec(&open_sessions);
+		return ERR_PTR(-ENOMEM);
+	}
+	mutex_init(&session->lock);
+	init_waitqueue_head(&session->readers);
+	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	return session;
+}
+
+void ringprof_session_destroy(struct ringprof_session *session)
+{
+	if (session->ready)
+		session_dismantle(session);
+	put_pid_ns(session->pid_ns);
+	mutex_destroy(&session->lock);
+	kfree(session);
+	atomic_dec(&open_sessions);
+}
+
+int ringprof_sessions_init(void)
+{
+	int ret = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "ringprof/ring:online",
+					  session_cpu_online, NULL);
+
+	if (ret < 0)
+		return ret;
+	ring_hotplug_state = ret;
+	return 0;
+}
+
+void ringprof_sessions_exit(void)
+{
+	cpuhp_remove_multi_state(ring_hotplug_state);
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef RINGPROF_SESSION_H
+#define RINGPROF_SESSION_H
+
+#include <linux/hrtimer.h>
+#include <linux/kprobes.h>
+#include <linux/mutex.h>
+#include <linux/prandom.h>
+#include <linux/siphash.h>
+
+#include "filter.h"
+#include "holds.h"
+#include "ring.h"
+
+/* A session's share of one CPU. */
+struct ringprof_cpu {
+	struct ringprof_ring ring;
+	struct ringprof_session *session;
+
+	struct hrtimer timer;
+	u64 period_start;
+	unsigned int stretch;		/* the present period is the session's, doubled so often */
+	unsigned int backoff;		/* doublings asked for by a filling ring */
+	struct rnd_state random;
+};
+
+/* One open of the device. It lives until the file is released. */
+struct ringprof_session {
+	struct mutex lock;		/* for setup, start and stop; mmap must never take it */
+	struct pid_namespace *pid_ns;
+	wait_queue_head_t readers;
+	bool ready;			/* set up: everything below is valid, and stays so */
+
+	struct ringprof_config config;
+	u64 period;
+	struct ringprof_filter filter;
+	struct ringprof_holds holds;
+	struct ringprof_cpu __percpu *cpus;
+	atomic_t nr_rings;
+	atomic64_t homeless;		/* records of a CPU whose ring could not be allocated */
+	struct hlist_node ring_hotplug, timer_hotplug;
+	bool sampling;
+	struct kprobe map_probe;
+	siphash_key_t mount_key;	/* hides the addresses by which mounts are told apart */
+};
+
+int ringprof_sessions_init(void);
+void ringprof_sessions_exit(void);
+
+struct ringprof_session *ringprof_session_create(void);
+void ringprof_session_destroy(struct ringprof_session *session);
+int ringprof_session_setup(struct ringprof_session *session, struct ringprof_config *config);
+int ringprof_session_set_sampling(struct ringprof_session *session, bool sampling);
+
+static inline bool ringprof_session_ready(struct ringprof_session *session)
+{
+	/* Pairs with the release in ringprof_session_setup(). */
+	return smp_load_acquire(&session->ready);
+}
+
+struct ringprof_ring *ringprof_session_begin_record(struct ringprof_session *session, u32 least,
+						    struct ringprof_slot *slot);
+
+#endif

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Copies the current task's user stack.
+ *
+ * Context: everything here runs with interrupts off, and takes only what is resident. The stack
+ * and frame pointers are whatever the program chose to put in its registers.
+ */
+#include <linux/uaccess.h>
+
+#include "stack.h"
+
+#define FARTHEST_TOP	SZ_8M
+#define LINK_SIZE	16UL
+/* Enough for the start-up code above the last frame pointer, which keeps none. */
+#define TAIL_SIZE	SZ_1K
+
+/* The nearest candidate that could be the top of the stack at `sp`, or 0. */
+unsigned long ringprof_stack_top(unsigned long sp, const unsigned long *candidates,
+				 unsigned int count)
+{
+	unsigned long top = 0;
+
+	while (count--) {
+		unsigned long candidate = candidates[count];
+
+		if (candidate >= sp && candidate - sp <= FARTHEST_TOP && (!top || candidate < top))
+			top = candidate;
+	}
+	return top;
+}
+
+/* How many of `size` bytes fit into one more piece. */
+static unsigned long copy_fit(struct ringprof_copy *copy, unsigned long size)
+{
+	unsigned long room = copy->limit - copy->next;
+
+	room -= min(room, sizeof(struct ringprof_piece));
+	if (size <= room)
+		return size;
+	copy->out_of_room = true;
+	return room;
+}
+
+/* Appends `size` bytes, which must fit, or nothing at all. Both arguments are multiples of 8. */
+static bool copy_piece(struct ringprof_copy *copy, unsigned long address, unsigned long size)
+{
+	bool extends = copy->last && copy->last->address + copy->last->size == address;
+	void *bytes = extends ? copy->next : copy->next + sizeof(*copy->last);
+
+	if (!size || copy_from_user_nmi(bytes, (const void __user *)address, size))
+		return false;
+	if (!extends) {
+		copy->last = copy->next;
+		*copy->last = (struct ringprof_piece){ .address = address };
+	}
+	copy->last->size += size;
+	copy->next = bytes + size;
+	return true;
+}
+
+/* Copies what is resident of a range, and returns how far the room let it come. */
+static unsigned long copy_range(struct ringprof_copy *copy, unsigned long address,
+				unsigned long end)
+{
+	unsigned long size = end - address;
+
+	if (size + sizeof(struct ringprof_piece) <= copy->limit - copy->next &&
+	    copy_piece(copy, address, size))
+		return end;
+
+	/* A hole stays a hole: zeros in its place would pass for the end of the stack. */
+	for (; address < end && !copy->out_of_room; address += size) {
+		size = copy_fit(copy, min(end - address, PAGE_SIZE - offset_in_page(address)));
+		copy_piece(copy, address, size);
+	}
+	return address;
+}
+
+/* Copies from the red zone up to `top`, if that is known, and returns where the copy ends. */
+unsigned long ringprof_stack_copy(struct ringprof_copy *copy, unsigned long sp, unsigned long top,
+				  u32 most)
+{
+	unsigned long start, end;
+
+	if (sp < RINGPROF_RED_ZONE || sp >= TASK_SIZE_MAX)
+		return 0;
+	start = round_down(sp - RINGPROF_RED_ZONE, 8);
+	end = start + round_down(most, 8);
+	return copy_range(copy, start, top ? min(end, round_up(top, 8)) : end);
+}
+
+/* Follows frame pointers for as long as they rise, and keeps the links that the copy lacks. */
+void ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned long fp,
+			 const struct ringprof_user *user, bool is_32bit)
+{
+	unsigned long top = user->top ?: TASK_SIZE_MAX, word = is_32bit ? 4 : 8;
+	unsigned long lowest = sp, last = 0, copied = user->copy_end;
+	unsigned int links;
+
+	for (links = 0; links < RINGPROF_MAX_LINKS && !copy->out_of_room; links++) {
+		unsigned long next = 0, link = round_down(fp, 8);
+
+		if (fp < lowest || fp >= min(top, TASK_SIZE_MAX) || !IS_ALIGNED(fp, word) ||
+		    copy_from_user_nmi(&next, (const void __user *)fp, word))
+			break;
+		if (link + LINK_SIZE > copied)
+			copied = copy_range(copy, max(link, copied), link + LINK_SIZE);
+		last = link;
+		lowest = fp + 2 * word;
+		fp = next;
+	}
+	if (last && copied < top && copied < last + TAIL_SIZE)
+		copy_range(copy, copied, min(last + TAIL_SIZE, round_up(top, 8)));
+}

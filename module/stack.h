@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef RINGPROF_STACK_H
+#define RINGPROF_STACK_H
+
+#include <linux/ptrace.h>
+#include <linux/sizes.h>
+
+#include "uapi/ringprof.h"
+
+/* Bytes below the stack pointer that a function may use without moving it. */
+#define RINGPROF_RED_ZONE	128UL
+
+/* Where pieces of user memory go. Both ends are aligned to 8. */
+struct ringprof_copy {
+	void *next, *limit;
+	struct ringprof_piece *last;
+	bool out_of_room;
+};
+
+unsigned long ringprof_stack_top(unsigned long sp, const unsigned long *candidates,
+				 unsigned int count);
+unsigned long ringprof_stack_copy(struct ringprof_copy *copy, unsigned long sp, unsigned long top,
+				  u32 most);
+void ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned long fp,
+			 const struct ringprof_user *user, bool is_32bit);
+
+/* What each architecture supplies. */
+u32 ringprof_arch_kernel_stack(struct pt_regs *regs, u64 *addresses, u32 most);
+bool ringprof_arch_user_state(struct pt_regs *regs, struct ringprof_user *user);
+
+#endif
