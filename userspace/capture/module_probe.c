@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/module_probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "uapi/ringprof.h"
+
+/* Runs modprobe, and leaves the first line of its complaint. */
+static void load_module(char *complaint, size_t size)
+{
+	char *const arguments[] = { "modprobe", "ringprof", NULL };
+	char *const environment[] = { "LC_ALL=C", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", NULL };
+	posix_spawn_file_actions_t actions;
+	int ends[2];
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+	if (!posix_spawn(&pid, "/sbin/modprobe", &actions, NULL, arguments, environment))
+		waitpid(pid, NULL, 0);
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+
+	ssize_t length = read(ends[0], complaint, size - 1);
+
+	complaint[length > 0 ? length : 0] = '\0';
+	complaint[strcspn(complaint, "\n")] = '\0';
+	close(ends[0]);
+}
+
+static enum module_state explain_absence(const char *complaint, struct error *error)
+{
+	if (strstr(complaint, "Key was rejected") || strstr(complaint, "Required key")) {
+		error_set(error, "cannot load the ringprof module: the kernel does not trust its "
+				 "signature, as under Secure Boot");
+		error_advise(error, "Enrol DKMS's key with 'sudo mokutil --import "
+				    "/var/lib/dkms/mok.pub', and reboot.");
+		return MODULE_REJECTED;
+	}
+	if (strstr(complaint, "could not insert")) {
+		error_set(error, "cannot load the ringprof module: %s", complaint);
+		error_advise(error, "'ringprof doctor' and 'dmesg' say why.");
+		return MODULE_REJECTED;
+	}
+	error_set(error, "cannot open " RINGPROF_DEVICE ": the ringprof module is not loaded");
+	error_advise(error, "Install it with 'sudo make install', then 'sudo modprobe ringprof'. "
+			    "'ringprof doctor' checks each step.");
+	return MODULE_MISSING;
+}
+
+static enum module_state explain_refusal(int cause, struct error *error)
+{
+	switch (cause) {
+	case EACCES:
+		error_set(error, "cannot open " RINGPROF_DEVICE ": permission denied");
+		error_advise(error, "Run ringprof as root, with sudo: it needs CAP_SYS_ADMIN, or "
+				    "CAP_PERFMON and CAP_SYS_PTRACE, outside any user namespace.");
+		return MODULE_DENIED;
+	case EPERM:
+		error_set(error, "cannot open " RINGPROF_DEVICE ": refused by kernel lockdown, "
+				 "or by a container's device rules");
+		error_advise(error, "See /sys/kernel/security/lockdown. Boot with lockdown=integrity: "
+				    "confidentiality forbids all profiling of the kernel.");
+		return MODULE_LOCKED_DOWN;
+	case EBUSY:
+		error_set(error, "cannot open " RINGPROF_DEVICE ": all %d sessions are in use",
+			  RINGPROF_MAX_SESSIONS);
+		error_advise(error, "Stop another recording; 'fuser " RINGPROF_DEVICE "' lists them.");
+		return MODULE_BUSY;
+	default:
+		error_set(error, "cannot open " RINGPROF_DEVICE ": %s", strerror(cause));
+		error_advise(error, "'ringprof doctor' checks the installation.");
+		return MODULE_BROKEN;
+	}
+}
+
+static enum module_state check_version(struct module_probe *probe, struct error *error)
+{
+	struct ringprof_info info = { 0 };
+
+	if (ioctl(probe->fd, RINGPROF_IOC_INFO, &info)) {
+		error_set(error, RINGPROF_DEVICE " is not the ringprof module's: %s", strerror(errno));
+		error_advise(error, "Remove it, then 'sudo modprobe ringprof'.");
+		return MODULE_BROKEN;
+	}
+	snprintf(probe->release, sizeof(probe->release), "%.31s", info.release);
+	probe->nr_cpus = info.nr_cpus;
+	probe->kernel_anchor = info.kernel_anchor;
+	if (info.abi_version == RINGPROF_ABI_VERSION)
+		return MODULE_USABLE;
+	error_set(error,
+		  "version mismatch: the loaded module (%s) speaks protocol version %u, "
+		  "and this program (" RINGPROF_VERSION ") version %u",
+		  probe->release, info.abi_version, RINGPROF_ABI_VERSION);
+	error_advise(error, "Install both from one release, then reload the module: "
+			    "sudo rmmod ringprof && sudo modprobe ringprof");
+	return MODULE_MISMATCHED;
+}
+
+bool module_probe(bool load, struct module_probe *probe, struct error *error)
+{
+	char complaint[256] = "";
+
+	if (load && !geteuid() && access(RINGPROF_DEVICE, F_OK))
+		load_module(complaint, sizeof(complaint));
+	*probe = (struct module_probe){ .fd = open(RINGPROF_DEVICE, O_RDWR | O_CLOEXEC) };
+	if (probe->fd >= 0)
+		probe->state = check_version(probe, error);
+	else if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
+		probe->state = explain_absence(complaint, error);
+	else
+		probe->state = explain_refusal(errno, error);
+
+	if (probe->state != MODULE_USABLE && probe->fd >= 0) {
+		close(probe->fd);
+		probe->fd = -1;
+	}
+	return probe->state == MODULE_USABLE;
+}
