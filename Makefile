@@ -31,13 +31,22 @@ MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all module programs unit-tests objects source-flags test test-all lint suites demo \
-	clean help FORCE
+	install uninstall deb clean help FORCE
 
-all: $(if $(wildcard userspace/cli/main.c),$(BUILD)/ringprof) ## build build/ringprof
+all: $(BUILD)/ringprof ## build build/ringprof
 
 module: ## build module/ringprof.ko for the headers in KDIR (default: the running kernel's)
 	$(Q)scripts/build-module $(KDIR) $(BUILD)/module/custom
 	$(Q)cp $(BUILD)/module/custom/module/ringprof.ko module/ringprof.ko
+
+install: all ## install under PREFIX (/usr/local) and DESTDIR, and register the module with DKMS
+	$(Q)scripts/install
+
+uninstall: ## remove what install put there
+	$(Q)scripts/install --remove
+
+deb: ## build the Debian packages ringprof and ringprof-dkms in build/
+	$(Q)scripts/deb
 
 clean: ## remove what was built; downloaded kernels stay in the cache
 	rm -rf $(BUILD) module/ringprof.ko

@@ -37,7 +37,7 @@ debug_kernel_build() {
 	local make=(env -u MAKEFLAGS -u MAKELEVEL make -s -C source -j"$(nproc)")
 
 	"$ROOT/scripts/setup" build guest matrix
-	say "building the debug kernel in $PWD, once: about 25 CPU-minutes"
+	say "building the debug kernel in $PWD, once: about 16 CPU-minutes"
 	[[ -e source/.unpacked ]] || debug_kernel_unpack
 	"${make[@]}" allnoconfig KCONFIG_ALLCONFIG="$DEBUG_CONFIG"
 	debug_kernel_check_config

@@ -46,3 +46,30 @@ guest() {
 	[ "$status" -eq 125 ]
 	[[ ${lines[-1]} == *"without a verdict" ]]
 }
+
+# faulty_module KERNEL SOURCE: builds ringprof.ko from that text, in the test's folder.
+faulty_module() {
+	cd "$BATS_TEST_TMPDIR" || return
+	echo 'obj-m := ringprof.o' >Kbuild
+	printf '%s\n' '#include <linux/module.h>' '#include <linux/slab.h>' 'MODULE_LICENSE("GPL");' \
+		"$2" 'module_init(start);' >ringprof.c
+	make -s -C "$("$ROOT/scripts/kernel" --headers "$1")" M="$PWD" CONFIG_DEBUG_INFO_BTF_MODULES=
+}
+
+@test "guest: a module that does not unload fails" {
+	faulty_module 6.12 'static int start(void) { return 0; }'
+	run guest --no-module --work . insmod ringprof.ko
+	[ "$status" -eq 125 ]
+	[[ ${lines[-1]} == *"the module did not unload" ]]
+}
+
+@test "guest: leaked kernel memory fails on the debug kernel" {
+	faulty_module debug 'static void *volatile last;
+		static int start(void) { for (int i = 0; i < 50; i++) last = kmalloc(1234, GFP_KERNEL); return 0; }
+		static void stop(void) {}
+		module_exit(stop);'
+	run guest -k debug --no-module --work . insmod ringprof.ko
+	[ "$status" -eq 125 ]
+	[[ $output == *"unreferenced object"* ]]
+	[[ ${lines[-1]} == *"kernel memory leaked" ]]
+}
