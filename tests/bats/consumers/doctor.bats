@@ -1,0 +1,34 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# Faults that need a guest of their own.
+
+@test "doctor: a module of another version" {
+	cd "$BATS_TEST_TMPDIR"
+	cp -r "$ROOT"/{dkms.conf,module,uapi,scripts} .
+	sed -i 's/^PACKAGE_VERSION=.*/PACKAGE_VERSION="0.0.1"/' dkms.conf
+	scripts/build-module "$("$ROOT/scripts/kernel" --headers 6.12)" old
+
+	run "$ROOT/scripts/guest" --no-module --work . \
+		sh -c 'insmod old/module/ringprof.ko && ringprof doctor'
+	[ "$status" -eq 1 ]
+	[[ $output == *"FAIL  version"*"0.0.1"*"sudo rmmod ringprof"* ]]
+}
+
+@test "doctor: confidentiality lockdown" {
+	run "$ROOT/scripts/guest" \
+		sh -c 'echo confidentiality >/sys/kernel/security/lockdown && ringprof doctor'
+	[ "$status" -eq 1 ]
+	[[ $output == *"FAIL  lockdown"*"confidentiality"*"lockdown=integrity"* ]]
+	[[ $output != *"FAIL  permissions"* ]]
+}
+
+# Lockdown is real; the firmware's variable is a stand-in.
+@test "doctor: a kernel that wants signed modules" {
+	run "$ROOT/scripts/guest" --no-module --append lockdown=integrity sh -c '
+		ringprof doctor
+		mount -t tmpfs firmware /sys/firmware && mkdir -p /sys/firmware/efi/efivars
+		printf "\6\0\0\0\1" >/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c
+		ringprof doctor'
+	[ "$status" -eq 1 ]
+	[[ $output == *"ok    Secure Boot"*"warn  lockdown"*"signed"*"warn  Secure Boot"*"mokutil --import"* ]]
+}

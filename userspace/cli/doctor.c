@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Says whether this machine can record, and what would fix it. Changes and loads nothing. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "capture/module_probe.h"
+#include "cli/command.h"
+
+#define SECURE_BOOT_VARIABLE \
+	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+#define INSTALL_MODULE "In ringprof's source: sudo apt install dkms && sudo make install"
+#define ENROL_KEY "Enrol DKMS's key, then restart: sudo mokutil --import /var/lib/dkms/mok.pub"
+
+enum grade { GRADE_OK, GRADE_WARN, GRADE_FAIL };
+
+struct machine {
+	struct utsname system;
+	char loaded[64];    /* the loaded module's version; empty if there is none */
+	char installed[64]; /* the version that modprobe would load, likewise */
+	char lockdown[128]; /* "none [integrity] confidentiality" */
+	struct module_probe probe;
+	struct error refusal; /* why the probe failed */
+};
+
+struct finding {
+	enum grade grade;
+	struct error words;
+};
+
+__attribute__((format(printf, 3, 4))) static struct finding
+finding_make(enum grade grade, const char *fix, const char *format, ...)
+{
+	struct finding finding = { .grade = grade };
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(finding.words.message, sizeof(finding.words.message), format, arguments);
+	va_end(arguments);
+	snprintf(finding.words.remedy, sizeof(finding.words.remedy), "%s", fix);
+	return finding;
+}
+
+#define finding_ok(...) finding_make(GRADE_OK, "", __VA_ARGS__)
+
+/* Leaves an empty line if the stream is NULL or has none. */
+static void read_line(FILE *stream, char *line, int size)
+{
+	if (!stream || !fgets(line, size, stream))
+		line[0] = '\0';
+	line[strcspn(line, "\n")] = '\0';
+}
+
+static void read_setting(const char *path, char *line, int size)
+{
+	FILE *file = fopen(path, "re");
+
+	read_line(file, line, size);
+	if (file)
+		fclose(file);
+}
+
+static bool setting_is(const char *path, const char *value)
+{
+	char line[16];
+
+	read_setting(path, line, sizeof(line));
+	return !strcmp(line, value);
+}
+
+static void machine_examine(struct machine *machine)
+{
+	/* NOLINTNEXTLINE(cert-env33-c): the command is a constant */
+	FILE *modinfo = popen("/sbin/modinfo -F version ringprof 2>/dev/null", "re");
+
+	read_line(modinfo, machine->installed, sizeof(machine->installed));
+	if (modinfo)
+		pclose(modinfo);
+	uname(&machine->system);
+	read_setting("/sys/module/ringprof/version", machine->loaded, sizeof(machine->loaded));
+	read_setting("/sys/kernel/security/lockdown", machine->lockdown, sizeof(machine->lockdown));
+	if (module_probe(false, &machine->probe, &machine->refusal))
+		close(machine->probe.fd);
+}
+
+static struct finding check_module(const struct machine *machine)
+{
+	if (*machine->loaded)
+		return finding_ok("loaded");
+	if (setting_is("/proc/sys/kernel/modules_disabled", "1"))
+		return finding_make(GRADE_FAIL,
+				    "Load it at boot, then restart: "
+				    "echo ringprof | sudo tee /etc/modules-load.d/ringprof.conf",
+				    "not loaded, and kernel.modules_disabled forbids loading");
+	if (*machine->installed)
+		return finding_ok("installed but not loaded; 'ringprof record' will load it");
+	return finding_make(GRADE_FAIL, INSTALL_MODULE, "not installed for Linux %s",
+			    machine->system.release);
+}
+
+static struct finding check_version(const struct machine *machine)
+{
+	bool loaded_differs = *machine->loaded && strcmp(machine->loaded, RINGPROF_VERSION) != 0;
+
+	if (loaded_differs || machine->probe.state == MODULE_MISMATCHED) {
+		bool reloading_helps =
+			loaded_differs && !strcmp(machine->installed, RINGPROF_VERSION);
+
+		return finding_make(
+			GRADE_FAIL,
+			reloading_helps ? "sudo rmmod ringprof && sudo modprobe ringprof" :
+					  "sudo rmmod ringprof\n" INSTALL_MODULE,
+			"the loaded module is %s%s, and this program is " RINGPROF_VERSION,
+			machine->loaded, loaded_differs ? "" : " with another protocol");
+	}
+	if (*machine->installed && strcmp(machine->installed, RINGPROF_VERSION) != 0)
+		return finding_make(
+			*machine->loaded ? GRADE_WARN : GRADE_FAIL, INSTALL_MODULE,
+			"the installed module is %s, and this program is " RINGPROF_VERSION,
+			machine->installed);
+	if (*machine->loaded || *machine->installed)
+		return finding_ok("program and module are both " RINGPROF_VERSION);
+	return finding_ok("this program is " RINGPROF_VERSION);
+}
+
+static struct finding check_headers(const struct machine *machine)
+{
+	const char *release = machine->system.release;
+	bool needed_now = !*machine->loaded && !*machine->installed;
+	char path[128], fix[256];
+
+	snprintf(path, sizeof(path), "/lib/modules/%s/build/Makefile", release);
+	if (!access(path, F_OK))
+		return finding_ok("present for Linux %s", release);
+	snprintf(fix, sizeof(fix),
+		 "sudo apt install linux-headers-%s\n(with RPM: sudo dnf install kernel-devel-%s)",
+		 release, release);
+	return finding_make(needed_now ? GRADE_FAIL : GRADE_WARN, fix,
+			    "missing for Linux %s, so the module cannot be %s", release,
+			    needed_now ? "built" : "rebuilt");
+}
+
+static bool secure_boot_is_on(void)
+{
+	FILE *file = fopen(SECURE_BOOT_VARIABLE, "re");
+	unsigned char variable[5]; /* four bytes of attributes, then the value */
+
+	if (!file)
+		return false;
+	bool on = fread(variable, sizeof(variable), 1, file) == 1 && variable[4];
+
+	fclose(file);
+	return on;
+}
+
+static struct finding check_secure_boot(const struct machine *machine)
+{
+	bool on = secure_boot_is_on();
+
+	if (*machine->loaded)
+		return finding_ok("%s", on ? "on, and the module was accepted" : "off");
+	if (on)
+		return finding_make(GRADE_WARN, ENROL_KEY,
+				    "on: the module loads only if signed with an enrolled key");
+	if (setting_is("/sys/module/module/parameters/sig_enforce", "Y"))
+		return finding_make(GRADE_WARN, "Restart without module.sig_enforce=1, or sign it.",
+				    "off, but this kernel loads only signed modules");
+	return finding_ok("off");
+}
+
+static struct finding check_lockdown(const struct machine *machine)
+{
+	if (strstr(machine->lockdown, "[confidentiality]"))
+		return finding_make(GRADE_FAIL,
+				    "It cannot be lowered while running. Put lockdown=integrity in "
+				    "GRUB_CMDLINE_LINUX\nin /etc/default/grub, then: "
+				    "sudo update-grub && sudo reboot",
+				    "confidentiality mode forbids profiling the kernel");
+	if (!strstr(machine->lockdown, "[integrity]"))
+		return finding_ok("%s", *machine->lockdown ? "none" : "none that can be seen");
+	if (*machine->loaded)
+		return finding_ok("integrity mode, which allows profiling");
+	return finding_make(GRADE_WARN, ENROL_KEY, "integrity mode loads only signed modules");
+}
+
+static struct finding check_permissions(const struct machine *machine)
+{
+	enum module_state state = machine->probe.state;
+
+	if (state == MODULE_USABLE || state == MODULE_MISMATCHED)
+		return finding_ok("you may open the device");
+	if (state == MODULE_MISSING && *machine->loaded)
+		return finding_make(
+			GRADE_FAIL,
+			"Record from the host, or pass the device in: --device /dev/ringprof",
+			"the module is loaded but /dev/ringprof is absent, as in a container");
+	if (geteuid() && (state == MODULE_MISSING || state == MODULE_DENIED))
+		return finding_make(GRADE_FAIL, "sudo ringprof record",
+				    "recording through the module needs root");
+	if (state == MODULE_MISSING ||
+	    (state == MODULE_LOCKED_DOWN && strstr(machine->lockdown, "[confidentiality]")))
+		return finding_ok("you are root");
+	return (struct finding){ .grade = GRADE_FAIL, .words = machine->refusal };
+}
+
+static struct finding check_kptr_restrict(const struct machine *machine)
+{
+	(void)machine;
+	if (setting_is("/proc/sys/kernel/kptr_restrict", "2"))
+		return finding_make(
+			GRADE_WARN, "sudo sysctl kernel.kptr_restrict=1",
+			"2 hides kernel addresses, so kernel frames will have no names");
+	return finding_ok("root can name kernel functions");
+}
+
+static void finding_print(const char *subject, const struct finding *finding)
+{
+	static const char *const grades[] = { "ok", "warn", "FAIL" };
+
+	printf("%-5s %-14s %s\n", grades[finding->grade], subject, finding->words.message);
+	for (const char *line = finding->words.remedy; *line;) {
+		int length = (int)strcspn(line, "\n");
+
+		printf("%20s %.*s\n", line == finding->words.remedy ? "fix:" : "", length, line);
+		line += length + (line[length] == '\n');
+	}
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = { { 0 } };
+	static const struct {
+		const char *subject;
+		struct finding (*run)(const struct machine *machine);
+	} checks[] = {
+		{ "module", check_module },
+		{ "version", check_version },
+		{ "headers", check_headers },
+		{ "Secure Boot", check_secure_boot },
+		{ "lockdown", check_lockdown },
+		{ "permissions", check_permissions },
+		{ "kptr_restrict", check_kptr_restrict },
+	};
+	struct machine machine = { 0 };
+	int status = EXIT_SUCCESS;
+
+	if (command_next_option(argc, argv, "", options, &status) == OPTION_STOP)
+		return status;
+	if (optind < argc)
+		return command_misused("unexpected argument '%s'", argv[optind]);
+
+	machine_examine(&machine);
+	for (size_t i = 0; i < sizeof(checks) / sizeof(checks[0]); i++) {
+		struct finding finding = checks[i].run(&machine);
+
+		finding_print(checks[i].subject, &finding);
+		if (finding.grade == GRADE_FAIL)
+			status = EXIT_FAILURE;
+	}
+	if (status == EXIT_SUCCESS)
+		puts("\nReady to record.");
+	else
+		puts("\nNot ready to record through the module.\n"
+		     "'ringprof record --source perf' needs none, where the kernel allows it.");
+	return status;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "check that this machine can record, and say how to fix it",
+	.help = "Usage: ringprof doctor\n"
+		"\n"
+		"Checks the module, its version, the kernel's headers, Secure Boot, lockdown, your\n"
+		"permissions and kptr_restrict, and gives the command that fixes each. It changes\n"
+		"nothing. The exit status is 1 if something prevents recording.\n"
+		"\n"
+		"Examples:\n"
+		"  sudo ringprof doctor\n",
+	.run = run,
+};
