@@ -11,6 +11,7 @@
 	X(export)    \
 	X(script)    \
 	X(symbolize) \
+	X(doctor)    \
 	/* end of the commands */
 
 #define DECLARE(name) extern const struct command name##_command;
