@@ -25,7 +25,8 @@ TEST_PROGRAMS :=
 
 # Commands are abbreviated unless V=1.
 Q := $(if $(V),,@)
-announce = @$(if $(V),,printf '  %-4s %s\n' $(1) $@;) mkdir -p $(@D)
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+announce = @$(if $(V)$(SILENT),,printf '  %-4s %s\n' $(1) $@;) mkdir -p $(@D)
 
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
