@@ -7,6 +7,7 @@
 
 /* Each command's file defines NAME_command. They are listed in this order. */
 #define COMMANDS(X)  \
+	X(report)    \
 	X(info)      \
 	X(export)    \
 	X(script)    \

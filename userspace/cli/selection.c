@@ -110,3 +110,28 @@ void selection_deinit(struct selection *selection)
 	profile_deinit(&selection->profile);
 	filter_deinit(&selection->filter);
 }
+
+bool option_parse_limit(const char *text, size_t *limit, int *status)
+{
+	uint64_t number;
+
+	if (parse_number(text, &number)) {
+		*limit = number ? number : SIZE_MAX;
+		return true;
+	}
+	*status = command_misused("--limit takes a number of rows, or 0 for all, not '%s'", text);
+	return false;
+}
+
+bool option_parse_percent(const char *option, const char *text, double max, double *percent,
+			  int *status)
+{
+	char *end;
+
+	*percent = strtod(text, &end);
+	if (end != text && (!*end || !strcmp(end, "%")) && *percent >= 0 && *percent <= max)
+		return true;
+	*status = command_misused("%s takes a percentage from 0 to %.0f, not '%s'", option, max,
+				  text);
+	return false;
+}

@@ -75,3 +75,8 @@ int selection_next_option(struct selection *selection, int argc, char **argv, co
  */
 bool selection_load(struct selection *selection, char **paths, int count, struct error *error);
 void selection_deinit(struct selection *selection);
+
+/* For --limit, where 0 means no limit, and for options that take a percentage. */
+bool option_parse_limit(const char *text, size_t *limit, int *status);
+bool option_parse_percent(const char *option, const char *text, double max, double *percent,
+			  int *status);

@@ -290,6 +290,12 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	};
 	if (view->end < view->start)
 		view->end = view->start;
+	vec_for_each(span, &profile->spans) {
+		uint64_t first = span->start > from ? span->start : from;
+		uint64_t last = span->end < to ? span->end : to;
+
+		view->duration += last > first ? last - first : 0;
+	}
 	if (!filter_choose_kinds(filter, profile, view->kinds, error)) {
 		view_deinit(view);
 		return false;

@@ -74,6 +74,7 @@ struct view {
 	uint64_t weight;      /* of all selected events */
 	uint64_t unfiltered;  /* the weight of all events of the selected kinds */
 	uint64_t start, end;  /* the part of the recording that is in the time range */
+	uint64_t duration;    /* the time recorded in that part, without gaps between files */
 
 	/* Private. */
 	struct frame_entries *frames;

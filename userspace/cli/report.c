@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "report/report.h"
+#include "cli/selection.h"
+
+struct layout {
+	const char *name;
+	bool (*print_rows)(const struct report *report);
+	bool shows_calls;
+	enum order order;
+	size_t terminal_limit; /* the default on a terminal */
+};
+
+enum { FLAT, GRAPH, TREE, CALLERS, PROCESSES, LAYOUT_COUNT };
+
+static const struct layout layouts[LAYOUT_COUNT] = {
+	[FLAT] = { "flat", report_flat, false, ORDER_SELF, 40 },
+	[GRAPH] = { "graph", report_graph, true, ORDER_TOTAL, SIZE_MAX },
+	[TREE] = { "tree", report_tree, true, ORDER_TOTAL, SIZE_MAX },
+	[CALLERS] = { "callers", report_callers, true, ORDER_TOTAL, SIZE_MAX },
+	[PROCESSES] = { "processes", report_processes, false, ORDER_TOTAL, SIZE_MAX },
+};
+
+struct request {
+	struct selection selection;
+	struct report report; /* its limit is 0, and its min_percent negative, until given */
+	const struct layout *layout;
+	struct word_list keys;
+	const char *sort;
+};
+
+static bool take_option(struct request *request, int option, int *status)
+{
+	switch (option) {
+	case OPTION_STOP:
+		return false;
+	case 'b':
+		word_list_split(&request->keys, optarg);
+		return true;
+	case 'n':
+		return option_parse_limit(optarg, &request->report.limit, status);
+	case 'm':
+		return option_parse_percent("--min-percent", optarg, 100,
+					    &request->report.min_percent, status);
+	case 's':
+		request->sort = optarg;
+		if (strcmp(optarg, "self") != 0 && strcmp(optarg, "total") != 0)
+			*status = command_misused("--sort takes self or total, not '%s'", optarg);
+		return !*status;
+	case 'j':
+		request->report.json = true;
+		return true;
+	default:
+		if (request->layout && request->layout != &layouts[option])
+			*status = command_misused("--%s and --%s are different views: choose one",
+						  request->layout->name, layouts[option].name);
+		request->layout = &layouts[option];
+		return !*status;
+	}
+}
+
+static void apply_defaults(struct request *request)
+{
+	const struct layout *layout = request->layout ? request->layout : &layouts[FLAT];
+	struct report *report = &request->report;
+	bool for_people = !report->json && !report->limit && report->min_percent < 0;
+
+	request->layout = layout;
+	terminal_init(&report->terminal, stdout);
+	if (report->min_percent < 0)
+		report->min_percent = for_people && layout->shows_calls ? 0.5 : 0;
+	if (!report->limit)
+		report->limit =
+			for_people && report->terminal.width ? layout->terminal_limit : SIZE_MAX;
+	report->order = layout->order;
+	if (request->sort)
+		report->order = !strcmp(request->sort, "self") ? ORDER_SELF : ORDER_TOTAL;
+}
+
+static int show(struct request *request, char **paths, int count)
+{
+	const struct layout *layout = request->layout;
+	struct report report = request->report;
+	struct grouping grouping;
+	struct error error;
+
+	if (layout == &layouts[PROCESSES] && request->keys.count)
+		return command_misused("--processes takes no --by; try --by process alone");
+	if (request->sort && layout != &layouts[FLAT] && layout != &layouts[GRAPH])
+		return command_misused("--sort is for --flat and --graph, not --%s", layout->name);
+	if (!selection_load(&request->selection, paths, count, &error))
+		return command_fail(&error);
+	if (!grouping_init(&grouping, &request->selection.view, &request->keys, layout->shows_calls,
+			   &error)) {
+		error_print(&error);
+		return EXIT_USAGE;
+	}
+	report.grouping = &grouping;
+	report_print(&report, layout->name, layout->print_rows);
+	grouping_deinit(&grouping);
+	return EXIT_SUCCESS;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "flat", no_argument, NULL, FLAT },
+		{ "graph", no_argument, NULL, GRAPH },
+		{ "tree", no_argument, NULL, TREE },
+		{ "callers", no_argument, NULL, CALLERS },
+		{ "processes", no_argument, NULL, PROCESSES },
+		{ "by", required_argument, NULL, 'b' },
+		{ "sort", required_argument, NULL, 's' },
+		{ "limit", required_argument, NULL, 'n' },
+		{ "min-percent", required_argument, NULL, 'm' },
+		{ "json", no_argument, NULL, 'j' },
+		FILTER_OPTIONS,
+		{ 0 },
+	};
+	struct request request = { .report.min_percent = -1 };
+	int option, status = EXIT_SUCCESS;
+
+	do
+		option = selection_next_option(&request.selection, argc, argv, "n:", options,
+					       &status);
+	while (option != OPTION_END && take_option(&request, option, &status));
+	if (option == OPTION_END) {
+		apply_defaults(&request);
+		status = show(&request, argv + optind, argc - optind);
+	}
+	word_list_deinit(&request.keys);
+	selection_deinit(&request.selection);
+	return status;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "show where the time went",
+	.help = "Usage: ringprof report [VIEW] [OPTION..] [FILTER..] [FILE..]\n"
+		"\n"
+		"Shows where the time went. Self is time in a function's own code; Total adds what\n"
+		"it called. FILE is " DEFAULT_PROFILE " unless named; several are merged.\n"
+		"\n"
+		"Views:\n"
+		"  --flat                one row a function (the default)\n"
+		"  --graph               each function between its callers and callees\n"
+		"  --tree                the call tree, from the top down\n"
+		"  --callers             the call tree, from the bottom up\n"
+		"  --processes           the process tree, with start, wall and CPU time\n"
+		"\n"
+		"Options:\n"
+		"  --by KEY,..           group by function, line, file, module, thread, process,\n"
+		"                        comm, command, cpu, cgroup, context, event, host,\n"
+		"                        kernel, tag, or the name of a tag or an event's field\n"
+		"  --sort self|total     the order of --flat and --graph\n"
+		"  -n, --limit ROWS      at most so many; 0 for all (--flat on a terminal: 40)\n"
+		"  --min-percent P       leave out smaller entries (trees and --graph: 0.5)\n"
+		"  --json                print one JSON object, by default with every entry\n"
+		"\n" FILTER_HELP "\n"
+		"Examples:\n"
+		"  ringprof report\n"
+		"  ringprof report --by process\n"
+		"  ringprof report --tree --comm nginx --time 2,3.5\n"
+		"  ringprof report --callers --focus '^malloc$'\n"
+		"  ringprof report --json | jq '.rows[0]'\n",
+	.run = run,
+};

@@ -1,0 +1,389 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "profile/grouping.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define BIT(type) (UINT32_C(1) << COLUMN_##type)
+#define TAG_PREFIX "tag:"
+
+static const char *const column_names[COLUMN_TYPE_COUNT] = {
+	[COLUMN_HOST] = "host",	      [COLUMN_KERNEL] = "kernel",     [COLUMN_TAGS] = "tags",
+	[COLUMN_EVENT] = "event",     [COLUMN_CPU] = "cpu",	      [COLUMN_CONTEXT] = "context",
+	[COLUMN_CGROUP] = "cgroup",   [COLUMN_PID] = "pid",	      [COLUMN_PROCESS] = "process",
+	[COLUMN_TID] = "tid",	      [COLUMN_THREAD] = "thread",     [COLUMN_COMM] = "comm",
+	[COLUMN_COMMAND] = "command", [COLUMN_MODULE] = "module",     [COLUMN_FILE] = "file",
+	[COLUMN_LINE] = "line",	      [COLUMN_FUNCTION] = "function",
+};
+
+static const struct {
+	const char *name;
+	uint32_t types;
+} known_keys[] = {
+	{ "function", BIT(FUNCTION) | BIT(MODULE) },
+	{ "line", BIT(LINE) | BIT(FILE) | BIT(FUNCTION) },
+	{ "file", BIT(FILE) },
+	{ "module", BIT(MODULE) },
+	{ "thread", BIT(PID) | BIT(TID) | BIT(THREAD) },
+	{ "tid", BIT(PID) | BIT(TID) | BIT(THREAD) },
+	{ "process", BIT(PID) | BIT(PROCESS) },
+	{ "pid", BIT(PID) | BIT(PROCESS) },
+	{ "comm", BIT(COMM) },
+	{ "command", BIT(COMMAND) },
+	{ "cpu", BIT(CPU) },
+	{ "cgroup", BIT(CGROUP) },
+	{ "context", BIT(CONTEXT) },
+	{ "event", BIT(EVENT) },
+	{ "host", BIT(HOST) },
+	{ "kernel", BIT(KERNEL) },
+	{ "tag", BIT(TAGS) },
+};
+
+/* The start of the tag's value, which runs to the next comma; NULL if there is no such tag. */
+static const char *find_tag(const char *tags, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (; tags; tags = strchr(tags, ',')) {
+		tags += *tags == ',';
+		if (!strncmp(tags, name, length) && tags[length] == '=')
+			return tags + length + 1;
+	}
+	return NULL;
+}
+
+static const struct field *find_field(const struct profile *profile, uint32_t list,
+				      const char *name)
+{
+	size_t count;
+	const struct field *fields = profile_fields(profile, list, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(profile_string(profile, fields[i].name), name))
+			return &fields[i];
+	return NULL;
+}
+
+/* Gives COLUMN_TYPE_COUNT for a key that is neither a tag nor a field. */
+static struct column find_own_column(const struct profile *profile, const char *key)
+{
+	if (!strncmp(key, TAG_PREFIX, strlen(TAG_PREFIX)))
+		return (struct column){ COLUMN_TAG, key + strlen(TAG_PREFIX) };
+	vec_for_each(origin, &profile->origins)
+		if (find_tag(profile_string(profile, origin->tags), key))
+			return (struct column){ COLUMN_TAG, key };
+	for (uint32_t i = 0; i < profile->field_lists.entries.count; i++)
+		if (find_field(profile, i, key))
+			return (struct column){ COLUMN_FIELD, key };
+	return (struct column){ COLUMN_TYPE_COUNT, key };
+}
+
+static uint32_t find_known_key(const char *key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_keys); i++)
+		if (!strcmp(known_keys[i].name, key))
+			return known_keys[i].types;
+	return 0;
+}
+
+static bool choose_columns(struct grouping *grouping, const struct word_list *keys,
+			   bool need_entries, struct error *error)
+{
+	struct column own[MAX_COLUMNS - COLUMN_TYPE_COUNT];
+	size_t own_count = 0;
+
+	vec_for_each(key, keys) {
+		grouping->types |= find_known_key(*key);
+		if (find_known_key(*key))
+			continue;
+		if (own_count == ARRAY_SIZE(own))
+			return error_set(error, "cannot group by over %zu tags and fields",
+					 own_count);
+		own[own_count] = find_own_column(grouping->view->profile, *key);
+		if (own[own_count].type == COLUMN_TYPE_COUNT) {
+			error_set(error, "cannot group by '%s': there is no such key", *key);
+			return error_advise(error, "The keys are " GROUPING_KEYS
+						   ", and the name of a tag or an event's field.");
+		}
+		grouping->types |= UINT32_C(1) << own[own_count++].type;
+	}
+	if (!grouping->types || (need_entries && grouping->types < BIT(MODULE)))
+		grouping->types |= find_known_key("function");
+	for (enum column_type type = 0; type < COLUMN_TYPE_COUNT; type++) {
+		if (type == COLUMN_MODULE)
+			grouping->event_columns = grouping->column_count;
+		if (column_names[type] && grouping_has(grouping, type))
+			grouping->columns[grouping->column_count++] =
+				(struct column){ type, column_names[type] };
+		for (size_t i = 0; i < own_count; i++)
+			if (own[i].type == type)
+				grouping->columns[grouping->column_count++] = own[i];
+	}
+	return true;
+}
+
+static uint32_t add_text(struct grouping *grouping, const char *text)
+{
+	return interner_add(&grouping->values, text, strlen(text));
+}
+
+static uint32_t add_string(struct grouping *grouping, string_id id)
+{
+	return add_text(grouping, profile_string(grouping->view->profile, id));
+}
+
+static uint32_t add_number(struct grouping *grouping, uint32_t number)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%u", number);
+	return add_text(grouping, text);
+}
+
+static uint32_t add_field(struct grouping *grouping, const struct field *field)
+{
+	const struct profile *profile = grouping->view->profile;
+	char text[128] = "";
+	double real;
+
+	if (field->type == FIELD_STRING)
+		return add_string(grouping, (string_id)field->value);
+	if (field->type == FIELD_THREAD)
+		return add_string(grouping, profile->threads.items[field->value].name);
+	memcpy(&real, &field->value, sizeof(real));
+	if (field->type == FIELD_REAL)
+		snprintf(text, sizeof(text), "%g", real);
+	else if (field->type == FIELD_SIGNED)
+		snprintf(text, sizeof(text), "%" PRId64, (int64_t)field->value);
+	else
+		snprintf(text, sizeof(text), field->type == FIELD_HEX ? "0x%" PRIx64 : "%" PRIu64,
+			 field->value);
+	return add_text(grouping, text);
+}
+
+/* All that an event's label can depend on. What no column needs is left zero. */
+struct circumstances {
+	uint32_t thread, fields, kind, cpu, context;
+	string_id latest_name;
+};
+
+static uint32_t event_value(struct grouping *grouping, const struct column *column,
+			    const struct circumstances *event)
+{
+	static const char *const contexts[CONTEXT_COUNT] = { "user", "kernel", "softirq" };
+	const struct profile *profile = grouping->view->profile;
+	const struct thread *thread = &profile->threads.items[event->thread];
+	const struct process *process = &profile->processes.items[thread->process];
+	const struct origin *origin = &profile->origins.items[process->origin];
+	const string_id strings[COLUMN_TYPE_COUNT] = {
+		[COLUMN_HOST] = origin->host,
+		[COLUMN_KERNEL] = origin->kernel,
+		[COLUMN_TAGS] = origin->tags,
+		[COLUMN_EVENT] = profile->kinds.items[event->kind].name,
+		[COLUMN_CGROUP] = thread->cgroup,
+		[COLUMN_PROCESS] = process->name,
+		[COLUMN_THREAD] = event->latest_name,
+		[COLUMN_COMM] = thread->name,
+		[COLUMN_COMMAND] = process->command ? process->command : process->name,
+	};
+	const struct field *field;
+	const char *tag;
+
+	switch (column->type) {
+	case COLUMN_TAG:
+		tag = find_tag(profile_string(profile, origin->tags), column->name);
+		return tag ? interner_add(&grouping->values, tag, strcspn(tag, ",")) : 0;
+	case COLUMN_FIELD:
+		field = find_field(profile, event->fields, column->name);
+		return field ? add_field(grouping, field) : 0;
+	case COLUMN_CPU:
+		return add_number(grouping, event->cpu);
+	case COLUMN_CONTEXT:
+		return add_text(grouping, contexts[event->context]);
+	case COLUMN_PID:
+		return add_number(grouping, process->pid);
+	case COLUMN_TID:
+		return add_number(grouping, thread->tid);
+	default:
+		return add_string(grouping, strings[column->type]);
+	}
+}
+
+static uint32_t label_event(struct grouping *grouping, const struct circumstances *event)
+{
+	struct label label = { .of_event = true };
+
+	for (size_t i = 0; i < grouping->event_columns; i++)
+		label.values[i] = event_value(grouping, &grouping->columns[i], event);
+	if (grouping_has(grouping, COLUMN_PID))
+		label.identity = grouping->view->profile->threads.items[event->thread].process;
+	return interner_add(&grouping->labels, &label, sizeof(label));
+}
+
+/* A thread that was renamed is still one thread. The caller frees the result. */
+static string_id *find_latest_names(const struct profile *profile)
+{
+	string_id *names = alloc_zeroed(profile->threads.count, sizeof(*names));
+	struct map latest = { 0 };
+
+	for (size_t i = profile->threads.count; i--;) {
+		const struct thread *thread = &profile->threads.items[i];
+		uint64_t key = (uint64_t)thread->process << 32 | thread->tid;
+
+		if (!map_get(&latest, key))
+			map_put(&latest, key, thread->name);
+		names[i] = (string_id)map_get(&latest, key);
+	}
+	map_deinit(&latest);
+	return names;
+}
+
+static void share_events(struct grouping *grouping)
+{
+	const struct profile *profile = grouping->view->profile;
+	bool by_stack = grouping->column_count > grouping->event_columns;
+	string_id *names = find_latest_names(profile);
+	struct interner seen = { 0 };
+	struct path labels = { 0 };
+	struct map shares = { 0 };
+
+	vec_for_each(item, &grouping->view->events) {
+		const struct event *event = *item;
+		struct circumstances key = { .thread = event->thread,
+					     .kind = event->kind,
+					     .latest_name = names[event->thread] };
+
+		if (grouping_has(grouping, COLUMN_FIELD))
+			key.fields = event->fields;
+		if (grouping_has(grouping, COLUMN_CPU))
+			key.cpu = event->cpu;
+		if (grouping_has(grouping, COLUMN_CONTEXT))
+			key.context = profile_stack(profile, event->stack)->context;
+
+		uint32_t id = interner_add(&seen, &key, sizeof(key));
+
+		if (id >= labels.count)
+			vec_push(&labels, label_event(grouping, &key));
+
+		struct share share = { labels.items[id], by_stack ? event->stack : 0, 0 };
+		uint64_t pair = (uint64_t)share.label << 32 | share.stack;
+		uint64_t number = map_get(&shares, pair);
+
+		if (!number) {
+			vec_push(&grouping->shares, share);
+			map_put(&shares, pair, number = grouping->shares.count);
+		}
+		grouping->shares.items[number - 1].weight += event->weight;
+	}
+	map_deinit(&shares);
+	vec_free(&labels);
+	interner_deinit(&seen);
+	free(names);
+}
+
+static uint32_t label_entry(struct grouping *grouping, uint32_t id)
+{
+	const struct function *function = view_function(grouping->view, id);
+	const struct entry *entry = view_entry(grouping->view, id);
+	struct label label = { 0 };
+
+	for (size_t i = grouping->event_columns; i < grouping->column_count; i++) {
+		enum column_type type = grouping->columns[i].type;
+
+		if (type == COLUMN_FUNCTION)
+			label.values[i] = add_text(grouping, function->name);
+		else if (type == COLUMN_MODULE)
+			label.values[i] = add_text(grouping, function->module);
+		else if (type == COLUMN_FILE)
+			label.values[i] = add_string(grouping, entry->file);
+		else if (entry->line)
+			label.values[i] = add_number(grouping, entry->line);
+	}
+	return interner_add(&grouping->labels, &label, sizeof(label));
+}
+
+bool grouping_init(struct grouping *grouping, const struct view *view, const struct word_list *keys,
+		   bool need_entries, struct error *error)
+{
+	*grouping = (struct grouping){ .view = view };
+	if (!choose_columns(grouping, keys, need_entries, error))
+		return false;
+	add_text(grouping, "");
+	if (grouping->event_columns) {
+		share_events(grouping);
+	} else {
+		vec_for_each(used, &view->stacks)
+			vec_push(&grouping->shares, (struct share){ 0, used->stack, used->weight });
+	}
+	if (grouping->column_count == grouping->event_columns)
+		return true;
+	grouping->entry_labels = alloc_zeroed(view->entries.count, sizeof(uint32_t));
+	for (uint32_t i = 0; i < view->entries.count; i++)
+		grouping->entry_labels[i] = label_entry(grouping, i);
+	return true;
+}
+
+void grouping_init_by_function(struct grouping *grouping, const struct view *view)
+{
+	struct error never;
+
+	grouping_init(grouping, view, &(struct word_list){ 0 }, true, &never);
+}
+
+void grouping_deinit(struct grouping *grouping)
+{
+	vec_free(&grouping->shares);
+	interner_deinit(&grouping->labels);
+	interner_deinit(&grouping->values);
+	free(grouping->entry_labels);
+	*grouping = (struct grouping){ 0 };
+}
+
+void grouping_expand(const struct grouping *grouping, const struct share *share, struct path *path)
+{
+	/* A run of calls within one module or file is one step; a function's recursion is not. */
+	bool keep_repeats = grouping_has(grouping, COLUMN_FUNCTION);
+	size_t kept = 0;
+
+	path->count = 0;
+	if (grouping->entry_labels)
+		view_expand(grouping->view, share->stack, path);
+	vec_for_each(entry, path) {
+		uint32_t label = grouping->entry_labels[*entry];
+
+		if (keep_repeats || !kept || path->items[kept - 1] != label)
+			path->items[kept++] = label;
+	}
+	path->count = kept;
+	if (grouping->event_columns) {
+		vec_push(path, 0);
+		memmove(path->items + 1, path->items, kept * sizeof(*path->items));
+		path->items[0] = share->label;
+	}
+}
+
+const char *grouping_value(const struct grouping *grouping, uint32_t label, size_t column)
+{
+	return grouping->values.entries.items[grouping_label(grouping, label)->values[column]].data;
+}
+
+const char *grouping_value_of(const struct grouping *grouping, uint32_t label,
+			      enum column_type type)
+{
+	for (size_t i = 0; i < grouping->column_count; i++)
+		if (grouping->columns[i].type == type)
+			return grouping_value(grouping, label, i);
+	return "";
+}
+
+int grouping_compare(const struct grouping *grouping, uint32_t left, uint32_t right)
+{
+	for (size_t i = grouping->column_count; i-- && left != right;) {
+		int order = strverscmp(grouping_value(grouping, left, i),
+				       grouping_value(grouping, right, i));
+
+		if (order)
+			return order;
+	}
+	return COMPARE(left, right);
+}

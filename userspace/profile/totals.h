@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Sums over a grouping. Whatever recurs within one stack counts once, so no total passes 100%. */
+#pragma once
+
+#include "profile/grouping.h"
+
+struct total {
+	uint64_t self, total;
+	uint32_t label;
+	uint32_t event_label; /* flat totals: the label that has the columns about events */
+	uint32_t depth;	      /* trees: 0 for a root */
+};
+
+struct totals {
+	VEC_FIELDS(struct total);
+};
+
+enum order { ORDER_SELF, ORDER_TOTAL };
+
+static inline uint64_t total_weight(const struct total *total, enum order order)
+{
+	return order == ORDER_SELF ? total->self : total->total;
+}
+
+/* One for each combination of values, heaviest first. */
+void totals_flat(const struct grouping *grouping, enum order order, struct totals *totals);
+/* One for each label, of either sort, heaviest first. */
+void totals_by_label(const struct grouping *grouping, enum order order, struct totals *totals);
+
+/*
+ * The call tree's nodes that weigh at least `least`, parents before children and heaviest first.
+ * Inverted, the roots are the innermost entries and children are callers. Returns whether any
+ * were left out.
+ */
+bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
+		 struct totals *totals);
+
+/* The weight of the stacks in which `label` is called by, or calls, `other`. */
+struct call {
+	uint32_t label, other;
+	bool other_is_caller;
+	uint64_t weight;
+};
+
+struct calls {
+	VEC_FIELDS(struct call);
+};
+
+/* For the labels whose flags are set. Sorted by label; then callers first; then heaviest first. */
+void calls_find(const struct grouping *grouping, const bool *wanted, struct calls *calls);

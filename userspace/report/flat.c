@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "report/labels.h"
+#include "report/report.h"
+
+void flat_fill_table(const struct grouping *grouping, const struct totals *totals,
+		     struct table *table)
+{
+	const struct view *view = grouping->view;
+	bool has_stacks = grouping->column_count > grouping->event_columns;
+
+	table_add_number_column(table, has_stacks ? "Self" : "Share");
+	amount_add_column(table, view);
+	if (has_stacks)
+		table_add_number_column(table, "Total");
+	labels_add_columns(table, grouping, true);
+	vec_for_each(total, totals) {
+		double self = view_percent(view, total->self);
+
+		table_add_percent(table, style_for_percent(self), self);
+		amount_add(table, view, total->self);
+		if (has_stacks)
+			table_add_percent(table, STYLE_PLAIN, view_percent(view, total->total));
+		labels_add_row(table, grouping, total);
+	}
+}
+
+bool report_flat(const struct report *report)
+{
+	FILE *out = report->terminal.out;
+	struct table table = { 0 };
+	struct totals totals;
+
+	totals_flat(report->grouping, report->order, &totals);
+
+	bool more = report_trim(report, report->order, &totals);
+
+	if (report->json) {
+		for (size_t i = 0; i < totals.count; i++) {
+			fputs(json_separator(i), out);
+			total_print_json(report->grouping, &totals.items[i], out);
+			fputc('}', out);
+		}
+	} else {
+		flat_fill_table(report->grouping, &totals, &table);
+		table_print(&table, &report->terminal);
+	}
+	table_deinit(&table);
+	vec_free(&totals);
+	return more;
+}

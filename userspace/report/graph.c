@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Each function between its callers and its callees. */
+#include "report/labels.h"
+#include "report/report.h"
+
+/* Runs of a sorted struct calls. */
+struct neighbours {
+	const struct call *callers, *callees;
+	size_t caller_count, callee_count;
+};
+
+/* By label. A call is shown if it is at least min_percent of its own function's total. */
+static struct neighbours *find_neighbours(const struct report *report, const struct totals *totals,
+					  struct calls *calls, bool *more)
+{
+	size_t count = grouping_label_count(report->grouping);
+	struct neighbours *all = alloc_zeroed(count, sizeof(*all));
+	double *least = alloc_zeroed(count, sizeof(*least));
+	bool *wanted = alloc_zeroed(count, sizeof(*wanted));
+
+	vec_for_each(total, totals) {
+		wanted[total->label] = true;
+		least[total->label] = (double)total->total * report->min_percent / 100;
+	}
+	calls_find(report->grouping, wanted, calls);
+	vec_for_each(call, calls) {
+		struct neighbours *own = &all[call->label];
+
+		if ((double)call->weight < least[call->label])
+			*more = true;
+		else if (call->other_is_caller && !own->caller_count++)
+			own->callers = call;
+		else if (!call->other_is_caller && !own->callee_count++)
+			own->callees = call;
+	}
+	free(wanted);
+	free(least);
+	return all;
+}
+
+static void print_calls_json(const struct report *report, const char *name,
+			     const struct call *calls, size_t count)
+{
+	FILE *out = report->terminal.out;
+
+	fprintf(out, ", \"%s\": [", name);
+	for (size_t i = 0; i < count; i++) {
+		fputs(i ? ", {" : "{", out);
+		labels_print_json(report->grouping, calls[i].other, out);
+		weight_print_json(report->grouping->view, "total", calls[i].weight, out);
+		fputc('}', out);
+	}
+	fputc(']', out);
+}
+
+static void add_call(struct table *table, const struct grouping *grouping, const struct call *call)
+{
+	table_add_percent(table, STYLE_PLAIN, view_percent(grouping->view, call->weight));
+	amount_add(table, grouping->view, call->weight);
+	table_add(table, STYLE_PLAIN, "");
+	labels_add_one(table, grouping, call->other, STYLE_PLAIN);
+	table_set_lead(table, call->other_is_caller ? "  from " : "  to ");
+}
+
+static void add_function(struct table *table, const struct grouping *grouping,
+			 const struct total *total, const struct neighbours *own)
+{
+	double self = view_percent(grouping->view, total->self);
+
+	if (table->cells.count)
+		table_add_blank_row(table);
+	for (size_t i = own->caller_count; i--;)
+		add_call(table, grouping, &own->callers[i]);
+	table_add_percent(table, STYLE_BOLD, view_percent(grouping->view, total->total));
+	amount_add(table, grouping->view, total->total);
+	table_addf(table, style_for_percent(self), "%.2f%%", self);
+	labels_add_one(table, grouping, total->label, STYLE_BOLD);
+	for (size_t i = 0; i < own->callee_count; i++)
+		add_call(table, grouping, &own->callees[i]);
+}
+
+bool report_graph(const struct report *report)
+{
+	const struct grouping *grouping = report->grouping;
+	FILE *out = report->terminal.out;
+	struct table table = { 0 };
+	struct totals totals;
+	struct calls calls;
+
+	totals_by_label(grouping, report->order, &totals);
+
+	bool more = report_trim(report, report->order, &totals);
+	struct neighbours *all = find_neighbours(report, &totals, &calls, &more);
+
+	table_add_number_column(&table, "Total");
+	amount_add_column(&table, grouping->view);
+	table_add_number_column(&table, "Self");
+	labels_add_columns(&table, grouping, false);
+	for (size_t i = 0; i < totals.count; i++) {
+		const struct neighbours *own = &all[totals.items[i].label];
+
+		if (!report->json) {
+			add_function(&table, grouping, &totals.items[i], own);
+			continue;
+		}
+		fputs(json_separator(i), out);
+		total_print_json(grouping, &totals.items[i], out);
+		print_calls_json(report, "callers", own->callers, own->caller_count);
+		print_calls_json(report, "callees", own->callees, own->callee_count);
+		fputc('}', out);
+	}
+	if (!report->json)
+		table_print(&table, &report->terminal);
+	table_deinit(&table);
+	free(all);
+	vec_free(&calls);
+	vec_free(&totals);
+	return more;
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "report/labels.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+
+void amount_add_column(struct table *table, const struct view *view)
+{
+	static const char *const headings[MEASURE_KINDS] = { "Samples", "Time", "Events" };
+
+	table_add_number_column(table, headings[view->measure]);
+}
+
+void amount_add(struct table *table, const struct view *view, uint64_t weight)
+{
+	struct short_text amount = view->measure == MEASURE_DURATION ?
+					   text_duration(weight) :
+					   text_count(view_count(view, weight));
+
+	table_add(table, STYLE_PLAIN, weight ? amount.text : "");
+}
+
+static bool is_numeric(enum column_type type)
+{
+	return type == COLUMN_CPU || type == COLUMN_PID || type == COLUMN_TID ||
+	       type == COLUMN_LINE;
+}
+
+/* A line is shown together with its file. */
+static bool is_hidden(const struct grouping *grouping, size_t column)
+{
+	return grouping->columns[column].type == COLUMN_FILE && grouping_has(grouping, COLUMN_LINE);
+}
+
+void labels_add_columns(struct table *table, const struct grouping *grouping, bool of_events)
+{
+	for (size_t i = of_events ? 0 : grouping->event_columns; i < grouping->column_count; i++) {
+		enum column_type type = grouping->columns[i].type;
+		bool is_path = type == COLUMN_FILE || type == COLUMN_LINE ||
+			       type == COLUMN_CGROUP ||
+			       (type == COLUMN_MODULE && i == grouping->column_count - 1);
+		bool is_name = type == COLUMN_FUNCTION || type == COLUMN_COMMAND;
+		char heading[64];
+
+		if (is_hidden(grouping, i))
+			continue;
+		snprintf(heading, sizeof(heading), "%s", grouping->columns[i].name);
+		text_sanitize(heading);
+		heading[0] = (char)toupper((unsigned char)heading[0]);
+		if (is_numeric(type) && type != COLUMN_LINE)
+			table_add_number_column(table, type == COLUMN_CPU ? "CPU" :
+						       type == COLUMN_PID ? "PID" :
+									    "TID");
+		else
+			table_add_text_column(table, heading,
+					      is_path ? FIT_END :
+					      is_name ? FIT_NAME :
+							FIT_START);
+	}
+}
+
+static void add_value(struct table *table, const struct grouping *grouping, uint32_t label,
+		      size_t column, enum style style)
+{
+	const char *value = grouping_value(grouping, label, column);
+	enum column_type type = grouping->columns[column].type;
+	bool last = column == grouping->column_count - 1;
+
+	if (is_hidden(grouping, column))
+		return;
+	if (type == COLUMN_LINE && *value)
+		table_addf(table, STYLE_CYAN, "%s:%s",
+			   text_basename(grouping_value_of(grouping, label, COLUMN_FILE)), value);
+	else if (type == COLUMN_MODULE && !last)
+		table_add(table, *value == '[' ? STYLE_CYAN : STYLE_DIM, text_basename(value));
+	else
+		table_add(table, style, *value || !last ? value : NAME_UNKNOWN);
+}
+
+void labels_add_row(struct table *table, const struct grouping *grouping, const struct total *total)
+{
+	for (size_t i = 0; i < grouping->column_count; i++)
+		add_value(table, grouping,
+			  i < grouping->event_columns ? total->event_label : total->label, i,
+			  STYLE_PLAIN);
+}
+
+void labels_add_one(struct table *table, const struct grouping *grouping, uint32_t label,
+		    enum style style)
+{
+	bool of_event = grouping_label(grouping, label)->of_event;
+
+	for (size_t i = grouping->event_columns; i < grouping->column_count - of_event; i++)
+		add_value(table, grouping, label, i, style);
+	if (!of_event)
+		return;
+
+	char *text = alloc_string("");
+
+	for (size_t i = 0; i < grouping->event_columns; i++) {
+		char *longer =
+			alloc_printf("%s%s%s %s", text, i ? ", " : "", grouping->columns[i].name,
+				     grouping_value(grouping, label, i));
+
+		free(text);
+		text = longer;
+	}
+	text_sanitize(text);
+	table_add(table, STYLE_BOLD, text);
+	free(text);
+}
+
+void labels_print_json(const struct grouping *grouping, uint32_t label, FILE *out)
+{
+	bool of_event = grouping_label(grouping, label)->of_event;
+
+	for (size_t i = 0; i < grouping->column_count; i++) {
+		const char *value = grouping_value(grouping, label, i);
+
+		if (of_event != (i < grouping->event_columns))
+			continue;
+		text_write_json(out, grouping->columns[i].name);
+		fputs(": ", out);
+		if (is_numeric(grouping->columns[i].type))
+			fputs(*value ? value : "0", out);
+		else
+			text_write_json(out, value);
+		fputs(", ", out);
+	}
+}
+
+void weight_print_json(const struct view *view, const char *name, uint64_t weight, FILE *out)
+{
+	fprintf(out, "\"%s\": %" PRIu64 ", \"%s_percent\": %.4f", name, view_count(view, weight),
+		name, view_percent(view, weight));
+}
+
+void total_print_json(const struct grouping *grouping, const struct total *total, FILE *out)
+{
+	fputc('{', out);
+	if (total->event_label != total->label)
+		labels_print_json(grouping, total->event_label, out);
+	labels_print_json(grouping, total->label, out);
+	weight_print_json(grouping->view, "self", total->self, out);
+	fputs(", ", out);
+	weight_print_json(grouping->view, "total", total->total, out);
+}

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A grouping's labels and weights, as table cells and as JSON. */
+#pragma once
+
+#include "profile/totals.h"
+#include "report/table.h"
+
+/* A column for weights, and a cell in it: a count of samples or events, or a time. */
+void amount_add_column(struct table *table, const struct view *view);
+void amount_add(struct table *table, const struct view *view, uint64_t weight);
+
+/* With `of_events`, every column. Without, labels of events go into the last column. */
+void labels_add_columns(struct table *table, const struct grouping *grouping, bool of_events);
+/* For a table of every column. */
+void labels_add_row(struct table *table, const struct grouping *grouping,
+		    const struct total *total);
+/* For the other sort. */
+void labels_add_one(struct table *table, const struct grouping *grouping, uint32_t label,
+		    enum style style);
+
+/* Members of a JSON object, each followed by a comma. */
+void labels_print_json(const struct grouping *grouping, uint32_t label, FILE *out);
+/* "NAME": COUNT, "NAME_percent": PERCENT */
+void weight_print_json(const struct view *view, const char *name, uint64_t weight, FILE *out);
+/* An object with the total's labels and weights, still open. */
+void total_print_json(const struct grouping *grouping, const struct total *total, FILE *out);
+
+/* What goes before an array's item, which gets a line of its own. */
+static inline const char *json_separator(size_t index)
+{
+	return index ? ",\n    " : "\n    ";
+}

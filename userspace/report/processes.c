@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The process tree. A process is one row however often it ran exec, named for its last program. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "report/labels.h"
+#include "report/outline.h"
+#include "report/report.h"
+
+#define NONE UINT32_MAX
+
+struct life {
+	const struct process *last;
+	string_id host;
+	uint32_t ppid;
+	uint32_t parent, first_child, next_sibling;
+	uint64_t self, total;
+	bool shown;
+};
+
+struct family {
+	const struct view *view;
+	VEC(struct life) lives; /* in the order of their starts */
+	uint32_t *life_of;	/* by process */
+	uint32_t first_root;
+};
+
+static int compare_processes(const void *left, const void *right)
+{
+	const struct process *a = *(const struct process *const *)left;
+	const struct process *b = *(const struct process *const *)right;
+
+	if (a->start != b->start)
+		return COMPARE(a->start, b->start);
+	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->exec_time, b->exec_time);
+}
+
+static uint64_t pid_key(string_id host, uint32_t pid)
+{
+	return (uint64_t)host << 32 | pid;
+}
+
+/* Pids are reused: the parent is the latest with its pid that started before the child. */
+static void find_lives(struct family *family)
+{
+	const struct profile *profile = family->view->profile;
+	VEC(const struct process *) sorted = { 0 };
+	struct map latest = { 0 };
+
+	vec_for_each(process, &profile->processes)
+		vec_push(&sorted, process);
+	vec_sort(&sorted, compare_processes);
+	vec_for_each(item, &sorted) {
+		const struct process *process = *item;
+		string_id host = profile->origins.items[process->origin].host;
+		uint64_t number = map_get(&latest, pid_key(host, process->pid));
+
+		if (!number || family->lives.items[number - 1].last->start != process->start) {
+			uint64_t parent = map_get(&latest, pid_key(host, process->ppid));
+
+			vec_push(&family->lives, (struct life){ .host = host,
+								.ppid = process->ppid,
+								.parent = (uint32_t)parent - 1,
+								.first_child = NONE });
+			map_put(&latest, pid_key(host, process->pid), number = family->lives.count);
+		}
+		family->lives.items[number - 1].last = process;
+		family->life_of[process - profile->processes.items] = (uint32_t)number - 1;
+	}
+	map_deinit(&latest);
+	vec_free(&sorted);
+}
+
+static void weigh_lives(struct family *family)
+{
+	const struct profile *profile = family->view->profile;
+	struct life *lives = family->lives.items;
+
+	vec_for_each(event, &family->view->events)
+		lives[family->life_of[profile->threads.items[(*event)->thread].process]].self +=
+			(*event)->weight;
+	for (size_t i = family->lives.count; i--;) {
+		lives[i].total += lives[i].self;
+		if (lives[i].parent != NONE)
+			lives[lives[i].parent].total += lives[i].total;
+	}
+}
+
+/* Unless filtered, one that came or went during the recording is shown even without a sample. */
+static bool link_shown(struct family *family, uint64_t least)
+{
+	const struct view *view = family->view;
+	struct life *lives = family->lives.items;
+	bool more = false;
+
+	for (size_t i = family->lives.count; i--;) {
+		struct life *life = &lives[i];
+		bool changed = life->last->start >= view->start || life->last->end;
+
+		life->shown |= life->total || (changed && view->weight == view->unfiltered);
+		if (!life->shown)
+			continue;
+		if (life->total < least) {
+			more = true;
+			continue;
+		}
+
+		uint32_t *first = life->parent == NONE ? &family->first_root :
+							 &lives[life->parent].first_child;
+
+		life->next_sibling = *first;
+		*first = (uint32_t)i;
+		if (life->parent != NONE)
+			lives[life->parent].shown = true;
+	}
+	return more;
+}
+
+static const char *life_command(const struct view *view, const struct life *life)
+{
+	return profile_string(view->profile,
+			      life->last->command ? life->last->command : life->last->name);
+}
+
+/* The part of its life that was recorded, in nanoseconds from the recording's start. */
+static struct span life_span(const struct view *view, const struct life *life)
+{
+	uint64_t first = profile_start(view->profile);
+	uint64_t start = life->last->start > first ? life->last->start : first;
+	uint64_t end = life->last->end ? life->last->end : profile_end(view->profile);
+
+	return (struct span){ start - first, (end > start ? end : start) - first, 0 };
+}
+
+static bool started_earlier(const struct view *view, const struct life *life)
+{
+	return life->last->start < profile_start(view->profile);
+}
+
+static void print_life_json(const struct view *view, const struct life *life, uint32_t depth,
+			    FILE *out)
+{
+	struct span span = life_span(view, life);
+
+	fprintf(out, "{\"pid\": %u, \"ppid\": %u, \"process\": ", life->last->pid, life->ppid);
+	text_write_json(out, profile_string(view->profile, life->last->name));
+	fputs(", \"command\": ", out);
+	text_write_json(out, life_command(view, life));
+	fprintf(out,
+		", \"start_s\": %.6f, \"wall_s\": %.6f, \"started_earlier\": %s, \"exited\": %s, ",
+		(double)span.start / NS_PER_S, (double)(span.end - span.start) / NS_PER_S,
+		started_earlier(view, life) ? "true" : "false", life->last->end ? "true" : "false");
+	if (view->measure == MEASURE_SAMPLED)
+		fprintf(out, "\"cpu_s\": %.6f, ", (double)life->self / NS_PER_S);
+	weight_print_json(view, "self", life->self, out);
+	fputs(", ", out);
+	weight_print_json(view, "total", life->total, out);
+	fprintf(out, ", \"depth\": %u}", depth);
+}
+
+static void add_life(struct table *table, const struct view *view, const struct life *life)
+{
+	struct span span = life_span(view, life);
+	bool whole = life->last->end && !started_earlier(view, life);
+	struct short_text self =
+		view->measure == MEASURE_COUNT ? text_count(life->self) : text_duration(life->self);
+
+	table_addf(table, STYLE_PLAIN, "%u", life->last->pid);
+	if (started_earlier(view, life))
+		table_add(table, STYLE_DIM, "before");
+	else
+		table_addf(table, STYLE_PLAIN, "%.3f s", (double)span.start / NS_PER_S);
+	table_addf(table, STYLE_PLAIN, "%s%s", whole ? "" : ">",
+		   text_duration(span.end - span.start).text);
+	table_add(table, style_for_percent(view_percent(view, life->self)),
+		  life->self ? self.text : "");
+	table_add_percent(table, STYLE_PLAIN, view_percent(view, life->total));
+	table_add(table, STYLE_PLAIN, life_command(view, life));
+}
+
+/* The next in depth-first order, or NONE. */
+static uint32_t next_life(const struct life *lives, uint32_t at, uint32_t *depth)
+{
+	if (lives[at].first_child != NONE) {
+		++*depth;
+		return lives[at].first_child;
+	}
+	for (; lives[at].next_sibling == NONE && lives[at].parent != NONE; --*depth)
+		at = lives[at].parent;
+	return lives[at].next_sibling;
+}
+
+bool report_processes(const struct report *report)
+{
+	const struct view *view = report->grouping->view;
+	struct family family = { .view = view, .first_root = NONE };
+	struct table table = { 0 };
+	struct path depths = { 0 };
+	uint32_t at, depth = 0;
+
+	family.life_of = alloc_zeroed(view->profile->processes.count, sizeof(uint32_t));
+	find_lives(&family);
+	weigh_lives(&family);
+
+	bool more = link_shown(&family, report_least(report));
+
+	table_add_number_column(&table, "PID");
+	table_add_number_column(&table, "Start");
+	table_add_number_column(&table, "Wall");
+	if (view->measure == MEASURE_SAMPLED)
+		table_add_number_column(&table, "CPU");
+	else
+		amount_add_column(&table, view);
+	table_add_number_column(&table, "Total");
+	table_add_text_column(&table, "Command", FIT_NAME);
+	for (at = family.first_root; at != NONE && depths.count < report->limit;
+	     at = next_life(family.lives.items, at, &depth)) {
+		if (report->json) {
+			fputs(json_separator(depths.count), report->terminal.out);
+			print_life_json(view, &family.lives.items[at], depth, report->terminal.out);
+		} else {
+			add_life(&table, view, &family.lives.items[at]);
+		}
+		vec_push(&depths, depth);
+	}
+	if (!report->json) {
+		outline_draw(&table, &depths, &report->terminal);
+		table_print(&table, &report->terminal);
+	}
+	table_deinit(&table);
+	vec_free(&depths);
+	vec_free(&family.lives);
+	free(family.life_of);
+	return more || at != NONE;
+}

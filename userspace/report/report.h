@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The views of `ringprof report`. Each is one file. */
+#pragma once
+
+#include "profile/totals.h"
+#include "report/table.h"
+
+struct report {
+	const struct grouping *grouping;
+	struct terminal terminal;
+	size_t limit; /* rows */
+	double min_percent;
+	enum order order;
+	bool json;
+};
+
+/* Each prints a table, or the items of a JSON array, and returns whether it left any out. */
+bool report_flat(const struct report *report);
+bool report_graph(const struct report *report);
+bool report_tree(const struct report *report);
+bool report_callers(const struct report *report);
+bool report_processes(const struct report *report);
+
+/* One of the above, between a header and a footer. */
+void report_print(const struct report *report, const char *name,
+		  bool (*print_rows)(const struct report *report));
+
+/* The least weight that min_percent lets through. */
+uint64_t report_least(const struct report *report);
+/* Drops the sorted totals that the limits exclude, and returns whether there were any. */
+bool report_trim(const struct report *report, enum order order, struct totals *totals);
+
+/* The flat view's table, which must be empty. */
+void flat_fill_table(const struct grouping *grouping, const struct totals *totals,
+		     struct table *table);
