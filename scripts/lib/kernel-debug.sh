@@ -9,12 +9,12 @@ debug_kernel_hash() {
 	{ echo "$DEBUG_SOURCE" && grep ^CONFIG "$DEBUG_CONFIG" | LC_ALL=C sort; } | sha256sum | cut -c-12
 }
 
-debug_kernel_unpack() {
+# kernel_source_unpack TAR-ARGUMENT...: into source/.
+kernel_source_unpack() {
 	debian_download "$DEBUG_SOURCE"
 	mkdir -p source
 	dpkg-deb --fsys-tarfile "$DEBUG_SOURCE"_*.deb | tar -xO "./usr/src/$DEBUG_SOURCE.tar.xz" |
-		tar -xJ -C source --strip-components=1 --exclude='*/drivers/gpu/drm/amd/include' \
-			--exclude='*/boot/dts' --exclude='*/Documentation/devicetree'
+		tar -xJ -C source --strip-components=1 "$@"
 	rm "$DEBUG_SOURCE"_*.deb
 	touch source/.unpacked
 }
@@ -38,7 +38,8 @@ debug_kernel_build() {
 
 	"$ROOT/scripts/setup" build guest matrix
 	say "building the debug kernel in $PWD, once: about 16 CPU-minutes"
-	[[ -e source/.unpacked ]] || debug_kernel_unpack
+	[[ -e source/.unpacked ]] || kernel_source_unpack --exclude='*/boot/dts' \
+		--exclude='*/drivers/gpu/drm/amd/include' --exclude='*/Documentation/devicetree'
 	"${make[@]}" allnoconfig KCONFIG_ALLCONFIG="$DEBUG_CONFIG"
 	debug_kernel_check_config
 	"${make[@]}" bzImage modules
