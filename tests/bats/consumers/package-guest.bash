@@ -23,8 +23,8 @@ dpkg -i dkms_*.deb
 record_elsewhere() {
 	cd "$(mktemp -d)"
 	ringprof record --source module -- sh -c 'seq 200000 | sha256sum'
-	ringprof export -f folded >folded
-	grep -q '^sha256sum;' folded
+	ringprof export -f folded >stacks
+	grep -q '^sha256sum;' stacks
 	cd "$work"
 }
 
