@@ -4,11 +4,11 @@
 set -euxo pipefail
 [[ -d /run/guest && $KERNEL == 6.1 ]]
 unset MODPROBE_OPTIONS
-export PATH=/usr/local/bin:/usr/sbin:/usr/bin
+export PATH=/usr/local/bin:/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive
 work=$PWD running=$(<6.1/release) other=$(<6.12/release)
 
 # A writable system with both kernels' headers, whose dpkg knows the host's packages.
-mkdir -p /run/{upper,overlay} /var/lib/dpkg/{info,updates} /boot
+mkdir -p /run/{upper,overlay} /var/lib/dpkg/{info,updates} /var/cache/debconf /boot
 mount -t overlay -o "lowerdir=$work/6.1/usr:$work/6.12/usr:/usr" \
 	-o upperdir=/run/upper,workdir=/run/overlay usr /usr
 for origin in $(<6.1/origin) $(<6.12/origin); do
@@ -16,6 +16,7 @@ for origin in $(<6.1/origin) $(<6.12/origin); do
 	ln -s /usr "$origin/usr"
 done
 sed '/^Triggers-/d' status >/var/lib/dpkg/status
+cp debconf.conf /etc
 echo 1 >/var/lib/dpkg/info/format
 dpkg-query -W -f '/var/lib/dpkg/info/${binary:Package}.list\n' | xargs touch
 dpkg -i dkms_*.deb

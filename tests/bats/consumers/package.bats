@@ -30,7 +30,7 @@ setup_file() {
 	cd "$BATS_TEST_TMPDIR"
 	cp "$ROOT"/build/ringprof*.deb "$BATS_TEST_DIRNAME/package-guest.bash" .
 	(source "$ROOT/scripts/lib/common.sh" && debian_download dkms)
-	cp /var/lib/dpkg/status .
+	cp /var/lib/dpkg/status /etc/debconf.conf .
 	mkdir -p tree/build
 	cp -r "$ROOT"/{dkms.conf,module,uapi,scripts,userspace} tree
 	cp "$ROOT/build/ringprof" tree/build
