@@ -8,6 +8,8 @@
 /* Each command's file defines NAME_command. They are listed in this order. */
 #define COMMANDS(X)  \
 	X(report)    \
+	X(annotate)  \
+	X(diff)      \
 	X(info)      \
 	X(export)    \
 	X(script)    \

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "report/diff.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "cli/selection.h"
+#include "export/flamegraph.h"
+#include "report/header.h"
+
+struct request {
+	struct selection selection; /* for its filter */
+	struct comparison comparison;
+	struct diff diff;
+	struct word_list doubts;
+	struct {
+		char **paths;
+		int count;
+	} sides[SIDE_COUNT];
+	const char *flamegraph;
+	double fail_above;
+	bool json;
+};
+
+static bool take_option(struct request *request, int option, int *status)
+{
+	switch (option) {
+	case 'n':
+		return option_parse_limit(optarg, &request->diff.limit, status);
+	case 'm':
+		return option_parse_percent("--min-percent", optarg, 100,
+					    &request->diff.min_percent, status);
+	case 'f':
+		return option_parse_percent("--fail-above", optarg, 1e6, &request->fail_above,
+					    status);
+	case 'g':
+		request->flamegraph = optarg;
+		return true;
+	default:
+		request->json |= option == 'j';
+		request->comparison.shares |= option == 's';
+		return option != OPTION_STOP;
+	}
+}
+
+static bool take_sides(struct request *request, char **paths, int count)
+{
+	static char *usual[] = { DEFAULT_PROFILE ".old", DEFAULT_PROFILE };
+	int divider = 0;
+
+	if (!count) {
+		paths = usual;
+		count = ARRAY_SIZE(usual);
+	}
+	while (divider < count && strcmp(paths[divider], "vs") != 0)
+		divider++;
+
+	bool divided = divider < count;
+	int first_new = divided ? divider + 1 : 1;
+
+	request->sides[SIDE_OLD].paths = paths;
+	request->sides[SIDE_OLD].count = divided ? divider : 1;
+	request->sides[SIDE_NEW].paths = paths + first_new;
+	request->sides[SIDE_NEW].count = count - first_new;
+	return divided ? divider && first_new < count : count == 2;
+}
+
+/* The caller releases the profile and the view, whatever the result. */
+static bool load(const struct request *request, char **paths, int count, struct profile *profile,
+		 struct view *view, struct error *error)
+{
+	profile_init(profile);
+	return command_read_profiles(profile, paths, count, error) &&
+	       view_init(view, profile, &request->selection.filter, error);
+}
+
+static void note_doubts(struct request *request, const char *path, const struct view *view)
+{
+	struct word_list doubts = { 0 };
+
+	if (!view->events.count)
+		vec_push(&doubts,
+			 alloc_string("It has no such events, or the filters leave none."));
+	header_find_doubts(view, &doubts);
+	vec_for_each(doubt, &doubts) {
+		char *text = alloc_printf("%s: %s", path, *doubt);
+
+		text_sanitize(text);
+		vec_push(&request->doubts, text);
+	}
+	word_list_deinit(&doubts);
+}
+
+static bool add_run(struct request *request, enum side side, char *path, struct error *error)
+{
+	struct profile profile;
+	struct view view = { 0 };
+	bool added = load(request, &path, 1, &profile, &view, error) &&
+		     comparison_add_run(&request->comparison, side, &view, error);
+
+	if (added)
+		note_doubts(request, path, &view);
+	view_deinit(&view);
+	profile_deinit(&profile);
+	return added;
+}
+
+/* Runs are compared one at a time, but drawn from each side's merged profiles. */
+static bool draw(const struct request *request, struct error *error)
+{
+	struct profile profiles[SIDE_COUNT] = { 0 };
+	struct view views[SIDE_COUNT] = { 0 };
+	struct flamegraph_side sides[SIDE_COUNT];
+	bool drawn = true;
+
+	for (int i = 0; i < SIDE_COUNT && drawn; i++) {
+		drawn = load(request, request->sides[i].paths, request->sides[i].count,
+			     &profiles[i], &views[i], error);
+		sides[i] = (struct flamegraph_side){ &views[i], 1.0 / request->sides[i].count };
+	}
+	if (drawn && request->comparison.shares && views[SIDE_OLD].weight)
+		sides[SIDE_OLD].scale = sides[SIDE_NEW].scale * (double)views[SIDE_NEW].weight /
+					(double)views[SIDE_OLD].weight;
+	drawn = drawn && flamegraph_write_difference(sides[SIDE_OLD], sides[SIDE_NEW],
+						     request->flamegraph, error);
+	for (int i = 0; i < SIDE_COUNT; i++) {
+		view_deinit(&views[i]);
+		profile_deinit(&profiles[i]);
+	}
+	return drawn;
+}
+
+static bool passes(const struct request *request, const struct change *change, struct error *error)
+{
+	double percent = change_percent(change);
+
+	if (!change->significant || percent <= request->fail_above)
+		return true;
+	if (isinf(percent))
+		error_set(error, "regression: %s is new", change->name);
+	else
+		error_set(error, "regression: %s grew by %.1f%%, and --fail-above is %g%%",
+			  change == &request->comparison.total ? "the total" : change->name,
+			  percent, request->fail_above);
+	return error_advise(error, "See where with 'ringprof annotate', or --flamegraph.");
+}
+
+static bool check_regressions(const struct request *request, struct error *error)
+{
+	const struct comparison *comparison = &request->comparison;
+
+	vec_for_each(change, &comparison->changes)
+		if (change_reaches(comparison, change, request->diff.min_percent) &&
+		    !passes(request, change, error))
+			return false;
+	return comparison->shares || passes(request, &comparison->total, error);
+}
+
+static bool compare(struct request *request, struct error *error)
+{
+	enum { TERMINAL_LIMIT = 30 };
+	struct diff *diff = &request->diff;
+
+	for (int side = 0; side < SIDE_COUNT; side++)
+		for (int i = 0; i < request->sides[side].count; i++)
+			if (!add_run(request, side, request->sides[side].paths[i], error))
+				return false;
+	comparison_judge(&request->comparison);
+	terminal_init(&diff->terminal, stdout);
+	diff->comparison = &request->comparison;
+	diff->doubts = &request->doubts;
+	if (!diff->limit)
+		diff->limit = diff->terminal.width && !request->json ? TERMINAL_LIMIT : SIZE_MAX;
+	if (!request->flamegraph || strcmp(request->flamegraph, "-") != 0)
+		(request->json ? diff_print_json : diff_print)(diff);
+	fflush(stdout);
+	return (!request->flamegraph || draw(request, error)) && check_regressions(request, error);
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "shares", no_argument, NULL, 's' },
+		{ "fail-above", required_argument, NULL, 'f' },
+		{ "flamegraph", required_argument, NULL, 'g' },
+		{ "limit", required_argument, NULL, 'n' },
+		{ "min-percent", required_argument, NULL, 'm' },
+		{ "json", no_argument, NULL, 'j' },
+		FILTER_OPTIONS,
+		{ 0 },
+	};
+	struct request request = { .fail_above = INFINITY };
+	int option, status = EXIT_SUCCESS;
+	struct error error;
+
+	do
+		option = selection_next_option(&request.selection, argc, argv, "n:", options,
+					       &status);
+	while (option != OPTION_END && take_option(&request, option, &status));
+	if (option == OPTION_END && !take_sides(&request, argv + optind, argc - optind))
+		status = command_misused("name two profiles, or several runs as OLD.. vs NEW..");
+	else if (option == OPTION_END && !compare(&request, &error))
+		status = command_fail(&error);
+	word_list_deinit(&request.doubts);
+	comparison_deinit(&request.comparison);
+	selection_deinit(&request.selection);
+	return status;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "show what got slower or faster between recordings",
+	.help = "Usage: ringprof diff [OPTION..] [FILTER..] [OLD NEW]\n"
+		"       ringprof diff [OPTION..] [FILTER..] OLD.. vs NEW..\n"
+		"\n"
+		"Compares the total time, and each function's own, matched by name. A * marks a\n"
+		"change that exceeds sampling noise and, given several runs a side, the spread\n"
+		"between runs. By default it compares " DEFAULT_PROFILE ".old with " DEFAULT_PROFILE
+		".\n"
+		"\n"
+		"Options:\n"
+		"  --shares              compare shares of the total, for runs of unequal work\n"
+		"  --fail-above PERCENT  exit 1 if a marked function, or the total, grew by more\n"
+		"  --flamegraph OUT      also draw the difference, as an HTML file\n"
+		"  -n, --limit ROWS      at most so many; 0 for all (on a terminal: 30)\n"
+		"  --min-percent P       ignore functions below this share on both sides\n"
+		"  --json                print one JSON object\n"
+		"\n" FILTER_HELP "\n"
+		"Examples:\n"
+		"  ringprof diff\n"
+		"  ringprof diff --flamegraph diff.html before.rprof after.rprof\n"
+		"  ringprof diff --fail-above 10 main-*.rprof vs branch-*.rprof\n",
+	.run = run,
+};

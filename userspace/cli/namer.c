@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/namer.h"
+
+#include "symbols/resolver.h"
+
+static void *open_names(int fd, const char *path)
+{
+	static const struct resolver_options options = { .opener = &opener_direct };
+	char *absolute = realpath(path, NULL);
+	struct resolver *resolver = resolver_create(fd, absolute ? absolute : path, 0, &options);
+
+	free(absolute);
+	return resolver;
+}
+
+static bool name_address(void *resolver, uint64_t address, uint32_t level, const char **function,
+			 const char **file, uint32_t *line)
+{
+	struct resolved resolved;
+
+	resolver_name(resolver, address, &resolved);
+	if (level >= resolved.count)
+		return false;
+	*function = resolved.sources[level].function;
+	*file = resolved.sources[level].file;
+	*line = resolved.sources[level].line;
+	return true;
+}
+
+static void close_names(void *resolver)
+{
+	resolver_destroy(resolver);
+}
+
+const struct namer resolver_namer = { open_names, name_address, close_names };

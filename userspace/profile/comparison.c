@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* doc/comparing.md explains the tests. */
+#include "profile/comparison.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "profile/statistics.h"
+
+/* Together, the chance that a comparison of equal programs marks anything: 1%. */
+#define FALSE_ALARM_TOTAL 0.002
+#define FALSE_ALARM_FUNCTIONS 0.008
+
+#define WHOLE_RUN SIZE_MAX /* in place of a function's number */
+
+/* Less what a compiler adds to its copies of a function, which differs from build to build. */
+static size_t lasting_length(const char *name)
+{
+	static const char *const suffixes[] = { " [clone .", ".isra.",	   ".constprop.", ".part.",
+						".cold",     ".lto_priv.", ".llvm." };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		const char *found = memmem(name, length, suffixes[i], strlen(suffixes[i]));
+		const char *after = found ? found + strlen(suffixes[i]) : NULL;
+
+		if (found && (!i || !*after || strchr(".0123456789", *after)))
+			length = (size_t)(found - name);
+	}
+	return length;
+}
+
+/* Addresses do not survive a rebuild, so a module's unnamed code is compared as a whole. */
+static size_t find_change(struct comparison *comparison, const struct function *function)
+{
+	const char *module = text_basename(function->module);
+	char where = function->code == CODE_KERNEL ? 'k' : 'u';
+	char *key = function->named || function->code == CODE_NONE ?
+			    alloc_printf("%c%.*s", where, (int)lasting_length(function->name),
+					 function->name) :
+			    alloc_printf("%c[unnamed in %s]", where, module);
+	uint32_t id = interner_add(&comparison->names, key, strlen(key));
+
+	if (id == comparison->changes.count) {
+		struct change change = {
+			.name = (const char *)comparison->names.entries.items[id].data + 1,
+			.module = arena_copy(&comparison->arena, function->module,
+					     strlen(function->module)),
+		};
+
+		vec_push(&comparison->changes, change);
+	}
+	free(key);
+	return id;
+}
+
+static void observe(struct observation *observation, double weight)
+{
+	observation->sum += weight;
+	observation->squares += weight * weight;
+}
+
+bool comparison_add_run(struct comparison *comparison, enum side side, const struct view *view,
+			struct error *error)
+{
+	if (!comparison->kind) {
+		comparison->kind = arena_copy(&comparison->arena, view->kind, strlen(view->kind));
+		comparison->measure = view->measure;
+	}
+	if (strcmp(comparison->kind, view->kind) != 0 || comparison->measure != view->measure) {
+		error_set(error, "cannot compare %s events with %s events", comparison->kind,
+			  view->kind);
+		return error_advise(error, "Name a kind that every profile has, with --event.");
+	}
+
+	size_t *by_stack = alloc_zeroed(profile_stack_count(view->profile), sizeof(*by_stack));
+	struct run run = { .side = side, .unit = (double)view->unit };
+
+	vec_for_each(used, &view->stacks)
+		by_stack[used->stack] = find_change(comparison, view_function(view, used->leaf));
+	vec_extend(&run.functions, comparison->changes.count + 1);
+	vec_for_each(event, &view->events) {
+		observe(&run.total, (double)(*event)->weight);
+		observe(&run.functions.items[by_stack[(*event)->stack]], (double)(*event)->weight);
+	}
+	vec_push(&comparison->runs, run);
+	comparison->run_counts[side]++;
+	free(by_stack);
+	return true;
+}
+
+/* One function, or the total, over the runs of one side. */
+struct sample {
+	double runs, mean;
+	double noise;  /* the variance that sampling gives one run */
+	double spread; /* the sum of the runs' squared distances from the mean */
+	double events; /* how many of equal weight would be as precise */
+	double yield;  /* the events expected for each unit of the mean */
+};
+
+static struct observation observed(const struct run *run, size_t function)
+{
+	if (function == WHOLE_RUN)
+		return run->total;
+	return function < run->functions.count ? run->functions.items[function] :
+						 (struct observation){ 0 };
+}
+
+static struct sample summarize(const struct comparison *comparison, size_t function, enum side side)
+{
+	bool shares = comparison->shares && function != WHOLE_RUN;
+	struct observation own = { 0 }, all = { 0 };
+	struct sample sample = { 0 };
+	double exposure = 0, unit = 1;
+
+	vec_for_each(run, &comparison->runs) {
+		if (run->side != side)
+			continue;
+
+		struct observation seen = observed(run, function);
+		double divisor = shares ? fmax(run->total.sum, 1) : 1;
+		double value = seen.sum / divisor, step = value - sample.mean;
+
+		sample.mean += step / ++sample.runs;
+		sample.spread += step * (value - sample.mean);
+		sample.noise += seen.squares / divisor / divisor;
+		own = (struct observation){ own.sum + seen.sum, own.squares + seen.squares };
+		all = (struct observation){ all.sum + run->total.sum,
+					    all.squares + run->total.squares };
+		exposure += divisor;
+		unit = run->unit;
+	}
+
+	double weight = own.sum > 0 ? own.squares / own.sum :
+			all.sum > 0 ? all.squares / all.sum :
+				      unit;
+
+	sample.noise /= sample.runs;
+	sample.events = own.sum / weight;
+	sample.yield = exposure / weight;
+	return sample;
+}
+
+struct evidence {
+	struct sample old, new;
+	double chance;	/* that an event is the new side's, if nothing changed */
+	double wander;	/* the variance between runs beyond sampling's, over the mean squared */
+	double degrees; /* of freedom in that estimate */
+};
+
+static struct evidence gather(const struct comparison *comparison, size_t function)
+{
+	struct evidence evidence = { .old = summarize(comparison, function, SIDE_OLD),
+				     .new = summarize(comparison, function, SIDE_NEW) };
+	const struct sample *sides[] = { &evidence.old, &evidence.new };
+
+	evidence.chance = evidence.new.yield / (evidence.old.yield + evidence.new.yield);
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		const struct sample *side = sides[i];
+
+		if (side->mean <= 0)
+			continue;
+		evidence.wander +=
+			(side->spread - (side->runs - 1) * side->noise) / side->mean / side->mean;
+		evidence.degrees += side->runs - 1;
+	}
+	evidence.wander = evidence.degrees > 0 ? fmax(0, evidence.wander / evidence.degrees) : 0;
+	return evidence;
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+	return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+/* A few runs may agree by luck, so no function is taken to be steadier than the typical one. */
+static double typical_wander(const struct evidence *all, size_t count)
+{
+	enum { WELL_SAMPLED = 100 };
+	VEC(double) wanders = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		if (all[i].old.events >= WELL_SAMPLED && all[i].new.events >= WELL_SAMPLED)
+			vec_push(&wanders, all[i].wander);
+	vec_sort(&wanders, compare_doubles);
+
+	double median = wanders.count ? wanders.items[(wanders.count - 1) / 2] : 0;
+
+	vec_free(&wanders);
+	return median;
+}
+
+static void weigh(const struct evidence *evidence, double least_wander, struct change *change)
+{
+	const struct sample *before = &evidence->old, *after = &evidence->new;
+	double between =
+		fmax(evidence->wander, least_wander) * (before->mean * before->mean / before->runs +
+							after->mean * after->mean / after->runs);
+
+	change->mean[SIDE_OLD] = before->mean;
+	change->mean[SIDE_NEW] = after->mean;
+	change->p_value = binomial_p_value(after->events, before->events, evidence->chance);
+	if (between <= 0 || evidence->degrees <= 0)
+		return;
+
+	/* Only the part between runs is uncertain, which adds degrees of freedom (Satterthwaite).
+	 */
+	double variance = between + before->noise / before->runs + after->noise / after->runs;
+	double degrees = evidence->degrees * pow(variance / between, 2);
+
+	change->p_value =
+		fmax(change->p_value,
+		     student_p_value((after->mean - before->mean) / sqrt(variance), degrees));
+}
+
+/* One that could not be significant with all its events on one side risks no false alarm. */
+static bool is_testable(const struct evidence *evidence)
+{
+	double rarer = fmin(evidence->chance, 1 - evidence->chance);
+
+	return pow(rarer, evidence->old.events + evidence->new.events) < FALSE_ALARM_FUNCTIONS;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+	double size_a = fabs(a->mean[SIDE_NEW] - a->mean[SIDE_OLD]);
+	double size_b = fabs(b->mean[SIDE_NEW] - b->mean[SIDE_OLD]);
+
+	if (a->significant != b->significant)
+		return a->significant ? -1 : 1;
+	return size_a != size_b ? COMPARE(size_b, size_a) : strcmp(a->name, b->name);
+}
+
+void comparison_judge(struct comparison *comparison)
+{
+	size_t count = comparison->changes.count;
+	struct evidence *all = alloc_zeroed(count, sizeof(*all));
+	struct evidence total = gather(comparison, WHOLE_RUN);
+
+	comparison->total = (struct change){ .name = "Total", .module = "" };
+	weigh(&total, 0, &comparison->total);
+	comparison->total.significant = comparison->total.p_value < FALSE_ALARM_TOTAL;
+	for (size_t i = 0; i < count; i++) {
+		all[i] = gather(comparison, i);
+		comparison->tested += is_testable(&all[i]);
+	}
+
+	double least_wander = typical_wander(all, count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct change *change = &comparison->changes.items[i];
+
+		weigh(&all[i], least_wander, change);
+		change->significant =
+			is_testable(&all[i]) &&
+			change->p_value * (double)comparison->tested < FALSE_ALARM_FUNCTIONS;
+	}
+	vec_sort(&comparison->changes, compare_changes);
+	free(all);
+}
+
+void comparison_deinit(struct comparison *comparison)
+{
+	vec_for_each(run, &comparison->runs)
+		vec_free(&run->functions);
+	vec_free(&comparison->runs);
+	vec_free(&comparison->changes);
+	interner_deinit(&comparison->names);
+	arena_deinit(&comparison->arena);
+}
+
+double change_percent(const struct change *change)
+{
+	double old = change->mean[SIDE_OLD], new = change->mean[SIDE_NEW];
+
+	return old > 0 ? 100 * (new - old) / old : new > 0 ? INFINITY : 0;
+}
+
+bool change_reaches(const struct comparison *comparison, const struct change *change,
+		    double percent)
+{
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		double whole = comparison->shares ? 1 : comparison->total.mean[side];
+
+		if (whole > 0 && 100 * change->mean[side] >= percent * whole)
+			return true;
+	}
+	return percent <= 0;
+}

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Each function's own time in old and new runs, and whether it changed by more than noise. */
+#pragma once
+
+#include "profile/view.h"
+
+enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
+
+/* The weights of some events. Their squares estimate the variance that sampling gives the sum. */
+struct observation {
+	double sum, squares;
+};
+
+struct run {
+	enum side side;
+	struct observation total;
+	double unit;
+	VEC(struct observation) functions; /* those beyond its count are zero */
+};
+
+struct change {
+	const char *name, *module;
+	double mean[SIDE_COUNT]; /* weight in a run; or, when comparing shares, a fraction */
+	double p_value;		 /* before allowing for the number of functions */
+	bool significant;
+};
+
+/* Starts zeroed. Add the runs, at least one a side, and then judge them. */
+struct comparison {
+	bool shares;
+	size_t run_counts[SIDE_COUNT];
+	const char *kind;
+	enum measure measure;
+
+	struct change total;	    /* always of weights */
+	VEC(struct change) changes; /* significant ones first, then by size */
+	size_t tested;		    /* how many functions had the samples to show a change */
+
+	/* Private. */
+	VEC(struct run) runs;
+	struct interner names;
+	struct arena arena;
+};
+
+/* The view is not needed afterwards. Fails if its events are not of the earlier runs' kind. */
+bool comparison_add_run(struct comparison *comparison, enum side side, const struct view *view,
+			struct error *error);
+void comparison_judge(struct comparison *comparison);
+void comparison_deinit(struct comparison *comparison);
+
+/* Of the old value. Infinite for what is new. */
+double change_percent(const struct change *change);
+/* Whether it is at least so much of either side's total. */
+bool change_reaches(const struct comparison *comparison, const struct change *change,
+		    double percent);

@@ -1,0 +1,363 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "report/annotation.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "report/header.h"
+#include "report/labels.h"
+
+enum { HOTTEST_SHOWN = 5, CONTEXT_LINES = 4, LONGEST_COLD_RUN = 30 };
+
+/* A line or an instruction, as it is shown. */
+struct item {
+	uint64_t self, total;
+	const char *file, *text;
+	uint32_t line;
+	uint64_t address;
+};
+
+struct items {
+	VEC_FIELDS(struct item);
+};
+
+static const char *line_text(const struct annotation *annotation, const char *file, uint32_t line)
+{
+	return source_file_line(source_texts_find(annotation->sources, file), line);
+}
+
+static struct item spot_item(const struct annotation *annotation, const struct spot *spot)
+{
+	const struct view *view = annotation->heat->view;
+	const struct entry *entry = view_entry(view, spot->entry);
+	const char *file = profile_string(view->profile, entry->file);
+
+	return (struct item){ spot->self,  spot->total,
+			      file,	   line_text(annotation, file, entry->line),
+			      entry->line, entry->address };
+}
+
+static struct item instruction_item(const struct instruction *instruction)
+{
+	return (struct item){ instruction->self, instruction->total, instruction->file,
+			      instruction->text, instruction->line,  instruction->address };
+}
+
+static int compare_heat(const void *left, const void *right)
+{
+	const struct item *a = left, *b = right;
+
+	if (a->self != b->self)
+		return COMPARE(b->self, a->self);
+	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->address, b->address);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct item *a = left, *b = right;
+
+	return a->file != b->file ? strcmp(a->file, b->file) : COMPARE(a->line, b->line);
+}
+
+/* These two give the hottest first. */
+static struct items find_lines(const struct annotation *annotation)
+{
+	struct items lines = { 0 };
+
+	vec_for_each(spot, &annotation->heat->lines)
+		vec_push(&lines, spot_item(annotation, spot));
+	return lines;
+}
+
+static struct items find_instructions(const struct annotation *annotation)
+{
+	struct items sampled = { 0 };
+
+	if (annotation->disassembly) {
+		vec_for_each(instruction, &annotation->disassembly->instructions)
+			if (instruction->total)
+				vec_push(&sampled, instruction_item(instruction));
+	} else {
+		vec_for_each(spot, &annotation->heat->addresses) {
+			vec_push(&sampled, spot_item(annotation, spot));
+			sampled.items[sampled.count - 1].text = "";
+		}
+	}
+	vec_sort(&sampled, compare_heat);
+	return sampled;
+}
+
+static double share(const struct heat *heat, uint64_t weight)
+{
+	return heat->total ? 100.0 * (double)weight / (double)heat->total : 0;
+}
+
+/* Builds a table of shares, a place and a text. */
+struct listing {
+	const struct annotation *annotation;
+	struct table *table;
+	struct item hottest;
+	size_t hottest_row;
+};
+
+static void add_columns(struct table *table, const char *place, const char *text)
+{
+	table_add_number_column(table, "Self");
+	table_add_number_column(table, "Total");
+	table_add_number_column(table, place);
+	table_add_text_column(table, text, FIT_START);
+}
+
+static enum style add_shares(struct listing *listing, const struct item *item)
+{
+	const struct heat *heat = listing->annotation->heat;
+	enum style style = style_for_percent(share(heat, item->self));
+
+	if (item->total && compare_heat(item, &listing->hottest) < 0) {
+		listing->hottest = *item;
+		listing->hottest_row = table_row_count(listing->table);
+	}
+	table_add_percent(listing->table, style, share(heat, item->self));
+	table_add_percent(listing->table, STYLE_PLAIN, share(heat, item->total));
+	return style;
+}
+
+static void add_remark(struct listing *listing, enum style style, const char *text)
+{
+	add_shares(listing, &(struct item){ 0 });
+	table_add(listing->table, style, "");
+	table_add(listing->table, style, text);
+}
+
+static void add_line(struct listing *listing, const struct item *line)
+{
+	enum style style = add_shares(listing, line);
+
+	table_addf(listing->table, STYLE_DIM, "%u", line->line);
+	table_add(listing->table, style, line->text);
+}
+
+static void add_instruction(struct listing *listing, const struct item *instruction)
+{
+	enum style style = add_shares(listing, instruction);
+
+	table_addf(listing->table, STYLE_DIM, "%" PRIx64, instruction->address);
+	table_add(listing->table, style, instruction->text);
+}
+
+static void add_cold_lines(struct listing *listing, const char *path, uint64_t first, uint64_t end)
+{
+	const struct source_file *file = source_texts_find(listing->annotation->sources, path);
+
+	for (uint64_t line = first; line < end && line <= file->lines.count; line++)
+		add_line(listing, &(struct item){ .line = (uint32_t)line,
+						  .text = source_file_line(file, (uint32_t)line) });
+}
+
+/* A file is listed whole; a function from a little before its first sample to just after. */
+static void list_source(struct listing *listing)
+{
+	uint64_t context = listing->annotation->heat->file ? UINT32_MAX : CONTEXT_LINES;
+	struct items lines = find_lines(listing->annotation);
+	uint64_t next = 1; /* the first line not yet listed */
+
+	add_columns(listing->table, "Line", "Source");
+	vec_sort(&lines, compare_places);
+	vec_for_each(line, &lines) {
+		bool opens = line == lines.items || line[-1].file != line->file;
+		bool closes = line == lines.items + lines.count - 1 || line[1].file != line->file;
+
+		if (opens) {
+			add_remark(listing, STYLE_CYAN, line->file);
+			next = line->line > context ? line->line - context : 1;
+		} else if (line->line - next > LONGEST_COLD_RUN + 2 * context) {
+			add_cold_lines(listing, line->file, next, next + context);
+			add_remark(listing, STYLE_DIM, "..");
+			next = line->line - context;
+		}
+		add_cold_lines(listing, line->file, next, line->line);
+		add_line(listing, line);
+		next = (uint64_t)line->line + 1;
+		if (closes)
+			add_cold_lines(listing, line->file, next, next + context);
+	}
+	vec_free(&lines);
+}
+
+static void add_place(struct listing *listing, enum style style, const char *file, uint32_t line)
+{
+	const char *text = line_text(listing->annotation, file, line);
+
+	table_addf(listing->table, STYLE_CYAN, "%s:%u", text_basename(file), line);
+	table_add(listing->table, style, text + strspn(text, " "));
+}
+
+static void list_instructions(struct listing *listing)
+{
+	const struct instruction *previous = NULL;
+
+	add_columns(listing->table, "Where", "Source and instructions");
+	vec_for_each(instruction, &listing->annotation->disassembly->instructions) {
+		struct item item = instruction_item(instruction);
+
+		if (previous && instruction->after_gap)
+			add_remark(listing, STYLE_DIM, "..");
+		if (item.line && (!previous || previous->line != item.line ||
+				  strcmp(previous->file, item.file) != 0)) {
+			add_shares(listing, &(struct item){ 0 });
+			add_place(listing, STYLE_CYAN, item.file, item.line);
+		}
+		add_instruction(listing, &item);
+		table_set_lead(listing->table, "    ");
+		previous = instruction;
+	}
+}
+
+static void list_addresses(struct listing *listing)
+{
+	struct items sampled = find_instructions(listing->annotation);
+
+	add_columns(listing->table, "Address", "");
+	vec_for_each(item, &sampled)
+		add_instruction(listing, item);
+	vec_free(&sampled);
+}
+
+size_t annotation_fill_table(const struct annotation *annotation, struct table *table)
+{
+	struct listing listing = { .annotation = annotation, .table = table };
+
+	if (annotation->disassembly)
+		list_instructions(&listing);
+	else if (annotation->heat->lines.count)
+		list_source(&listing);
+	else
+		list_addresses(&listing);
+	return listing.hottest_row;
+}
+
+void annotation_find_doubts(const struct annotation *annotation, struct word_list *doubts)
+{
+	const struct heat *heat = annotation->heat;
+	struct items lines = find_lines(annotation);
+
+	if (!lines.count)
+		vec_push(doubts, alloc_string("No lines were recorded for it: build it with -g or "
+					      "install its debug package, and record again."));
+	vec_sort(&lines, compare_places);
+	vec_for_each(line, &lines) {
+		const struct source_file *file = source_texts_find(annotation->sources, line->file);
+
+		if (line > lines.items && line[-1].file == line->file)
+			continue;
+		if (!file->lines.count)
+			vec_push(doubts, alloc_printf("Cannot read %s: say where it is now with "
+						      "--source-dir.",
+						      line->file));
+		else if (file->modified > profile_end(heat->view->profile))
+			vec_push(doubts,
+				 alloc_printf(
+					 "%s is newer than the recording: lines may have moved.",
+					 text_basename(line->file)));
+	}
+	vec_free(&lines);
+}
+
+static void print_hottest(const struct annotation *annotation, bool of_lines,
+			  const struct terminal *terminal)
+{
+	struct items items = of_lines ? find_lines(annotation) : find_instructions(annotation);
+	struct table table = { 0 };
+	struct listing listing = { .annotation = annotation, .table = &table };
+
+	add_columns(&table, of_lines ? "Line" : "Address",
+		    of_lines ? "Hottest lines" : "Hottest instructions");
+	for (size_t i = 0; i < items.count && i < HOTTEST_SHOWN; i++) {
+		const struct item *item = &items.items[i];
+
+		if (of_lines)
+			add_place(&listing, add_shares(&listing, item), item->file, item->line);
+		else
+			add_instruction(&listing, item);
+	}
+	if (items.count) {
+		table_print(&table, terminal);
+		fputc('\n', terminal->out);
+	}
+	table_deinit(&table);
+	vec_free(&items);
+}
+
+void annotation_print(const struct annotation *annotation, const struct terminal *terminal)
+{
+	const struct heat *heat = annotation->heat;
+	char *amount = header_amount(heat->view, heat->total);
+	struct word_list doubts = { 0 };
+	struct table table = { 0 };
+
+	terminal_say(terminal, STYLE_BOLD, "%s", heat->function ? heat->function : heat->file);
+	terminal_say(terminal, STYLE_PLAIN, "%s, %.2f%% of all; the shares below are of this.",
+		     amount, view_percent(heat->view, heat->total));
+	header_find_doubts(heat->view, &doubts);
+	annotation_find_doubts(annotation, &doubts);
+	vec_for_each(doubt, &doubts)
+		terminal_say(terminal, STYLE_YELLOW, "%s", *doubt);
+	fputc('\n', terminal->out);
+	print_hottest(annotation, true, terminal);
+	if (annotation->disassembly)
+		print_hottest(annotation, false, terminal);
+	annotation_fill_table(annotation, &table);
+	table_print(&table, terminal);
+	table_deinit(&table);
+	word_list_deinit(&doubts);
+	free(amount);
+}
+
+static void print_items_json(const struct annotation *annotation, bool of_lines, FILE *out)
+{
+	struct items items = of_lines ? find_lines(annotation) : find_instructions(annotation);
+	const struct heat *heat = annotation->heat;
+
+	fprintf(out, ",\n  \"%s\": [", of_lines ? "lines" : "instructions");
+	for (size_t i = 0; i < items.count; i++) {
+		const struct item *item = &items.items[i];
+
+		fprintf(out, "%s{", json_separator(i));
+		if (!of_lines)
+			fprintf(out, "\"address\": \"0x%" PRIx64 "\", ", item->address);
+		fputs("\"file\": ", out);
+		text_write_json(out, item->file);
+		fprintf(out, ", \"line\": %u, \"text\": ", item->line);
+		text_write_json(out, item->text);
+		fprintf(out,
+			", \"self\": %" PRIu64 ", \"self_percent\": %.4f, \"total\": %" PRIu64
+			", \"total_percent\": %.4f}",
+			view_count(heat->view, item->self), share(heat, item->self),
+			view_count(heat->view, item->total), share(heat, item->total));
+	}
+	fputs("\n  ]", out);
+	vec_free(&items);
+}
+
+void annotation_print_json(const struct annotation *annotation, FILE *out)
+{
+	const struct heat *heat = annotation->heat;
+	struct word_list doubts = { 0 };
+
+	fputs("{\n", out);
+	header_print_json(heat->view, out);
+	fprintf(out, "  \"target\": {\"%s\": ", heat->function ? "function" : "file");
+	text_write_json(out, heat->function ? heat->function : heat->file);
+	fputs(", ", out);
+	weight_print_json(heat->view, "self", heat->self, out);
+	fputs(", ", out);
+	weight_print_json(heat->view, "total", heat->total, out);
+	fputs(", \"warnings\": ", out);
+	annotation_find_doubts(annotation, &doubts);
+	words_print_json(&doubts, out);
+	fputc('}', out);
+	print_items_json(annotation, true, out);
+	print_items_json(annotation, false, out);
+	fputs("\n}\n", out);
+	word_list_deinit(&doubts);
+}

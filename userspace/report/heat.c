@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "report/heat.h"
+
+#include <stdio.h>
+
+static bool is_whole(const char *name, const char *target)
+{
+	return !strcmp(name, target);
+}
+
+/* "run" or "Job::run" for "app::Job::run(int) const", "int run<int>()" and "run.isra.0". */
+static bool is_short_name(const char *name, const char *target)
+{
+	for (const char *at = name; *at && (at = strstr(at, target)); at++) {
+		char after = at[strlen(target)];
+
+		if ((at == name || strchr(":. ", at[-1])) && strchr("(<.", after))
+			return true;
+	}
+	return false;
+}
+
+static bool is_path_end(const char *path, const char *target)
+{
+	size_t length = strlen(path);
+
+	target += strncmp(target, "./", 2) ? 0 : 2;
+	if (length < strlen(target))
+		return *path && is_path_end(target, path);
+
+	const char *end = path + length - strlen(target);
+
+	return !strcmp(end, target) && (end == path || end[-1] == '/');
+}
+
+static bool is_part(const char *name, const char *target)
+{
+	return strstr(name, target);
+}
+
+static const char *entry_file(const struct view *view, uint32_t entry)
+{
+	return profile_string(view->profile, view_entry(view, entry)->file);
+}
+
+static bool *find_used_entries(const struct view *view)
+{
+	bool *used = alloc_zeroed(view->entries.count, sizeof(*used));
+	struct path path = { 0 };
+
+	vec_for_each(stack, &view->stacks) {
+		view_expand(view, stack->stack, &path);
+		vec_for_each(entry, &path)
+			used[*entry] = view_entry(view, *entry)->code != CODE_NONE;
+	}
+	vec_free(&path);
+	return used;
+}
+
+struct candidates {
+	const char *names[5];
+	size_t count;
+};
+
+static void offer(struct candidates *candidates, const char *name)
+{
+	for (size_t i = 0; i < candidates->count; i++)
+		if (!strcmp(candidates->names[i], name))
+			return;
+	if (candidates->count < ARRAY_SIZE(candidates->names))
+		candidates->names[candidates->count++] = name;
+}
+
+static bool refuse(const struct candidates *candidates, const char *target, struct error *error)
+{
+	char list[sizeof(error->remedy)] = "";
+
+	if (!candidates->count) {
+		error_set(error,
+			  "cannot annotate '%s': no such function or source file was sampled",
+			  target);
+		return error_advise(error, "See 'ringprof report' for the functions, and "
+					   "'ringprof report --by file' for the files.");
+	}
+	for (size_t i = 0, used = 0; i < candidates->count && used < sizeof(list); i++)
+		used += (size_t)snprintf(list + used, sizeof(list) - used, "%s'%s'", i ? ", " : "",
+					 candidates->names[i]);
+	error_set(error, "cannot annotate '%s': several names match it", target);
+	return error_advise(error, "Give more of the name, as in %s.", list);
+}
+
+static bool find_target(struct heat *heat, const char *target, struct error *error)
+{
+	static const struct {
+		bool (*matches)(const char *name, const char *target);
+		bool of_file;
+	} rules[] = {
+		{ is_whole, false },	  { is_whole, true }, { is_path_end, true },
+		{ is_short_name, false }, { is_part, false },
+	};
+	const struct view *view = heat->view;
+	struct candidates candidates = { 0 };
+	bool *used = find_used_entries(view);
+
+	for (size_t i = 0; i < ARRAY_SIZE(rules) && !candidates.count && *target; i++) {
+		for (uint32_t id = 0; id < view->entries.count; id++) {
+			const char *name = rules[i].of_file ? entry_file(view, id) :
+							      view_function(view, id)->name;
+
+			if (used[id] && rules[i].matches(name, target))
+				offer(&candidates, name);
+		}
+		*(rules[i].of_file ? &heat->file : &heat->function) = candidates.names[0];
+	}
+	free(used);
+	return candidates.count == 1 || refuse(&candidates, target, error);
+}
+
+bool heat_covers(const struct heat *heat, const char *function, const char *file)
+{
+	return heat->function ? !strcmp(heat->function, function) : !strcmp(heat->file, file);
+}
+
+/* Finds spots by a key of two words, and counts each once in a stack. */
+struct gatherer {
+	struct spots *spots;
+	struct interner keys;
+	VEC(const struct used_stack *) last;
+};
+
+static void gather(struct gatherer *gatherer, uint64_t where, uint64_t place, uint32_t entry,
+		   const struct used_stack *stack, bool is_self)
+{
+	uint64_t key[] = { where, place };
+	uint32_t id = interner_add(&gatherer->keys, key, sizeof(key));
+
+	if (id >= gatherer->last.count) {
+		vec_push(gatherer->spots, (struct spot){ .entry = entry });
+		vec_push(&gatherer->last, NULL);
+	}
+	gatherer->spots->items[id].self += is_self ? stack->weight : 0;
+	gatherer->spots->items[id].total += gatherer->last.items[id] == stack ? 0 : stack->weight;
+	gatherer->last.items[id] = stack;
+}
+
+static int compare_spots(const void *left, const void *right)
+{
+	const struct spot *a = left, *b = right;
+
+	if (a->self != b->self)
+		return COMPARE(b->self, a->self);
+	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->entry, b->entry);
+}
+
+static void gatherer_finish(struct gatherer *gatherer)
+{
+	vec_sort(gatherer->spots, compare_spots);
+	interner_deinit(&gatherer->keys);
+	vec_free(&gatherer->last);
+}
+
+bool heat_init(struct heat *heat, const struct view *view, const char *target, struct error *error)
+{
+	*heat = (struct heat){ .view = view };
+	if (!find_target(heat, target, error))
+		return false;
+
+	struct gatherer lines = { .spots = &heat->lines },
+			addresses = { .spots = &heat->addresses };
+	bool *covered = alloc_zeroed(view->entries.count, sizeof(*covered));
+	struct path path = { 0 };
+
+	for (uint32_t id = 0; id < view->entries.count; id++)
+		covered[id] =
+			heat_covers(heat, view_function(view, id)->name, entry_file(view, id));
+	vec_for_each(stack, &view->stacks) {
+		bool is_self = true, found = false;
+
+		view_expand(view, stack->stack, &path);
+		for (size_t i = path.count; i--;) {
+			uint32_t id = path.items[i];
+			const struct entry *entry = view_entry(view, id);
+
+			if (covered[id] && entry->line)
+				gather(&lines, entry->file, entry->line, id, stack, is_self);
+			if (covered[id]) {
+				gather(&addresses, entry->module, entry->address, id, stack,
+				       is_self);
+				heat->self += is_self ? stack->weight : 0;
+				found = true;
+			}
+			is_self &= entry->inlined && !covered[id];
+		}
+		heat->total += found ? stack->weight : 0;
+	}
+	gatherer_finish(&lines);
+	gatherer_finish(&addresses);
+	vec_free(&path);
+	free(covered);
+	return true;
+}
+
+void heat_deinit(struct heat *heat)
+{
+	vec_free(&heat->lines);
+	vec_free(&heat->addresses);
+}

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* How a function's time, or a source file's, is spread over its lines and addresses. */
+#pragma once
+
+#include "profile/view.h"
+
+/* Self includes what was inlined there. Total adds what was called from there. */
+struct spot {
+	uint32_t entry; /* one of those at this line or address */
+	uint64_t self, total;
+};
+
+struct spots {
+	VEC_FIELDS(struct spot);
+};
+
+struct heat {
+	const struct view *view;
+	const char *function, *file; /* one is NULL; the other is the full name, from the view */
+	uint64_t self, total;
+	struct spots lines, addresses; /* hottest first */
+};
+
+/*
+ * The target is a function's name, with or without its arguments; or a source file's path, or the
+ * end of one; or part of one function's name. After a failure there is nothing to release.
+ */
+bool heat_init(struct heat *heat, const struct view *view, const char *target, struct error *error);
+void heat_deinit(struct heat *heat);
+
+/* Whether a place in the source is part of what is annotated. */
+bool heat_covers(const struct heat *heat, const char *function, const char *file);

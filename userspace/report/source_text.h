@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Source files, each read once, as lines that are safe to show. */
+#pragma once
+
+#include "profile/filter.h"
+
+struct source_file {
+	VEC(const char *) lines; /* none if it was not found */
+	uint64_t modified;	 /* nanoseconds since 1970 */
+};
+
+/* Starts zeroed. */
+struct source_texts {
+	const struct word_list *directories; /* searched first, for ever shorter ends of a path */
+	struct interner paths;
+	VEC(struct source_file *) files;
+	struct arena arena;
+};
+
+const struct source_file *source_texts_find(struct source_texts *texts, const char *path);
+void source_texts_deinit(struct source_texts *texts);
+
+/* Counts from 1. Empty if there is no such line. */
+static inline const char *source_file_line(const struct source_file *file, uint32_t line)
+{
+	return line && line <= file->lines.count ? file->lines.items[line - 1] : "";
+}
+
+/* Opens a regular file to read, by a path that may be relative. Negative errno on failure. */
+int open_regular_file(const char *path);
