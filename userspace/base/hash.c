@@ -63,7 +63,7 @@ void map_remove(struct map *map, uint64_t key)
 
 	/* Pull back each later entry that the gap would cut off from its first choice. */
 	for (size_t at = (gap + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
-		size_t home = hash_word(map->slots[at].key) & mask;
+		size_t home = map_home(map->slots[at].key, mask);
 
 		if (((at - home) & mask) >= ((at - gap) & mask)) {
 			map->slots[gap] = map->slots[at];

@@ -30,12 +30,18 @@ struct map {
 	size_t capacity, count;
 };
 
+/* A key's first choice of slot. A product's best bits are its highest. */
+static inline size_t map_home(uint64_t key, size_t mask)
+{
+	return __builtin_bswap64(key * 0x9e3779b97f4a7c15) & mask;
+}
+
 /* The key's slot, or the free one where it would go. The map must not be empty. */
 static inline struct map_slot *map_probe(const struct map *map, uint64_t key)
 {
-	size_t mask = map->capacity - 1, at = hash_word(key) & mask;
+	size_t mask = map->capacity - 1, at = map_home(key, mask);
 
-	while (map->slots[at].key != key && map->slots[at].value)
+	while (__builtin_expect(map->slots[at].key != key, 0) && map->slots[at].value)
 		at = (at + 1) & mask;
 	return &map->slots[at];
 }

@@ -88,13 +88,22 @@ static bool is_realigned(const struct rule *rule)
 {
 	const struct place *fp = rule_find(rule, REGISTER_FP);
 
-	if (rule->cfa.kind != PLACE_EXPRESSION || !fp || fp->kind != PLACE_AT_EXPRESSION)
+	if (!fp || fp->kind != PLACE_AT_EXPRESSION)
 		return false;
 
 	const struct operation *last = &rule->operations[fp->offset + fp->length - 1];
 
 	return fp->length == 2 && last->opcode == DW_OP_bregx && last->number == REGISTER_FP &&
 	       !last->operand;
+}
+
+/* As in hand-written CFI that counts pushes the wrong way. What is there is stale. */
+static bool returns_from_below_sp(const struct rule *rule)
+{
+	const struct place *ip = rule_find(rule, REGISTER_IP);
+
+	return rule->cfa.kind == PLACE_REGISTER && rule->cfa.base == REGISTER_SP &&
+	       ip->kind == PLACE_AT_CFA && (int64_t)rule->cfa.offset + ip->offset < 0;
 }
 
 static bool reduce(Dwarf_Frame *frame, unsigned word_size, struct rule *rule)
@@ -107,7 +116,7 @@ static bool reduce(Dwarf_Frame *frame, unsigned word_size, struct rule *rule)
 		return false;
 	if (rule->kind == RULE_STOP)
 		return true;
-	if (!reduce_cfa(frame, word_size, rule))
+	if (!reduce_cfa(frame, word_size, rule) || returns_from_below_sp(rule))
 		return false;
 	for (int column = 0;; column++) {
 		uint8_t number = register_from_dwarf((uint64_t)column, word_size);

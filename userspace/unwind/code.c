@@ -61,6 +61,8 @@ uint64_t code_add_site(struct unwind_host *host, struct code *code, uint64_t off
 
 	uint64_t number = interner_add(&code->rules->distinct, &query.rule, rule_size(&query.rule));
 
+	vec_extend(&code->rules->shortcuts, number + 2);
+	code->rules->shortcuts.items[number + 1] = rule_shortcut(&query.rule);
 	site |= (number + 1) << 32;
 	map_put(&code->sites, site_key(offset, interrupted), site);
 	return site;
@@ -84,8 +86,10 @@ void code_deinit(struct code *code)
 {
 	code_close(code);
 	code_forget_sites(code);
-	if (code->rules)
-		interner_deinit(&code->rules->distinct);
+	if (!code->rules)
+		return;
+	interner_deinit(&code->rules->distinct);
+	vec_free(&code->rules->shortcuts);
 	free(code->rules);
 	code->rules = NULL;
 }

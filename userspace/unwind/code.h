@@ -6,8 +6,9 @@
 #include "unwind/unwind.h"
 
 struct code_rules {
-	struct interner distinct;   /* of struct rule */
-	struct rule_finder *finder; /* NULL while the file is closed */
+	struct interner distinct;	/* of struct rule */
+	VEC(struct shortcut) shortcuts; /* by a site's upper half */
+	struct rule_finder *finder;	/* NULL while the file is closed */
 	bool is_unreadable;
 };
 
@@ -26,9 +27,15 @@ static inline uint32_t site_frame(uint64_t site)
 	return (uint32_t)site;
 }
 
-static inline const struct rule *site_rule(const struct interned *rules, uint64_t site)
+static inline const struct rule *site_rule(const struct code *code, uint64_t site)
 {
-	return rules[(site >> 32) - 1].data;
+	return code->rules->distinct.entries.items[(site >> 32) - 1].data;
+}
+
+/* There is none for the site 0, which stands for an address that is not in the cache. */
+static inline const struct shortcut *site_shortcut(const struct shortcut *shortcuts, uint64_t site)
+{
+	return &shortcuts[site >> 32];
 }
 
 /* Adds and returns a site that is not in code->sites yet. */

@@ -127,7 +127,12 @@ static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *quer
 	if (x86_rule_can_throw(&query->rule)) {
 		struct excerpt code = read_around(finder, query, CODE_REACH);
 
-		if (x86_is_throwing(&code, next_instruction(query)))
+		if (!x86_is_throwing(&code, next_instruction(query)))
+			return true;
+		/* In its last instructions, nothing on the stack says where it came from. */
+		if (query->interrupted)
+			rule_init_stop(&query->rule, STACK_END_OTHER_STACK);
+		else
 			query->rule.flags |= RULE_THROWING;
 	}
 	return true;
@@ -148,10 +153,8 @@ static void find_for_planted_address(struct rule_finder *finder, const struct ex
 	struct rule *rule = &query->rule;
 
 	query->frame_address = address;
-	if (x86_is_signal_trampoline(code, address)) {
-		x86_signal_rule(rule);
+	if (x86_infer_signal(code, address, rule))
 		return;
-	}
 	if (find_in_eh_frame(finder, query) && rule->flags & RULE_SIGNAL)
 		return;
 	if (find_in_go_table(finder, query) && rule->end == STACK_END_COMPLETE)
@@ -270,9 +273,8 @@ void rule_finder_find(struct rule_finder *finder, struct rule_query *query)
 	if (!query->interrupted)
 		code = read_around(finder, query, CALL_REACH);
 	if (!query->interrupted &&
-	    (!x86_follows_call(&code, next) || x86_is_signal_trampoline(&code, next)))
+	    (!x86_follows_call(&code, next) || x86_infer_signal(&code, next, &query->rule)))
 		find_for_planted_address(finder, &code, query);
 	else if (!find_in_eh_frame(finder, query))
 		find_without_eh_frame(finder, query);
-	rule_choose_shortcut(&query->rule, finder->word_size);
 }

@@ -29,7 +29,7 @@ static bool search(struct stack_memory *memory, const uint8_t *from, const uint8
 
 		if (piece->address > address)
 			break;
-		if (piece->size && address - piece->address <= piece->size - size) {
+		if (piece->size >= size && address - piece->address <= piece->size - size) {
 			move_window(memory, piece);
 			return true;
 		}

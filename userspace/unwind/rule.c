@@ -4,13 +4,13 @@
 void rule_init(struct rule *rule, enum rule_kind kind)
 {
 	memset(rule, 0, offsetof(struct rule, operations));
-	rule->kind = (uint8_t)kind;
+	rule->kind = (uint16_t)kind;
 }
 
 void rule_init_stop(struct rule *rule, enum stack_end end)
 {
 	rule_init(rule, RULE_STOP);
-	rule->end = (uint8_t)end;
+	rule->end = (uint16_t)end;
 }
 
 void rule_init_frameless(struct rule *rule, int32_t depth, unsigned word_size)
@@ -43,22 +43,20 @@ void rule_save_at(struct rule *rule, uint8_t number, int32_t cfa_offset)
 		  (struct place){ .number = number, .kind = PLACE_AT_CFA, .offset = cfa_offset });
 }
 
-void rule_choose_shortcut(struct rule *rule, unsigned word_size)
+struct shortcut rule_shortcut(const struct rule *rule)
 {
 	const struct place *ip = rule_find(rule, REGISTER_IP), *fp = rule_find(rule, REGISTER_FP);
+	const struct place *cfa = &rule->cfa;
 
-	if (rule->kind != RULE_STEP || rule->flags || word_size != sizeof(uint64_t) ||
-	    rule->cfa.kind != PLACE_REGISTER || rule_find(rule, REGISTER_SP))
-		return;
-	if (!ip || ip->kind != PLACE_AT_CFA || ip->offset != -(int32_t)word_size)
-		return;
-	if (fp && (fp->kind != PLACE_AT_CFA || !fp->offset))
-		return;
-	rule->fp_offset = fp ? fp->offset : 0;
-	if (rule->cfa.base == REGISTER_SP && rule->cfa.offset > 0)
-		rule->shortcut = SHORTCUT_SP;
-	else if (rule->cfa.base == REGISTER_FP)
-		rule->shortcut = SHORTCUT_FP;
+	if (rule->kind != RULE_STEP || rule->flags || rule_find(rule, REGISTER_SP) ||
+	    cfa->kind != PLACE_REGISTER || cfa->offset <= 0 ||
+	    (cfa->base != REGISTER_SP && cfa->base != REGISTER_FP) || ip->kind != PLACE_AT_CFA ||
+	    ip->offset != -(int32_t)sizeof(uint64_t) ||
+	    (fp && (fp->kind != PLACE_AT_CFA || fp->offset >= ip->offset)))
+		return (struct shortcut){ 0 };
+	return (struct shortcut){ .cfa_offset =
+					  cfa->base == REGISTER_SP ? cfa->offset : -cfa->offset,
+				  .fp_offset = fp ? fp->offset : 0 };
 }
 
 static enum outcome fetch(const struct rule *rule, const struct place *place,
@@ -99,6 +97,15 @@ static bool was_popped(const struct machine *machine)
 	return machine->registers[REGISTER_SP] - machine->missing_address - 1 < RED_ZONE_SIZE;
 }
 
+/* gcc's CFI for a realigned frame goes on counting from fp after that has been popped. */
+static bool has_left_realigned_frame(const struct rule *rule, const struct machine *machine)
+{
+	uint64_t sp = machine->registers[REGISTER_SP];
+
+	return rule->flags & RULE_REALIGNED && rule->cfa.kind == PLACE_REGISTER &&
+	       machine->registers[REGISTER_FP] - sp >= machine->cfa - sp;
+}
+
 enum outcome rule_apply(const struct rule *rule, uint32_t wanted, struct machine *machine)
 {
 	uint64_t values[USER_REGISTER_COUNT], cfa;
@@ -114,6 +121,9 @@ enum outcome rule_apply(const struct rule *rule, uint32_t wanted, struct machine
 		const struct place *place = &rule->saved[i];
 		uint32_t bit = REGISTER_BIT(place->number);
 
+		if (place->kind == PLACE_AT_EXPRESSION && place->number != REGISTER_IP &&
+		    has_left_realigned_frame(rule, machine))
+			continue;
 		if (!(wanted & bit)) {
 			known &= ~bit;
 			continue;

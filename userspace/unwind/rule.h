@@ -30,8 +30,14 @@ enum rule_flag {
 	RULE_THROWING = 1 << 6,	    /* a throw is overwriting the saved registers */
 };
 
-/* A step whose return address lies just below the frame address, by the register it counts from. */
-enum shortcut { SHORTCUT_NONE, SHORTCUT_SP, SHORTCUT_FP };
+/*
+ * The common rule in brief: a 64-bit return address just below a frame address that counts from sp
+ * or fp. It says nothing of other registers. Zeroed, it means that the rule is not of that kind.
+ */
+struct shortcut {
+	int32_t cfa_offset; /* from sp if positive; if negative, its magnitude counts from fp */
+	int32_t fp_offset;  /* of the saved fp, from the frame address; 0 if it is not saved */
+};
 
 enum place_kind {
 	PLACE_AT_CFA,	     /* in memory, at the frame address plus `offset` */
@@ -50,9 +56,9 @@ struct place {
 
 /* Start from a zeroed one: rules are compared as bytes, and stored only up to rule_size(). */
 struct rule {
-	struct place cfa;  /* PLACE_REGISTER or PLACE_EXPRESSION */
-	int32_t fp_offset; /* with a shortcut: from the frame address, or 0 if it is not saved */
-	uint8_t shortcut, kind, end, flags;
+	struct place cfa; /* PLACE_REGISTER or PLACE_EXPRESSION */
+	uint16_t kind, end;
+	uint32_t flags;
 	uint32_t saved_count, operation_count;
 	struct place saved[USER_REGISTER_COUNT]; /* the rest are unchanged, but sp is the cfa */
 	struct operation operations[RULE_MAX_OPERATIONS];
@@ -73,8 +79,7 @@ void rule_save(struct rule *rule, struct place place);
 void rule_save_at(struct rule *rule, uint8_t number, int32_t cfa_offset);
 /* NULL for a register that is unchanged. */
 const struct place *rule_find(const struct rule *rule, uint8_t number);
-/* The last thing done to a new rule. */
-void rule_choose_shortcut(struct rule *rule, unsigned word_size);
+struct shortcut rule_shortcut(const struct rule *rule);
 
 /*
  * Turns the machine's registers into the caller's, or fails and leaves them. Registers outside the

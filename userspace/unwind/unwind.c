@@ -19,10 +19,13 @@ struct walk {
 	const struct address_space *space;
 	const struct user_stack *stack;
 	struct machine machine;
-	uint32_t *frames, *frames_end; /* what has been written */
-	uint32_t tracked;	       /* the registers that steps restore */
-	bool interrupted;	       /* ip is the next instruction, not a return address */
-	bool by_frame_pointer;	       /* how the last step was made */
+	uint32_t *frames_start, *frames, *frames_end; /* filled from the end */
+	const struct mapping *recent[2];
+	uint64_t wanted; /* bytes that a shortcut needs, outside the window */
+	unsigned wanted_size;
+	uint32_t tracked;      /* the registers that steps restore */
+	bool interrupted;      /* ip is the next instruction, not a return address */
+	bool by_frame_pointer; /* how the last step was made */
 	bool switched_stacks;
 	bool needs_registers;
 	enum stack_end end;
@@ -40,87 +43,113 @@ static size_t depth(const struct walk *walk)
 	return (size_t)(walk->frames_end - walk->frames);
 }
 
-static inline bool load(struct stack_memory *memory, struct stack_window *window, uint64_t address,
-			uint64_t *word)
+/* Why cross_frames() returned. */
+enum obstacle { OBSTACLE_RULE, OBSTACLE_MAPPING, OBSTACLE_WINDOW };
+
+static enum obstacle want_bytes(struct walk *walk, const struct shortcut *shortcut,
+				uint64_t ip_slot)
 {
-	if (__builtin_expect(!stack_window_holds(window, address), 0)) {
-		if (!stack_memory_seek(memory, address, sizeof(*word)))
-			return false;
-		*window = memory->window;
-	}
-	*word = stack_window_word(window, address);
-	return true;
+	uint64_t cfa = walk->machine.memory.window.start + ip_slot + sizeof(uint64_t);
+
+	walk->wanted_size = shortcut->fp_offset ? -(unsigned)shortcut->fp_offset : sizeof(uint64_t);
+	walk->wanted = cfa - walk->wanted_size;
+	return OBSTACLE_WINDOW;
 }
 
-/* The frame at hand, in a form that the compiler keeps in registers. */
-struct position {
-	uint64_t address, sp, fp;
-	uint32_t *frames;
-	bool interrupted;
-};
-
-/* True if it left the mapping; false at a frame that step() must take. */
-static inline bool cross_mapping(struct walk *walk, const struct mapping *mapping,
-				 struct position *at)
+/*
+ * The hot loop: takes shortcuts within one mapping and one piece of the stack. It calls nothing, so
+ * that its state stays in registers. A slot is a word's offset in the window.
+ */
+static __attribute__((noinline)) enum obstacle cross_frames(struct walk *walk,
+							    const struct mapping *mapping)
 {
+	enum { WORD = sizeof(uint64_t) };
+	uint64_t *registers = walk->machine.registers;
 	const struct map sites = mapping->code->sites;
-	const uint32_t *limit = walk->frames_end - UNWIND_MAX_FRAMES;
-	struct stack_memory *memory = &walk->machine.memory;
-	struct stack_window window = memory->window;
+	const struct shortcut *shortcuts = mapping->code->rules->shortcuts.items;
+	const struct stack_window *window = &walk->machine.memory.window;
+	const uint8_t *bytes = window->bytes;
+	const uint64_t key_bias = site_key(-mapping->bias - 1, false);
+	uint32_t *frames = walk->frames;
+	uint64_t ip = registers[REGISTER_IP], slot = registers[REGISTER_SP] - WORD - window->start;
+	uint64_t key = site_key(ip - !walk->interrupted - mapping->bias, walk->interrupted);
+	enum obstacle obstacle = OBSTACLE_RULE;
 
-	if (!sites.count)
-		return false;
+	while (frames != walk->frames_start) {
+		uint64_t site = map_probe(&sites, key)->value;
+		const struct shortcut *shortcut = site_shortcut(shortcuts, site);
+		int64_t rise = shortcut->cfa_offset;
 
-	const struct interned *rules = mapping->code->rules->distinct.entries.items;
-
-	do {
-		uint64_t key = site_key(at->address - mapping->bias, at->interrupted);
-		uint64_t site = map_probe(&sites, key)->value, cfa, ip;
-
-		if (!site || at->frames == limit)
-			return false;
-
-		const struct rule *rule = site_rule(rules, site);
-
-		if (__builtin_expect(rule->shortcut == SHORTCUT_SP, 1)) {
-			cfa = at->sp + (uint64_t)rule->cfa.offset;
-		} else {
-			cfa = at->fp + (uint64_t)rule->cfa.offset;
-			if (rule->shortcut != SHORTCUT_FP || cfa <= at->sp)
-				return false;
+		if (__builtin_expect(rise <= 0, 0)) {
+			rise = (int64_t)(registers[REGISTER_FP] - (uint64_t)rise - WORD -
+					 window->start - slot);
+			if (!shortcut->cfa_offset || rise <= 0)
+				break;
 		}
 
-		uint64_t fp = at->fp;
+		uint64_t ip_slot = slot + (uint64_t)rise;
 
-		if (rule->fp_offset && !load(memory, &window, cfa + (uint64_t)rule->fp_offset, &fp))
-			return false;
-		if (!load(memory, &window, cfa - sizeof(ip), &ip))
-			return false;
-		*--at->frames = site_frame(site);
-		*at = (struct position){ ip - 1, cfa, fp, at->frames, false };
-	} while (at->address < mapping->end && at->address >= mapping->start);
-	return true;
+		if (__builtin_expect(ip_slot >= window->reach, 0)) {
+			obstacle = want_bytes(walk, shortcut, ip_slot);
+			break;
+		}
+		if (shortcut->fp_offset) {
+			int64_t fp_slot = (int64_t)ip_slot + WORD + shortcut->fp_offset;
+
+			if (__builtin_expect(fp_slot < 0, 0)) {
+				obstacle = want_bytes(walk, shortcut, ip_slot);
+				break;
+			}
+			memcpy(&registers[REGISTER_FP], bytes + fp_slot, WORD);
+		}
+		slot = ip_slot;
+		memcpy(&ip, bytes + slot, WORD);
+		*--frames = site_frame(site);
+		if (__builtin_expect(ip <= mapping->start || ip > mapping->end, 0)) {
+			obstacle = OBSTACLE_MAPPING;
+			break;
+		}
+		key = site_key(ip, false) + key_bias;
+	}
+	if (frames != walk->frames) {
+		registers[REGISTER_IP] = stack_window_word(window, window->start + slot);
+		registers[REGISTER_SP] = window->start + slot + WORD;
+		walk->machine.known = FRAME_REGISTERS;
+		walk->frames = frames;
+		walk->interrupted = walk->by_frame_pointer = false;
+	}
+	return obstacle;
+}
+
+static uint64_t lookup_address(const struct walk *walk)
+{
+	return walk->machine.registers[REGISTER_IP] - !walk->interrupted;
+}
+
+/* A stack mostly goes back and forth between a few files. */
+static const struct mapping *find_mapping(struct walk *walk)
+{
+	const struct mapping *older = walk->recent[1];
+	uint64_t address = lookup_address(walk);
+
+	walk->recent[1] = walk->recent[0];
+	walk->recent[0] = older && address >= older->start && address < older->end ?
+				  older :
+				  address_space_find(walk->space, address);
+	return walk->recent[0];
 }
 
 /* Returns the mapping of the frame where it stopped, or NULL. */
-static __attribute__((noinline)) const struct mapping *run_shortcuts(struct walk *walk)
+static const struct mapping *run_shortcuts(struct walk *walk, const struct mapping *mapping)
 {
-	uint64_t *registers = walk->machine.registers;
-	struct position at = { registers[REGISTER_IP] - !walk->interrupted, registers[REGISTER_SP],
-			       registers[REGISTER_FP], walk->frames, walk->interrupted };
-	const struct mapping *mapping;
+	while (mapping && mapping->code->sites.count) {
+		enum obstacle obstacle = cross_frames(walk, mapping);
 
-	do
-		mapping = address_space_find(walk->space, at.address);
-	while (mapping && cross_mapping(walk, mapping, &at));
-
-	if (at.frames != walk->frames) {
-		registers[REGISTER_IP] = at.address + 1;
-		registers[REGISTER_SP] = at.sp;
-		registers[REGISTER_FP] = at.fp;
-		walk->machine.known = FRAME_REGISTERS;
-		walk->frames = at.frames;
-		walk->interrupted = walk->by_frame_pointer = false;
+		if (obstacle == OBSTACLE_MAPPING)
+			mapping = find_mapping(walk);
+		else if (obstacle == OBSTACLE_RULE ||
+			 !stack_memory_seek(&walk->machine.memory, walk->wanted, walk->wanted_size))
+			break;
 	}
 	return mapping;
 }
@@ -191,7 +220,7 @@ static bool fail_step(struct walk *walk, const struct rule *rule, enum outcome o
 		return stop(walk, STACK_END_BAD_CFI);
 	if (outcome == OUTCOME_NO_REGISTER)
 		return lack_register(walk);
-	if (!(rule->flags & RULE_REALIGNED))
+	if (!(rule->flags & RULE_REALIGNED) || rule->cfa.kind != PLACE_EXPRESSION)
 		return stop(walk, explain_missing(walk, STACK_END_BAD_CFI));
 	if (!step_by_frame_pointer(walk))
 		return false;
@@ -298,7 +327,7 @@ static bool is_planted_zero(const struct walk *walk)
 /* Writes the frame at hand, which is in `mapping`, and moves to its caller. */
 static bool step(struct walk *walk, const struct mapping *mapping)
 {
-	uint64_t address = walk->machine.registers[REGISTER_IP] - !walk->interrupted;
+	uint64_t address = lookup_address(walk);
 
 	if (!mapping && walk->by_frame_pointer)
 		return stop(walk, STACK_END_BAD_FRAME_POINTER);
@@ -321,7 +350,7 @@ static bool step(struct walk *walk, const struct mapping *mapping)
 	if (!site)
 		site = code_add_site(walk->host, code, offset, walk->interrupted);
 
-	const struct rule *rule = site_rule(code->rules->distinct.entries.items, site);
+	const struct rule *rule = site_rule(code, site);
 
 	if (rule->kind == RULE_NO_FRAME)
 		return stop(walk, walk->by_frame_pointer ? STACK_END_BAD_FRAME_POINTER :
@@ -349,11 +378,9 @@ static void run(struct walk *walk, uint32_t tracked)
 	walk->interrupted = true;
 	walk->by_frame_pointer = walk->switched_stacks = walk->needs_registers = false;
 	do {
+		mapping = find_mapping(walk);
 		if (use_shortcuts && (machine->known & FRAME_REGISTERS) == FRAME_REGISTERS)
-			mapping = run_shortcuts(walk);
-		else
-			mapping = address_space_find(walk->space, machine->registers[REGISTER_IP] -
-									  !walk->interrupted);
+			mapping = run_shortcuts(walk, mapping);
 	} while (step(walk, mapping));
 }
 
@@ -365,7 +392,9 @@ size_t unwind(struct unwind_host *host, const struct address_space *space,
 	walk.host = host;
 	walk.space = space;
 	walk.stack = stack;
+	walk.frames_start = frames_end - UNWIND_MAX_FRAMES;
 	walk.frames_end = frames_end;
+	walk.recent[0] = walk.recent[1] = NULL;
 	run(&walk, FRAME_REGISTERS);
 	if (walk.needs_registers)
 		run(&walk, ALL_REGISTERS);

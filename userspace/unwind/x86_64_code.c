@@ -2,7 +2,6 @@
 #include "unwind/x86_64_code.h"
 
 #include <Zydis/Zydis.h>
-#include <signal.h>
 #include <ucontext.h>
 
 enum {
@@ -145,28 +144,46 @@ bool x86_follows_syscall(const struct excerpt *code, uint64_t address)
 	return HAS_BYTES(code, address - 2, "\x0f\x05") || HAS_BYTES(code, address - 2, "\xcd\x80");
 }
 
-/* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
-bool x86_is_signal_trampoline(const struct excerpt *code, uint64_t address)
+/* `order` lists the registers of the kernel's struct sigcontext, which is `offset` above sp. */
+static bool signal_rule(const uint8_t *order, size_t count, size_t offset, size_t word_size,
+			struct rule *rule)
 {
-	return code->word_size == 8 &&
-	       (HAS_BYTES(code, address, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
-		HAS_BYTES(code, address, "\xb8\x0f\0\0\0\x0f\x05"));
-}
-
-void x86_signal_rule(struct rule *rule)
-{
-	static const uint8_t slots[USER_REGISTER_COUNT] = {
-		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
-	};
-
 	rule_init(rule, RULE_STEP);
 	rule->flags = RULE_SIGNAL;
 	rule->cfa = (struct place){ .kind = PLACE_REGISTER,
 				    .base = REGISTER_SP,
-				    .offset = offsetof(ucontext_t, uc_mcontext.gregs) };
-	for (size_t number = 0; number < USER_REGISTER_COUNT; number++)
-		rule_save_at(rule, (uint8_t)number, slots[number] * (int32_t)sizeof(greg_t));
+				    .offset = (int32_t)offset };
+	for (size_t slot = 0; slot < count; slot++)
+		if (order[slot] != REGISTER_NONE)
+			rule_save_at(rule, order[slot], (int32_t)(slot * word_size));
+	return true;
+}
+
+/* Each loads the number of sigreturn or rt_sigreturn, and makes the system call. */
+bool x86_infer_signal(const struct excerpt *code, uint64_t address, struct rule *rule)
+{
+	/* 32-bit frames start with the signal's number, or three arguments and a siginfo_t. */
+	enum { EDI_OFFSET = 4 + 16, RT_EDI_OFFSET = 12 + 128 + 20 + 16 };
+	/* clang-format off */
+	static const uint8_t order[] = {
+		8, 9, 10, 11, 12, 13, 14, 15, REGISTER_DI, REGISTER_SI, REGISTER_FP, REGISTER_BX,
+		REGISTER_DX, REGISTER_AX, REGISTER_CX, REGISTER_SP, REGISTER_IP,
+	};
+	static const uint8_t order32[] = {
+		REGISTER_DI, REGISTER_SI, REGISTER_FP, REGISTER_SP, REGISTER_BX, REGISTER_DX,
+		REGISTER_CX, REGISTER_AX, REGISTER_NONE, REGISTER_NONE, REGISTER_IP,
+	};
+	/* clang-format on */
+
+	if (code->word_size == 8)
+		return (HAS_BYTES(code, address, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
+			HAS_BYTES(code, address, "\xb8\x0f\0\0\0\x0f\x05")) &&
+		       signal_rule(order, sizeof(order), offsetof(ucontext_t, uc_mcontext), 8,
+				   rule);
+	if (HAS_BYTES(code, address, "\x58\xb8\x77\0\0\0\xcd\x80"))
+		return signal_rule(order32, sizeof(order32), EDI_OFFSET, 4, rule);
+	return HAS_BYTES(code, address, "\xb8\xad\0\0\0\xcd\x80") &&
+	       signal_rule(order32, sizeof(order32), RT_EDI_OFFSET, 4, rule);
 }
 
 /* They save the two registers that carry the exception, and not the other scratch registers. */

@@ -18,9 +18,6 @@ struct excerpt {
 
 bool x86_follows_call(const struct excerpt *code, uint64_t address);
 bool x86_follows_syscall(const struct excerpt *code, uint64_t address);
-bool x86_is_signal_trampoline(const struct excerpt *code, uint64_t address);
-/* For the kernel's signal frame, when the handler has returned. */
-void x86_signal_rule(struct rule *rule);
 
 /* Whether the rule is for a function of the exception runtime that can jump to a handler. */
 bool x86_rule_can_throw(const struct rule *rule);
@@ -34,6 +31,8 @@ bool x86_is_crt_helper(const struct excerpt *code, uint64_t address);
 
 /* Each of these gives the rule at `address`, or returns false. */
 
+/* At the start of the code to which signal handlers return. */
+bool x86_infer_signal(const struct excerpt *code, uint64_t address, struct rule *rule);
 /* On a return, or in the two instructions by which 32-bit code learns its address. */
 bool x86_infer_trivial(const struct excerpt *code, uint64_t address, struct rule *rule);
 /* Around the system call in clone(), where the C library's CFI has a gap. */

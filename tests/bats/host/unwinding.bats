@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# The unwinder at every instruction of a program, against the calls that the program really made.
+
+# step [OPTION...] PROGRAM CASE...: no stack may be wrong. Sets whole and truncated.
+step() {
+	local options=() counts wrong
+	while [[ $1 == --* ]]; do
+		options+=("$1")
+		shift
+	done
+	local program=$1
+	[[ $program == /* ]] || program=$PROGRAMS/stacks-$program
+	counts=$("$TOOLS/unwind_step" "${options[@]}" "$program" 0 "${@:2}")
+	echo "$*: $counts"
+	read -r _ whole _ truncated _ wrong <<<"$counts"
+	((wrong == 0 && whole + truncated > 20))
+}
+
+all_whole() {
+	step "$@"
+	((truncated == 0))
+}
+
+@test "a program is whole from the loader's first instruction to its exit" {
+	all_whole --all lld
+}
+
+@test "prologues, realigned frames, signals and system calls are whole at every instruction" {
+	local cases=(prologues realign callback signalled first_fault last_call long_jump vforks
+		thread vdso system_call big_frame rbx_frame r12_frame rbp_data asm_framed)
+	all_whole --jumps now "${cases[@]}"
+	all_whole --jumps fp "${cases[@]}"
+}
+
+@test "every linker's PLT is whole, through lazy binding too" {
+	for variant in plain now ibt lld lld-ibt mold; do
+		all_whole "$variant" plt
+	done
+}
+
+@test "CFI is found wherever it lives" {
+	for variant in static static-pie no-hdr no-sections debug-frame debug-file; do
+		all_whole "$variant" outer realign
+	done
+}
+
+@test "32-bit programs are whole" {
+	all_whole 32 prologues realign signalled vdso system_call vforks
+	step --jumps 32 first_fault
+	((truncated < 10))
+}
+
+@test "a throw is whole, but for the instructions that overwrite its return address" {
+	step --jumps throw throws
+	((truncated * 100 < whole))
+}
+
+@test "without CFI, a function that sets up a frame pointer is stepped through" {
+	all_whole fp-no-cfi outer callback asm_framed
+}
+
+@test "a leaf without a frame or CFI does not skip its caller" {
+	step fp asm_leaf
+	((truncated > 0))
+	all_whole --fp fp asm_leaf
+}
+
+@test "frame-pointer copies are whole where there are frame pointers, and else true" {
+	all_whole --fp fp prologues realign vdso big_frame plt
+	all_whole --fp fp-no-cfi outer prologues
+	step --fp fp rbp_data callback signalled
+	step --fp now big_frame rbp_data
+	((truncated > 0))
+}
+
+@test "a copy cut at any length gives true inner frames" {
+	step --cut now realign callback signalled
+	((truncated > whole && whole > 0))
+}
+
+@test "with CFI removed, stacks are true and truncated" {
+	for variant in no-cfi musl; do
+		step "$variant" prologues realign signalled
+		((whole == 0))
+	done
+}
+
+@test "with CFI cut short, stacks are true and truncated" {
+	local program=$BATS_TEST_TMPDIR/cut offset size kept
+	read -r offset size < <(objdump -h "$PROGRAMS/stacks-now" |
+		awk '$2 == ".eh_frame" { print "0x" $6, "0x" $3 }')
+	# main's entry comes late. A cut inside an entry's instructions would be wrong CFI, not less.
+	for kept in $(readelf -wNf "$PROGRAMS/stacks-now" |
+		awk '/ FDE / && ++n % 4 == 1 && n < 30 { print "0x" $1 }'); do
+		cp "$PROGRAMS/stacks-now" "$program"
+		dd if=/dev/zero of="$program" bs=1 seek=$((offset + kept)) count=$((size - kept)) \
+			conv=notrunc status=none
+		step "$program" prologues realign callback
+		((truncated > 0))
+	done
+}

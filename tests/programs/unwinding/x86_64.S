@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Frames that no compiler makes. Most call the function in %rdi. */
+#ifdef __x86_64__
+
+.macro function name
+	.globl \name
+	.type \name, @function
+\name:
+.endm
+
+.macro end name
+	.size \name, . - \name
+.endm
+
+.macro frame_in register
+function frame_in_\register
+	.cfi_startproc
+	push %\register
+	.cfi_adjust_cfa_offset 8
+	.cfi_offset %\register, -16
+	mov %rsp, %\register
+	.cfi_def_cfa_register %\register
+	sub $100, %rsp
+	and $-64, %rsp
+	call *%rdi
+	mov %\register, %rsp
+	.cfi_def_cfa_register %rsp
+	pop %\register
+	.cfi_adjust_cfa_offset -8
+	ret
+	.cfi_endproc
+end frame_in_\register
+.endm
+
+	.text
+frame_in rbx
+frame_in r12
+
+/* Points %rbp at what looks like a link to bystander, which is not running. */
+function fp_as_data
+	.cfi_startproc
+	push %rbp
+	.cfi_adjust_cfa_offset 8
+	.cfi_offset %rbp, -16
+	sub $4096, %rsp
+	.cfi_adjust_cfa_offset 4096
+	lea 1f(%rip), %rax
+	mov %rsp, %rbp
+	movq $0, (%rbp)
+	mov %rax, 8(%rbp)
+	call *%rdi
+	add $4096, %rsp
+	.cfi_adjust_cfa_offset -4096
+	pop %rbp
+	.cfi_adjust_cfa_offset -8
+	ret
+	.cfi_endproc
+end fp_as_data
+
+function bystander
+	.cfi_startproc
+	call *%rdi
+1:	ret
+	.cfi_endproc
+end bystander
+
+/* Runs the function on the stack that ends at %rsi, under a zero return address. */
+function on_stack
+	.cfi_startproc
+	push %rbx
+	.cfi_adjust_cfa_offset 8
+	.cfi_offset %rbx, -16
+	mov %rsp, %rbx
+	movq $0, -8(%rsi)
+	lea -16(%rsi), %rsp
+	.cfi_restore %rbx
+	call *%rdi
+	mov %rbx, %rsp
+	.cfi_offset %rbx, -16
+	pop %rbx
+	.cfi_adjust_cfa_offset -8
+	ret
+	.cfi_endproc
+end on_stack
+
+/* The rest have no CFI. */
+
+function bare_framed
+	push %rbp
+	mov %rsp, %rbp
+	sub $32, %rsp
+	call *%rdi
+	leave
+	xor %eax, %eax
+	ret
+end bare_framed
+
+function bare_caller
+	sub $24, %rsp
+	call *%rdi
+	add $24, %rsp
+	ret
+end bare_caller
+
+function bare_leaf
+	push %rbx
+	mov %rdi, %rbx
+1:	dec %rbx
+	jnz 1b
+	pop %rbx
+	ret
+end bare_leaf
+
+	.section .rodata
+	.globl jit_start, jit_end
+jit_start:
+	push %rbp
+	mov %rsp, %rbp
+	call *%rdi
+	pop %rbp
+	ret
+jit_end:
+#endif
+
+	.section .note.GNU-stack, "", @progbits

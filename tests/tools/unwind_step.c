@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * usage: unwind_step [--all] [--fp] [--cut] [--jumps] [--verbose] PROGRAM ARGUMENT...
+ *
+ * Single-steps a program between its breakpoints, or with --all from start to end. At each
+ * instruction it unwinds, and compares the result with the calls that it has seen made. With --fp
+ * only what `record --unwind fp` copies is used; with --cut, a copy of every length. With
+ * --jumps, a longjmp or a throw may show its target as its caller, as the CFI has it.
+ * Prints how many stacks were whole, truncated but true, and wrong.
+ */
+#include <getopt.h>
+
+#include "binary/elf_file.h"
+#include "tests/tools/tracee.h"
+
+enum { FP_COPY_SIZE = 512, FP_TAIL_SIZE = 1024, MAX_CALL_SIZE = 8 };
+
+struct call {
+	uint64_t slot; /* it lasts until the stack pointer is above this */
+	struct tracee_frame frame;
+};
+
+struct stepper {
+	struct tracee tracee;
+	VEC(struct call) calls;
+	struct bytes pieces;
+	struct map biases; /* from a mapping's start to what its link-time addresses lack, plus 1 */
+	struct map depths; /* of the last call from each address */
+	uint32_t frames[UNWIND_MAX_FRAMES];
+	unsigned long whole, truncated, wrong;
+	int all, frame_pointers, cut, jumps, verbose;
+};
+
+static struct tracee_frame locate(struct stepper *stepper, uint64_t address)
+{
+	const struct mapping *mapping = address_space_find(&stepper->tracee.space, address);
+
+	if (!mapping) {
+		tracee_read_maps(&stepper->tracee);
+		mapping = address_space_find(&stepper->tracee.space, address);
+	}
+	if (!mapping)
+		errx(1, "nothing is mapped at %#" PRIx64, address);
+
+	const struct tracee_file *file = (struct tracee_file *)mapping->code;
+
+	if (!map_get(&stepper->biases, mapping->start)) {
+		struct elf_file *elf = elf_file_create(file->fd);
+		uint64_t linked = address;
+
+		if (elf) {
+			elf_file_address_of(elf, address - mapping->bias, &linked);
+			elf_file_destroy(elf);
+		}
+		map_put(&stepper->biases, mapping->start, address - linked + 1);
+	}
+	return (struct tracee_frame){
+		.file = file, .address = address - (map_get(&stepper->biases, mapping->start) - 1)
+	};
+}
+
+static uint64_t read_word(const struct tracee *tracee, uint64_t address)
+{
+	uint64_t word = 0;
+
+	tracee_read(tracee, address, &word, tracee->is_32bit ? 4 : 8);
+	return word;
+}
+
+static void add_links(struct stepper *stepper, struct user_stack *stack)
+{
+	struct tracee *tracee = &stepper->tracee;
+	uint64_t link = tracee->registers[REGISTER_FP];
+
+	while (link >= tracee->registers[REGISTER_SP] && link < stack->top && link % 8 == 0) {
+		uint64_t next = read_word(tracee, link);
+		bool is_last = next <= link || next >= stack->top;
+
+		tracee_add_piece(tracee, link, link + 16 + (is_last ? FP_TAIL_SIZE : 0),
+				 &stepper->pieces);
+		link = is_last ? 0 : next;
+	}
+	stack->pieces = stepper->pieces.items;
+	stack->pieces_size = stepper->pieces.count;
+	stack->trust_frame_pointers = true;
+}
+
+/* Returns the frames innermost first. */
+static struct tracee_frame found_frame(const struct stepper *stepper, size_t level)
+{
+	return stepper->tracee.frames.items[stepper->frames[UNWIND_MAX_FRAMES - 1 - level]];
+}
+
+static size_t run_unwinder(struct stepper *stepper, const struct user_stack *stack,
+			   enum stack_end *end)
+{
+	return unwind(&stepper->tracee.host, &stepper->tracee.space, stack,
+		      stepper->frames + UNWIND_MAX_FRAMES, end);
+}
+
+static void print_stack(const struct stepper *stepper, const char *verdict, size_t count,
+			enum stack_end end)
+{
+	fprintf(stderr, "%s, end %d, %zu of %zu:", verdict, end, count, stepper->calls.count + 1);
+	for (size_t level = 0; level < count && level < 8; level++)
+		fprintf(stderr, " %s+%#" PRIx64, basename(found_frame(stepper, level).file->path),
+			found_frame(stepper, level).address);
+	fputc('\n', stderr);
+}
+
+/* Whether the frames from `level` outwards are the oldest `calls` calls, or the inner of them. */
+static bool has_calls(const struct stepper *stepper, size_t level, size_t count, bool is_complete,
+		      size_t calls)
+{
+	if (count > calls + level || (is_complete && count != calls + level))
+		return false;
+	for (; level < count; level++) {
+		struct tracee_frame found = found_frame(stepper, level);
+		struct tracee_frame expected = stepper->calls.items[--calls].frame;
+
+		if (found.file != expected.file || found.address != expected.address)
+			return false;
+	}
+	return true;
+}
+
+static bool is_true(const struct stepper *stepper, size_t count, bool is_complete)
+{
+	if (has_calls(stepper, 1, count, is_complete, stepper->calls.count))
+		return true;
+	if (!stepper->jumps || count < 2)
+		return false;
+
+	uint64_t depth = map_get(&stepper->depths, found_frame(stepper, 1).address);
+
+	return depth && depth <= stepper->calls.count &&
+	       has_calls(stepper, 2, count, is_complete, depth - 1);
+}
+
+static void judge(struct stepper *stepper, const struct user_stack *stack)
+{
+	struct tracee_frame leaf = locate(stepper, stack->registers[REGISTER_IP]);
+	enum stack_end end;
+	size_t count = run_unwinder(stepper, stack, &end);
+	bool is_complete = end == STACK_END_COMPLETE;
+
+	if (!count || found_frame(stepper, 0).file != leaf.file ||
+	    leaf.address - found_frame(stepper, 0).address > 1 ||
+	    !is_true(stepper, count, is_complete)) {
+		stepper->wrong++;
+		print_stack(stepper, "wrong", count, end);
+	} else if (is_complete) {
+		stepper->whole++;
+	} else {
+		stepper->truncated++;
+		if (stepper->verbose)
+			print_stack(stepper, "truncated", count, end);
+	}
+}
+
+static void check(struct stepper *stepper)
+{
+	struct user_stack stack = tracee_sample(
+		&stepper->tracee, stepper->frame_pointers ? FP_COPY_SIZE : TRACEE_STACK_SIZE,
+		&stepper->pieces);
+
+	if (stepper->frame_pointers)
+		add_links(stepper, &stack);
+	judge(stepper, &stack);
+	for (struct stack_piece *piece = (void *)stepper->pieces.items;
+	     stepper->cut && piece->size;) {
+		piece->size -= 8;
+		stack.pieces_size -= 8;
+		stack.copy_end -= 8;
+		judge(stepper, &stack);
+	}
+}
+
+/* The calls made before the first breakpoint were not seen. They are taken from the unwinder. */
+static void assume_calls(struct stepper *stepper)
+{
+	tracee_read_maps(&stepper->tracee);
+
+	struct user_stack stack =
+		tracee_sample(&stepper->tracee, TRACEE_STACK_SIZE, &stepper->pieces);
+	enum stack_end end;
+
+	stepper->calls.count = 0;
+	for (size_t level = run_unwinder(stepper, &stack, &end); level > 1; level--)
+		vec_push(&stepper->calls,
+			 (struct call){ UINT64_MAX, found_frame(stepper, level - 1) });
+}
+
+static void add_call(struct stepper *stepper, uint64_t slot, uint64_t address)
+{
+	vec_push(&stepper->calls, (struct call){ slot, locate(stepper, address) });
+	map_put(&stepper->depths, locate(stepper, address).address, stepper->calls.count);
+}
+
+static bool returns_or_jumps(uint64_t code)
+{
+	uint8_t first = code & 0xff;
+
+	if (first == 0xf2 || first == 0xf3 || first == 0x3e || first == 0x41)
+		code >>= 8;
+	return (code & 0xfe) == 0xc2 || (code & 0x38ff) == 0x20ff;
+}
+
+static bool is_system_call(uint64_t code)
+{
+	return (code & 0xffff) == 0x050f || (code & 0xffff) == 0x80cd;
+}
+
+/* Notes what the instruction at `ip` did. */
+static void follow(struct stepper *stepper, uint64_t ip, uint64_t sp, bool took_signal)
+{
+	const struct tracee *tracee = &stepper->tracee;
+	uint64_t new_sp = tracee->registers[REGISTER_SP], word = read_word(tracee, new_sp);
+	uint64_t new_ip = tracee->registers[REGISTER_IP], code = read_word(tracee, ip);
+
+	if (took_signal) {
+		add_call(stepper, sp - RED_ZONE_SIZE, ip);
+		add_call(stepper, new_sp, word);
+	} else if (sp - new_sp == (tracee->is_32bit ? 4 : 8) && word - ip - 2 < MAX_CALL_SIZE &&
+		   new_ip != word) {
+		add_call(stepper, new_sp, word - 1);
+	}
+	/* vfork and longjmp move the stack pointer before they leave; sigreturn does both at once.
+	 */
+	if (!returns_or_jumps(code) && !(is_system_call(code) && new_sp != sp))
+		return;
+	while (stepper->calls.count && stepper->calls.items[stepper->calls.count - 1].slot < new_sp)
+		stepper->calls.count--;
+}
+
+/* Returns whether it came to a breakpoint, rather than to the program's end. */
+static bool step_through(struct stepper *stepper)
+{
+	struct tracee *tracee = &stepper->tracee;
+
+	for (int signal = 0;;) {
+		uint64_t ip = tracee->registers[REGISTER_IP], sp = tracee->registers[REGISTER_SP];
+		bool at_breakpoint = (read_word(tracee, ip) & 0xff) == 0xcc;
+
+		check(stepper);
+
+		int stop = tracee_resume(tracee, PTRACE_SINGLESTEP, signal);
+
+		if (!stop || (at_breakpoint && !stepper->all))
+			return stop;
+		follow(stepper, ip, sp, signal);
+		signal = stop == SIGTRAP || stop == SIGCHLD ? 0 : stop;
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static struct stepper stepper;
+	const struct option options[] = { { "all", no_argument, &stepper.all, 1 },
+					  { "fp", no_argument, &stepper.frame_pointers, 1 },
+					  { "cut", no_argument, &stepper.cut, 1 },
+					  { "jumps", no_argument, &stepper.jumps, 1 },
+					  { "verbose", no_argument, &stepper.verbose, 1 },
+					  { 0 } };
+	int option;
+
+	while (!(option = getopt_long(argc, argv, "+", options, NULL)))
+		continue;
+	if (option != -1 || optind == argc)
+		errx(2,
+		     "usage: unwind_step [--all] [--fp] [--cut] [--jumps] [--verbose] PROGRAM ARGUMENT...");
+	tracee_start(&stepper.tracee, argv + optind);
+	if (stepper.all)
+		step_through(&stepper);
+	else
+		while (tracee_resume(&stepper.tracee, PTRACE_CONT, 0) &&
+		       (assume_calls(&stepper), step_through(&stepper)))
+			continue;
+	printf("whole %lu truncated %lu wrong %lu\n", stepper.whole, stepper.truncated,
+	       stepper.wrong);
+	return 0;
+}
