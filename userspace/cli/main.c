@@ -8,6 +8,7 @@
 /* Each command's file defines NAME_command. They are listed in this order. */
 #define COMMANDS(X)  \
 	X(report)    \
+	X(top)       \
 	X(annotate)  \
 	X(diff)      \
 	X(info)      \

@@ -21,6 +21,7 @@ struct reader {
 	uint64_t intact_blocks;
 	const char *damage; /* the first that was met */
 	uint64_t damage_offset;
+	const struct follower *follower; /* or NULL */
 };
 
 /* The next `size` bytes, or NULL at the end of the file. They last until the next peek. */
@@ -30,7 +31,7 @@ static const uint8_t *peek(struct reader *reader, size_t size)
 	size_t held = window->count - reader->taken;
 
 	if (held < size) {
-		size_t wanted = size - held + 65536;
+		size_t wanted = size - held + (reader->follower ? 0 : 65536);
 
 		if (held)
 			memmove(window->items, window->items + reader->taken, held);
@@ -112,6 +113,8 @@ static bool read_block(struct reader *reader, uint32_t sequence)
 		return note_damage(reader, reader->decoder.problem);
 	skip(reader, sizeof(header) + header.packed_size);
 	reader->intact_blocks++;
+	if (reader->follower)
+		reader->follower->grown(reader->follower->context, reader->decoder.profile);
 	return true;
 }
 
@@ -123,6 +126,14 @@ static bool read_segment(struct reader *reader, uint32_t version, struct error *
 			  reader->name, version, FORMAT_VERSION);
 		return error_advise(error,
 				    "Read it with the ringprof that wrote it, or a newer one.");
+	}
+	if (reader->follower) {
+		struct profile *profile = reader->decoder.profile;
+
+		decoder_deinit(&reader->decoder);
+		profile_deinit(profile);
+		profile_init(profile);
+		decoder_init(&reader->decoder, profile);
 	}
 	reader->decoder.profile->version = version;
 	decoder_begin_segment(&reader->decoder);
@@ -182,9 +193,12 @@ static bool read_segments(struct reader *reader, struct error *error)
 	return true;
 }
 
-bool profile_read_stream(struct profile *profile, FILE *in, const char *name, struct error *error)
+bool profile_follow(struct profile *profile, FILE *in, const char *name,
+		    const struct follower *follower, struct error *error)
 {
-	struct reader reader = { .in = in, .name = name, .decompressor = ZSTD_createDCtx() };
+	struct reader reader = {
+		.in = in, .name = name, .decompressor = ZSTD_createDCtx(), .follower = follower
+	};
 
 	if (!reader.decompressor)
 		return error_set(error, "cannot read %s: %s", name, strerror(ENOMEM));
@@ -207,6 +221,11 @@ bool profile_read_stream(struct profile *profile, FILE *in, const char *name, st
 	vec_free(&reader.window);
 	vec_free(&reader.unpacked);
 	return read;
+}
+
+bool profile_read_stream(struct profile *profile, FILE *in, const char *name, struct error *error)
+{
+	return profile_follow(profile, in, name, NULL, error);
 }
 
 bool profile_read(struct profile *profile, const char *path, struct error *error)

@@ -14,3 +14,13 @@
  */
 bool profile_read(struct profile *profile, const char *path, struct error *error);
 bool profile_read_stream(struct profile *profile, FILE *in, const char *name, struct error *error);
+
+struct follower {
+	/* Called after each block. It may take events out of the profile. */
+	void (*grown)(void *context, struct profile *profile);
+	void *context;
+};
+
+/* Reads a stream while it is written. The profile starts afresh with each segment. */
+bool profile_follow(struct profile *profile, FILE *in, const char *name,
+		    const struct follower *follower, struct error *error);

@@ -53,7 +53,26 @@ static void print_calls_json(const struct report *report, const char *name,
 	fputc(']', out);
 }
 
-static void add_call(struct table *table, const struct grouping *grouping, const struct call *call)
+void graph_add_columns(struct table *table, const struct grouping *grouping)
+{
+	table_add_number_column(table, "Total");
+	amount_add_column(table, grouping->view);
+	table_add_number_column(table, "Self");
+	labels_add_columns(table, grouping, false);
+}
+
+void graph_add_function(struct table *table, const struct grouping *grouping,
+			const struct total *total)
+{
+	double self = view_percent(grouping->view, total->self);
+
+	table_add_percent(table, STYLE_BOLD, view_percent(grouping->view, total->total));
+	amount_add(table, grouping->view, total->total);
+	table_addf(table, style_for_percent(self), "%.2f%%", self);
+	labels_add_one(table, grouping, total->label, STYLE_BOLD);
+}
+
+void graph_add_call(struct table *table, const struct grouping *grouping, const struct call *call)
 {
 	table_add_percent(table, STYLE_PLAIN, view_percent(grouping->view, call->weight));
 	amount_add(table, grouping->view, call->weight);
@@ -62,21 +81,16 @@ static void add_call(struct table *table, const struct grouping *grouping, const
 	table_set_lead(table, call->other_is_caller ? "  from " : "  to ");
 }
 
-static void add_function(struct table *table, const struct grouping *grouping,
-			 const struct total *total, const struct neighbours *own)
+static void add_block(struct table *table, const struct grouping *grouping,
+		      const struct total *total, const struct neighbours *own)
 {
-	double self = view_percent(grouping->view, total->self);
-
 	if (table->cells.count)
 		table_add_blank_row(table);
 	for (size_t i = own->caller_count; i--;)
-		add_call(table, grouping, &own->callers[i]);
-	table_add_percent(table, STYLE_BOLD, view_percent(grouping->view, total->total));
-	amount_add(table, grouping->view, total->total);
-	table_addf(table, style_for_percent(self), "%.2f%%", self);
-	labels_add_one(table, grouping, total->label, STYLE_BOLD);
+		graph_add_call(table, grouping, &own->callers[i]);
+	graph_add_function(table, grouping, total);
 	for (size_t i = 0; i < own->callee_count; i++)
-		add_call(table, grouping, &own->callees[i]);
+		graph_add_call(table, grouping, &own->callees[i]);
 }
 
 bool report_graph(const struct report *report)
@@ -92,15 +106,12 @@ bool report_graph(const struct report *report)
 	bool more = report_trim(report, report->order, &totals);
 	struct neighbours *all = find_neighbours(report, &totals, &calls, &more);
 
-	table_add_number_column(&table, "Total");
-	amount_add_column(&table, grouping->view);
-	table_add_number_column(&table, "Self");
-	labels_add_columns(&table, grouping, false);
+	graph_add_columns(&table, grouping);
 	for (size_t i = 0; i < totals.count; i++) {
 		const struct neighbours *own = &all[totals.items[i].label];
 
 		if (!report->json) {
-			add_function(&table, grouping, &totals.items[i], own);
+			add_block(&table, grouping, &totals.items[i], own);
 			continue;
 		}
 		fputs(json_separator(i), out);

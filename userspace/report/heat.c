@@ -159,12 +159,9 @@ static void gatherer_finish(struct gatherer *gatherer)
 	vec_free(&gatherer->last);
 }
 
-bool heat_init(struct heat *heat, const struct view *view, const char *target, struct error *error)
+static void measure(struct heat *heat)
 {
-	*heat = (struct heat){ .view = view };
-	if (!find_target(heat, target, error))
-		return false;
-
+	const struct view *view = heat->view;
 	struct gatherer lines = { .spots = &heat->lines },
 			addresses = { .spots = &heat->addresses };
 	bool *covered = alloc_zeroed(view->entries.count, sizeof(*covered));
@@ -172,6 +169,7 @@ bool heat_init(struct heat *heat, const struct view *view, const char *target, s
 
 	for (uint32_t id = 0; id < view->entries.count; id++)
 		covered[id] =
+			view_entry(view, id)->code != CODE_NONE &&
 			heat_covers(heat, view_function(view, id)->name, entry_file(view, id));
 	vec_for_each(stack, &view->stacks) {
 		bool is_self = true, found = false;
@@ -197,7 +195,21 @@ bool heat_init(struct heat *heat, const struct view *view, const char *target, s
 	gatherer_finish(&addresses);
 	vec_free(&path);
 	free(covered);
+}
+
+bool heat_init(struct heat *heat, const struct view *view, const char *target, struct error *error)
+{
+	*heat = (struct heat){ .view = view };
+	if (!find_target(heat, target, error))
+		return false;
+	measure(heat);
 	return true;
+}
+
+void heat_init_for_function(struct heat *heat, const struct view *view, const char *name)
+{
+	*heat = (struct heat){ .view = view, .function = name };
+	measure(heat);
 }
 
 void heat_deinit(struct heat *heat)

@@ -33,3 +33,9 @@ bool report_trim(const struct report *report, enum order order, struct totals *t
 /* The flat view's table, which must be empty. */
 void flat_fill_table(const struct grouping *grouping, const struct totals *totals,
 		     struct table *table);
+
+/* The graph view's columns and its two sorts of row. */
+void graph_add_columns(struct table *table, const struct grouping *grouping);
+void graph_add_function(struct table *table, const struct grouping *grouping,
+			const struct total *total);
+void graph_add_call(struct table *table, const struct grouping *grouping, const struct call *call);

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The last few seconds of a recording that runs in a child process. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+struct live {
+	uint64_t window; /* nanoseconds; set it before live_start() */
+
+	/* Private. */
+	pid_t recorder;
+	FILE *stream;
+	int messages; /* the recorder's standard error */
+	pthread_t reader;
+	uint64_t excerpt_end;
+	_Atomic(struct profile *) latest;
+	atomic_bool ended;
+};
+
+/* `arguments` is a whole ringprof command line that records to standard output. */
+bool live_start(struct live *live, char *const *arguments, struct error *error);
+/* Returns the recorder's exit status, and passes on its messages if it failed. */
+int live_stop(struct live *live);
+
+/* A newer profile than last time, to release with live_release(); or NULL. */
+struct profile *live_take(struct live *live);
+void live_release(struct profile *profile);
+
+static inline bool live_has_ended(struct live *live)
+{
+	return atomic_load(&live->ended);
+}

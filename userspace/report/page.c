@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "report/page.h"
+
+#include "base/text.h"
+#include "report/labels.h"
+#include "report/report.h"
+
+static struct subject keep_subject(struct arena *arena, struct subject subject)
+{
+	subject.function = arena_copy(arena, subject.function, strlen(subject.function));
+	subject.module = arena_copy(arena, subject.module, strlen(subject.module));
+	return subject;
+}
+
+struct page *page_create(enum page_type type, struct subject subject)
+{
+	struct page *page = alloc_zeroed(1, sizeof(*page));
+
+	page->type = type;
+	page->subject = keep_subject(&page->arena, subject);
+	return page;
+}
+
+static void page_empty(struct page *page)
+{
+	free(page->title);
+	free(page->doubt);
+	page->title = page->doubt = NULL;
+	page->arranged_for = 0;
+	table_deinit(&page->table);
+	vec_free(&page->rows);
+}
+
+void page_destroy(struct page *page)
+{
+	page_empty(page);
+	arena_deinit(&page->arena);
+	free(page);
+}
+
+static struct subject label_subject(const struct page *page, const struct grouping *grouping,
+				    uint32_t label)
+{
+	struct subject subject = page->subject;
+
+	subject.function = grouping_value_of(grouping, label, COLUMN_FUNCTION);
+	subject.module = grouping_value_of(grouping, label, COLUMN_MODULE);
+	if (grouping_has(grouping, COLUMN_PID)) {
+		subject.pid = strtoul(grouping_value_of(grouping, label, COLUMN_PID), NULL, 10);
+		subject.tid = strtoul(grouping_value_of(grouping, label, COLUMN_TID), NULL, 10);
+	}
+	return subject;
+}
+
+static bool same_subject(struct subject a, struct subject b)
+{
+	return a.pid == b.pid && a.tid == b.tid && !strcmp(a.function, b.function) &&
+	       !strcmp(a.module, b.module);
+}
+
+static void add_subject(struct page *page, const struct grouping *grouping, uint32_t label)
+{
+	vec_push(&page->rows,
+		 keep_subject(&page->table.arena, label_subject(page, grouping, label)));
+}
+
+static bool is_listed(const struct page *page, const struct grouping *grouping, uint32_t label)
+{
+	const char *module = grouping_value_of(grouping, label, COLUMN_MODULE);
+
+	if (*page->subject.module && *module && strcmp(module, page->subject.module) != 0)
+		return false;
+	for (size_t i = 0; i < grouping->column_count; i++) {
+		const char *value = grouping_value(grouping, label, i);
+
+		if (strcasestr(value == module ? text_basename(value) : value, page->search))
+			return true;
+	}
+	return false;
+}
+
+static void fill_list(struct page *page, const struct view *view)
+{
+	static char *keys[LIST_KEY_COUNT] = { "function", "process", "thread", "module" };
+	static const char *const titles[LIST_KEY_COUNT] = { "Functions", "Processes", "Threads",
+							    "Modules" };
+	struct grouping grouping;
+	struct totals totals;
+	struct error never;
+	size_t kept = 0;
+
+	grouping_init(&grouping, view, &(struct word_list){ &keys[page->key], 1, 1 }, false,
+		      &never);
+	totals_flat(&grouping, page->order, &totals);
+	vec_for_each(total, &totals) {
+		if (is_listed(page, &grouping, total->label)) {
+			add_subject(page, &grouping, total->label);
+			totals.items[kept++] = *total;
+		}
+	}
+	totals.count = kept;
+	flat_fill_table(&grouping, &totals, &page->table);
+	page->title = alloc_printf("%s by %s%s%s", titles[page->key],
+				   page->order == ORDER_SELF ? "self" : "total",
+				   *page->search ? ", matching " : "", page->search);
+	vec_free(&totals);
+	grouping_deinit(&grouping);
+}
+
+static size_t fill_calls(struct page *page, const struct view *view)
+{
+	struct grouping grouping;
+	struct totals totals;
+	struct calls calls;
+	size_t own_row = 0;
+
+	grouping_init_by_function(&grouping, view);
+	totals_by_label(&grouping, ORDER_TOTAL, &totals);
+	graph_add_columns(&page->table, &grouping);
+	vec_for_each(total, &totals) {
+		if (!same_subject(label_subject(page, &grouping, total->label), page->subject))
+			continue;
+
+		bool *wanted = alloc_zeroed(grouping_label_count(&grouping), sizeof(*wanted));
+
+		wanted[total->label] = true;
+		calls_find(&grouping, wanted, &calls);
+		while (own_row < calls.count && calls.items[own_row].other_is_caller)
+			own_row++;
+		for (size_t row = 0; row <= calls.count; row++) {
+			if (row == own_row) {
+				graph_add_function(&page->table, &grouping, total);
+				add_subject(page, &grouping, total->label);
+				continue;
+			}
+
+			const struct call *call =
+				&calls.items[row < own_row ? own_row - 1 - row : row - 1];
+
+			graph_add_call(&page->table, &grouping, call);
+			add_subject(page, &grouping, call->other);
+		}
+		vec_free(&calls);
+		free(wanted);
+		break;
+	}
+	page->title = alloc_printf("Callers and callees of %s", page->subject.function);
+	vec_free(&totals);
+	grouping_deinit(&grouping);
+	return own_row;
+}
+
+static size_t fill_annotation(struct page *page, const struct view *view,
+			      struct page_sources *sources)
+{
+	struct disassembly disassembly = { 0 };
+	struct word_list doubts = { 0 };
+	struct error error = { "", "" };
+	struct heat heat;
+	struct annotation annotation = { .heat = &heat, .sources = &sources->texts };
+	size_t hottest = 0;
+
+	page->title = alloc_printf("Inside %s", page->subject.function);
+	heat_init_for_function(&heat, view, page->subject.function);
+	if (heat.total) {
+		if (page->type == PAGE_INSTRUCTIONS &&
+		    disassembly_init(&disassembly, &heat, sources->binary, sources->namer, &error))
+			annotation.disassembly = &disassembly;
+		hottest = annotation_fill_table(&annotation, &page->table);
+		annotation_find_doubts(&annotation, &doubts);
+	}
+	if (*error.message || doubts.count)
+		page->doubt = alloc_string(*error.message ? error.message : doubts.items[0]);
+	word_list_deinit(&doubts);
+	disassembly_deinit(&disassembly);
+	heat_deinit(&heat);
+	return hottest;
+}
+
+static void fill_help(struct page *page)
+{
+	static const char *const lines[][2] = {
+		{ "Up Down j k", "move; also PgUp, PgDn, Home and End" },
+		{ "Enter Right",
+		  "open a function's callers and callees, or a process's functions" },
+		{ "Esc Left", "go back, or clear the search" },
+		{ "a", "annotate the function's source" },
+		{ "d", "disassemble it" },
+		{ "/", "search; in a listing, n finds the next" },
+		{ "b Tab", "list by function, process, thread or module" },
+		{ "s", "sort by self or by total" },
+		{ "p Space", "pause or resume a live view" },
+		{ "q", "quit" },
+	};
+
+	page->title = alloc_string("Keys");
+	table_add_text_column(&page->table, "Key", FIT_START);
+	table_add_text_column(&page->table, "Action", FIT_START);
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		table_add(&page->table, STYLE_CYAN, lines[i][0]);
+		table_add(&page->table, STYLE_PLAIN, lines[i][1]);
+	}
+}
+
+void page_fill(struct page *page, const struct view *view, struct page_sources *sources)
+{
+	bool follows = page->moved && page->selected < page->rows.count;
+	struct subject followed = { "", "", 0, 0 };
+	struct arena arena = { 0 };
+	size_t natural = 0;
+
+	if (follows)
+		followed = keep_subject(&arena, page->rows.items[page->selected]);
+	page_empty(page);
+	if (page->type == PAGE_LIST)
+		fill_list(page, view);
+	else if (page->type == PAGE_CALLS)
+		natural = fill_calls(page, view);
+	else if (page->type == PAGE_HELP)
+		fill_help(page);
+	else
+		natural = fill_annotation(page, view, sources);
+	if (!page->moved || page->selected >= table_row_count(&page->table))
+		page->selected = natural;
+	for (size_t i = 0; follows && i < page->rows.count; i++) {
+		size_t row = (page->selected + i) % page->rows.count;
+
+		if (same_subject(page->rows.items[row], followed)) {
+			page->selected = row;
+			break;
+		}
+	}
+	arena_deinit(&arena);
+}
+
+void page_find(struct page *page, size_t from)
+{
+	size_t rows = table_row_count(&page->table), columns = page->table.columns.count;
+
+	for (size_t i = 0; i < rows; i++) {
+		size_t row = (from + i) % rows;
+
+		if (strcasestr(page->table.cells.items[(row + 1) * columns - 1].text,
+			       page->search)) {
+			page->selected = row;
+			page->moved = true;
+			return;
+		}
+	}
+}
