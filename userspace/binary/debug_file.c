@@ -11,6 +11,9 @@
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 
+/* A sparse file of any size costs its maker nothing. */
+#define MAX_CHECKSUMMED_BYTES (UINT64_C(4) << 30)
+
 enum { MAX_LINK_BYTES = PATH_MAX + BUILD_ID_MAX_BYTES };
 
 /* One search: what is wanted, and the best file so far. */
@@ -35,6 +38,8 @@ static bool has_crc(const struct elf_file *file, uint32_t expected)
 	uint8_t block[32 * 1024];
 	uLong crc = 0;
 
+	if (file->size > MAX_CHECKSUMMED_BYTES)
+		return false;
 	for (uint64_t at = 0; at < file->size; at += sizeof(block)) {
 		size_t size = file->size - at < sizeof(block) ? file->size - at : sizeof(block);
 

@@ -51,6 +51,7 @@ struct go_table {
 	VEC(struct index_entry) index; /* ends with the last function's end */
 	struct map texts;	       /* by address */
 	struct arena arena;
+	struct map pointers; /* by address, where only relocations give them */
 };
 
 static bool read_exactly(const struct go_table *table, uint64_t address, void *buffer, size_t size)
@@ -72,8 +73,11 @@ static bool read_words(const struct go_table *table, uint64_t address, uint64_t 
 	if (!read_exactly(table, address, bytes, count * size))
 		return false;
 	memset(words, 0, count * sizeof(*words));
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		memcpy(&words[i], bytes + i * size, size);
+		if (!words[i])
+			words[i] = map_get(&table->pointers, address + i * size);
+	}
 	return true;
 }
 
@@ -175,6 +179,28 @@ static void find_module(struct go_table *table)
 			return;
 }
 
+/* In a position-independent program, lld leaves pointers as zeros for the loader to fill in. */
+static void find_module_by_relocations(struct go_table *table)
+{
+	const struct elf_file *file = table->file;
+	uint64_t size = elf_file_dynamic_value(file, DT_RELASZ), offset;
+
+	if (!elf_file_offset_of(file, elf_file_dynamic_value(file, DT_RELA), &offset))
+		return;
+
+	Elf64_Rela *entries = elf_file_load(file, offset, size);
+
+	for (size_t i = 0; entries && i < size / sizeof(*entries); i++)
+		if (!ELF64_R_SYM(entries[i].r_info) && entries[i].r_addend)
+			map_put(&table->pointers, entries[i].r_offset,
+				(uint64_t)entries[i].r_addend);
+	free(entries);
+	map_for_each(slot, &table->pointers)
+		if (slot->value == table->address && read_module(table, slot->key))
+			break;
+	map_deinit(&table->pointers);
+}
+
 static bool load_index(struct go_table *table)
 {
 	size_t count = table->header[FUNCTION_COUNT] + 1;
@@ -197,6 +223,8 @@ struct go_table *go_table_create(const struct elf_file *file)
 		table->text = table->header[TEXT_START];
 		if (!table->text)
 			find_module(table);
+		if (!table->text)
+			find_module_by_relocations(table);
 		if (table->text)
 			return table;
 	}

@@ -383,7 +383,8 @@ void symbol_table_destroy(struct symbol_table *table)
 static bool describe(const struct entry *entry, struct symbol *symbol)
 {
 	*strchrnul(entry->name, '@') = 0;
-	*symbol = (struct symbol){ entry->name, entry->start, entry->size };
+	*symbol = (struct symbol){ entry->name, entry->start, entry->size,
+				   entry->flaws & FLAW_NO_SIZE };
 	return true;
 }
 

@@ -7,6 +7,7 @@
 struct symbol {
 	const char *name; /* as the linker saw it, less any @VERSION; lasts as long as the table */
 	uint64_t start, size;
+	bool is_size_guessed; /* it had none, and is taken to reach the next symbol */
 };
 
 /*

@@ -7,7 +7,7 @@
 #include "symbols/dwarf_lines.h"
 #include "symbols/dwarf_names.h"
 
-enum { MAX_DEPTH = 512, MAX_OVERLAP = 16 };
+enum { MAX_DEPTH = 512, MAX_OVERLAP = 16, MAX_RANGES = 1 << 22 };
 
 struct range {
 	uint64_t start, end;
@@ -41,6 +41,7 @@ struct unit {
 	VEC(struct call) calls;
 	struct ranges call_ranges;
 	struct dwarf_lines lines;
+	const char *walked; /* the last entry that the current walk has seen */
 };
 
 struct dwarf_index {
@@ -86,7 +87,8 @@ static void add_ranges(const struct dwarf_index *index, struct ranges *ranges, D
 {
 	Dwarf_Addr base, start, end;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
+	for (ptrdiff_t at = 0;
+	     ranges->count < MAX_RANGES && (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
 		add_range(index, ranges, (struct range){ start, end, owner });
 }
 
@@ -180,6 +182,15 @@ static uint64_t number_attribute(Dwarf_Die *entry, unsigned int name, uint64_t o
 	return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) ? otherwise : value;
 }
 
+/* A sibling link that leads back among an entry's children would make a walk exponential. */
+static bool is_unseen(struct unit *unit, const Dwarf_Die *entry)
+{
+	if ((const char *)entry->addr <= unit->walked)
+		return false;
+	unit->walked = entry->addr;
+	return true;
+}
+
 /*
  * Most functions are defined directly in a unit or namespace. Looking inside types and other
  * functions means reading every entry, so that waits until an address is not found.
@@ -190,7 +201,7 @@ static void index_functions(struct dwarf_index *index, struct unit *unit, Dwarf_
 {
 	Dwarf_Die entry;
 
-	if (depth > MAX_DEPTH || dwarf_child(scope, &entry))
+	if (depth > MAX_DEPTH || dwarf_child(scope, &entry) || !is_unseen(unit, &entry))
 		return;
 	do {
 		int tag = dwarf_tag(&entry);
@@ -202,12 +213,13 @@ static void index_functions(struct dwarf_index *index, struct unit *unit, Dwarf_
 			vec_push(&unit->functions, (struct function){ .entry = entry });
 		if (unit->is_searched_deeply || tag == DW_TAG_namespace || tag == DW_TAG_module)
 			index_functions(index, unit, &entry, depth + 1);
-	} while (!dwarf_siblingof(&entry, &entry));
+	} while (!dwarf_siblingof(&entry, &entry) && is_unseen(unit, &entry));
 }
 
 static void index_unit(struct dwarf_index *index, struct unit *unit)
 {
 	unit->functions.count = unit->function_ranges.count = 0;
+	unit->walked = unit->contents.addr;
 	index_functions(index, unit, &unit->contents, 0);
 	vec_sort(&unit->function_ranges, compare_ranges);
 }
@@ -294,7 +306,7 @@ static void index_calls(struct dwarf_index *index, struct unit *unit, Dwarf_Die 
 {
 	Dwarf_Die entry;
 
-	if (depth > MAX_DEPTH || dwarf_child(scope, &entry))
+	if (depth > MAX_DEPTH || dwarf_child(scope, &entry) || !is_unseen(unit, &entry))
 		return;
 	do {
 		int tag = dwarf_tag(&entry);
@@ -313,7 +325,7 @@ static void index_calls(struct dwarf_index *index, struct unit *unit, Dwarf_Die 
 		vec_push(&unit->calls, call);
 		index_calls(index, unit, &entry, depth + 1);
 		unit->calls.items[at].next = (uint32_t)unit->calls.count;
-	} while (!dwarf_siblingof(&entry, &entry));
+	} while (!dwarf_siblingof(&entry, &entry) && is_unseen(unit, &entry));
 }
 
 static bool call_covers(const struct unit *unit, const struct call *call, uint64_t address)
@@ -334,6 +346,7 @@ static size_t find_calls(struct dwarf_index *index, struct unit *unit, struct fu
 	if (!function->has_calls) {
 		function->has_calls = true;
 		function->first_call = (uint32_t)unit->calls.count;
+		unit->walked = function->entry.addr;
 		index_calls(index, unit, &function->entry, 0);
 		function->end_call = (uint32_t)unit->calls.count;
 	}

@@ -95,12 +95,9 @@ static void forget_entries(struct jit_names *names)
 	vec_free(&names->entries);
 	vec_free(&names->links);
 	vec_free(&names->lines);
-	for (size_t level = 0; level < LEVELS; level++) {
+	for (size_t level = 0; level < LEVELS; level++)
 		map_deinit(&names->buckets[level]);
-		names->buckets[level] = (struct map){ 0 };
-	}
 	interner_deinit(&names->texts);
-	names->texts = (struct interner){ 0 };
 	names->announced = (struct entry){ 0 };
 	names->held_bytes = 0;
 }
@@ -405,7 +402,6 @@ static void describe(struct jit_names *names, const struct entry *entry, uint64_
 	*source = (struct resolved_source){ texts[entry->name].data, "", 0 };
 	if (!strncmp(source->function, "_Z", 2)) {
 		arena_deinit(&names->found_name);
-		names->found_name = (struct arena){ 0 };
 		source->function = demangle(&names->found_name, source->function);
 	}
 	for (uint32_t i = 0; i < entry->line_count; i++) {

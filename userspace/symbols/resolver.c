@@ -2,6 +2,7 @@
 #include "symbols/resolver.h"
 
 #include "binary/debug_file.h"
+#include "binary/function_bounds.h"
 #include "binary/go_table.h"
 #include "symbols/debuginfod.h"
 #include "symbols/demangle.h"
@@ -188,6 +189,16 @@ static struct stubs *stubs_of(struct resolver *resolver)
 	return resolver->stubs;
 }
 
+/* A symbol without a size may be followed by a function whose own symbol was removed. */
+static bool overreaches(const struct elf_file *binary, const struct symbol *symbol,
+			uint64_t address)
+{
+	uint64_t start, size;
+
+	return symbol->is_size_guessed && binary &&
+	       function_bounds_find(binary, address, &start, &size) && start > symbol->start;
+}
+
 static bool find_symbol(struct resolver *resolver, uint64_t address, struct symbol *symbol,
 			bool *is_plt)
 {
@@ -196,7 +207,7 @@ static bool find_symbol(struct resolver *resolver, uint64_t address, struct symb
 	/* Some linkers give stubs symbols, each in its own spelling. */
 	*is_plt = stubs_in_plt(binary ? binary : resolver->debug, address);
 	if (!*is_plt && symbol_table_find(symbols_of(resolver), address, symbol))
-		return true;
+		return !overreaches(binary, symbol, address);
 	if (!binary)
 		return false;
 	if (resolver->is_vdso)

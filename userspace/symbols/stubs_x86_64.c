@@ -2,8 +2,9 @@
 #include "symbols/stubs.h"
 
 #include "base/hash.h"
+#include "binary/function_bounds.h"
 
-enum { STUB_BYTES = 16, SHORT_STUB_BYTES = 8, MAX_NAME = 8192, MAX_VDSO_BYTES = 64 * 1024 };
+enum { STUB_BYTES = 16, SHORT_STUB_BYTES = 8, MAX_NAME = 8192 };
 
 /* Tells the loader what to put in a slot of the GOT. */
 struct relocation {
@@ -16,7 +17,7 @@ struct stubs {
 	const struct elf_file *file;
 	const struct symbol_table *symbols;
 	bool is_loaded;
-	uint64_t got;
+	uint64_t got; /* what 32-bit code keeps in %ebx */
 	VEC(struct relocation) relocations;
 	struct map by_slot;  /* to an index in the above, plus one */
 	struct map by_place; /* the same, from the place in the table that lazy stubs refer to */
@@ -107,7 +108,6 @@ static void load_relocations(struct stubs *stubs)
 	const struct elf_file *file = stubs->file;
 	bool narrow = file->is_32bit;
 
-	stubs->is_loaded = true;
 	if (!elf_file_segment(file, PT_DYNAMIC)) {
 		for (size_t i = 0; i < ARRAY_SIZE(static_tables); i++) {
 			const struct elf_section *table = elf_file_section(file, static_tables[i]);
@@ -117,7 +117,6 @@ static void load_relocations(struct stubs *stubs)
 		}
 		return;
 	}
-	stubs->got = elf_file_dynamic_value(file, DT_PLTGOT);
 	add_relocations(stubs, elf_file_dynamic_value(file, DT_JMPREL),
 			elf_file_dynamic_value(file, DT_PLTRELSZ), true);
 	/* Without section headers, a stub for these cannot be told from a tail call. */
@@ -136,13 +135,13 @@ static void load_relocations(struct stubs *stubs)
 }
 
 /* Room for the longest run of instructions below, whatever the bytes. */
-struct code {
+struct instructions {
 	uint64_t address;
 	size_t at;
 	uint8_t bytes[2 * STUB_BYTES];
 };
 
-static bool skip(struct code *code, const char *opcode)
+static bool skip(struct instructions *code, const char *opcode)
 {
 	if (memcmp(code->bytes + code->at, opcode, strlen(opcode)) != 0)
 		return false;
@@ -150,7 +149,7 @@ static bool skip(struct code *code, const char *opcode)
 	return true;
 }
 
-static int32_t take_operand(struct code *code)
+static int32_t take_operand(struct instructions *code)
 {
 	int32_t operand;
 
@@ -159,26 +158,41 @@ static int32_t take_operand(struct code *code)
 	return operand;
 }
 
-static uint64_t take_relative(struct code *code)
+static uint64_t take_relative(struct instructions *code)
 {
 	int64_t distance = take_operand(code);
 
 	return code->address + code->at + (uint64_t)distance;
 }
 
-static struct code read_code(const struct elf_file *file, uint64_t address)
+static struct instructions read_code(const struct elf_file *file, uint64_t address)
 {
-	struct code code = { .address = address };
+	struct instructions code = { .address = address };
 
 	elf_file_read(file, address, code.bytes, STUB_BYTES);
 	skip(&code, file->is_32bit ? "\xf3\x0f\x1e\xfb" : "\xf3\x0f\x1e\xfa"); /* endbr */
 	return code;
 }
 
+/* mold alone counts from .got, and its PLT alone starts with push %ecx. */
+static uint64_t find_got(const struct elf_file *file)
+{
+	const struct elf_section *plt = elf_file_section(file, ".plt");
+	const struct elf_section *got = elf_file_section(file, ".got");
+
+	if (plt && got) {
+		struct instructions code = read_code(file, plt->address);
+
+		if (skip(&code, "\x51"))
+			return got->address;
+	}
+	return elf_file_dynamic_value(file, DT_PLTGOT);
+}
+
 /* The number of the relocation that the stub at this address serves, or 0. */
 static uint64_t decode_stub(const struct stubs *stubs, uint64_t address)
 {
-	struct code code = read_code(stubs->file, address);
+	struct instructions code = read_code(stubs->file, address);
 	bool narrow = stubs->file->is_32bit;
 
 	/* push $place: the lazy half of a stub whose other half is in .plt.sec */
@@ -206,10 +220,13 @@ bool stubs_find_plt(struct stubs *stubs, uint64_t address, struct symbol *symbol
 	uint64_t from_start = section ? address - section->address : address, found = 0;
 	struct symbol chooser;
 
-	if (!stubs->is_loaded)
+	if (!stubs->is_loaded) {
+		stubs->is_loaded = true;
+		stubs->got = find_got(stubs->file);
 		load_relocations(stubs);
+	}
 	for (uint64_t size = SHORT_STUB_BYTES; !found && size <= STUB_BYTES; size *= 2) {
-		*symbol = (struct symbol){ stubs->name, address - from_start % size, size };
+		*symbol = (struct symbol){ stubs->name, address - from_start % size, size, false };
 		/* Only a stub that ends in padding is short: other bytes may be an operand's. */
 		if (size == STUB_BYTES ||
 		    !memcmp(read_code(stubs->file, symbol->start).bytes + 6, "\x66\x90", 2) ||
@@ -231,38 +248,6 @@ bool stubs_find_plt(struct stubs *stubs, uint64_t address, struct symbol *symbol
 	return true;
 }
 
-/* The bounds of the function at an address, from the index of call frame information. */
-static bool find_function(const struct elf_file *file, uint64_t address, struct symbol *function)
-{
-	static const uint8_t usual_encodings[] = { 1, 0x1b, 0x03, 0x3b };
-	const GElf_Phdr *index = elf_file_segment(file, PT_GNU_EH_FRAME);
-	struct {
-		uint8_t encodings[4];
-		uint32_t frames, count;
-	} header;
-	struct {
-		int32_t start, description;
-	} row;
-	uint32_t description[4]; /* its length, its parent, the start and the size */
-
-	if (!index ||
-	    elf_file_read(file, index->p_vaddr, &header, sizeof(header)) < sizeof(header) ||
-	    memcmp(header.encodings, usual_encodings, sizeof(usual_encodings)) != 0)
-		return false;
-	for (uint64_t i = 0, base = index->p_vaddr; i < header.count; i++) {
-		if (elf_file_read(file, base + sizeof(header) + i * sizeof(row), &row,
-				  sizeof(row)) < sizeof(row) ||
-		    elf_file_read(file, base + (uint64_t)row.description, description,
-				  sizeof(description)) < sizeof(description))
-			break;
-		function->start = base + (uint64_t)row.start;
-		function->size = description[3];
-		if (address - function->start < function->size)
-			return true;
-	}
-	return false;
-}
-
 bool stubs_find_vdso_body(struct stubs *stubs, uint64_t address, struct symbol *symbol)
 {
 	static const char *const entries[] = { "__vdso_clock_gettime", "__vdso_gettimeofday",
@@ -270,13 +255,13 @@ bool stubs_find_vdso_body(struct stubs *stubs, uint64_t address, struct symbol *
 					       "__vdso_getrandom",     "__vdso_clock_gettime64" };
 	struct symbol entry;
 
-	if (stubs->file->size > MAX_VDSO_BYTES || !find_function(stubs->file, address, symbol))
+	if (!function_bounds_find(stubs->file, address, &symbol->start, &symbol->size))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
 		if (!symbol_table_find_name(stubs->symbols, entries[i], &entry))
 			continue;
 
-		struct code code = read_code(stubs->file, entry.start);
+		struct instructions code = read_code(stubs->file, entry.start);
 
 		if (skip(&code, "\xe9") && take_relative(&code) == symbol->start) { /* jmp */
 			symbol->name = entry.name;

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Programs whose names are known. The host tests build further variants themselves.
+
+NAMES := tests/programs/names
+NAMES_SYMBOLS := $(addprefix $(PROGRAMS)/names-symbols,.so -32.so -stripped.so)
+NAMES_GO := $(addprefix $(PROGRAMS)/names-go,-stripped -pie -external -lld -32)
+TEST_PROGRAMS += $(NAMES_SYMBOLS) $(NAMES_GO)
+
+$(PROGRAMS)/names-symbols-32.so: VARIANT := -m32
+$(PROGRAMS)/names-symbols-stripped.so: VARIANT := -s -Wl,--hash-style=sysv
+$(NAMES_SYMBOLS): $(NAMES)/symbols.S $(NAMES)/symbols.map
+	$(call announce,CC)
+	$(Q)gcc -shared -nostdlib -Wl,--build-id,--version-script=$(NAMES)/symbols.map $(VARIANT) \
+		$< -o $@
+
+$(PROGRAMS)/names-go-stripped: VARIANT := go build -ldflags='-s -w'
+$(PROGRAMS)/names-go-pie: VARIANT := go build -buildmode=pie -ldflags='-w'
+$(PROGRAMS)/names-go-external: VARIANT := go build -buildmode=pie -ldflags='-w -linkmode=external'
+$(PROGRAMS)/names-go-lld: VARIANT := go build -buildmode=pie \
+	-ldflags='-w -linkmode=external -extldflags=-fuse-ld=lld'
+$(PROGRAMS)/names-go-32: VARIANT := GOARCH=386 go build -ldflags='-s -w'
+$(NAMES_GO): $(NAMES)/sample.go
+	$(call announce,GO)
+	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache $(VARIANT) -o $@ $<
+
+NAMES_LINKED := $(addprefix $(PROGRAMS)/names-,bfd gold lld mold)
+TEST_PROGRAMS += $(NAMES_LINKED) $(PROGRAMS)/names-vdso.so
+
+$(NAMES_LINKED): $(PROGRAMS)/names-%: $(NAMES)/sample.c
+	$(call announce,CC)
+	$(Q)gcc -O2 -g -fuse-ld=$* -Wl,--build-id $< -o $@
+
+$(PROGRAMS)/names-vdso.so: $(NAMES)/vdso.S
+	$(call announce,CC)
+	$(Q)gcc -shared -nostdlib -s $< -o $@
