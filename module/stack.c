@@ -13,6 +13,8 @@
 #define LINK_SIZE	16UL
 /* Enough for the start-up code above the last frame pointer, which keeps none. */
 #define TAIL_SIZE	SZ_1K
+/* A realigned frame keeps its caller's stack pointer just below its link. */
+#define LEAD_SIZE	64UL
 
 /* The nearest candidate that could be the top of the stack at `sp`, or 0. */
 unsigned long ringprof_stack_top(unsigned long sp, const unsigned long *candidates,
@@ -98,13 +100,15 @@ void ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned 
 	unsigned int links;
 
 	for (links = 0; links < RINGPROF_MAX_LINKS && !copy->out_of_room; links++) {
-		unsigned long next = 0, link = round_down(fp, 8);
+		unsigned long next = 0, link = round_down(fp, 8), from = link;
 
 		if (fp < lowest || fp >= min(top, TASK_SIZE_MAX) || !IS_ALIGNED(fp, word) ||
 		    copy_from_user_nmi(&next, (const void __user *)fp, word))
 			break;
+		if (next <= fp || next >= top)
+			from -= min(link, LEAD_SIZE);
 		if (link + LINK_SIZE > copied)
-			copied = copy_range(copy, max(link, copied), link + LINK_SIZE);
+			copied = copy_range(copy, max(from, copied), link + LINK_SIZE);
 		last = link;
 		lowest = fp + 2 * word;
 		fp = next;

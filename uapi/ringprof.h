@@ -220,7 +220,8 @@ struct ringprof_sample {
 /*
  * Followed by pieces, in rising order of address, up to the record's end. They cover the stack
  * from its red zone to copy_end, less the pages that were not resident. If that is short of the
- * top, each later link of the frame-pointer chain has a piece, the last one up to 1 KiB long.
+ * top, each later link of the frame-pointer chain has a piece. The last one reaches from 64 bytes
+ * below its link to at most 1 KiB above.
  */
 struct ringprof_user {
 	__u64 registers[17];	/* in DWARF's order: ax dx cx bx si di bp sp r8..r15 ip */

@@ -47,6 +47,15 @@ static void try_as_expression(const struct excerpt *input)
 	apply(&rule, input);
 }
 
+/* libdw allocates a table as long as the largest register number, which would end the run. */
+static bool has_long_number(const struct excerpt *input)
+{
+	for (size_t at = 1; at < input->size; at++)
+		if (input->bytes[at - 1] & input->bytes[at] & 0x80)
+			return true;
+	return false;
+}
+
 /* A file with one entry, for ROWS bytes at BASE, whose instructions are the input. */
 static void try_as_cfi(const struct excerpt *input)
 {
@@ -121,7 +130,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct excerpt input = { data + 1, BASE, size - 1, data[0] & 1 ? 4 : 8 };
 
 	try_as_expression(&input);
-	try_as_cfi(&input);
+	if (!has_long_number(&input))
+		try_as_cfi(&input);
 	try_as_code(&input);
 	return 0;
 }

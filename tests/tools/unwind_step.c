@@ -13,7 +13,7 @@
 #include "binary/elf_file.h"
 #include "tests/tools/tracee.h"
 
-enum { FP_COPY_SIZE = 512, FP_TAIL_SIZE = 1024, MAX_CALL_SIZE = 8 };
+enum { FP_COPY_SIZE = 512, FP_LEAD_SIZE = 64, FP_TAIL_SIZE = 1024, MAX_CALL_SIZE = 8 };
 
 struct call {
 	uint64_t slot; /* it lasts until the stack pointer is above this */
@@ -75,8 +75,9 @@ static void add_links(struct stepper *stepper, struct user_stack *stack)
 	while (link >= tracee->registers[REGISTER_SP] && link < stack->top && link % 8 == 0) {
 		uint64_t next = read_word(tracee, link);
 		bool is_last = next <= link || next >= stack->top;
+		uint64_t start = is_last && link > stack->copy_end ? link - FP_LEAD_SIZE : link;
 
-		tracee_add_piece(tracee, link, link + 16 + (is_last ? FP_TAIL_SIZE : 0),
+		tracee_add_piece(tracee, start, link + (is_last ? FP_TAIL_SIZE : 16),
 				 &stepper->pieces);
 		link = is_last ? 0 : next;
 	}
@@ -231,6 +232,13 @@ static void follow(struct stepper *stepper, uint64_t ip, uint64_t sp, bool took_
 		return;
 	while (stepper->calls.count && stepper->calls.items[stepper->calls.count - 1].slot < new_sp)
 		stepper->calls.count--;
+	/* A longjmp can land below the calls that it leaves, on the arguments of a 32-bit setjmp. */
+	if (stepper->jumps && (code & 0xff) == 0xff) {
+		uint64_t depth = map_get(&stepper->depths, locate(stepper, new_ip - 1).address);
+
+		if (depth && depth <= stepper->calls.count)
+			stepper->calls.count = depth - 1;
+	}
 }
 
 /* Returns whether it came to a breakpoint, rather than to the program's end. */

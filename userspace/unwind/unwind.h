@@ -27,7 +27,7 @@ struct stack_piece {
  * What was taken from a thread. The pieces come in rising order of address, and may overlap. First
  * comes a run from the red zone up to `copy_end`, in several pieces where pages were not resident.
  * If that did not reach the stack's top, a piece for each link of the frame-pointer chain beyond it
- * follows (the saved frame pointer and the return address), the last with up to 1 KiB more.
+ * follows (the saved frame pointer and the return address), the last with the bytes around it.
  */
 struct user_stack {
 	const uint64_t *registers;

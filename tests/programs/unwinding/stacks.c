@@ -222,12 +222,17 @@ FRAME void long_jump(void)
 	END();
 }
 
+#pragma GCC diagnostic ignored "-Wclobbered" /* the child changes nothing */
+
 FRAME void vforks(void)
 {
 	BEGIN();
-	if (!vfork()) // NOLINT(clang-analyzer-security.insecureAPI.vfork)
-		_exit(0);
-	wait(NULL);
+	REPEAT(400000)
+	{
+		if (!vfork()) // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+			_exit(0);
+		wait(NULL);
+	}
 	END();
 }
 
@@ -269,6 +274,25 @@ FRAME void plt(void)
 	REPEAT(50)
 	KEEP(abs((int)left));
 	END();
+}
+
+FRAME void *realigned_worker(void *size)
+{
+	char aligned[1024] __attribute__((aligned(64)));
+
+	KEEP(aligned);
+	KEEP(alloca((size_t)size));
+	outer();
+	return NULL;
+}
+
+/* The outermost frame with a frame pointer is a realigned one. */
+FRAME void realign_top(void)
+{
+	pthread_t id;
+
+	pthread_create(&id, NULL, realigned_worker, (void *)1000);
+	pthread_join(id, NULL);
 }
 
 #ifdef __x86_64__
@@ -327,7 +351,7 @@ static const struct test_case cases[] = {
 	CASE(outer), CASE(big_frame), CASE(untouched), CASE(huge_frame), CASE(deep), CASE(too_deep),
 	CASE(last_call), CASE(signalled), CASE(first_fault), CASE(alternate), CASE(realign),
 	CASE(prologues), CASE(callback), CASE(long_jump), CASE(vforks), CASE(thread), CASE(vdso),
-	CASE(system_call), CASE(plt),
+	CASE(system_call), CASE(plt), CASE(realign_top),
 #ifdef __GLIBC__
 	CASE(fiber),
 #endif
