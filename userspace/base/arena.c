@@ -21,12 +21,15 @@ void *arena_alloc(struct arena *arena, size_t size)
 		struct arena_chunk *chunk = alloc_resize(NULL, 1, sizeof(*chunk) + room);
 
 		chunk->next = arena->chunks;
-		*arena = (struct arena){ .chunks = chunk, .next = chunk->data, .left = room };
+		arena->chunks = chunk;
+		arena->next = chunk->data;
+		arena->left = room;
 	}
 	void *block = arena->next;
 
 	arena->next += size;
 	arena->left -= size;
+	arena->size += size;
 	return block;
 }
 

@@ -8,6 +8,7 @@ struct arena {
 	struct arena_chunk *chunks;
 	char *next;
 	size_t left;
+	size_t size; /* bytes handed out */
 };
 
 /* Uninitialised, and aligned to 8 bytes. */

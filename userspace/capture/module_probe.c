@@ -68,13 +68,15 @@ static enum module_state explain_refusal(int cause, struct error *error)
 	case EPERM:
 		error_set(error, "cannot open " RINGPROF_DEVICE ": refused by kernel lockdown, "
 				 "or by a container's device rules");
-		error_advise(error, "See /sys/kernel/security/lockdown. Boot with lockdown=integrity: "
-				    "confidentiality forbids all profiling of the kernel.");
+		error_advise(error,
+			     "See /sys/kernel/security/lockdown. Boot with lockdown=integrity: "
+			     "confidentiality forbids all profiling of the kernel.");
 		return MODULE_LOCKED_DOWN;
 	case EBUSY:
 		error_set(error, "cannot open " RINGPROF_DEVICE ": all %d sessions are in use",
 			  RINGPROF_MAX_SESSIONS);
-		error_advise(error, "Stop another recording; 'fuser " RINGPROF_DEVICE "' lists them.");
+		error_advise(error,
+			     "Stop another recording; 'fuser " RINGPROF_DEVICE "' lists them.");
 		return MODULE_BUSY;
 	default:
 		error_set(error, "cannot open " RINGPROF_DEVICE ": %s", strerror(cause));
@@ -88,7 +90,8 @@ static enum module_state check_version(struct module_probe *probe, struct error 
 	struct ringprof_info info = { 0 };
 
 	if (ioctl(probe->fd, RINGPROF_IOC_INFO, &info)) {
-		error_set(error, RINGPROF_DEVICE " is not the ringprof module's: %s", strerror(errno));
+		error_set(error, RINGPROF_DEVICE " is not the ringprof module's: %s",
+			  strerror(errno));
 		error_advise(error, "Remove it, then 'sudo modprobe ringprof'.");
 		return MODULE_BROKEN;
 	}

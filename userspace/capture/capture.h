@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What every part of a recorder shares. Only the thread that drains the source may use it. */
+#pragma once
+
+#include "capture/source.h"
+#include "symbols/resolver.h"
+
+struct capture {
+	const struct record_options *options;
+	struct sample_source *source;
+	struct helper_channel channel;
+	struct profile profile; /* the open segment */
+	uint32_t origin;
+	uint64_t epoch; /* a record's time plus this is a profile's */
+	uint64_t now;	/* the source's time at the last drain */
+	uint64_t round; /* how many drains there have been */
+};
+
+/* Goes into the profile, once. */
+void capture_warn(struct capture *capture, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* These leave directories out of a private recording. */
+const char *capture_public_path(const struct capture *capture, const char *path);
+uint32_t capture_add_module(struct capture *capture, enum module_kind kind, const char *path,
+			    const char *build_id);
+void capture_name_frame(struct capture *capture, uint32_t frame, const struct resolved *resolved);

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/cgroups.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+/* The caller frees it. */
+static char *find_mount(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char *directory = NULL;
+
+	for (struct mntent *mount; mounts && !directory && (mount = getmntent(mounts));)
+		if (!strcmp(mount->mnt_type, "cgroup2"))
+			directory = alloc_string(mount->mnt_dir);
+	if (mounts)
+		endmntent(mounts);
+	return directory;
+}
+
+static int open_if_cgroup(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs filesystem;
+
+	if (fd < 0 || (!fstatfs(fd, &filesystem) && filesystem.f_type == CGROUP2_SUPER_MAGIC))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+int cgroup_open(const char *path, struct error *error)
+{
+	char *mount = find_mount();
+	int fd = open_if_cgroup(path);
+
+	if (fd < 0 && mount) {
+		char *under_mount = alloc_printf("%s/%s", mount, path);
+
+		fd = open_if_cgroup(under_mount);
+		free(under_mount);
+	}
+	if (fd < 0) {
+		error_set(error, "cannot record cgroup %s: there is no such version 2 cgroup",
+			  path);
+		if (mount)
+			error_advise(
+				error,
+				"Name a directory under %s; /proc/PID/cgroup shows a process's.",
+				mount);
+		else
+			error_advise(error,
+				     "Mount them first: mount -t cgroup2 none /sys/fs/cgroup");
+	}
+	free(mount);
+	return fd;
+}
+
+/* A cgroup's id is its file handle. */
+static bool path_by_handle(const char *mount, uint64_t id, char *path, size_t size)
+{
+	enum { FILEID_KERNFS = 0xfe };
+	struct file_handle *handle = alloc_zeroed(1, sizeof(*handle) + sizeof(id));
+	int root = open(mount, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	char link[32], target[PATH_MAX] = "";
+
+	handle->handle_bytes = sizeof(id);
+	handle->handle_type = FILEID_KERNFS;
+	memcpy(handle->f_handle, &id, sizeof(id));
+
+	int fd = root < 0 ? -1 : open_by_handle_at(root, handle, O_PATH | O_CLOEXEC);
+	size_t skipped = strlen(mount);
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+
+	bool found =
+		readlink(link, target, sizeof(target) - 1) > 0 && !strncmp(target, mount, skipped);
+
+	if (found)
+		snprintf(path, size, "%s", target[skipped] ? target + skipped : "/");
+	if (fd >= 0)
+		close(fd);
+	if (root >= 0)
+		close(root);
+	free(handle);
+	return found;
+}
+
+/* The process may have moved since, so the directory must turn out to have the right id. */
+static bool path_by_process(const char *mount, uint64_t id, uint32_t pid, char *path, size_t size)
+{
+	char name[32], line[PATH_MAX];
+	bool found = false;
+
+	snprintf(name, sizeof(name), "/proc/%u/cgroup", pid);
+
+	FILE *in = fopen(name, "re");
+
+	while (in && !found && fgets(line, sizeof(line), in)) {
+		if (strncmp(line, "0::", 3) != 0)
+			continue;
+		line[strcspn(line, "\n")] = '\0';
+
+		char *directory = alloc_printf("%s%s", mount, line + 3);
+		struct stat status;
+
+		found = !stat(directory, &status) && status.st_ino == id;
+		snprintf(path, size, "%s", line + 3);
+		free(directory);
+	}
+	if (in)
+		fclose(in);
+	return found;
+}
+
+bool cgroup_find_path(uint64_t id, uint32_t pid, char *path, size_t size)
+{
+	char *mount = find_mount();
+	bool found = mount && (path_by_handle(mount, id, path, size) ||
+			       path_by_process(mount, id, pid, path, size));
+
+	free(mount);
+	return found;
+}

@@ -1,0 +1,444 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/files.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "capture/worker.h"
+
+/* A program that runs again and again is not read anew each time, and umount soon works. */
+#define UNMAPPED_GRACE (600 * NS_PER_MS)
+#define UNUSED_GRACE (60 * NS_PER_S)
+#define FETCH_PATIENCE (5 * NS_PER_S)
+
+enum { MOST_OPEN = 256, MOST_FETCHES = 8, SPARE_DESCRIPTORS = 96, DESCRIPTORS_PER_FILE = 8 };
+
+void files_init(struct files *files, struct capture *capture, struct namer *namer)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+
+	/* Each has debug files beside it, and as many again may be waiting to be closed. */
+	size_t spare = limit.rlim_cur > SPARE_DESCRIPTORS ? limit.rlim_cur - SPARE_DESCRIPTORS : 0;
+	size_t most = spare / DESCRIPTORS_PER_FILE + 2;
+
+	*files = (struct files){ .capture = capture,
+				 .namer = namer,
+				 .most_open = most < MOST_OPEN ? most : MOST_OPEN };
+}
+
+static bool is_vdso(const struct ringprof_map *map)
+{
+	return map->record.flags & RINGPROF_MAP_VDSO;
+}
+
+/* There is one vdso for 64-bit programs, and one for those that live below 4 GiB. */
+static bool is_small_vdso(const struct ringprof_map *map)
+{
+	return is_vdso(map) && map->start <= UINT32_MAX;
+}
+
+static bool is_remote(const struct file *file)
+{
+	return filesystem_is_remote(file->map.fs_magic);
+}
+
+static uint64_t identity_hash(const struct ringprof_map *map)
+{
+	return hash_word(map->inode ^ hash_word(map->mtime ^ map->device));
+}
+
+static struct file *find(const struct files *files, const struct ringprof_map *map)
+{
+	struct file *file = map_get_pointer(&files->by_hash, identity_hash(map));
+
+	for (; file; file = file->same_hash) {
+		const struct ringprof_map *known = &file->map;
+
+		if (known->inode == map->inode && known->device == map->device &&
+		    known->generation == map->generation && known->size == map->size &&
+		    known->mtime == map->mtime && is_vdso(known) == is_vdso(map) &&
+		    is_small_vdso(known) == is_small_vdso(map))
+			break;
+	}
+	return file;
+}
+
+const char *file_path(const struct file *file)
+{
+	return is_vdso(&file->map) ? "[vdso]" : file->path ? file->path : file->map.name;
+}
+
+static void drop_hold(struct files *files, uint64_t hold)
+{
+	if (hold)
+		files->capture->source->drop_hold(files->capture->source, hold);
+}
+
+static void keep_hold(struct files *files, struct file *file, const struct ringprof_map *map)
+{
+	if (file->map.hold != map->hold)
+		drop_hold(files, file->map.hold);
+	file->map = *map;
+	file->map.name[sizeof(file->map.name) - 1] = '\0';
+}
+
+static void end_fetch(struct files *files, struct file *file)
+{
+	if (!file->fetch)
+		return;
+	helper_channel_deinit(file->fetch);
+	free(file->fetch);
+	file->fetch = NULL;
+	files->fetches--;
+}
+
+static void close_file(struct files *files, struct file *file)
+{
+	if (!file->named)
+		return;
+	code_close(&file->code);
+	namer_close(files->namer, file->named);
+	file->named = NULL;
+	files->open_count--;
+}
+
+static void release(struct files *files, struct file *file)
+{
+	end_fetch(files, file);
+	close_file(files, file);
+	drop_hold(files, file->map.hold);
+	file->map.hold = 0;
+}
+
+static void destroy_file(struct files *files, struct file *file)
+{
+	release(files, file);
+	code_deinit(&file->code);
+	free(file->path);
+	free(file);
+	files->count--;
+}
+
+void files_deinit(struct files *files)
+{
+	map_for_each(slot, &files->by_hash) {
+		for (struct file *file = slot->pointer, *next; file; file = next) {
+			next = file->same_hash;
+			destroy_file(files, file);
+		}
+	}
+	map_deinit(&files->by_hash);
+	vec_free(&files->in_use);
+}
+
+static bool fail(struct files *files, struct file *file, const char *why)
+{
+	file->has_failed = true;
+	capture_warn(files->capture, "cannot read %s: %s; it shows as offsets",
+		     capture_public_path(files->capture, file_path(file)), why);
+	return false;
+}
+
+/* Takes a descriptor, or the negative errno value that came instead. */
+static bool accept_descriptor(struct files *files, struct file *file, int fd)
+{
+	if (fd == -ENOENT || fd == -ESRCH)
+		return fail(files, file, "it was gone before it could be opened");
+	if (fd == -ESTALE)
+		return fail(files, file, "it changed after it was mapped");
+	if (fd < 0)
+		return fail(files, file, strerror(-fd));
+
+	bool may_change = !is_vdso(&file->map) && !is_remote(file);
+
+	file->fd = fd;
+	file->named = namer_open(fd, file_path(file), file->pid, may_change ? &file->map : NULL);
+	file->used_at = files->capture->now;
+	files->open_count++;
+	return true;
+}
+
+static void find_hold_in_process(struct files *files, struct file *file, uint32_t id)
+{
+	struct sample_source *source = files->capture->source;
+	struct replayed replayed;
+
+	if (!source->replay(source, id, &replayed))
+		return;
+	for (size_t at = 0; at < replayed.size;) {
+		const struct ringprof_map *map = (const void *)(replayed.records + at);
+
+		at += map->record.size;
+		if (map->record.type == RINGPROF_RECORD_MAP && map->hold &&
+		    find(files, map) == file) {
+			keep_hold(files, file, map);
+			return;
+		}
+	}
+}
+
+static int open_hold(struct files *files, struct file *file, uint32_t id)
+{
+	enum ringprof_file_action how = is_remote(file) ? RINGPROF_FILE_LOCATE : RINGPROF_FILE_OPEN;
+	struct sample_source *source = files->capture->source;
+	char path[PATH_MAX] = "";
+	int fd = source->open_hold(source, file->map.hold, how, path);
+
+	/* Holds expire while the reader is stopped. */
+	if (fd == -ENOENT) {
+		find_hold_in_process(files, file, id);
+		fd = source->open_hold(source, file->map.hold, how, path);
+	}
+	if (*path && !file->path) {
+		static const char deleted[] = " (deleted)";
+		size_t length = strlen(path), suffix = strlen(deleted);
+
+		if (length > suffix && !strcmp(path + length - suffix, deleted))
+			path[length - suffix] = '\0';
+		file->path = alloc_string(path);
+	}
+	return fd;
+}
+
+static int open_vdso(struct files *files, const struct file *file)
+{
+	struct helper_request request = { .job = HELPER_VDSO,
+					  .pid = file->map.record.pid,
+					  .address = file->map.start,
+					  .size = file->map.end - file->map.start };
+
+	if (is_small_vdso(&file->map))
+		return helper_ask(&files->capture->channel, &request, -1);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): ours is the same as every other */
+	return file_from_memory((const void *)getauxval(AT_SYSINFO_EHDR), request.size);
+}
+
+bool files_open(struct files *files, struct file *file, const struct ringprof_record *user)
+{
+	file->used_at = files->capture->now;
+	if (file->named || file->has_failed || is_remote(file))
+		return file->named != NULL;
+	file->pid = user->pid;
+	return accept_descriptor(files, file,
+				 is_vdso(&file->map) ? open_vdso(files, file) :
+						       open_hold(files, file, user->id));
+}
+
+bool files_check_intact(struct files *files, struct file *file)
+{
+	if (!file->named)
+		return false;
+	return is_vdso(&file->map) || is_remote(file) ||
+	       file_is_unchanged(file->fd, file->map.size, file->map.mtime) ||
+	       fail(files, file, "it changed after it was mapped");
+}
+
+/* JITs map their code from a memfd or shared memory, which must not be taken for a program. */
+static bool holds_generated_code(struct files *files, struct file *file)
+{
+	if (file->map.fs_magic != TMPFS_MAGIC && file->map.fs_magic != HUGETLBFS_MAGIC)
+		return false;
+	int fd = open_hold(files, file, file->map.record.id);
+
+	if (fd < 0)
+		return false;
+	/* A file with a name that has changed since may be a program that was cut short. */
+	struct stat status;
+	bool is_data = !file_is_elf(fd) && ((!fstat(fd, &status) && !status.st_nlink) ||
+					    file_is_unchanged(fd, file->map.size, file->map.mtime));
+
+	close(fd);
+	return is_data;
+}
+
+static struct file *add_file(struct files *files, const struct ringprof_map *map)
+{
+	struct file *file = alloc_zeroed(1, sizeof(*file));
+
+	keep_hold(files, file, map);
+	file->same_hash = map_get_pointer(&files->by_hash, identity_hash(map));
+	map_put_pointer(&files->by_hash, identity_hash(map), file);
+	files->count++;
+	file->is_data = holds_generated_code(files, file);
+	return file;
+}
+
+struct file *files_map(struct files *files, const struct ringprof_map *map)
+{
+	if (!(map->record.flags & (RINGPROF_MAP_FILE | RINGPROF_MAP_VDSO)))
+		return NULL;
+
+	struct file *file = find(files, map);
+
+	if (!file) {
+		file = add_file(files, map);
+	} else if (file->map.hold && map->mount != file->map.mount) {
+		file->on_many_mounts = true;
+		drop_hold(files, map->hold);
+	} else if (map->hold || is_vdso(map)) {
+		keep_hold(files, file, map);
+	}
+	if (file->is_data) {
+		release(files, file);
+		return NULL;
+	}
+	if (!file->in_use)
+		vec_push(&files->in_use, file);
+	file->in_use = true;
+
+	/* A file server that has once kept samples waiting gets no second chance. */
+	if (file->has_failed && !file->named && !is_remote(file)) {
+		code_deinit(&file->code);
+		file->code = (struct code){ 0 };
+		file->has_failed = false;
+	}
+	/* This can only be had from a live process. */
+	if (is_small_vdso(map) && !file->named) {
+		int fd = open_vdso(files, file);
+
+		if (fd >= 0)
+			accept_descriptor(files, file, fd);
+	}
+	return file;
+}
+
+void files_count_mapping(void *files, struct code *code, int change)
+{
+	struct file *file = (struct file *)code;
+
+	if (code->is_jit)
+		return;
+	file->mappings += (size_t)change;
+	file->unmapped_at = ((struct files *)files)->capture->now;
+}
+
+static bool begin_fetch(struct files *files, struct file *file, const struct ringprof_record *user)
+{
+	struct helper_request request = { .job = HELPER_FETCH,
+					  .pid = user->pid,
+					  .size = file->map.size,
+					  .mtime = file->map.mtime };
+	int located = open_hold(files, file, user->id);
+
+	if (located < 0)
+		return accept_descriptor(files, file, located);
+	file->pid = user->pid;
+	file->fetch = alloc_zeroed(1, sizeof(*file->fetch));
+	file->fetch_began = clock_ns(CLOCK_MONOTONIC);
+	files->fetches++;
+	helper_channel_init(file->fetch, files->capture->channel.helper, 0);
+
+	bool sent = helper_send(file->fetch, &request, located);
+
+	close(located);
+	if (!sent)
+		end_fetch(files, file);
+	return sent || accept_descriptor(files, file, -EPIPE);
+}
+
+bool files_must_wait(struct files *files, struct file *file, const struct ringprof_record *user)
+{
+	if (!is_remote(file) || file->has_failed)
+		return false;
+	file->used_at = files->capture->now;
+	if (file->named)
+		return false;
+	return file->fetch || files->fetches == MOST_FETCHES || begin_fetch(files, file, user);
+}
+
+void files_poll_fetches(struct files *files, bool give_up)
+{
+	for (size_t i = 0; files->fetches && i < files->in_use.count; i++) {
+		struct file *file = files->in_use.items[i];
+
+		if (!file->fetch)
+			continue;
+		int fd = helper_receive(file->fetch, 0);
+
+		if (fd != -EAGAIN)
+			accept_descriptor(files, file, fd);
+		else if (give_up || clock_ns(CLOCK_MONOTONIC) - file->fetch_began > FETCH_PATIENCE)
+			fail(files, file, "its file server did not answer in time");
+		else
+			continue;
+		end_fetch(files, file);
+	}
+}
+
+/* What no process maps goes first, and what is hard to get again goes last. */
+static bool closes_before(const struct file *a, const struct file *b)
+{
+	bool a_dear = is_remote(a) || is_vdso(&a->map), b_dear = is_remote(b) || is_vdso(&b->map);
+
+	if (!a->mappings != !b->mappings)
+		return !a->mappings;
+	return a_dear != b_dear ? b_dear : a->used_at < b->used_at;
+}
+
+void files_make_room(struct files *files)
+{
+	while (files->open_count > files->most_open) {
+		struct file *oldest = NULL;
+
+		vec_for_each(file, &files->in_use)
+			if ((*file)->named && (!oldest || closes_before(*file, oldest)))
+				oldest = *file;
+		if (!oldest)
+			break;
+		close_file(files, oldest);
+	}
+	while (namer_unclosed(files->namer) > files->most_open)
+		namer_exchange(files->namer, 100);
+}
+
+void files_rehold(struct files *files, struct file *file, uint32_t id)
+{
+	release(files, file);
+	if (id)
+		find_hold_in_process(files, file, id);
+}
+
+void files_sweep(struct files *files)
+{
+	uint64_t now = files->capture->now;
+	size_t kept = 0;
+
+	vec_for_each(entry, &files->in_use) {
+		struct file *file = *entry;
+
+		if (!file->mappings && now - file->unmapped_at >= UNMAPPED_GRACE) {
+			release(files, file);
+			file->in_use = false;
+			continue;
+		}
+		if (now - file->used_at >= UNUSED_GRACE && !is_vdso(&file->map))
+			close_file(files, file);
+		files->in_use.items[kept++] = file;
+	}
+	files->in_use.count = kept;
+}
+
+void files_begin_segment(struct files *files)
+{
+	struct map old = files->by_hash;
+
+	files->by_hash = (struct map){ 0 };
+	map_for_each(slot, &old) {
+		for (struct file *file = slot->pointer, *next; file; file = next) {
+			next = file->same_hash;
+			if (!file->in_use) {
+				destroy_file(files, file);
+				continue;
+			}
+			code_forget_sites(&file->code);
+			file->same_hash = map_get_pointer(&files->by_hash, slot->key);
+			map_put_pointer(&files->by_hash, slot->key, file);
+		}
+	}
+	map_deinit(&old);
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The files that recorded processes have mapped.
+ *
+ * A file stays behind its hold until a sample needs it, and can be closed and opened again, so the
+ * descriptors in use are bounded however many files there are. Soon after its last mapping goes it
+ * is closed and its hold dropped. What the unwinder has cached of it lasts until the segment ends.
+ */
+#pragma once
+
+#include "capture/namer.h"
+#include "unwind/unwind.h"
+
+struct file {
+	struct code code;	 /* first, so that the one leads to the other */
+	struct ringprof_map map; /* a record of it, with the hold that is kept */
+	struct file *same_hash;
+	char *path; /* NULL until it has been opened */
+
+	size_t mappings;
+	uint64_t unmapped_at, used_at;
+	bool in_use;  /* listed in files.in_use */
+	bool is_data; /* known not to be ELF */
+	bool on_many_mounts;
+	bool has_failed; /* not to be opened again until a new mapping brings a new hold */
+
+	int fd; /* valid while `named` is not NULL */
+	struct named_file *named;
+	uint32_t pid; /* a process that mapped it, in whose root debug files are sought */
+	struct helper_channel *fetch; /* while a remote file is being copied */
+	uint64_t fetch_began;
+};
+
+struct files {
+	struct capture *capture;
+	struct namer *namer;
+	struct map by_hash;
+	VEC(struct file *) in_use; /* mapped, held or open */
+	size_t count, open_count, most_open, fetches;
+};
+
+void files_init(struct files *files, struct capture *capture, struct namer *namer);
+void files_deinit(struct files *files);
+
+/* The file or vdso that a record maps, or NULL for other memory. Takes care of its hold. */
+struct file *files_map(struct files *files, const struct ringprof_map *map);
+/* A mapping_counter, whose context is the struct files. */
+void files_count_mapping(void *files, struct code *code, int change);
+
+/* Opens it if need be, for the process of that record. False if it cannot be read. */
+bool files_open(struct files *files, struct file *file, const struct ringprof_record *user);
+bool files_check_intact(struct files *files, struct file *file);
+const char *file_path(const struct file *file);
+
+/* Whether samples must wait for a copy of this file. The first call starts the copy. */
+bool files_must_wait(struct files *files, struct file *file, const struct ringprof_record *user);
+/* Takes the copies that have arrived. With `give_up`, or after some seconds, stops waiting. */
+void files_poll_fetches(struct files *files, bool give_up);
+
+/* Closes files until a sample can open some more. Not to be called while unwinding. */
+void files_make_room(struct files *files);
+/* Closes the file, and swaps its hold for one from process `id`, or for none if that is 0. */
+void files_rehold(struct files *files, struct file *file, uint32_t id);
+/* Lets go of files that are no longer mapped or used. */
+void files_sweep(struct files *files);
+void files_begin_segment(struct files *files);

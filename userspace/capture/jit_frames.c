@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/jit_frames.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "capture/worker.h"
+#include "symbols/jit.h"
+
+enum { ADDRESS_BITS = 47, MOST_READS_AT_EXIT = 256 };
+
+/* A frame whose address no entry has covered yet. */
+struct unnamed {
+	uint64_t address, time;
+	uint32_t frame;
+};
+
+struct jit_frames {
+	size_t references;
+	struct jit_frames *parent;
+	uint32_t pid, inner_pid;
+	uint64_t start_time;
+
+	int fds[JIT_FORMAT_COUNT];
+	struct jit_names *names; /* NULL until there is a file */
+	uint64_t read_in_round;
+	struct map frames; /* from an address and its entry, to the frame plus one */
+	VEC(struct unnamed) unnamed;
+};
+
+struct jit_frames *jit_frames_create(const struct ringprof_record *process, uint32_t inner_pid,
+				     struct jit_frames *parent)
+{
+	struct jit_frames *jit = alloc_zeroed(1, sizeof(*jit));
+
+	/* Keep the chain short: a parent without names passes on its own parent's. */
+	if (parent && !parent->names && parent->parent)
+		parent = parent->parent;
+	if (parent)
+		parent->references++;
+	*jit = (struct jit_frames){ .references = 1,
+				    .parent = parent,
+				    .pid = process->pid,
+				    .inner_pid = inner_pid ? inner_pid : process->pid,
+				    .start_time = process->start_time,
+				    .fds = { -1, -1 },
+				    .read_in_round = UINT64_MAX };
+	return jit;
+}
+
+void jit_frames_release(struct jit_frames *jit)
+{
+	while (jit && !--jit->references) {
+		struct jit_frames *parent = jit->parent;
+
+		for (size_t i = 0; i < JIT_FORMAT_COUNT; i++)
+			if (jit->fds[i] >= 0)
+				close(jit->fds[i]);
+		if (jit->names)
+			jit_names_destroy(jit->names);
+		map_deinit(&jit->frames);
+		vec_free(&jit->unnamed);
+		free(jit);
+		jit = parent;
+	}
+}
+
+bool jit_is_dump(const struct ringprof_map *map)
+{
+	return !strncmp(map->name, "jit-", 4) && memchr(map->name, 0, sizeof(map->name)) &&
+	       !fnmatch("jit-[0-9]*.dump", map->name, 0);
+}
+
+void jit_frames_take_dump(struct jit_frames *jit, struct capture *capture,
+			  const struct ringprof_map *map)
+{
+	struct sample_source *source = capture->source;
+	char path[PATH_MAX];
+
+	if (filesystem_is_remote(map->fs_magic))
+		capture_warn(capture, "%s is on a FUSE or network mount, and is not read",
+			     map->name);
+	else if (jit->fds[JIT_DUMP] < 0)
+		jit->fds[JIT_DUMP] = source->open_hold(source, map->hold, RINGPROF_FILE_OPEN, path);
+	source->drop_hold(source, map->hold);
+}
+
+static int open_perf_map(const struct jit_frames *jit, struct capture *capture)
+{
+	struct opener *opener = &capture->channel.opener;
+	struct stat status;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->inner_pid);
+
+	int fd = opener->open(opener, jit->pid, path);
+
+	/* A process that is gone has no root, but if it shared our pids it most likely had ours. */
+	if (fd < 0 && jit->inner_pid == jit->pid && kill((pid_t)jit->pid, 0) && errno == ESRCH)
+		fd = opener->open(opener, 0, path);
+	if (fd < 0)
+		return -1;
+	/* An earlier process with the same pid may have left one. File times run a tick behind. */
+	if (!fstat(fd, &status) &&
+	    file_mtime(&status) + 20 * NS_PER_MS >= jit->start_time + capture->epoch)
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static bool read_more(struct jit_frames *jit, struct capture *capture)
+{
+	bool more = false;
+
+	if (jit->fds[JIT_PERF_MAP] < 0 && jit->fds[JIT_DUMP] < 0)
+		jit->fds[JIT_PERF_MAP] = open_perf_map(jit, capture);
+	for (enum jit_format format = 0; format < JIT_FORMAT_COUNT; format++) {
+		if (jit->fds[format] < 0)
+			continue;
+		if (!jit->names)
+			jit->names = jit_names_create();
+		more |= jit_names_read(jit->names, format, jit->fds[format]);
+	}
+	jit->read_in_round = capture->round;
+	return more;
+}
+
+static uint64_t frame_key(uint64_t address, uint32_t entry)
+{
+	return address ^ (uint64_t)entry << ADDRESS_BITS;
+}
+
+static void name_the_unnamed(struct jit_frames *jit, struct capture *capture)
+{
+	struct resolved resolved;
+	size_t kept = 0;
+
+	vec_for_each(unnamed, &jit->unnamed) {
+		if (jit_names_find(jit->names, unnamed->address, unnamed->time, &resolved)) {
+			capture_name_frame(capture, unnamed->frame, &resolved);
+			map_remove(&jit->frames, frame_key(unnamed->address, 0));
+		} else {
+			jit->unnamed.items[kept++] = *unnamed;
+		}
+	}
+	jit->unnamed.count = kept;
+}
+
+/* Once a round is enough: every sample of a round was taken before the round began. */
+static void catch_up(struct jit_frames *jit, struct capture *capture)
+{
+	if (jit->read_in_round != capture->round && read_more(jit, capture))
+		name_the_unnamed(jit, capture);
+}
+
+uint32_t jit_frames_find(struct jit_frames *jit, struct capture *capture, uint64_t address,
+			 uint64_t time)
+{
+	struct jit_names *names;
+	struct resolved resolved;
+
+	catch_up(jit, capture);
+	if (!jit->names && jit->parent)
+		catch_up(jit->parent, capture);
+	names = jit->names || !jit->parent ? jit->names : jit->parent->names;
+
+	uint32_t entry = names ? jit_names_find(names, address, time, NULL) : 0;
+	uint64_t known = map_get(&jit->frames, frame_key(address, entry));
+
+	if (known)
+		return (uint32_t)(known - 1);
+
+	uint32_t module = capture_add_module(capture, MODULE_JIT, "[jit]", "");
+	uint32_t frame = profile_add_frame(&capture->profile, module, address);
+
+	map_put(&jit->frames, frame_key(address, entry), (uint64_t)frame + 1);
+	if (entry && jit_names_find(names, address, time, &resolved))
+		capture_name_frame(capture, frame, &resolved);
+	else
+		vec_push(&jit->unnamed, (struct unnamed){ address, time, frame });
+	return frame;
+}
+
+void jit_frames_complete(struct jit_frames *jit, struct capture *capture)
+{
+	if (!jit->unnamed.count)
+		return;
+	for (int reads = 0; reads < MOST_READS_AT_EXIT && read_more(jit, capture);)
+		reads++;
+	if (jit->names)
+		name_the_unnamed(jit, capture);
+}
+
+void jit_frames_forget(struct jit_frames *jit)
+{
+	for (; jit; jit = jit->parent) {
+		map_deinit(&jit->frames);
+		jit->unnamed.count = 0;
+	}
+}

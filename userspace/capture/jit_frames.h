@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Frames in one process's generated code, named from its perf map or jitdump. */
+#pragma once
+
+#include "capture/capture.h"
+
+/* For the process of that record. A fork without names of its own uses those of `parent`. */
+struct jit_frames *jit_frames_create(const struct ringprof_record *process, uint32_t inner_pid,
+				     struct jit_frames *parent);
+/* Gives up the creator's reference. */
+void jit_frames_release(struct jit_frames *jit);
+
+/* A JIT announces its dump by mapping it. Taking the dump ends the record's hold. */
+bool jit_is_dump(const struct ringprof_map *map);
+void jit_frames_take_dump(struct jit_frames *jit, struct capture *capture,
+			  const struct ringprof_map *map);
+
+uint32_t jit_frames_find(struct jit_frames *jit, struct capture *capture, uint64_t address,
+			 uint64_t time);
+/* Reads all that is left, as some runtimes write their names only at exit. */
+void jit_frames_complete(struct jit_frames *jit, struct capture *capture);
+/* The frames so far belong to a profile that is finished. */
+void jit_frames_forget(struct jit_frames *jit);

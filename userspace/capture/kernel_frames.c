@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/kernel_frames.h"
+
+#include <elf.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static void read_build_id(struct kernel_frames *frames)
+{
+	struct opener *opener = &frames->capture->channel.opener;
+	int fd = opener->open(opener, 0, "/sys/kernel/notes");
+	uint8_t notes[4096];
+	ssize_t size = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
+	Elf64_Nhdr note;
+
+	for (size_t at = 0; size > 0 && at + sizeof(note) <= (size_t)size;) {
+		memcpy(&note, notes + at, sizeof(note));
+
+		size_t name = at + sizeof(note), value = name + ((size_t)note.n_namesz + 3) / 4 * 4;
+
+		at = value + ((size_t)note.n_descsz + 3) / 4 * 4;
+		if (at <= (size_t)size && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
+		    !memcmp(notes + name, "GNU", 4) &&
+		    note.n_descsz <= sizeof(frames->build_id) / 2)
+			text_hex(notes + value, note.n_descsz, frames->build_id);
+	}
+	if (fd >= 0)
+		close(fd);
+}
+
+void kernel_frames_init(struct kernel_frames *frames, struct capture *capture, struct namer *namer)
+{
+	*frames = (struct kernel_frames){ .capture = capture, .namer = namer };
+	read_build_id(frames);
+}
+
+void kernel_frames_deinit(struct kernel_frames *frames)
+{
+	if (frames->vmlinux)
+		namer_close(frames->namer, frames->vmlinux);
+	kernel_frames_forget(frames);
+}
+
+static uint32_t add_module(struct kernel_frames *frames, const char *name)
+{
+	struct profile *profile = &frames->capture->profile;
+	struct module module = { .kind = MODULE_KERNEL };
+	char path[128];
+
+	snprintf(path, sizeof(path), "[%s]", name ? name : "kernel");
+	module.path = profile_add_string(profile, path);
+	if (!name) {
+		module.build_id = profile_add_string(profile, frames->build_id);
+		module.anchor = frames->capture->source->kernel_anchor;
+	}
+	return profile_add_module(profile, module);
+}
+
+static void request_lines(struct kernel_frames *frames, uint32_t frame, uint64_t address)
+{
+	uint64_t anchor = frames->capture->source->kernel_anchor;
+	struct utsname system;
+
+	if (frames->capture->options->tables_only || !anchor || !*frames->build_id)
+		return;
+	if (!frames->vmlinux && !uname(&system))
+		frames->vmlinux = namer_open_kernel(system.release, frames->build_id, anchor);
+	if (frames->vmlinux)
+		namer_request(frames->namer, frames->vmlinux, frame, address);
+}
+
+static bool frame_is(const struct profile *profile, uint32_t id, uint32_t module, string_id name)
+{
+	const struct frame *frame = &profile->frames.items[id];
+
+	return frame->module == module &&
+	       name == (frame->source_count ? profile->sources.items[frame->first_source].function :
+					      0);
+}
+
+uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address)
+{
+	struct sample_source *source = frames->capture->source;
+	struct profile *profile = &frames->capture->profile;
+	struct kernel_symbol symbol = { .name = "" };
+	bool named = source->name_kernel(source, address, &symbol);
+	uint32_t module = add_module(frames, symbol.module);
+	struct source name = { .function = profile_add_string(profile, symbol.name) };
+	uint64_t doubted = map_get(&frames->doubted, address);
+	uint32_t frame = (uint32_t)(doubted - 1);
+
+	if (!doubted || !frame_is(profile, frame, module, name.function)) {
+		frame = profile_add_frame(profile, module, address);
+		if (named)
+			profile_name_frame(profile, frame, symbol.offset, &name, 1);
+	}
+	map_put(&frames->trusted, address, (uint64_t)frame + 1);
+
+	/* The kernel lists a BPF program without a module. */
+	if (!named || symbol.module || !strncmp(symbol.name, "bpf_", 4))
+		vec_push(&frames->loadable, address);
+	else
+		request_lines(frames, frame, address);
+	return frame;
+}
+
+void kernel_frames_doubt_loadable(struct kernel_frames *frames)
+{
+	vec_for_each(address, &frames->loadable) {
+		map_put(&frames->doubted, *address, map_get(&frames->trusted, *address));
+		map_remove(&frames->trusted, *address);
+	}
+	frames->loadable.count = 0;
+}
+
+void kernel_frames_forget(struct kernel_frames *frames)
+{
+	map_deinit(&frames->trusted);
+	map_deinit(&frames->doubted);
+	vec_free(&frames->loadable);
+}

@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/namer.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/worker.h"
+
+enum { PATIENCE_MS = 5000, LARGEST_JOB = 2048 };
+
+struct request {
+	uint64_t address;
+	uint32_t frame;
+};
+
+struct named_file {
+	int fd;		/* -1 for the kernel */
+	char *path;	/* the kernel: its release */
+	char *build_id; /* the kernel's */
+	uint64_t anchor;
+	uint32_t pid;
+	bool may_change;
+	uint64_t size, mtime;
+
+	struct job *open_job;	   /* the recorder's: one that has not been handed over */
+	struct resolver *resolver; /* the thread's, as is the next */
+	bool resolver_tried;
+};
+
+struct answer {
+	uint32_t frame, symbol_offset, count;
+	struct resolved_source *sources;
+};
+
+/* Goes from the recorder to the thread and back, and belongs to one of them at a time. */
+struct job {
+	struct job *next;
+	struct named_file *file;
+	VEC(struct request) requests;
+	bool close;
+
+	VEC(struct answer) answers;
+	struct arena texts;
+	bool file_changed;
+};
+
+struct job_list {
+	struct job *first, *last;
+};
+
+struct namer {
+	struct capture *capture;
+	struct job_list collected; /* the recorder's, as are the counts */
+	size_t unanswered, unclosed;
+
+	pthread_t thread;
+	bool started;
+	int niceness;
+	struct helper_channel channel; /* the thread's, as are the options */
+	struct resolver_options options;
+
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t has_work, has_answers;
+	struct job_list waiting, done;
+	bool stopping, working;
+};
+
+static void list_move(struct job_list *to, struct job_list *from)
+{
+	if (!from->first)
+		return;
+	*(to->first ? &to->last->next : &to->first) = from->first;
+	to->last = from->last;
+	*from = (struct job_list){ 0 };
+}
+
+static void list_add(struct job_list *list, struct job *job)
+{
+	job->next = NULL;
+	list_move(list, &(struct job_list){ job, job });
+}
+
+static struct job *list_take(struct job_list *list)
+{
+	struct job *job = list->first;
+
+	if (job)
+		list->first = job->next;
+	return job;
+}
+
+static void file_release(struct named_file *file)
+{
+	if (file->resolver)
+		resolver_destroy(file->resolver);
+	if (file->fd >= 0)
+		close(file->fd);
+	file->resolver = NULL;
+	file->fd = -1;
+}
+
+static void job_destroy(struct job *job)
+{
+	if (job->close) {
+		file_release(job->file);
+		free(job->file->path);
+		free(job->file->build_id);
+		free(job->file);
+	}
+	vec_free(&job->requests);
+	vec_free(&job->answers);
+	arena_deinit(&job->texts);
+	free(job);
+}
+
+static void job_answer(struct job *job, uint32_t frame, const struct resolved *resolved)
+{
+	struct resolved_source *copies =
+		arena_alloc(&job->texts, resolved->count * sizeof(*copies));
+
+	for (uint32_t i = 0; i < resolved->count; i++) {
+		const struct resolved_source *source = &resolved->sources[i];
+
+		copies[i] = (struct resolved_source){
+			arena_copy(&job->texts, source->function, strlen(source->function)),
+			arena_copy(&job->texts, source->file, strlen(source->file)),
+			source->line,
+		};
+	}
+	vec_push(&job->answers,
+		 (struct answer){ frame, resolved->symbol_offset, resolved->count, copies });
+}
+
+/* On the thread. */
+static void job_run(struct job *job, const struct resolver_options *options)
+{
+	struct named_file *file = job->file;
+	struct resolved resolved;
+
+	if (job->requests.count && !file->resolver_tried) {
+		file->resolver_tried = true;
+		file->resolver = file->fd < 0 ?
+					 resolver_create_for_kernel(file->path, file->build_id,
+								    file->anchor, options) :
+					 resolver_create(file->fd, file->path, file->pid, options);
+	}
+	for (size_t i = 0; file->resolver && i < job->requests.count; i++) {
+		resolver_name(file->resolver, job->requests.items[i].address, &resolved);
+		if (resolved.count)
+			job_answer(job, job->requests.items[i].frame, &resolved);
+	}
+	job->file_changed = job->requests.count && file->may_change &&
+			    !file_is_unchanged(file->fd, file->size, file->mtime);
+	if (job->close)
+		file_release(file);
+}
+
+static void *thread_main(void *argument)
+{
+	struct namer *namer = argument;
+
+	pthread_setname_np(pthread_self(), "ringprof-names");
+	setpriority(PRIO_PROCESS, (id_t)gettid(), namer->niceness);
+	pthread_mutex_lock(&namer->lock);
+	while (!namer->stopping) {
+		struct job *job = list_take(&namer->waiting);
+
+		namer->working = job != NULL;
+		if (!job) {
+			pthread_cond_wait(&namer->has_work, &namer->lock);
+			continue;
+		}
+		pthread_mutex_unlock(&namer->lock);
+		job_run(job, &namer->options);
+		pthread_mutex_lock(&namer->lock);
+		list_add(&namer->done, job);
+		pthread_cond_signal(&namer->has_answers);
+	}
+	pthread_mutex_unlock(&namer->lock);
+	return NULL;
+}
+
+struct namer *namer_create(struct capture *capture)
+{
+	static const char *const no_directories[] = { NULL };
+	struct namer *namer = alloc_zeroed(1, sizeof(*namer));
+
+	namer->capture = capture;
+	helper_channel_init(&namer->channel, capture->channel.helper, PATIENCE_MS);
+	namer->options = (struct resolver_options){ .opener = &namer->channel.opener,
+						    .debug_directories = no_directories,
+						    .tables_only = capture->options->tables_only };
+	pthread_mutex_init(&namer->lock, NULL);
+	pthread_cond_init(&namer->has_work, NULL);
+	pthread_cond_init(&namer->has_answers, NULL);
+	return namer;
+}
+
+bool namer_start(struct namer *namer, int niceness, struct error *error)
+{
+	namer->niceness = niceness;
+
+	int cause = pthread_create(&namer->thread, NULL, thread_main, namer);
+
+	namer->started = !cause;
+	if (!cause)
+		return true;
+	error_set(error, "cannot start the naming thread: %s", strerror(cause));
+	return error_advise(error, "Raise the limit on processes (ulimit -u).");
+}
+
+void namer_destroy(struct namer *namer)
+{
+	pthread_mutex_lock(&namer->lock);
+	namer->stopping = true;
+
+	bool working = namer->working;
+
+	pthread_cond_signal(&namer->has_work);
+	pthread_mutex_unlock(&namer->lock);
+
+	/* The user would not wait for this job. It keeps what it uses until the process ends. */
+	if (working) {
+		pthread_detach(namer->thread);
+		return;
+	}
+	if (namer->started)
+		pthread_join(namer->thread, NULL);
+	list_move(&namer->done, &namer->waiting);
+	list_move(&namer->done, &namer->collected);
+	for (struct job *job; (job = list_take(&namer->done));)
+		job_destroy(job);
+	helper_channel_deinit(&namer->channel);
+	free(namer);
+}
+
+struct named_file *namer_open(int fd, const char *path, uint32_t pid,
+			      const struct ringprof_map *expected)
+{
+	struct named_file *file = alloc_zeroed(1, sizeof(*file));
+
+	*file = (struct named_file){ .fd = fd, .path = alloc_string(path), .pid = pid };
+	if (expected) {
+		file->may_change = true;
+		file->size = expected->size;
+		file->mtime = expected->mtime;
+	}
+	return file;
+}
+
+struct named_file *namer_open_kernel(const char *release, const char *build_id, uint64_t anchor)
+{
+	struct named_file *file = namer_open(-1, release, 0, NULL);
+
+	file->build_id = alloc_string(build_id);
+	file->anchor = anchor;
+	return file;
+}
+
+static struct job *open_job(struct namer *namer, struct named_file *file)
+{
+	if (!file->open_job || file->open_job->requests.count == LARGEST_JOB) {
+		file->open_job = alloc_zeroed(1, sizeof(struct job));
+		file->open_job->file = file;
+		list_add(&namer->collected, file->open_job);
+	}
+	return file->open_job;
+}
+
+void namer_close(struct namer *namer, struct named_file *file)
+{
+	open_job(namer, file)->close = true;
+	namer->unclosed++;
+}
+
+void namer_request(struct namer *namer, struct named_file *file, uint32_t frame, uint64_t address)
+{
+	struct job *job = open_job(namer, file);
+
+	vec_push(&job->requests, (struct request){ address, frame });
+	namer->unanswered++;
+}
+
+static void apply_answers(struct capture *capture, const struct job *job)
+{
+	struct resolved resolved;
+
+	if (job->file_changed) {
+		capture_warn(capture, "%s changed before it was read; it shows as offsets",
+			     capture_public_path(capture, job->file->path));
+		return;
+	}
+	vec_for_each(answer, &job->answers) {
+		resolved.count = answer->count;
+		resolved.symbol_offset = answer->symbol_offset;
+		memcpy(resolved.sources, answer->sources, answer->count * sizeof(*answer->sources));
+		capture_name_frame(capture, answer->frame, &resolved);
+	}
+}
+
+void namer_exchange(struct namer *namer, int wait_ms)
+{
+	struct job_list done = { 0 };
+
+	if (!namer->unanswered && !namer->unclosed)
+		return;
+	for (struct job *job = namer->collected.first; job; job = job->next)
+		job->file->open_job = NULL;
+
+	pthread_mutex_lock(&namer->lock);
+	if (namer->collected.first)
+		pthread_cond_signal(&namer->has_work);
+	list_move(&namer->waiting, &namer->collected);
+	if (wait_ms && !namer->done.first) {
+		uint64_t end = clock_ns(CLOCK_MONOTONIC) + (uint64_t)wait_ms * NS_PER_MS;
+		struct timespec deadline = { (time_t)(end / NS_PER_S), (long)(end % NS_PER_S) };
+
+		pthread_cond_clockwait(&namer->has_answers, &namer->lock, CLOCK_MONOTONIC,
+				       &deadline);
+	}
+	list_move(&done, &namer->done);
+	pthread_mutex_unlock(&namer->lock);
+
+	for (struct job *job; (job = list_take(&done));) {
+		apply_answers(namer->capture, job);
+		namer->unanswered -= job->requests.count;
+		namer->unclosed -= job->close;
+		job_destroy(job);
+	}
+}
+
+size_t namer_unanswered(const struct namer *namer)
+{
+	return namer->unanswered;
+}
+
+size_t namer_unclosed(const struct namer *namer)
+{
+	return namer->unclosed;
+}

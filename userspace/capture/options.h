@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What to record, and how. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/parse.h"
+
+enum unwind_mode { UNWIND_DWARF, UNWIND_FP, UNWIND_NONE };
+enum source_choice { SOURCE_BEST, SOURCE_MODULE, SOURCE_PERF };
+
+enum {
+	RECORD_DEFAULT_FREQUENCY = 1000,
+	RECORD_MAX_FREQUENCY = 20000,
+	RECORD_MIN_STACK_SIZE = 4 << 10,
+	RECORD_DEFAULT_STACK_SIZE = 256 << 10,
+	RECORD_MAX_STACK_SIZE = 1 << 20,
+	RECORD_MIN_BUFFER = 64 << 10,
+	RECORD_MAX_BUFFER = 256 << 20,
+};
+
+struct record_options {
+	const char *output; /* "-" for standard output */
+	char **command;	    /* NULL, or arguments that end with NULL */
+	const char *user;   /* to run the command as, or NULL */
+	uint64_t duration;  /* nanoseconds; 0 for no limit */
+
+	bool whole_system;
+	struct number_list pids, cpus;
+	const char *cgroup;
+
+	enum source_choice source;
+	enum unwind_mode unwind;
+	uint32_t frequency;
+	uint32_t stack_size;  /* 0 for the default */
+	uint32_t buffer_size; /* 0 for the default */
+	bool tables_only;     /* no lines and no inlined functions */
+	bool is_private;      /* no command lines, host name or directory names */
+};
+
+/* Whether only the command, the named processes and their descendants are recorded. */
+static inline bool options_follow_processes(const struct record_options *options)
+{
+	return !options->whole_system &&
+	       (options->pids.count || (options->command && !options->cgroup));
+}

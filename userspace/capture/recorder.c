@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/recorder.h"
+
+#include <poll.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "capture/samples.h"
+
+#define FLUSH_INTERVAL (500 * NS_PER_MS)
+#define SWEEP_INTERVAL (200 * NS_PER_MS)
+#define LONGEST_SEGMENT (600 * NS_PER_S)
+
+enum {
+	/* Short of the time after which the module takes the reader for stopped. */
+	PATIENCE_MS = RINGPROF_HOLD_MS * 2 / 3,
+	/* The holds of one batch stay well below the module's cap. */
+	REPLAY_BATCH = RINGPROF_MAX_HOLDS / 8 * sizeof(struct ringprof_map),
+	SEGMENT_BYTES_PER_CPU = 3 << 20,
+	LARGEST_SEGMENT_BYTES = 256 << 20,
+};
+
+struct recorder {
+	struct record_sink sink; /* first, so that the one leads to the other */
+	struct capture capture;
+	struct namer *namer;
+	struct files files;
+	struct tasks tasks;
+	struct samples samples;
+	struct profile_writer *writer;
+
+	warning_observer *warn;
+	void *context;
+	size_t warnings_told;
+
+	uint64_t began, segment_began, flushed_at, swept_at;
+	size_t segment_budget; /* bytes of tables */
+	uint32_t replay_from;  /* the next id to ask for, or 0 */
+	bool has_replayed;     /* since the last drain */
+	struct summary summary;
+};
+
+static void take(struct record_sink *sink, unsigned int cpu, const struct ringprof_record *record)
+{
+	struct recorder *recorder = (struct recorder *)sink;
+
+	if (record->type == RINGPROF_RECORD_SAMPLE)
+		samples_take(&recorder->samples, cpu, (const struct ringprof_sample *)record);
+	else if (record->type == RINGPROF_RECORD_MAP)
+		tasks_take_map(&recorder->tasks, (const struct ringprof_map *)record);
+	else if (record->type >= RINGPROF_RECORD_FORK && record->type <= RINGPROF_RECORD_EXISTING)
+		tasks_take_process(&recorder->tasks, (const struct ringprof_process *)record);
+}
+
+static void distrust(struct record_sink *sink)
+{
+	struct recorder *recorder = (struct recorder *)sink;
+
+	tasks_distrust(&recorder->tasks);
+	recorder->replay_from = 1;
+}
+
+static string_id add_command(struct profile *profile, char **command)
+{
+	VEC(char) line = { 0 };
+
+	for (; command && *command; command++) {
+		if (line.count)
+			vec_push(&line, ' ');
+		vec_append(&line, *command, strlen(*command));
+	}
+	string_id id = line.count ? profile_add_text(profile, line.items, line.count) : 0;
+
+	vec_free(&line);
+	return id;
+}
+
+static void begin_segment(struct recorder *recorder)
+{
+	struct capture *capture = &recorder->capture;
+	const struct record_options *options = capture->options;
+	struct profile *profile = &capture->profile;
+	uint64_t start = capture->now + capture->epoch;
+	struct utsname system = { 0 };
+
+	profile_init(profile);
+	uname(&system);
+
+	struct origin origin = {
+		.host = options->is_private ? 0 : profile_add_string(profile, system.nodename),
+		.kernel = profile_add_string(profile, system.release),
+		.source = profile_add_string(profile, capture->source->name),
+		.recorder = profile_add_string(profile, RINGPROF_VERSION),
+		.command = options->is_private ? 0 : add_command(profile, options->command),
+		.cpus = (uint32_t)get_nprocs_conf(),
+		.frequency = options->frequency,
+	};
+
+	capture->origin = profile_add_origin(profile, origin);
+	vec_push(&profile->spans, (struct span){ start, start, capture->origin });
+	samples_begin_segment(&recorder->samples);
+	files_begin_segment(&recorder->files);
+	recorder->segment_began = capture->now;
+	recorder->warnings_told = 0;
+}
+
+struct recorder *recorder_create(const struct record_options *options, struct sample_source *source,
+				 struct helper *helper, struct profile_writer *writer,
+				 warning_observer *warn, void *context)
+{
+	struct recorder *recorder = alloc_zeroed(1, sizeof(*recorder));
+	struct capture *capture = &recorder->capture;
+	size_t budget = (size_t)source->cpus * SEGMENT_BYTES_PER_CPU;
+
+	recorder->sink = (struct record_sink){ take, distrust, capture->profile.tallies };
+	recorder->writer = writer;
+	recorder->warn = warn;
+	recorder->context = context;
+	recorder->segment_budget = budget < LARGEST_SEGMENT_BYTES ? budget : LARGEST_SEGMENT_BYTES;
+	capture->options = options;
+	capture->source = source;
+	capture->now = source->now(source);
+	capture->epoch = clock_ns(CLOCK_REALTIME) - capture->now;
+	helper_channel_init(&capture->channel, helper, PATIENCE_MS);
+
+	recorder->namer = namer_create(capture);
+	files_init(&recorder->files, capture, recorder->namer);
+	tasks_init(&recorder->tasks, capture, &recorder->files);
+	samples_init(&recorder->samples, &recorder->tasks);
+	begin_segment(recorder);
+	return recorder;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	samples_deinit(&recorder->samples);
+	tasks_deinit(&recorder->tasks);
+	files_deinit(&recorder->files);
+	namer_destroy(recorder->namer);
+	helper_channel_deinit(&recorder->capture.channel);
+	profile_deinit(&recorder->capture.profile);
+	free(recorder);
+}
+
+static void drain(struct recorder *recorder)
+{
+	struct capture *capture = &recorder->capture;
+
+	capture->round++;
+	capture->now = capture->source->now(capture->source);
+	capture->now = capture->source->drain(capture->source, &recorder->sink);
+	recorder->has_replayed = false;
+	for (size_t size = 0; recorder->replay_from && size < REPLAY_BATCH;) {
+		struct replayed replayed;
+		bool found =
+			capture->source->replay(capture->source, recorder->replay_from, &replayed);
+
+		recorder->replay_from = found ? replayed.id + 1 : 0;
+		recorder->has_replayed = true;
+		size += found ? replayed.size : 0;
+	}
+}
+
+bool recorder_start(struct recorder *recorder, struct error *error)
+{
+	struct capture *capture = &recorder->capture;
+
+	recorder->replay_from = 1;
+	do
+		drain(recorder);
+	while (recorder->has_replayed);
+	if (!capture->source->start(capture->source, error))
+		return false;
+	capture->now = recorder->began = capture->source->now(capture->source);
+	capture->profile.spans.items[0].start = capture->now + capture->epoch;
+	capture->profile.spans.items[0].end = capture->now + capture->epoch;
+	return true;
+}
+
+bool recorder_start_naming(struct recorder *recorder, int niceness, struct error *error)
+{
+	return namer_start(recorder->namer, niceness, error);
+}
+
+static void tell_warnings(struct recorder *recorder)
+{
+	struct capture *capture = &recorder->capture;
+	const struct profile *profile = &capture->profile;
+
+	if (capture->source->warning)
+		capture_warn(capture, "%s", capture->source->warning);
+	while (recorder->warnings_told < profile->warnings.count)
+		recorder->warn(recorder->context,
+			       profile_string(profile,
+					      profile->warnings.items[recorder->warnings_told++]));
+}
+
+static bool flush(struct recorder *recorder, bool end_segment, struct error *error)
+{
+	struct profile *profile = &recorder->capture.profile;
+
+	if (end_segment)
+		tasks_end_segment(&recorder->tasks);
+	tell_warnings(recorder);
+	summary_add(&recorder->summary, profile);
+	recorder->flushed_at = recorder->capture.now;
+	return end_segment ? profile_writer_finish(recorder->writer, profile, error) :
+			     profile_writer_flush(recorder->writer, profile, error);
+}
+
+/* Roughly, with the caches that lead to each entry. */
+static size_t segment_bytes(const struct recorder *recorder)
+{
+	const struct profile *profile = &recorder->capture.profile;
+
+	return profile->stacks.arena.size + profile->strings.arena.size +
+	       (profile_stack_count(profile) + profile->strings.entries.count) * 32 +
+	       (profile->frames.count + profile->threads.count) * 80 +
+	       profile->processes.count * 128 + recorder->files.count * 1024;
+}
+
+/* A segment ends at a moment when it waits for nothing; only a very full one is worth a wait. */
+static bool segment_should_end(struct recorder *recorder)
+{
+	size_t bytes = segment_bytes(recorder);
+
+	if (bytes < recorder->segment_budget &&
+	    recorder->capture.now - recorder->segment_began < LONGEST_SEGMENT)
+		return false;
+	return recorder_settle(recorder, 0) ||
+	       (bytes > 2 * recorder->segment_budget && recorder_settle(recorder, 20));
+}
+
+static void sweep(struct recorder *recorder)
+{
+	recorder->swept_at = recorder->capture.now;
+	kernel_frames_doubt_loadable(&recorder->samples.kernel);
+	if (recorder->has_replayed)
+		return;
+	tasks_sweep(&recorder->tasks);
+	files_sweep(&recorder->files);
+}
+
+static void extend_span(struct capture *capture)
+{
+	capture->profile.spans.items[0].end = capture->now + capture->epoch;
+}
+
+bool recorder_poll(struct recorder *recorder, struct error *error)
+{
+	struct capture *capture = &recorder->capture;
+
+	if (segment_should_end(recorder)) {
+		if (!flush(recorder, true, error))
+			return false;
+		profile_deinit(&capture->profile);
+		begin_segment(recorder);
+	}
+	drain(recorder);
+	extend_span(capture);
+	samples_retry(&recorder->samples, false);
+	if (capture->now - recorder->swept_at >= SWEEP_INTERVAL)
+		sweep(recorder);
+	namer_exchange(recorder->namer, 0);
+	return capture->now - recorder->flushed_at < FLUSH_INTERVAL ||
+	       flush(recorder, false, error);
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+	struct capture *capture = &recorder->capture;
+
+	capture->source->stop(capture->source);
+	drain(recorder);
+	extend_span(capture);
+}
+
+bool recorder_settle(struct recorder *recorder, int wait_ms)
+{
+	samples_retry(&recorder->samples, false);
+	if (recorder->samples.waiting.count && !namer_unanswered(recorder->namer))
+		poll(NULL, 0, wait_ms);
+	namer_exchange(recorder->namer, namer_unanswered(recorder->namer) ? wait_ms : 0);
+	return !recorder->samples.waiting.count && !namer_unanswered(recorder->namer);
+}
+
+bool recorder_finish(struct recorder *recorder, struct error *error)
+{
+	samples_retry(&recorder->samples, true);
+	if (namer_unanswered(recorder->namer))
+		capture_warn(
+			&recorder->capture,
+			"naming was interrupted; 'ringprof symbolize' can add the missing names");
+	return flush(recorder, true, error);
+}
+
+struct recorder_status recorder_status(const struct recorder *recorder)
+{
+	return (struct recorder_status){
+		.summary = recorder->summary,
+		.elapsed = recorder->capture.now - recorder->began,
+		.bytes = profile_writer_size(recorder->writer),
+		.unnamed = namer_unanswered(recorder->namer),
+		.live_processes = recorder->tasks.alive,
+		.is_replaying = recorder->has_replayed,
+	};
+}

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Drains a source into a profile's file. It never sleeps for long, and knows nothing of signals. */
+#pragma once
+
+#include "capture/source.h"
+#include "profile/summary.h"
+#include "profile/writer.h"
+
+struct recorder_status {
+	struct summary summary; /* of what has been written */
+	uint64_t elapsed;	/* nanoseconds */
+	uint64_t bytes;
+	size_t unnamed; /* addresses that wait for their names */
+	size_t live_processes;
+	bool is_replaying; /* the running processes are not all known yet: poll again at once */
+};
+
+/* Told each warning that goes into the profile. */
+typedef void warning_observer(void *context, const char *text);
+
+/* The source, the helper and the writer stay the caller's. */
+struct recorder *recorder_create(const struct record_options *options, struct sample_source *source,
+				 struct helper *helper, struct profile_writer *writer,
+				 warning_observer *warn, void *context);
+void recorder_destroy(struct recorder *recorder);
+
+/* Learns the running processes, and starts sampling. Nothing is parsed or written yet. */
+bool recorder_start(struct recorder *recorder, struct error *error);
+/* Starts the second thread, which must come before any poll. */
+bool recorder_start_naming(struct recorder *recorder, int niceness, struct error *error);
+/* Call this about ten times a second, and whenever the source's descriptor is readable. */
+bool recorder_poll(struct recorder *recorder, struct error *error);
+
+/* To end: stop; settle until that returns true, or until the user will not wait; finish. */
+void recorder_stop(struct recorder *recorder);
+bool recorder_settle(struct recorder *recorder, int wait_ms);
+bool recorder_finish(struct recorder *recorder, struct error *error);
+
+struct recorder_status recorder_status(const struct recorder *recorder);

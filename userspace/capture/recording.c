@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/recording.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/child.h"
+#include "capture/destination.h"
+#include "capture/privilege.h"
+
+enum {
+	POLL_MS = 100,
+	/* On a machine that is already too busy, the rings must still be emptied in time. */
+	DRAINING_NICENESS = -15,
+	COMMAND_EXIT_PATIENCE_MS = 5000,
+};
+
+struct recording {
+	const struct record_options *options;
+	const struct recording_observer *observer;
+	int signals;
+	int interruptions, last_signal;
+	bool timed_out;
+
+	struct destination destination;
+	struct child child;
+	struct helper helper;
+	struct sample_source *source;
+	struct profile_writer *writer;
+	struct recorder *recorder;
+};
+
+/* A closed pipe or a size limit is then an error from write(), like a full disk. */
+static int catch_signals(sigset_t *before)
+{
+	sigset_t caught;
+
+	sigemptyset(&caught);
+	sigaddset(&caught, SIGINT);
+	sigaddset(&caught, SIGTERM);
+	sigaddset(&caught, SIGCHLD);
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN) { /* as it is under nohup */
+		signal(SIGHUP, SIG_DFL);
+		sigaddset(&caught, SIGHUP);
+	}
+	signal(SIGCHLD, SIG_DFL);
+
+	int fd = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
+
+	sigaddset(&caught, SIGPIPE);
+	sigaddset(&caught, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &caught, before);
+	return fd;
+}
+
+/* Sleeps until a signal comes, `fd` is readable, or the time is over. */
+static void wait_for(struct recording *recording, int fd, int wait_ms)
+{
+	struct pollfd events[] = { { recording->signals, POLLIN, 0 }, { fd, POLLIN, 0 } };
+	struct signalfd_siginfo received;
+
+	if (poll(events, ARRAY_SIZE(events), wait_ms) <= 0 || !events[0].revents)
+		return;
+	while (read(recording->signals, &received, sizeof(received)) == sizeof(received)) {
+		if (received.ssi_signo == SIGCHLD) {
+			child_has_ended(&recording->child);
+			continue;
+		}
+		recording->interruptions++;
+		recording->last_signal = (int)received.ssi_signo;
+		/* What comes from the terminal has reached the command too. */
+		if (recording->child.pid && received.ssi_code != SI_KERNEL)
+			helper_signal_command(&recording->helper, recording->last_signal);
+	}
+}
+
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* The command is forked first, so that it inherits nothing that is changed or opened later. */
+static bool begin(struct recording *recording, const sigset_t *mask, struct error *error)
+{
+	const struct record_options *options = recording->options;
+	int niceness = getpriority(PRIO_PROCESS, 0);
+
+	if (!destination_prepare(&recording->destination, options->output, error) ||
+	    !child_prepare(&recording->child, options, mask, error))
+		return false;
+	raise_file_limit();
+	if (niceness > DRAINING_NICENESS)
+		setpriority(PRIO_PROCESS, 0, DRAINING_NICENESS);
+	if (!helper_start(&recording->helper, recording->child.pid, error))
+		return false;
+	recording->source =
+		source_create(options, (uint32_t)recording->child.pid, &recording->helper, error);
+	if (!recording->source)
+		return false;
+	recording->writer =
+		profile_writer_create(recording->destination.fd, recording->destination.name);
+	recording->recorder =
+		recorder_create(options, recording->source, &recording->helper, recording->writer,
+				recording->observer->warn, recording->observer->context);
+
+	return recorder_start(recording->recorder, error) &&
+	       child_release(&recording->child, error) &&
+	       destination_commit(&recording->destination, error) && privilege_drop(error) &&
+	       recorder_start_naming(recording->recorder, niceness, error);
+}
+
+static bool targets_have_ended(const struct recording *recording,
+			       const struct recorder_status *status)
+{
+	if (recording->options->command)
+		return !recording->child.pid;
+	return options_follow_processes(recording->options) && !status->live_processes &&
+	       !status->is_replaying;
+}
+
+static bool record(struct recording *recording, struct error *error)
+{
+	uint64_t duration = recording->options->duration;
+
+	for (;;) {
+		if (!recorder_poll(recording->recorder, error))
+			return false;
+
+		struct recorder_status status = recorder_status(recording->recorder);
+		uint64_t wait_ms = status.is_replaying ? 0 : POLL_MS;
+
+		recording->observer->progress(recording->observer->context, &status, false);
+		recording->timed_out = duration && status.elapsed >= duration;
+		if (duration && duration - status.elapsed < wait_ms * NS_PER_MS)
+			wait_ms = (duration - status.elapsed) / NS_PER_MS + 1;
+		if (!recording->timed_out)
+			wait_for(recording, recording->source->fd, (int)wait_ms);
+		if (recording->timed_out || recording->interruptions ||
+		    targets_have_ended(recording, &status))
+			return true;
+	}
+}
+
+/* Another interruption means that the user will not wait for names. */
+static bool finish(struct recording *recording, struct error *error)
+{
+	int interruptions = recording->interruptions;
+
+	while (!recorder_settle(recording->recorder, POLL_MS) &&
+	       recording->interruptions == interruptions) {
+		struct recorder_status status = recorder_status(recording->recorder);
+
+		recording->observer->progress(recording->observer->context, &status, true);
+		wait_for(recording, -1, 0);
+	}
+	return recorder_finish(recording->recorder, error) &&
+	       destination_close(&recording->destination, error);
+}
+
+/* After a failure the command runs on unrecorded: its work is not ours to throw away. */
+static int wait_for_command(struct recording *recording)
+{
+	int interruptions = recording->interruptions;
+	bool told_to_end = interruptions || recording->timed_out;
+
+	for (int waited = 0; recording->child.pid && recording->interruptions == interruptions &&
+			     (!told_to_end || waited < COMMAND_EXIT_PATIENCE_MS);
+	     waited += POLL_MS)
+		wait_for(recording, -1, POLL_MS);
+	if (recording->timed_out)
+		return 0;
+	return recording->child.pid ? 128 + recording->last_signal : recording->child.status;
+}
+
+static void end_capture(struct recording *recording)
+{
+	if (recording->recorder)
+		recorder_destroy(recording->recorder);
+	if (recording->source)
+		recording->source->destroy(recording->source);
+	profile_writer_destroy(recording->writer);
+	destination_deinit(&recording->destination);
+	child_deinit(&recording->child);
+}
+
+bool recording_run(const struct record_options *options, const struct recording_observer *observer,
+		   struct recording_result *result, struct error *error)
+{
+	sigset_t mask;
+	struct recording recording = {
+		.options = options,
+		.observer = observer,
+		.signals = catch_signals(&mask),
+		.child.socket = -1,
+		.helper = { .socket = -1 },
+	};
+	bool began = begin(&recording, &mask, error), done = began && record(&recording, error);
+
+	if (done) {
+		recorder_stop(recording.recorder);
+		recording.timed_out &= !child_has_ended(&recording.child);
+		if (recording.timed_out)
+			helper_signal_command(&recording.helper, SIGTERM);
+		done = finish(&recording, error);
+		result->status = recorder_status(recording.recorder);
+	}
+	end_capture(&recording);
+	if (began && !done && recording.child.pid)
+		warning_print("recording has stopped; waiting for %s to end", recording.child.name);
+	if (began)
+		result->command_status = wait_for_command(&recording);
+	helper_stop(&recording.helper);
+	close(recording.signals);
+	return done;
+}

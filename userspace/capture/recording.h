@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* One whole recording, from its options to its file. */
+#pragma once
+
+#include "capture/options.h"
+#include "capture/recorder.h"
+
+struct recording_observer {
+	/* Called often while recording, and then with `naming` until all is written. */
+	void (*progress)(void *context, const struct recorder_status *status, bool naming);
+	warning_observer *warn;
+	void *context;
+};
+
+struct recording_result {
+	struct recorder_status status;
+	int command_status; /* 0 without a command */
+};
+
+/*
+ * Records until the command or the named processes end, the duration is over, or SIGINT, SIGTERM
+ * or SIGHUP arrives. It leaves the process without privileges and with those signals blocked.
+ */
+bool recording_run(const struct record_options *options, const struct recording_observer *observer,
+		   struct recording_result *result, struct error *error);

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Checks a source's records, so that nothing later has to. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "uapi/ringprof.h"
+
+/* Whether the record is whole and consistent within `available` bytes. It is aligned to 8. */
+bool record_is_valid(const struct ringprof_record *record, size_t available);
+
+static inline const __u64 *sample_kernel_addresses(const struct ringprof_sample *sample)
+{
+	return (const __u64 *)(sample + 1);
+}
+
+/* Only with RINGPROF_SAMPLE_USER_STACK. */
+static inline const struct ringprof_user *sample_user(const struct ringprof_sample *sample)
+{
+	return (const struct ringprof_user *)(sample_kernel_addresses(sample) + sample->nr_kernel);
+}

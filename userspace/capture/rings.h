@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reads the module's rings in place, merged with replayed records, in time order. */
+#pragma once
+
+#include "capture/order.h"
+#include "capture/source.h"
+
+struct ring {
+	struct ringprof_control *control;
+	const uint8_t *data;
+	unsigned int cpu;
+	uint64_t tail, head;
+	uint64_t counts[RINGPROF_NR_COUNTS]; /* as of the last drain */
+};
+
+/* Starts zeroed, but for the two sizes. */
+struct rings {
+	uint32_t size, max_record;
+	VEC(struct ring) rings;
+	struct bytes replayed; /* whole records, for the next drain */
+	struct bytes draining;
+	struct order order;
+};
+
+/* Delivers what has been replayed, and each ring's records up to `until`. */
+void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink);
+void rings_deinit(struct rings *rings);

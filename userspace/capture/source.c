@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Turns the user's targets into a request, and picks the source that serves it. */
+#include "capture/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "capture/cgroups.h"
+
+_Static_assert(RECORD_MAX_FREQUENCY == RINGPROF_MAX_FREQUENCY &&
+		       RECORD_MIN_STACK_SIZE == RINGPROF_MIN_STACK_SIZE &&
+		       RECORD_MAX_STACK_SIZE == RINGPROF_MAX_STACK_SIZE &&
+		       RECORD_MIN_BUFFER == RINGPROF_MIN_RING_SIZE &&
+		       RECORD_MAX_BUFFER == RINGPROF_MAX_RING_SIZE,
+	       "the command line has the module's limits");
+
+uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory)
+{
+	uint64_t budget = memory / 100 > (256 << 20) ? memory / 100 : 256 << 20;
+	uint32_t size = 4 << 20;
+
+	budget = budget < memory / 8 ? budget : memory / 8;
+	while (size > RECORD_MIN_BUFFER && size * cpus > budget)
+		size /= 2;
+	return size;
+}
+
+static uint32_t choose_ring_size(const struct record_options *options)
+{
+	uint32_t size = RECORD_MIN_BUFFER;
+
+	if (!options->buffer_size)
+		return source_default_ring_size((uint64_t)get_nprocs_conf(),
+						(uint64_t)get_phys_pages() *
+							(uint64_t)getpagesize());
+	while (size < options->buffer_size)
+		size *= 2;
+	return size;
+}
+
+static bool check_targets(const struct record_options *options, struct error *error)
+{
+	vec_for_each(pid, &options->pids) {
+		if (kill((pid_t)*pid, 0) && errno == ESRCH) {
+			error_set(error, "cannot record process %u: there is no such process",
+				  *pid);
+			return error_advise(error, "Look its pid up with ps or pgrep.");
+		}
+	}
+	vec_for_each(cpu, &options->cpus) {
+		if (*cpu >= (uint32_t)get_nprocs_conf()) {
+			error_set(error, "cannot record CPU %u: there is no such CPU", *cpu);
+			return error_advise(error, "This machine has CPUs 0 to %d.",
+					    get_nprocs_conf() - 1);
+		}
+	}
+	return true;
+}
+
+static struct sample_source *choose_source(const struct source_request *request,
+					   struct error *error)
+{
+	bool unavailable = false;
+
+	return module_source_create(request, &unavailable, error);
+}
+
+struct sample_source *source_create(const struct record_options *options, uint32_t command_pid,
+				    struct helper *helper, struct error *error)
+{
+	struct number_list pids = { 0 };
+	struct source_request request = { .options = options,
+					  .ring_size = choose_ring_size(options),
+					  .pids = &pids,
+					  .cgroup_fd = -1,
+					  .helper = helper };
+
+	if (!check_targets(options, error))
+		return NULL;
+	if (options->cgroup) {
+		request.cgroup_fd = cgroup_open(options->cgroup, error);
+		if (request.cgroup_fd < 0)
+			return NULL;
+	}
+	if (options_follow_processes(options)) {
+		vec_append(&pids, options->pids.items, options->pids.count);
+		if (command_pid)
+			vec_push(&pids, command_pid);
+	}
+
+	struct sample_source *source = choose_source(&request, error);
+
+	if (request.cgroup_fd >= 0)
+		close(request.cgroup_fd);
+	vec_free(&pids);
+	return source;
+}

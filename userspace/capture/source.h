@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Where samples come from. Every source speaks in the records of uapi/ringprof.h, so that the rest
+ * of capture/ does not know which one it has.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "capture/helper.h"
+#include "capture/options.h"
+#include "profile/profile.h"
+#include "uapi/ringprof.h"
+
+struct record_sink {
+	/* The record has passed record_is_valid(), and lasts until this returns. */
+	void (*take)(struct record_sink *sink, unsigned int cpu,
+		     const struct ringprof_record *record);
+	/* Map or process records went missing at this point. */
+	void (*distrust)(struct record_sink *sink);
+	uint64_t *tallies; /* by enum tally: the source adds what it lost */
+};
+
+struct kernel_symbol {
+	const char *name;
+	const char *module; /* NULL for the core kernel */
+	uint32_t offset;
+};
+
+/* The records of one process, which the next drain will also deliver. */
+struct replayed {
+	uint32_t id;
+	const uint8_t *records; /* valid until the next replay or drain */
+	size_t size;
+};
+
+struct sample_source {
+	const char *name;
+	int fd; /* readable when a drain is urgent */
+	uint32_t cpus;
+	uint64_t kernel_anchor; /* see struct module */
+	const char *warning;	/* for the profile, or NULL */
+
+	/* The time is CLOCK_MONOTONIC's, as records have it. */
+	uint64_t (*now)(struct sample_source *source);
+	bool (*start)(struct sample_source *source, struct error *error);
+	void (*stop)(struct sample_source *source);
+	/* Delivers, in time order, all that has happened up to the time that it returns. */
+	uint64_t (*drain)(struct sample_source *source, struct record_sink *sink);
+	/* Describes the first followed process whose id is at least `id`. False if there is none.
+	 */
+	bool (*replay)(struct sample_source *source, uint32_t id, struct replayed *replayed);
+	/* A descriptor for a map record's file, or a negative errno value. `path` has PATH_MAX. */
+	int (*open_hold)(struct sample_source *source, uint64_t hold, enum ringprof_file_action how,
+			 char *path);
+	void (*drop_hold)(struct sample_source *source, uint64_t hold);
+	/* The texts last until the next call. */
+	bool (*name_kernel)(struct sample_source *source, uint64_t address,
+			    struct kernel_symbol *symbol);
+	void (*destroy)(struct sample_source *source);
+};
+
+struct source_request {
+	const struct record_options *options;
+	uint32_t ring_size;		/* a power of two */
+	const struct number_list *pids; /* the process trees to follow; none for the whole system */
+	int cgroup_fd;			/* or -1 */
+	struct helper *helper;
+};
+
+/*
+ * Map and process records flow from now on, and samples from start() on. `unavailable` is set when
+ * the failure is not the request's, so that another source might do.
+ */
+struct sample_source *module_source_create(const struct source_request *request, bool *unavailable,
+					   struct error *error);
+
+/* The one that the options name, or the best that can be had. */
+struct sample_source *source_create(const struct record_options *options, uint32_t command_pid,
+				    struct helper *helper, struct error *error);
+
+/* Each CPU's ring when the user names no size. */
+uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory);

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "capture/recording.h"
+#include "cli/command.h"
+#include "cli/record_options.h"
+
+#define REDRAW_INTERVAL (250 * NS_PER_MS)
+enum { WARNINGS_SHOWN = 10 };
+
+/* The status line, on standard error. */
+struct display {
+	bool is_terminal, is_drawn;
+	uint64_t drawn_at, naming_since;
+	unsigned int warnings;
+};
+
+/* "1,234 samples, 99.8% complete stacks, 0 lost, 56.7 KiB" */
+static void describe(const struct recorder_status *status, char *text, size_t size)
+{
+	const struct summary *summary = &status->summary;
+	uint64_t user_stacks = summary_user_stacks(summary);
+	char complete[48] = "", shortened[64] = "", throttled[64] = "";
+
+	/* Rounded down, so that 100% means all. */
+	if (user_stacks)
+		snprintf(complete, sizeof(complete), " %.1f%% complete stacks,",
+			 floor(1000.0 * (double)summary->ends[STACK_END_COMPLETE] /
+			       (double)user_stacks) /
+				 10);
+	if (summary->tallies[TALLY_SHORTENED])
+		snprintf(shortened, sizeof(shortened), " %s shortened,",
+			 text_count(summary->tallies[TALLY_SHORTENED]).text);
+	if (summary->tallies[TALLY_THROTTLED])
+		snprintf(throttled, sizeof(throttled), " rate lowered at times,");
+	snprintf(text, size, "%s samples,%s %s lost,%s%s %s", text_count(summary->samples).text,
+		 complete, text_count(summary_lost(summary)).text, shortened, throttled,
+		 text_size(status->bytes).text);
+}
+
+static void erase(struct display *display)
+{
+	if (display->is_drawn)
+		fputs("\r\033[K", stderr);
+	display->is_drawn = false;
+}
+
+static void show_progress(void *context, const struct recorder_status *status, bool naming)
+{
+	struct display *display = context;
+	struct winsize window = { 0 };
+	char figures[256], line[320];
+
+	if (!display->is_terminal && !naming)
+		return;
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (naming && !display->naming_since)
+		display->naming_since = now;
+	if (now - display->drawn_at < REDRAW_INTERVAL ||
+	    (naming && now - display->naming_since < NS_PER_S))
+		return;
+	describe(status, figures, sizeof(figures));
+	if (naming)
+		snprintf(line, sizeof(line),
+			 "ringprof: naming, %s addresses to go (Ctrl-C skips them)",
+			 text_count(status->unnamed).text);
+	else
+		snprintf(line, sizeof(line), "recording %.0f s: %s",
+			 (double)status->elapsed / NS_PER_S, figures);
+
+	if (display->is_terminal) {
+		/* The cursor goes back to the start, so that the command's output overwrites the
+		 * line. */
+		ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+		fprintf(stderr, "\r%.*s\033[K\r", window.ws_col ? window.ws_col - 1 : 79, line);
+		display->is_drawn = true;
+	} else if (!display->drawn_at) {
+		fprintf(stderr, "%s\n", line);
+	}
+	display->drawn_at = now;
+}
+
+static void show_warning(void *context, const char *text)
+{
+	struct display *display = context;
+
+	erase(display);
+	if (display->warnings++ < WARNINGS_SHOWN)
+		warning_print("%s", text);
+	else if (display->warnings == WARNINGS_SHOWN + 1)
+		warning_print("there are more warnings; 'ringprof info' lists them");
+}
+
+static void show_result(const struct record_options *options, const struct recorder_status *status)
+{
+	const char *file = options->output;
+	bool is_plain = !file[strcspn(file, " \t\"$&()*;<>?[\\`|#~!")];
+	const char *quote = is_plain ? "" : "'";
+	char figures[256];
+
+	describe(status, figures, sizeof(figures));
+	if (!strcmp(file, "-"))
+		fprintf(stderr, "ringprof: %s\n", figures);
+	else if (!strcmp(file, DEFAULT_PROFILE))
+		fprintf(stderr, "ringprof: %s in %s; next: ringprof report\n", figures, file);
+	else
+		fprintf(stderr, "ringprof: %s; next: ringprof report %s%s%s\n", figures, quote,
+			file, quote);
+}
+
+static int record(const struct record_options *options)
+{
+	const char *terminal = getenv("TERM");
+	struct display display = { .is_terminal = isatty(STDERR_FILENO) &&
+						  (!terminal || strcmp(terminal, "dumb") != 0) };
+	struct recording_observer observer = { show_progress, show_warning, &display };
+	struct recording_result result;
+	struct error error;
+	bool recorded = recording_run(options, &observer, &result, &error);
+
+	erase(&display);
+	if (!recorded)
+		return command_fail(&error);
+	show_result(options, &result.status);
+	return result.command_status;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option names[] = {
+		{ "output", required_argument, NULL, 'o' },
+		{ "frequency", required_argument, NULL, 'F' },
+		{ "duration", required_argument, NULL, 'd' },
+		{ "all", no_argument, NULL, 'a' },
+		{ "pid", required_argument, NULL, 'p' },
+		{ "cpu", required_argument, NULL, 'C' },
+		{ "cgroup", required_argument, NULL, RECORD_OPTION_CGROUP },
+		{ "unwind", required_argument, NULL, RECORD_OPTION_UNWIND },
+		{ "stack-size", required_argument, NULL, RECORD_OPTION_STACK_SIZE },
+		{ "buffer", required_argument, NULL, RECORD_OPTION_BUFFER },
+		{ "user", required_argument, NULL, RECORD_OPTION_USER },
+		{ "symbols", required_argument, NULL, RECORD_OPTION_SYMBOLS },
+		{ "source", required_argument, NULL, RECORD_OPTION_SOURCE },
+		{ "private", no_argument, NULL, RECORD_OPTION_PRIVATE },
+		{ 0 },
+	};
+	struct record_options options;
+	int option, status = EXIT_SUCCESS;
+
+	record_options_init(&options);
+	while (!status &&
+	       (option = command_next_option(argc, argv, "+o:F:d:ap:C:", names, &status)) >= 0)
+		status = record_options_take(&options, option, optarg);
+	if (option == OPTION_END) {
+		options.command = optind < argc ? argv + optind : NULL;
+		if (options.user && !options.command)
+			status = command_misused("--user needs a command to run, after --");
+		else
+			status = record(&options);
+	}
+	record_options_deinit(&options);
+	return status;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "sample the machine, or a command, into a profile",
+	.help = "Usage: ringprof record [OPTION..] [-- COMMAND..]\n"
+		"\n"
+		"Samples kernel and user stacks, and writes a profile that reads on any machine.\n"
+		"With no target it records the whole system until Ctrl-C. With a command it\n"
+		"records that and its descendants, and exits with the command's status.\n"
+		"\n"
+		"Targets:\n"
+		"  -a, --all               the whole system, also with a command or -p\n"
+		"  -p, --pid PID,..        these processes and their descendants\n"
+		"  -C, --cpu CPUS          only on these CPUs, such as 0,2-5\n"
+		"  --cgroup PATH           only this v2 cgroup's subtree; a command sets how long\n"
+		"\n"
+		"Options:\n"
+		"  -o, --output FILE       default " DEFAULT_PROFILE
+		"; the last one becomes FILE.old\n"
+		"  -F, --frequency HZ      samples a second on each CPU: 0 to 20000, default 1000\n"
+		"  -d, --duration SECONDS  stop after this long, and end the command\n"
+		"  --unwind dwarf|fp|none  how to find user stacks; default dwarf\n"
+		"  --stack-size SIZE       the most stack to copy: 4K to 1M, default 256K\n"
+		"  --buffer SIZE           each CPU's ring: 64K to 256M, default 4M\n"
+		"  --symbols full|table    lines and inlines (the default), or symbol tables only\n"
+		"  --source module|perf    default: the module, and perf where that cannot be had\n"
+		"  --private               leave out command lines, host name and directory names\n"
+		"  --user NAME             run the command as this user\n"
+		"\n"
+		"Examples:\n"
+		"  sudo ringprof record -d 10\n"
+		"  sudo ringprof record --user \"$USER\" -- make -j8\n"
+		"  sudo ringprof record -p \"$(pgrep -d, nginx)\" -d 30 -o nginx.rprof\n",
+	.run = run,
+};

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/record_options.h"
+
+#include <limits.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+
+enum { HIGHEST_PID = 4 << 20 };
+
+void record_options_init(struct record_options *options)
+{
+	*options = (struct record_options){ .output = DEFAULT_PROFILE,
+					    .frequency = RECORD_DEFAULT_FREQUENCY };
+}
+
+void record_options_deinit(struct record_options *options)
+{
+	vec_free(&options->pids);
+	vec_free(&options->cpus);
+}
+
+static int take_size(const char *name, const char *value, uint32_t least, uint32_t most,
+		     uint32_t *size)
+{
+	uint64_t bytes;
+
+	if (!parse_size(value, &bytes) || bytes < least || bytes > most)
+		return command_misused("bad %s '%s': give a size from %uK to %uM", name, value,
+				       least >> 10, most >> 20);
+	*size = (uint32_t)bytes;
+	return 0;
+}
+
+static int take_pids(const char *value, struct number_list *pids)
+{
+	bool valid = !strchr(value, '-') && parse_number_list(value, HIGHEST_PID, pids);
+
+	vec_for_each(pid, pids)
+		valid = valid && *pid;
+	return valid ? 0 :
+		       command_misused("bad -p '%s': give process ids, such as 812,1047", value);
+}
+
+static int take_word(struct record_options *options, int option, const char *value)
+{
+	if (option == RECORD_OPTION_UNWIND) {
+		if (!strcmp(value, "dwarf"))
+			options->unwind = UNWIND_DWARF;
+		else if (!strcmp(value, "fp"))
+			options->unwind = UNWIND_FP;
+		else if (!strcmp(value, "none"))
+			options->unwind = UNWIND_NONE;
+		else
+			return command_misused("bad --unwind '%s': give dwarf, fp or none", value);
+	} else if (option == RECORD_OPTION_SOURCE) {
+		if (!strcmp(value, "module"))
+			options->source = SOURCE_MODULE;
+		else if (!strcmp(value, "perf"))
+			options->source = SOURCE_PERF;
+		else
+			return command_misused("bad --source '%s': give module or perf", value);
+	} else {
+		options->tables_only = !strcmp(value, "table");
+		if (!options->tables_only && strcmp(value, "full") != 0)
+			return command_misused("bad --symbols '%s': give full or table", value);
+	}
+	return 0;
+}
+
+int record_options_take(struct record_options *options, int option, const char *value)
+{
+	uint64_t number;
+
+	switch (option) {
+	case 'o':
+		options->output = value;
+		return *value ? 0 : command_misused("bad -o '': give a file's name, or -");
+	case 'F':
+		if (!parse_number(value, &number) || number > RECORD_MAX_FREQUENCY)
+			return command_misused("bad -F '%s': give samples a second, from 0 to %d",
+					       value, RECORD_MAX_FREQUENCY);
+		options->frequency = (uint32_t)number;
+		return 0;
+	case 'd':
+		if (!parse_duration(value, &options->duration) || !options->duration)
+			return command_misused("bad -d '%s': give seconds, such as 10 or 0.5",
+					       value);
+		return 0;
+	case 'a':
+		options->whole_system = true;
+		return 0;
+	case 'p':
+		return take_pids(value, &options->pids);
+	case 'C':
+		if (!parse_number_list(value, PROFILE_MAX_CPUS - 1, &options->cpus))
+			return command_misused("bad -C '%s': give CPU numbers, such as 0,2-5",
+					       value);
+		return 0;
+	case RECORD_OPTION_CGROUP:
+		options->cgroup = value;
+		return 0;
+	case RECORD_OPTION_STACK_SIZE:
+		return take_size("--stack-size", value, RECORD_MIN_STACK_SIZE,
+				 RECORD_MAX_STACK_SIZE, &options->stack_size);
+	case RECORD_OPTION_BUFFER:
+		return take_size("--buffer", value, RECORD_MIN_BUFFER, RECORD_MAX_BUFFER,
+				 &options->buffer_size);
+	case RECORD_OPTION_USER:
+		options->user = value;
+		return 0;
+	case RECORD_OPTION_PRIVATE:
+		options->is_private = true;
+		return 0;
+	default:
+		return take_word(options, option, value);
+	}
+}
