@@ -2,6 +2,7 @@
 #include "capture/tasks.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "capture/worker.h"

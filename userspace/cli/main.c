@@ -7,6 +7,7 @@
 
 /* Each command's file defines NAME_command. They are listed in this order. */
 #define COMMANDS(X)  \
+	X(record)    \
 	X(report)    \
 	X(top)       \
 	X(annotate)  \

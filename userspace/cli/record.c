@@ -151,7 +151,7 @@ static int run(int argc, char **argv)
 		{ 0 },
 	};
 	struct record_options options;
-	int option, status = EXIT_SUCCESS;
+	int option = 0, status = EXIT_SUCCESS;
 
 	record_options_init(&options);
 	while (!status &&
