@@ -31,8 +31,9 @@ struct row {
 /* Leaves the event's object open. */
 static void begin_event(struct chrome *chrome, char phase, struct row row, uint64_t time)
 {
-	fprintf(chrome->out, "%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":",
-		json_separator(chrome->written++), phase, row.pid, row.tid);
+	fprintf(chrome->out,
+		"%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":", json_comma(chrome->written++),
+		phase, row.pid, row.tid);
 	json_write_time(chrome->out, time - chrome->start, MICROSECOND_DECIMALS);
 }
 
@@ -50,13 +51,11 @@ static void name_row(struct chrome *chrome, struct row row, const char *what, co
 	fputs("}}", chrome->out);
 }
 
-static void write_frame(struct chrome *chrome, char phase, struct row row, uint64_t time,
-			uint32_t entry)
+static void begin_slice(struct chrome *chrome, struct row row, uint64_t time, uint64_t length)
 {
-	begin_event(chrome, phase, row, time);
-	write_names(chrome, view_function(chrome->view, entry)->name,
-		    category_names[entry_category(view_entry(chrome->view, entry))]);
-	putc('}', chrome->out);
+	begin_event(chrome, 'X', row, time);
+	fputs(",\"dur\":", chrome->out);
+	json_write_time(chrome->out, length, MICROSECOND_DECIMALS);
 }
 
 static size_t shared_depth(const struct view *view, const struct path *a, const struct path *b)
@@ -70,42 +69,66 @@ static size_t shared_depth(const struct view *view, const struct path *a, const 
 	return depth;
 }
 
-static void close_frames(struct chrome *chrome, struct row row, uint64_t time, struct path *open,
-			 size_t kept)
-{
-	while (open->count > kept)
-		write_frame(chrome, 'E', row, time, open->items[--open->count]);
-}
+/* A sample's place on its thread's row. */
+struct step {
+	uint64_t start, end;
+	uint32_t stack;
+	uint32_t shared; /* how many of its frames continue those of the step before */
+};
+
+struct steps {
+	VEC_FIELDS(struct step);
+};
 
 /*
  * The timer fires anywhere within each period, so a sample less than a period after the last one's
  * end continues it: only a longer gap means that the thread did not run.
  */
-static void write_samples(struct chrome *chrome, const struct track *track)
+static void place_samples(const struct view *view, const struct track *track, struct steps *steps)
 {
-	struct row row = { track->pid, track->tid };
-	struct path open = { 0 }, *path = &chrome->path;
+	struct path paths[2] = { 0 };
 	uint64_t now = 0;
 
 	vec_for_each(item, &track->events) {
 		const struct event *event = *item;
+		struct step step = { .start = event->time, .stack = event->stack };
 
-		if (event_measure(chrome->view->profile, event) != MEASURE_SAMPLED)
+		if (event_measure(view->profile, event) != MEASURE_SAMPLED)
 			continue;
-		if (!open.count || (event->time > now && event->time - now >= event->weight)) {
-			close_frames(chrome, row, now, &open, 0);
-			now = event->time;
+		view_expand(view, event->stack, &paths[steps->count % 2]);
+		if (steps->count && (event->time <= now || event->time - now < event->weight)) {
+			step.start = now;
+			step.shared = (uint32_t)shared_depth(view, &paths[0], &paths[1]);
 		}
-		view_expand(chrome->view, event->stack, path);
-		close_frames(chrome, row, now, &open, shared_depth(chrome->view, &open, path));
-		while (open.count < path->count) {
-			write_frame(chrome, 'B', row, now, path->items[open.count]);
-			vec_push(&open, path->items[open.count]);
-		}
-		now += event->weight;
+		step.end = now = step.start + event->weight;
+		vec_push(steps, step);
 	}
-	close_frames(chrome, row, now, &open, 0);
-	vec_free(&open);
+	vec_free(&paths[0]);
+	vec_free(&paths[1]);
+}
+
+static void write_samples(struct chrome *chrome, const struct track *track)
+{
+	const struct view *view = chrome->view;
+	struct row row = { track->pid, track->tid };
+	struct steps steps = { 0 };
+
+	place_samples(view, track, &steps);
+	vec_for_each(step, &steps) {
+		view_expand(view, step->stack, &chrome->path);
+		for (size_t depth = step->shared; depth < chrome->path.count; depth++) {
+			uint32_t entry = chrome->path.items[depth];
+			const struct step *last = step;
+
+			while (last + 1 < steps.items + steps.count && last[1].shared > depth)
+				last++;
+			begin_slice(chrome, row, step->start, last->end - step->start);
+			write_names(chrome, view_function(view, entry)->name,
+				    category_names[entry_category(view_entry(view, entry))]);
+			putc('}', chrome->out);
+		}
+	}
+	vec_free(&steps);
 }
 
 static void write_stack(struct chrome *chrome, uint32_t stack)
@@ -188,9 +211,7 @@ static void write_durations(struct chrome *chrome, const struct track *track, si
 			continue;
 		}
 		vec_push(&ends, end);
-		begin_event(chrome, 'X', row, event->time);
-		fputs(",\"dur\":", chrome->out);
-		json_write_time(chrome->out, event->weight, MICROSECOND_DECIMALS);
+		begin_slice(chrome, row, event->time, event->weight);
 		write_details(chrome, event);
 	}
 	vec_free(&ends);

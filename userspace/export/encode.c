@@ -85,3 +85,16 @@ uint64_t export_start(const struct view *view)
 		return view->events.items[0]->time;
 	return view->start;
 }
+
+uint64_t export_end(const struct view *view)
+{
+	uint64_t end = view->end;
+
+	vec_for_each(event, &view->events) {
+		bool lasts = event_measure(view->profile, *event) != MEASURE_COUNT;
+		uint64_t own = (*event)->time + (lasts ? (*event)->weight : 1);
+
+		end = own > end ? own : end;
+	}
+	return end;
+}

@@ -20,7 +20,7 @@ static inline void encode_varint(struct bytes *bytes, uint64_t value)
 void encode_gzip(struct bytes *bytes);
 
 /* What goes before an item of a JSON array: a comma, but for the first. */
-static inline const char *json_separator(size_t index)
+static inline const char *json_comma(size_t index)
 {
 	return index ? "," : "";
 }
@@ -36,3 +36,5 @@ void json_write_time(FILE *out, uint64_t nanoseconds, int decimals);
 const char *export_title(const struct profile *profile);
 /* The view's start, or its first event if that is earlier. The events must be in order. */
 uint64_t export_start(const struct view *view);
+/* The view's end, or just after the end of its last event if that is later. */
+uint64_t export_end(const struct view *view);

@@ -19,7 +19,7 @@ struct firefox {
 	const struct view *view;
 	FILE *out;
 	struct tracks tracks;
-	uint64_t start;
+	uint64_t start, end;
 	struct rounding rounding;
 	struct path path;
 };
@@ -104,7 +104,7 @@ static void write_samples(struct firefox *firefox, struct tables *tables, const 
 			i + 1 < track->events.count ? track->events.items[i + 1]->time : UINT64_MAX;
 
 		for (uint64_t k = 0; k < count; k++) {
-			fprintf(firefox->out, "%s[%u", json_separator(written++),
+			fprintf(firefox->out, "%s[%u", json_comma(written++),
 				add_stack(firefox, tables, event->stack));
 			write_time(
 				firefox, ",",
@@ -159,7 +159,7 @@ static void write_markers(struct firefox *firefox, struct tables *tables, const 
 		if (event_measure(profile, *event) == MEASURE_SAMPLED ||
 		    event_counter_value(profile, *event, &value))
 			continue;
-		fputs(json_separator(written++), firefox->out);
+		fputs(json_comma(written++), firefox->out);
 		write_marker(firefox, tables, track, *event);
 	}
 	fputs("]}", firefox->out);
@@ -174,9 +174,9 @@ static void write_tables(struct firefox *firefox, struct tables *tables)
 		const struct stack_row *row = tables->stacks.entries.items[i].data;
 
 		if (row->prefix)
-			fprintf(out, "%s[%u,%u]", json_separator(i), row->prefix - 1, row->frame);
+			fprintf(out, "%s[%u,%u]", json_comma(i), row->prefix - 1, row->frame);
 		else
-			fprintf(out, "%s[null,%u]", json_separator(i), row->frame);
+			fprintf(out, "%s[null,%u]", json_comma(i), row->frame);
 	}
 	fputs("]},\n\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,"
 	      "\"innerWindowID\":2,\"implementation\":3,\"line\":4,\"column\":5,\"category\":6,"
@@ -185,13 +185,13 @@ static void write_tables(struct firefox *firefox, struct tables *tables)
 	for (size_t i = 0; i < tables->frames.entries.count; i++) {
 		const struct frame_row *row = tables->frames.entries.items[i].data;
 
-		fprintf(out, "%s[%u,false,0,null,null,null,%u,0]", json_separator(i),
+		fprintf(out, "%s[%u,false,0,null,null,null,%u,0]", json_comma(i),
 			add_location(tables, &firefox->view->functions.items[row->function]),
 			row->category);
 	}
 	fputs("]},\n\"stringTable\":[", out);
 	for (size_t i = 0; i < tables->strings.entries.count; i++) {
-		fputs(json_separator(i), out);
+		fputs(json_comma(i), out);
 		text_write_json(out, tables->strings.entries.items[i].data);
 	}
 	putc(']', out);
@@ -253,18 +253,19 @@ static bool write_counters(struct firefox *firefox, const struct track *first,
 	for (size_t i = 0; i < readings.count; i++) {
 		const struct reading *reading = &readings.items[i];
 		bool continues = i && !strcmp(reading[-1].name, reading->name);
+		/* The viewer adds up the counts of memory, and shows others as they are. */
+		bool memory = strcasestr(reading->name, "memory");
+		double before = continues && memory ? reading[-1].value : 0;
 
 		if (!continues) {
 			json_write_member(out, i ? "]}},\n{" : "\n{", "name", reading->name);
 			json_write_member(out, ",", "description", reading->name);
-			fputs(",\"category\":\"Other\",\"samples\":{\"schema\":{\"time\":0,"
-			      "\"count\":1,\"number\":2},\"data\":[",
+			json_write_member(out, ",", "category", memory ? "Memory" : "Other");
+			fputs(",\"samples\":{\"schema\":{\"time\":0,\"count\":1,\"number\":2},\"data\":[",
 			      out);
 		}
 		write_time(firefox, continues ? ",[" : "[", reading->time);
-		/* A count is the change since the last. Long doubles keep it finite. */
-		fprintf(out, ",%.17Lg,1]",
-			(long double)reading->value - (continues ? reading[-1].value : 0));
+		fprintf(out, ",%.17Lg,1]", (long double)reading->value - before);
 	}
 	fputs(readings.count ? "]}}]" : "]", out);
 
@@ -289,13 +290,14 @@ static void write_meta(struct firefox *firefox)
 	json_write_time(out, firefox->rounding.unit, MILLISECOND_DECIMALS);
 	fputs(",\"startTime\":", out);
 	json_write_time(out, firefox->start, MILLISECOND_DECIMALS);
+	write_time(firefox, ",\"profilingStartTime\":0,\"profilingEndTime\":", firefox->end);
 	json_write_member(out, ",", "product", export_title(firefox->view->profile));
 	fputs(",\"shutdownTime\":null,\"processType\":0,\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,"
 	      "\"asyncstack\":0,\"presymbolicated\":true,\"categories\":[",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(looks); i++)
 		fprintf(out, "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
-			json_separator(i), looks[i][0], looks[i][1]);
+			json_comma(i), looks[i][0], looks[i][1]);
 	fputs("],\"markerSchema\":[{\"name\":\"ringprof\",\"tableLabel\":\"{marker.data.fields}\","
 	      "\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],\"data\":["
 	      "{\"key\":\"kind\",\"label\":\"Kind\",\"format\":\"string\",\"searchable\":true},"
@@ -319,7 +321,7 @@ static const struct track *begin_process(struct firefox *firefox, const struct t
 
 	fputs(",\"threads\":[", out);
 	for (const struct track *track = first; track < end; track++) {
-		fputs(json_separator((size_t)(track - first)), out);
+		fputs(json_comma((size_t)(track - first)), out);
 		write_thread(firefox, track);
 	}
 	/* The importer drops the counters of a process that has no thread of this name. */
@@ -340,6 +342,7 @@ static void write_firefox(const struct view *view, FILE *out)
 		.view = view,
 		.out = out,
 		.start = export_start(view),
+		.end = export_end(view),
 		.rounding = rounding_start(profile_period(view->profile)),
 	};
 
@@ -350,7 +353,7 @@ static void write_firefox(const struct view *view, FILE *out)
 	const struct track *next = begin_process(&firefox, firefox.tracks.items);
 
 	for (size_t i = 0; next < firefox.tracks.items + firefox.tracks.count; i++) {
-		fputs(json_separator(i), out);
+		fputs(json_comma(i), out);
 		next = begin_process(&firefox, next);
 		fputs("]}", out);
 	}

@@ -9,8 +9,8 @@ const FONT = "12px system-ui, sans-serif";
 
 /** @type {Record<Category, { label: string, hue: number, spread: number, saturation: number }>} */
 const CATEGORIES = {
-	user: { label: "user", hue: 22, spread: 20, saturation: 92 },
-	inlined: { label: "inlined", hue: 52, spread: 6, saturation: 82 },
+	user: { label: "user", hue: 12, spread: 22, saturation: 92 },
+	inlined: { label: "inlined", hue: 50, spread: 6, saturation: 82 },
 	kernel: { label: "kernel", hue: 200, spread: 16, saturation: 72 },
 	jit: { label: "JIT", hue: 115, spread: 30, saturation: 48 },
 	thread: { label: "thread", hue: 230, spread: 0, saturation: 12 },
@@ -71,8 +71,8 @@ function collapse(name, open, close) {
 function shorterNames(name) {
 	const plain = collapse(name, "(", ")");
 	const bare = collapse(plain, "<", ">");
-	const scopes = bare.split("::");
-	const names = [name, plain, bare];
+	const scopes = bare.replace(/<…>|\(…\)( const)?/g, "").split("::");
+	const names = [name, plain, bare, scopes.join("::")];
 	for (let kept = Math.min(scopes.length - 1, 3); kept > 0; kept--)
 		names.push(scopes.slice(-kept).join("::"));
 	return names;
@@ -118,7 +118,13 @@ function beginPainting(canvas) {
 	return context;
 }
 
-/** @typedef {{ box: Box, x: number, width: number }} Placed */
+/**
+ * @typedef {object} Placed
+ * @property {Box} box
+ * @property {number} x
+ * @property {number} width
+ * @property {number} [lumped] If set, it stands for that many of `box`'s children, each too narrow.
+ */
 
 /**
  * The boxes that are wide enough to see, by depth. `zoom` and its ancestors span the whole width.
@@ -134,17 +140,24 @@ function layOut(tree, zoom, width) {
 	rows.reverse();
 
 	const scale = width / zoom.weight;
-	for (let row = [{ box: zoom, x: 0, width }]; row.length;) {
+	for (let row = [/** @type {Placed} */ ({ box: zoom, x: 0, width })]; row.length;) {
 		rows.push(row);
 		const below = [];
-		for (const parent of row) {
-			let x = parent.x;
+		for (const parent of row.filter(placed => !placed.lumped)) {
+			let x = parent.x, lumped = 0, rest = 0;
 			for (const box of tree.children(parent.box)) {
-				if (box.weight * scale < NARROWEST_BOX)
-					break;
-				below.push({ box, x, width: box.weight * scale });
-				x += box.weight * scale;
+				const own = box.weight * scale;
+				if (own >= NARROWEST_BOX) {
+					below.push({ box, x, width: own });
+					x += own;
+				} else {
+					lumped++;
+					rest += own;
+				}
 			}
+			// Left empty, their place would pass for the parent's own time.
+			if (rest >= NARROWEST_BOX)
+				below.push({ box: parent.box, x, width: rest, lumped });
 		}
 		row = below;
 	}
@@ -164,8 +177,9 @@ function paintFlames(canvas, rows, scrolled, style) {
 	context.strokeStyle = text;
 	for (let depth = Math.max(0, Math.floor(scrolled / ROW_HEIGHT)); depth < end; depth++) {
 		const y = depth * ROW_HEIGHT - scrolled;
-		for (const { box, x, width } of rows[depth]) {
-			const { name, colour, faded, outlined } = style(box);
+		for (const { box, x, width, lumped } of rows[depth]) {
+			const { name, colour, faded, outlined } = !lumped ? style(box) :
+				{ name: `${lumped} narrow frames`, colour: "#aaa", faded: true, outlined: false };
 			const inner = width - Math.min(1, width / 4);
 			context.globalAlpha = faded ? 0.35 : 1;
 			context.fillStyle = colour;

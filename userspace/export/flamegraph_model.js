@@ -156,7 +156,8 @@ class Tree {
 		/** @type {Box} */
 		this.root = { frame: -1, depth: 0, parent: null, paths: [], weight: 0, children: null };
 		weights.forEach((weight, path) => {
-			if (weight > 0)
+			// In a difference, a path without width still counts on its other side.
+			if (weight > 0 || recording.isDifference)
 				this.root.paths.push(path);
 			this.root.weight += weight;
 		});
@@ -185,7 +186,8 @@ class Tree {
 			box.paths.push(path);
 			box.weight += this.weights[path];
 		}
-		parent.children = [...boxes.values()].sort((a, b) => b.weight - a.weight || a.frame - b.frame);
+		parent.children = [...boxes.values()].filter(box => box.weight > 0)
+			.sort((a, b) => b.weight - a.weight || a.frame - b.frame);
 		return parent.children;
 	}
 

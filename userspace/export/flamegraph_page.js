@@ -289,7 +289,7 @@ class FlameGraph {
 	/** @param {MouseEvent} event */
 	boxAt({ offsetX, offsetY }) {
 		const row = this.rows[Math.floor((offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
-		return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.box ?? null;
+		return row?.find(({ x, width, lumped }) => !lumped && offsetX >= x && offsetX < x + width)?.box ?? null;
 	}
 
 	/** @param {MouseEvent?} event */

@@ -41,12 +41,12 @@ static void write_track(struct speedscope *writer, const struct track *track)
 	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
 		view->measure == MEASURE_COUNT ? "none" : "nanoseconds", track->weight);
 	for (size_t i = 0; i < track->events.count; i++) {
-		fputs(json_separator(i), out);
+		fputs(json_comma(i), out);
 		write_stack(writer, track->events.items[i]->stack);
 	}
 	fputs("],\"weights\":[", out);
 	for (size_t i = 0; i < track->events.count; i++)
-		fprintf(out, "%s%" PRIu64, json_separator(i), track->events.items[i]->weight);
+		fprintf(out, "%s%" PRIu64, json_comma(i), track->events.items[i]->weight);
 	fputs("]}", out);
 }
 
@@ -66,7 +66,7 @@ static void write_speedscope(const struct view *view, FILE *out)
 	json_write_member(out, ",", "name", export_title(view->profile));
 	fputs(",\"profiles\":[", out);
 	for (size_t i = 0; i < tracks.count; i++) {
-		fputs(json_separator(i), out);
+		fputs(json_comma(i), out);
 		write_track(&writer, &tracks.items[i]);
 	}
 	fputs("],\n\"shared\":{\"frames\":[", out);

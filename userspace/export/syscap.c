@@ -238,7 +238,7 @@ static void write_header(const struct view *view, FILE *out)
 	struct file_header header = { .magic = SYSCAP_MAGIC,
 				      .version = VERSION_1_LITTLE_ENDIAN,
 				      .start = export_start(view),
-				      .end = view->end };
+				      .end = export_end(view) };
 	time_t seconds = (time_t)(header.start / NS_PER_S);
 	struct tm date;
 

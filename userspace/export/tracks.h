@@ -10,7 +10,7 @@
 
 struct track {
 	VEC(const struct event *)
-		events; /* by time; of two that start together, the longer first */
+	events; /* by time; of two that start together, the longer first */
 	const struct process *process;
 	const char *name; /* the thread's last */
 	uint32_t pid, tid;

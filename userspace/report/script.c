@@ -71,6 +71,8 @@ static bool print_header(const struct profile *profile, const struct event *even
 /* Readers end the module at its first closing bracket. */
 static void print_module(FILE *out, const char *path)
 {
+	if (!strcmp(path, "[kernel]"))
+		path = "[kernel.kallsyms]"; /* by which they know kernel frames */
 	putc_unlocked('(', out);
 	for (const char *at = *path ? path : NAME_UNKNOWN; *at; at++)
 		putc_unlocked(*at == '(' ? '[' : *at == ')' ? ']' : *at, out);
