@@ -179,9 +179,12 @@ static double typical_wander(const struct evidence *all, size_t count)
 	enum { WELL_SAMPLED = 100 };
 	VEC(double) wanders = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		if (all[i].old.events >= WELL_SAMPLED && all[i].new.events >= WELL_SAMPLED)
-			vec_push(&wanders, all[i].wander);
+	for (const struct evidence *each = all; each < all + count; each++) {
+		if (each->degrees <= 0 || fmin(each->old.events, each->new.events) < WELL_SAMPLED)
+			continue;
+		/* The median of variance estimates is low by this factor (Wilson and Hilferty). */
+		vec_push(&wanders, each->wander / pow(1 - 2 / (9 * each->degrees), 3));
+	}
 	vec_sort(&wanders, compare_doubles);
 
 	double median = wanders.count ? wanders.items[(wanders.count - 1) / 2] : 0;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "binary/elf_file.h"
 #include "report/header.h"
 #include "report/labels.h"
 
@@ -236,6 +237,24 @@ size_t annotation_fill_table(const struct annotation *annotation, struct table *
 	return listing.hottest_row;
 }
 
+/* Lines need no binary, but a rebuild is the surest sign that the source has changed. */
+static void doubt_build(const struct heat *heat, struct word_list *doubts)
+{
+	const struct profile *profile = heat->view->profile;
+	const struct entry *hottest = view_entry(heat->view, heat->lines.items[0].entry);
+	const struct module *module = &profile->modules.items[hottest->module];
+	const char *path = profile_string(profile, module->path);
+	struct elf_file *binary = elf_file_adopt(open_regular_file(path));
+
+	if (!binary)
+		return;
+	if (strcmp(binary->build_id, profile_string(profile, module->build_id)) != 0)
+		vec_push(doubts,
+			 alloc_printf("%s was rebuilt since the recording: lines may have moved.",
+				      text_basename(path)));
+	elf_file_destroy(binary);
+}
+
 void annotation_find_doubts(const struct annotation *annotation, struct word_list *doubts)
 {
 	const struct heat *heat = annotation->heat;
@@ -244,6 +263,8 @@ void annotation_find_doubts(const struct annotation *annotation, struct word_lis
 	if (!lines.count)
 		vec_push(doubts, alloc_string("No lines were recorded for it: build it with -g or "
 					      "install its debug package, and record again."));
+	else
+		doubt_build(heat, doubts);
 	vec_sort(&lines, compare_places);
 	vec_for_each(line, &lines) {
 		const struct source_file *file = source_texts_find(annotation->sources, line->file);

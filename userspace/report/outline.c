@@ -28,7 +28,7 @@ static uint8_t *find_siblings(const struct path *depths, size_t *deepest)
 	return siblings;
 }
 
-void outline_draw(struct table *table, const struct path *depths, const struct terminal *terminal)
+void outline_print(struct table *table, const struct path *depths, const struct terminal *terminal)
 {
 	static const struct strokes unicode = { "├ ", "└ ", "│ " }, ascii = { "|-", "`-", "| " };
 	const struct strokes *strokes = terminal->unicode ? &unicode : &ascii;
@@ -57,6 +57,10 @@ void outline_draw(struct table *table, const struct path *depths, const struct t
 		vec_append(&lead, below, strlen(below));
 		lengths[depth + 1] = lead.count;
 	}
+	table_print(table, terminal);
+	if (compact)
+		terminal_say(terminal, STYLE_DIM,
+			     "To save width, an only child is shown straight below its parent.");
 	vec_free(&lead);
 	free(lengths);
 	free(siblings);

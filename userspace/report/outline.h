@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Draws a tree's branches in a table's last column. */
+/* Prints a table with a tree's branches in its last column. */
 #pragma once
 
 #include "profile/view.h"
@@ -9,4 +9,4 @@
  * `depths` has each row's depth, with parents before their children. Where a terminal is too
  * narrow for a step at every level, an only child goes straight below its parent.
  */
-void outline_draw(struct table *table, const struct path *depths, const struct terminal *terminal);
+void outline_print(struct table *table, const struct path *depths, const struct terminal *terminal);

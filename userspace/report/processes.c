@@ -223,8 +223,7 @@ bool report_processes(const struct report *report)
 		vec_push(&depths, depth);
 	}
 	if (!report->json) {
-		outline_draw(&table, &depths, &report->terminal);
-		table_print(&table, &report->terminal);
+		outline_print(&table, &depths, &report->terminal);
 	}
 	table_deinit(&table);
 	vec_free(&depths);

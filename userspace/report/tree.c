@@ -59,8 +59,7 @@ static void print_nodes(const struct report *report, const struct totals *nodes,
 			       node->depth ? STYLE_PLAIN : STYLE_BOLD);
 		vec_push(&depths, node->depth);
 	}
-	outline_draw(&table, &depths, &report->terminal);
-	table_print(&table, &report->terminal);
+	outline_print(&table, &depths, &report->terminal);
 	table_deinit(&table);
 	vec_free(&depths);
 }
