@@ -1,0 +1,87 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# What record takes through the module: its targets, its ways to unwind, and its refusals.
+
+bats_require_minimum_version 1.5.0
+load ../work
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	work=$PROGRAMS/work-a
+}
+
+teardown() {
+	[[ -z ${bystander:-} ]] || kill "$bystander"
+}
+
+start_bystander() {
+	nice -n 5 "$work" spin bystander 600000 3>&- &
+	bystander=$!
+}
+
+@test "a command is recorded with its descendants, orphans too, and nothing else" {
+	start_bystander
+	record own -- sh -c "$work orphan orphan 60 | cat"
+	expect_stacks own orphan "$MAIN;orphan;outer;hot_a"
+	[[ $(samples own '^(=bystander|k|ringprof-)') == 0 ]]
+}
+
+@test "-p records a running process and its child, nothing else, and ends with them" {
+	start_bystander
+	start_waiting sh -c "$work await target 60; true"
+	ringprof record --source module --symbols table -o pid.rprof -p "$waiter" 3>&- &
+	wait_for_file pid.rprof
+	echo >go
+	wait $!
+	read_back pid
+	expect_stacks pid target "$MAIN;await;outer;hot_a"
+	[[ $(samples pid '^(=bystander|k|ringprof)') == 0 ]]
+}
+
+@test "-C records its CPU and no other" {
+	record cpu -a -C 1 -- sh -c "$work on_cpu0 zero 60; $work on_cpu1 one 60"
+	expect_stacks cpu one "$MAIN;on_cpu1;outer;hot_a"
+	[[ $(samples cpu '^=zero') == 0 ]]
+	[[ $(ringprof script -F cpu cpu.rprof | sort -u | tr -d ' \n') == '[001]' ]]
+}
+
+@test "--cgroup records its subtree, also what moves in after exec, and nothing else" {
+	mkdir -p /sys/fs/cgroup/shop/cart
+	start_waiting "$work" await inside 60
+	record cgroup --cgroup /shop -- sh -c "echo $waiter >/sys/fs/cgroup/shop/cart/cgroup.procs
+		echo >go; $work spin outside 60; while grep -q . /sys/fs/cgroup/shop/cart/cgroup.procs; do sleep 0.1; done"
+	rmdir /sys/fs/cgroup/shop{/cart,}
+	expect_stacks cgroup inside "$MAIN;await;outer;hot_a"
+	[[ $(samples cgroup '^(=inside|between|work-a);') == $(samples cgroup .) ]]
+	ringprof report --by cgroup cgroup.rprof | grep '100.0.* /shop/cart$'
+}
+
+@test "--unwind fp gives the whole stack of a program with frame pointers" {
+	record fp --unwind fp -- "$PROGRAMS/work-fp" spin fp 60
+	expect_stacks fp fp "$MAIN;spin;outer;hot"
+}
+
+@test "--unwind none gives kernel stacks only" {
+	record none --unwind none -- "$work" spin none 60
+	(($(samples none '^=none') >= 20 && $(samples none '_\[k\]') > 0))
+	[[ $(field none user_stacks) == 0 && $(samples none hot_a) == 0 ]]
+}
+
+@test "in a pid namespace, pids are those that the recorder sees" {
+	unshare -pf --mount-proc ringprof record --source module --symbols table -o inner.rprof \
+		-- sh -c "echo \$\$ >pid; exec $work spin inner 60"
+	[[ $(ringprof script -F pid --comm =inner inner.rprof | sort -u | tr -d ' \n') == "$(<pid)" ]]
+}
+
+@test "a refusal names its cause and remedy, and leaves the last profile alone" {
+	echo last >profile.rprof
+	chmod 777 . "$BATS_RUN_TMPDIR" "$BATS_RUN_TMPDIR"/test
+	cp "$ROOT/build/ringprof" .
+	run -1 setpriv --reuid nobody ./ringprof record --source module -- true
+	[[ $output == *"/dev/ringprof: permission denied"*sudo* ]]
+	run -1 ringprof record --source module --cgroup /missing -- true
+	[[ $output == *"no such version 2 cgroup"*/sys/fs/cgroup* ]]
+	run -1 ringprof record --source module -- ./missing
+	[[ $output == *"cannot run ./missing: No such file"*spelling* ]]
+	[[ $(<profile.rprof) == last && $(echo profile* .ringprof*) == 'profile.rprof .ringprof*' ]]
+}
