@@ -32,6 +32,7 @@ enum helper_job {
 		       */
 	HELPER_FETCH, /* the file behind an O_PATH descriptor, if it still has `size` and `mtime` */
 	HELPER_VDSO,  /* `size` bytes at `address` in process `pid` */
+	HELPER_MAPPED, /* as HELPER_OPEN, for an ELF file or a JIT's dump; O_PATH if it is remote */
 	HELPER_CGROUP, /* a file holding the path of the cgroup with id `address` */
 };
 

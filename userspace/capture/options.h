@@ -39,6 +39,14 @@ struct record_options {
 	bool is_private;      /* no command lines, host name or directory names */
 };
 
+static inline bool options_cover_cpu(const struct record_options *options, uint32_t cpu)
+{
+	vec_for_each(chosen, &options->cpus)
+		if (*chosen == cpu)
+			return true;
+	return !options->cpus.count;
+}
+
 /* Whether only the command, the named processes and their descendants are recorded. */
 static inline bool options_follow_processes(const struct record_options *options)
 {

@@ -60,20 +60,6 @@ static uint64_t ring_peek(const struct rings *rings, struct ring *ring, uint64_t
 	return UINT64_MAX;
 }
 
-/* Delivers the replayed records from `*at` on that are no later than `until`. */
-static void deliver_replayed(const struct bytes *replayed, size_t *at, uint64_t until,
-			     struct record_sink *sink)
-{
-	while (*at < replayed->count) {
-		const struct ringprof_record *record = (const void *)(replayed->items + *at);
-
-		if (record->time > until)
-			break;
-		*at += record->size;
-		sink->take(sink, 0, record);
-	}
-}
-
 void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink)
 {
 	/* The sink may ask for more replays meanwhile; those wait for the next drain. */
@@ -98,7 +84,7 @@ void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink)
 		const struct ringprof_record *record = ring_record(rings, ring);
 
 		if (replayed_at < replayed.count)
-			deliver_replayed(&replayed, &replayed_at, record->time, sink);
+			sink_take_replayed(sink, &replayed, record->time, &replayed_at);
 		if (record->time >= lost_at) {
 			sink->distrust(sink);
 			lost_at = UINT64_MAX;
@@ -113,7 +99,7 @@ void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink)
 		else
 			order_remove(&rings->order);
 	}
-	deliver_replayed(&replayed, &replayed_at, UINT64_MAX, sink);
+	sink_take_replayed(sink, &replayed, UINT64_MAX, &replayed_at);
 	if (lost_at != UINT64_MAX)
 		sink->distrust(sink);
 }

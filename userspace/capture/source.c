@@ -63,9 +63,29 @@ static bool check_targets(const struct record_options *options, struct error *er
 static struct sample_source *choose_source(const struct source_request *request,
 					   struct error *error)
 {
+	enum source_choice choice = request->options->source;
 	bool unavailable = false;
 
-	return module_source_create(request, &unavailable, error);
+	if (choice == SOURCE_PERF)
+		return perf_source_create(request, error);
+
+	struct sample_source *source = module_source_create(request, &unavailable, error);
+
+	if (source || !unavailable || choice == SOURCE_MODULE)
+		return source;
+
+	struct error module = *error, perf;
+
+	source = perf_source_create(request, &perf);
+	if (source) {
+		warning_print("using perf events (%s): stacks over 64 KiB are cut, and files that "
+			      "are already gone have no names",
+			      module.message);
+		return source;
+	}
+	error_set(error, "%s; and %s", module.message, perf.message);
+	error_advise(error, "%s For the module: %s", perf.remedy, module.remedy);
+	return NULL;
 }
 
 struct sample_source *source_create(const struct record_options *options, uint32_t command_pid,

@@ -115,7 +115,14 @@ static bool is_own_perf_map(int fd, const struct helper_request *request)
 
 static bool may_hand_over(int fd, const struct helper_request *request)
 {
-	static const char *const kernel_lists[] = { "/proc/kallsyms", "/sys/kernel/notes" };
+	static const char *const kernel_lists[] = {
+		"/proc/kallsyms",
+		"/sys/kernel/notes",
+		"/proc/[0-9]*/task/[0-9]*/cmdline",
+		"/proc/[0-9]*/task/[0-9]*/maps",
+		"/proc/[0-9]*/task/[0-9]*/stat",
+		"/proc/[0-9]*/task/[0-9]*/status",
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(kernel_lists); i++)
 		if (!request->pid && !fnmatch(kernel_lists[i], request->path, FNM_PATHNAME))
@@ -138,6 +145,34 @@ static int open_path(const struct helper_request *request)
 		answer = copy_to_memory(fd);
 	else
 		return fd;
+	close(fd);
+	return answer;
+}
+
+static bool file_is_jit_dump(int fd)
+{
+	char magic[4];
+
+	return pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+	       !memcmp(magic, "DTiJ", sizeof(magic));
+}
+
+/* The reader must see the file itself, not a copy, to tell whether it is the mapped one. */
+static int open_mapped(const struct helper_request *request)
+{
+	int fd = opener_direct.open(&opener_direct, request->pid, request->path), answer = -ENOEXEC;
+	struct statfs filesystem;
+	char link[32];
+
+	if (fd < 0)
+		return fd;
+	if (file_is_elf(fd) || file_is_jit_dump(fd)) {
+		if (fstatfs(fd, &filesystem) || !filesystem_is_remote((uint64_t)filesystem.f_type))
+			return fd;
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+		answer = open(link, O_PATH);
+		answer = answer < 0 ? -errno : answer;
+	}
 	close(fd);
 	return answer;
 }
@@ -194,6 +229,9 @@ static int serve(struct helper_request *request, int fd)
 	case HELPER_OPEN:
 		request->path[sizeof(request->path) - 1] = '\0';
 		return open_path(request);
+	case HELPER_MAPPED:
+		request->path[sizeof(request->path) - 1] = '\0';
+		return open_mapped(request);
 	case HELPER_FETCH:
 		return fetch(request, fd);
 	case HELPER_VDSO:

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/perf_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+struct held_file {
+	size_t holds;
+	uint64_t key; /* in by_inode */
+	int fd;	      /* or a negative errno value */
+	struct statx status;
+	uint64_t fs_magic;
+	char *path;
+};
+
+/* Where a mapped file is sought, in this order. The first and third also reach deleted ones. */
+enum place { IN_MAP_FILES, IN_ITS_ROOT, AS_ITS_PROGRAM, IN_OUR_ROOT, PLACE_COUNT };
+
+static uint64_t nanoseconds(struct statx_timestamp time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+/* This never waits for a file server. */
+static bool look_at(int fd, struct statx *status)
+{
+	return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, status);
+}
+
+static int open_in(struct perf_files *files, enum place place, const struct proc_mapping *mapping,
+		   uint32_t tid)
+{
+	struct helper_request request = { .job = HELPER_MAPPED,
+					  .pid = place == IN_ITS_ROOT ? tid : 0 };
+
+	if (place == IN_MAP_FILES)
+		snprintf(request.path, sizeof(request.path),
+			 "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
+			 mapping->end);
+	else if (place == AS_ITS_PROGRAM)
+		snprintf(request.path, sizeof(request.path), "/proc/%u/exe", tid);
+	else
+		snprintf(request.path, sizeof(request.path), "%s", mapping->path);
+	return helper_ask(files->channel, &request, -1);
+}
+
+/*
+ * On overlayfs and btrfs, stat() gives another device than perf does. Within the process's own
+ * view the inode is proof enough; elsewhere the two devices must have been seen together.
+ */
+static bool has_inode(struct perf_files *files, const struct held_file *file, enum place place,
+		      const struct proc_mapping *mapping)
+{
+	uint64_t device = makedev(file->status.stx_dev_major, file->status.stx_dev_minor);
+	uint64_t pair = hash_word(device) ^ mapping->device, inode = file->status.stx_ino;
+	bool is_overlay = file->fs_magic == OVERLAYFS_SUPER_MAGIC;
+
+	/* An overlay may number its layers in an inode's highest bits. */
+	if (is_overlay ? (inode ^ mapping->inode) << 16 : inode ^ mapping->inode)
+		return false;
+	if (device == mapping->device || map_get(&files->device_pairs, pair))
+		return true;
+	if (place == IN_OUR_ROOT || !(is_overlay || file->fs_magic == BTRFS_SUPER_MAGIC))
+		return false;
+	map_put(&files->device_pairs, pair, true);
+	return true;
+}
+
+/* An inode can be written over, or freed and used again, before the reader gets to it. */
+static bool has_changed_since(const struct held_file *file, const struct proc_mapping *mapping,
+			      uint64_t time)
+{
+	uint64_t now = clock_ns(CLOCK_REALTIME), then = now - (clock_ns(CLOCK_MONOTONIC) - time);
+	uint64_t changed = nanoseconds(file->status.stx_nlink ? file->status.stx_ctime :
+								file->status.stx_mtime);
+	long generation = 0;
+
+	if (mapping->generation && !ioctl(file->fd, FS_IOC_GETVERSION, &generation) &&
+	    (uint32_t)generation != (uint32_t)mapping->generation)
+		return true;
+	/* A JIT goes on writing to its dump. */
+	return changed > then && changed <= now &&
+	       strncmp(text_basename(mapping->path), "jit-", 4) != 0;
+}
+
+/* The helper only locates a remote file. Any remote filesystem's magic has it fetched later. */
+static uint64_t filesystem_of(int fd)
+{
+	struct statfs filesystem;
+
+	if (fcntl(fd, F_GETFL) & O_PATH)
+		return FUSE_SUPER_MAGIC;
+	return fstatfs(fd, &filesystem) ? 0 : (uint64_t)filesystem.f_type;
+}
+
+static void seek(struct perf_files *files, const struct proc_mapping *mapping,
+		 const struct ringprof_record *record, struct held_file *file)
+{
+	int cause = map_get(&files->stuck_devices, mapping->device) ? -ETIMEDOUT : -ENOENT;
+
+	for (enum place place = 0; place < PLACE_COUNT && cause != -ETIMEDOUT; place++) {
+		file->fd = open_in(files, place, mapping, record->tid);
+		if (file->fd < 0) {
+			if (file->fd == -ETIMEDOUT || file->fd == -ENOEXEC || file->fd == -EMFILE)
+				cause = file->fd;
+			continue;
+		}
+		file->fs_magic = filesystem_of(file->fd);
+		if (look_at(file->fd, &file->status) && has_inode(files, file, place, mapping)) {
+			if (!has_changed_since(file, mapping, record->time))
+				return;
+			cause = -ESTALE;
+		}
+		close(file->fd);
+	}
+	if (cause == -ETIMEDOUT)
+		map_put(&files->stuck_devices, mapping->device, true);
+	*file = (struct held_file){ .fd = cause };
+}
+
+static bool is_unchanged(const struct held_file *file)
+{
+	struct statx status;
+
+	return look_at(file->fd, &status) && status.stx_size == file->status.stx_size &&
+	       nanoseconds(status.stx_mtime) == nanoseconds(file->status.stx_mtime);
+}
+
+static struct held_file *find(struct perf_files *files, const struct proc_mapping *mapping,
+			      const struct ringprof_record *record)
+{
+	uint64_t key = hash_word(mapping->device) ^ mapping->inode;
+	struct held_file *file = map_get_pointer(&files->by_inode, key);
+
+	/* The path tells apart btrfs subvolumes, which share a device and inode numbers. */
+	if (file && !strcmp(file->path, mapping->path) && is_unchanged(file) &&
+	    !has_changed_since(file, mapping, record->time))
+		return file;
+	file = alloc_zeroed(1, sizeof(*file));
+	seek(files, mapping, record, file);
+	file->key = key;
+	file->path = alloc_string(mapping->path);
+	if (file->fd >= 0)
+		map_put_pointer(&files->by_inode, key, file);
+	return file;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+static bool is_plain_memory(const char *path)
+{
+	return path[0] != '/' || starts_with(path, "//anon") || starts_with(path, "/dev/zero") ||
+	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV");
+}
+
+void perf_files_describe(struct perf_files *files, const struct proc_mapping *mapping,
+			 struct ringprof_map *map)
+{
+	map->start = mapping->start;
+	map->end = mapping->end;
+	if (!strcmp(mapping->path, "[vdso]"))
+		map->record.flags = RINGPROF_MAP_VDSO;
+	if (is_plain_memory(mapping->path))
+		return;
+
+	struct held_file *file = find(files, mapping, &map->record);
+	uint64_t hold = ++files->last_hold;
+
+	file->holds++;
+	map_put_pointer(&files->by_hold, hold, file);
+	/* JITs map their code from shared memory. */
+	if (file->fd < 0 && (starts_with(file->path, "/memfd:") ||
+			     (file->fd == -ENOEXEC && starts_with(file->path, "/dev/shm/")))) {
+		perf_files_drop(files, hold);
+		return;
+	}
+	map->record.flags = RINGPROF_MAP_FILE;
+	map->hold = hold;
+	map->offset = mapping->offset;
+	map->inode = mapping->inode;
+	map->device = (uint32_t)mapping->device;
+	map->generation = file->fd < 0 ? (uint32_t)hash_bytes(file->path, strlen(file->path)) : 0;
+	map->size = file->status.stx_size;
+	map->mtime = nanoseconds(file->status.stx_mtime);
+	map->fs_magic = file->fs_magic;
+	snprintf(map->name, sizeof(map->name), "%s", text_basename(file->path));
+}
+
+int perf_files_open(struct perf_files *files, uint64_t hold, char *path)
+{
+	const struct held_file *file = map_get_pointer(&files->by_hold, hold);
+
+	if (!file)
+		return -ENOENT;
+	if (path)
+		snprintf(path, PATH_MAX, "%s", file->path);
+	if (file->fd < 0)
+		return file->fd;
+
+	int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static void release(struct perf_files *files, struct held_file *file)
+{
+	if (--file->holds)
+		return;
+	if (map_get_pointer(&files->by_inode, file->key) == file)
+		map_remove(&files->by_inode, file->key);
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->path);
+	free(file);
+}
+
+void perf_files_drop(struct perf_files *files, uint64_t hold)
+{
+	struct held_file *file = map_get_pointer(&files->by_hold, hold);
+
+	if (!file)
+		return;
+	map_remove(&files->by_hold, hold);
+	release(files, file);
+}
+
+void perf_files_deinit(struct perf_files *files)
+{
+	map_for_each(slot, &files->by_hold)
+		release(files, slot->pointer);
+	map_deinit(&files->by_hold);
+	map_deinit(&files->by_inode);
+	map_deinit(&files->device_pairs);
+	map_deinit(&files->stuck_devices);
+}

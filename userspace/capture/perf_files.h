@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Holds, without a module to keep them. Perf gives a mapping's path, device and inode; the file is
+ * sought at once, and is held by a descriptor if it proves to be that one.
+ */
+#pragma once
+
+#include "base/hash.h"
+#include "capture/perf_proc.h"
+#include "uapi/ringprof.h"
+
+/* Starts zeroed, but for the channel. */
+struct perf_files {
+	struct helper_channel *channel;
+	struct map by_hold, by_inode; /* to struct held_file */
+	struct map device_pairs;      /* what perf and stat() are known to call one filesystem */
+	struct map stuck_devices;     /* those whose server has failed to answer */
+	uint64_t last_hold;
+};
+
+void perf_files_deinit(struct perf_files *files);
+
+/* Fills in a map record, whose start already says which thread mapped it, and when. */
+void perf_files_describe(struct perf_files *files, const struct proc_mapping *mapping,
+			 struct ringprof_map *map);
+/* As open_hold and drop_hold in struct sample_source. */
+int perf_files_open(struct perf_files *files, uint64_t hold, char *path);
+void perf_files_drop(struct perf_files *files, uint64_t hold);

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/perf_proc.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/sysinfo.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "profile/profile.h"
+
+void proc_list(uint32_t pid, struct number_list *ids)
+{
+	char path[32];
+	uint64_t id;
+
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+
+	DIR *directory = opendir(pid ? path : "/proc");
+
+	ids->count = 0;
+	if (!directory)
+		return;
+	for (struct dirent *entry; (entry = readdir(directory));)
+		if (parse_number(entry->d_name, &id))
+			vec_push(ids, (uint32_t)id);
+	closedir(directory);
+}
+
+/* Appends a file's numbers and ranges. */
+static void append_numbers(const char *path, int separator, uint32_t max, struct number_list *list)
+{
+	FILE *in = fopen(path, "re");
+	char *word = NULL;
+	size_t size = 0;
+
+	if (!in)
+		return;
+	while (getdelim(&word, &size, separator, in) > 0) {
+		word[strcspn(word, " \n")] = '\0';
+		parse_number_list(word, max, list);
+	}
+	free(word);
+	fclose(in);
+}
+
+void proc_append_children(uint32_t pid, uint32_t tid, struct number_list *pids)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/children", pid, tid);
+	append_numbers(path, ' ', INT32_MAX, pids);
+}
+
+void proc_list_online_cpus(struct number_list *cpus)
+{
+	append_numbers("/sys/devices/system/cpu/online", '\n', PROFILE_MAX_CPUS - 1, cpus);
+	if (cpus->count)
+		return;
+	/* A container may have no /sys. */
+	for (uint32_t cpu = 0, count = (uint32_t)get_nprocs(); cpu < count; cpu++)
+		vec_push(cpus, cpu);
+}
+
+static int open_entry(struct opener *opener, uint32_t tid, const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/%s", tid, tid, name);
+	return opener->open(opener, 0, path);
+}
+
+/* Leaves a zero byte after what was read. */
+static size_t read_entry(struct opener *opener, uint32_t tid, const char *name, char *text,
+			 size_t size)
+{
+	int fd = open_entry(opener, tid, name);
+	ssize_t got = fd < 0 ? 0 : read(fd, text, size - 1);
+	size_t length = got > 0 ? (size_t)got : 0;
+
+	if (fd >= 0)
+		close(fd);
+	text[length] = '\0';
+	return length;
+}
+
+static const char *skip_words(const char *text, int count)
+{
+	for (; count; count--) {
+		text += strcspn(text, " ");
+		text += strspn(text, " ");
+	}
+	return text;
+}
+
+bool proc_read_stat(struct opener *opener, uint32_t tid, struct proc_stat *stat)
+{
+	enum { STATE = 1, PPID = 2, START_TIME = 20 }; /* words after the name */
+	char text[1024];
+
+	read_entry(opener, tid, "stat", text, sizeof(text));
+
+	const char *name = strchr(text, '('), *rest = strrchr(text, ')');
+
+	if (!name || !rest || rest < name)
+		return false;
+
+	uint64_t since_boot = strtoull(skip_words(rest, START_TIME), NULL, 10) *
+			      (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+	uint64_t awake = clock_ns(CLOCK_MONOTONIC), asleep = clock_ns(CLOCK_BOOTTIME) - awake;
+
+	*stat = (struct proc_stat){
+		.is_zombie = strchr("ZX", *skip_words(rest, STATE)),
+		.ppid = (uint32_t)strtoul(skip_words(rest, PPID), NULL, 10),
+		.start_time = since_boot > asleep ? since_boot - asleep : 0,
+	};
+	snprintf(stat->comm, sizeof(stat->comm), "%.*s", (int)(rest - name - 1), name + 1);
+	return true;
+}
+
+uint32_t proc_read_inner_pid(struct opener *opener, uint32_t pid)
+{
+	char text[4096];
+
+	read_entry(opener, pid, "status", text, sizeof(text));
+
+	char *line = strstr(text, "\nNStgid:\t");
+
+	if (!line)
+		return 0;
+	*strchrnul(line + 1, '\n') = '\0';
+	return (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
+}
+
+size_t proc_read_command(struct opener *opener, uint32_t tid, char *arguments, size_t size)
+{
+	return read_entry(opener, tid, "cmdline", arguments, size);
+}
+
+bool proc_read_maps(struct opener *opener, uint32_t tid, struct bytes *text)
+{
+	enum { CHUNK = 16 << 10 };
+	int fd = open_entry(opener, tid, "maps");
+
+	text->count = 0;
+	if (fd < 0)
+		return false;
+	for (ssize_t got = 1; got > 0; text->count += got > 0 ? (size_t)got : 0) {
+		vec_reserve(text, CHUNK);
+		got = read(fd, text->items + text->count, CHUNK);
+	}
+	close(fd);
+	vec_push(text, 0);
+	return text->count > 1;
+}
+
+/* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH" */
+bool proc_next_mapping(char **text, struct proc_mapping *mapping)
+{
+	for (char *line, *end; (line = strsep(text, "\n"));) {
+		const char *rights = skip_words(line, 1);
+
+		if (strnlen(rights, 4) < 4 || rights[2] != 'x')
+			continue;
+
+		unsigned long major = strtoul(skip_words(line, 3), &end, 16);
+		unsigned long minor = strtoul(end + (*end == ':'), NULL, 16);
+
+		*mapping = (struct proc_mapping){
+			.start = strtoull(line, &end, 16),
+			.offset = strtoull(skip_words(line, 2), NULL, 16),
+			.device = makedev(major, minor),
+			.inode = strtoull(skip_words(line, 4), NULL, 10),
+			.path = skip_words(line, 5),
+		};
+		mapping->end = strtoull(end + (*end == '-'), NULL, 16);
+		if (mapping->start < mapping->end)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What perf events do not say, from /proc. Any process may be gone by the time it is asked about.
+ */
+#pragma once
+
+#include "base/parse.h"
+#include "capture/helper.h"
+
+enum { COMM_SIZE = 16 };
+
+struct proc_stat {
+	char comm[COMM_SIZE];
+	bool is_zombie;
+	uint32_t ppid;
+	uint64_t start_time; /* CLOCK_MONOTONIC, rounded down to a clock tick */
+};
+
+/* An executable mapping, as perf or /proc describes it. */
+struct proc_mapping {
+	uint64_t start, end, offset;
+	uint64_t device, inode, generation; /* the last is 0 where unknown */
+	const char *path;
+};
+
+/* The threads of a process, or with pid 0 all processes, in place of what the list held. */
+void proc_list(uint32_t pid, struct number_list *ids);
+/* These two are for before the reader gives up its privileges. */
+void proc_append_children(uint32_t pid, uint32_t tid, struct number_list *pids);
+void proc_list_online_cpus(struct number_list *cpus);
+
+bool proc_read_stat(struct opener *opener, uint32_t tid, struct proc_stat *stat);
+/* The pid in the process's own namespace, or 0. */
+uint32_t proc_read_inner_pid(struct opener *opener, uint32_t pid);
+/* Returns how many bytes of arguments there were room for. */
+size_t proc_read_command(struct opener *opener, uint32_t tid, char *arguments, size_t size);
+
+/* Replaces the text with /proc/TID/maps. False if that is empty or cannot be read. */
+bool proc_read_maps(struct opener *opener, uint32_t tid, struct bytes *text);
+/* Takes the next executable mapping from such a text, which it cuts into lines. */
+bool proc_next_mapping(char **text, struct proc_mapping *mapping);

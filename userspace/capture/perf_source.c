@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Samples from perf_event_open, for where the module cannot be had. */
+#include <sys/sysinfo.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "capture/order.h"
+#include "capture/perf_kernel.h"
+#include "capture/perf_sample.h"
+#include "capture/perf_tasks.h"
+#include "capture/records.h"
+
+#define SWEEP_INTERVAL NS_PER_S
+/* The kernel lifts a throttle at the next tick. */
+#define LONGEST_THROTTLE (10 * NS_PER_MS)
+
+enum { HELPER_PATIENCE_MS = 2000 };
+
+struct perf_source {
+	struct sample_source source;
+	struct helper_channel channel;
+	struct perf_events events;
+	struct perf_files files;
+	struct perf_tasks tasks;
+	struct perf_kernel kernel;
+
+	struct order order;
+	struct bytes replayed, draining; /* whole records: for the next drain, and for this one */
+	uint64_t swept_at;
+	uint64_t lost, lost_told;
+	bool has_stopped;
+	char warning[256];
+	union {
+		struct perf_sample sample;
+		struct perf_event_header record;
+	};
+};
+
+static struct perf_source *perf_of(struct sample_source *source)
+{
+	return (struct perf_source *)source;
+}
+
+static uint64_t now(struct sample_source *source)
+{
+	(void)source;
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static bool start(struct sample_source *source, struct error *error)
+{
+	(void)error;
+	perf_of(source)->has_stopped = false;
+	perf_events_enable(&perf_of(source)->events, true);
+	return true;
+}
+
+static void stop(struct sample_source *source)
+{
+	perf_of(source)->has_stopped = true;
+	perf_events_enable(&perf_of(source)->events, false);
+}
+
+static void read_start(const struct perf_ring *ring, struct perf_event_header *header,
+		       struct perf_origin *origin)
+{
+	perf_ring_read(ring, 0, sizeof(*header), header);
+	perf_ring_read(ring,
+		       header->type == PERF_RECORD_SAMPLE ? sizeof(*header) :
+							    header->size - sizeof(*origin),
+		       sizeof(*origin), origin);
+}
+
+/* The time of the ring's next record, or UINT64_MAX. */
+static uint64_t peek(const struct perf_ring *ring)
+{
+	struct perf_event_header header;
+	struct perf_origin origin;
+
+	if (ring->tail == ring->head)
+		return UINT64_MAX;
+	read_start(ring, &header, &origin);
+	return origin.time;
+}
+
+static void take_sample(struct perf_source *perf, const struct perf_ring *ring,
+			const struct perf_event_header *header, struct perf_origin *origin,
+			struct record_sink *sink)
+{
+	struct ringprof_sample *sample = &perf->sample.sample;
+	struct ringprof_record *record = &sample->record;
+	bool is_nameless = origin->pid == UINT32_MAX; /* in its last moment, a task has no pid */
+
+	if (is_nameless)
+		origin->pid = origin->tid = 0;
+	else if (origin->tid == UINT32_MAX)
+		origin->tid = origin->pid;
+
+	struct perf_process *process = perf_tasks_find(&perf->tasks, origin->pid);
+
+	perf_tasks_identify(&perf->tasks, process, origin, record);
+
+	bool is_program = perf_sample_translate(&perf->events, ring, header, &perf->sample);
+
+	if (sample->nr_kernel &&
+	    perf_kernel_is_softirq(&perf->kernel, sample_kernel_addresses(sample),
+				   sample->nr_kernel))
+		record->flags |= RINGPROF_SAMPLE_SOFTIRQ;
+	if (!origin->pid && (is_nameless || is_program)) {
+		strcpy(record->comm, is_nameless ? "[exited]" : "[outside]");
+	} else if (!origin->pid && !(record->flags & RINGPROF_SAMPLE_SOFTIRQ)) {
+		sink->tallies[TALLY_IDLE]++;
+		return;
+	}
+	if (!process->was_sampled && record->flags & RINGPROF_SAMPLE_USER_STACK)
+		perf_tasks_introduce(&perf->tasks, process, origin, sink);
+	sink->take(sink, ring->cpu, record);
+}
+
+static void take_loss(struct perf_source *perf, const struct perf_ring *ring,
+		      struct record_sink *sink)
+{
+	enum { COUNT_OFFSET = sizeof(struct perf_event_header) + sizeof(uint64_t) };
+	uint64_t count = perf_ring_word(ring, COUNT_OFFSET);
+
+	if (ring->has_samples) {
+		perf->lost += count;
+		return;
+	}
+	sink->tallies[TALLY_LOST_RECORDS] += count;
+	sink->distrust(sink);
+}
+
+static void take(struct perf_source *perf, struct perf_ring *ring, struct record_sink *sink)
+{
+	struct perf_event_header header;
+	struct perf_origin origin;
+
+	read_start(ring, &header, &origin);
+	if (header.type == PERF_RECORD_LOST) {
+		take_loss(perf, ring, sink);
+	} else if (header.type == PERF_RECORD_THROTTLE) {
+		ring->throttled_at = origin.time;
+	} else if (header.type == PERF_RECORD_UNTHROTTLE) {
+		uint64_t pause = origin.time - ring->throttled_at;
+
+		sink->tallies[TALLY_LOST_LATE] +=
+			(pause < LONGEST_THROTTLE ? pause : LONGEST_THROTTLE) / perf->events.period;
+	} else if (header.type == PERF_RECORD_KSYMBOL) {
+		perf->kernel.is_stale = true;
+	} else if (perf->events.may_repeat &&
+		   perf_tasks_is_repeat(
+			   &perf->tasks, &origin,
+			   (uint32_t)map_get(&perf->events.attached_to, origin.event))) {
+		/* The thread's other events have said the same. */
+	} else if (header.type == PERF_RECORD_SAMPLE) {
+		take_sample(perf, ring, &header, &origin, sink);
+	} else {
+		perf_ring_read(ring, 0, header.size, &perf->sample);
+		perf_tasks_take(&perf->tasks, &perf->record, &origin, ring->cpu, sink);
+	}
+	ring->tail += header.size;
+	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+static void merge_rings(struct perf_source *perf, uint64_t until, struct record_sink *sink)
+{
+	size_t replayed_at = 0;
+
+	vec_for_each(ring, &perf->events.rings) {
+		ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+		if (peek(ring) <= until)
+			order_add(&perf->order, (uint32_t)(ring - perf->events.rings.items),
+				  peek(ring));
+	}
+	while (perf->order.count) {
+		struct perf_ring *ring = &perf->events.rings.items[perf->order.items[0].stream];
+
+		if (replayed_at < perf->draining.count)
+			sink_take_replayed(sink, &perf->draining, perf->order.items[0].time,
+					   &replayed_at);
+		take(perf, ring, sink);
+
+		uint64_t time = peek(ring);
+
+		if (time <= until)
+			order_advance(&perf->order, time);
+		else
+			order_remove(&perf->order);
+	}
+	sink_take_replayed(sink, &perf->draining, UINT64_MAX, &replayed_at);
+}
+
+static uint64_t drain(struct sample_source *source, struct record_sink *sink)
+{
+	struct perf_source *perf = perf_of(source);
+	struct bytes replayed = perf->replayed;
+	uint64_t until = now(source);
+
+	perf->replayed = perf->draining;
+	perf->replayed.count = 0;
+	perf->draining = replayed;
+	merge_rings(perf, until, sink);
+
+	/* A loss is announced with the next sample, and after the end there is none. */
+	uint64_t lost = perf->has_stopped ? perf_events_lost(&perf->events) : perf->lost;
+
+	if (lost > perf->lost_told) {
+		sink->tallies[TALLY_LOST_RING_FULL] += lost - perf->lost_told;
+		perf->lost_told = lost;
+	}
+	if (until - perf->swept_at >= SWEEP_INTERVAL) {
+		perf_tasks_sweep(&perf->tasks, perf->swept_at);
+		perf->swept_at = until;
+	}
+	return until;
+}
+
+static bool replay(struct sample_source *source, uint32_t id, struct replayed *replayed)
+{
+	struct bytes *queue = &perf_of(source)->replayed;
+	size_t before = queue->count;
+
+	vec_reserve(queue, 1);
+	replayed->id = perf_tasks_replay(&perf_of(source)->tasks, id, queue);
+	replayed->records = queue->items + before;
+	replayed->size = queue->count - before;
+	return replayed->id;
+}
+
+static int open_hold(struct sample_source *source, uint64_t hold, enum ringprof_file_action how,
+		     char *path)
+{
+	(void)how;
+	return perf_files_open(&perf_of(source)->files, hold, path);
+}
+
+static void drop_hold(struct sample_source *source, uint64_t hold)
+{
+	perf_files_drop(&perf_of(source)->files, hold);
+}
+
+static bool name_kernel(struct sample_source *source, uint64_t address,
+			struct kernel_symbol *symbol)
+{
+	return perf_kernel_name(&perf_of(source)->kernel, address, symbol);
+}
+
+static void destroy(struct sample_source *source)
+{
+	struct perf_source *perf = perf_of(source);
+
+	perf_events_close(&perf->events);
+	perf_tasks_deinit(&perf->tasks);
+	perf_files_deinit(&perf->files);
+	perf_kernel_deinit(&perf->kernel);
+	helper_channel_deinit(&perf->channel);
+	vec_free(&perf->order);
+	vec_free(&perf->replayed);
+	vec_free(&perf->draining);
+	free(perf);
+}
+
+static bool check_request(const struct source_request *request, struct error *error)
+{
+	if (request->options->stack_size > PERF_MAX_RECORD) {
+		error_set(error, "a --stack-size over 64K needs the ringprof module");
+		return error_advise(error, "With perf events, give 64K or less.");
+	}
+	if (request->pids->count && request->cgroup_fd >= 0) {
+		error_set(error, "-p together with --cgroup needs the ringprof module");
+		return error_advise(error, "With perf events, give only one of them.");
+	}
+	return true;
+}
+
+static void warn_of_limits(struct perf_source *perf, const struct record_options *options)
+{
+	uint32_t wanted = options->stack_size ? options->stack_size : PERF_MAX_RECORD;
+	uint32_t granted = perf->events.stack_size;
+	char stacks[128] = "";
+
+	if (granted && granted + sizeof(uint64_t) < wanted)
+		snprintf(stacks, sizeof(stacks), "the rings are small, so stacks are cut at %s",
+			 text_size(granted).text);
+	snprintf(perf->warning, sizeof(perf->warning), "%s%s%s",
+		 perf->events.has_kernel ? "" :
+					   "time in the kernel is left out: that needs sudo, or "
+					   "kernel.perf_event_paranoid at 1",
+		 !perf->events.has_kernel && *stacks ? "; " : "", stacks);
+	perf->source.warning = *perf->warning ? perf->warning : NULL;
+}
+
+struct sample_source *perf_source_create(const struct source_request *request, struct error *error)
+{
+	if (!check_request(request, error))
+		return NULL;
+
+	struct perf_source *perf = alloc_zeroed(1, sizeof(*perf));
+	bool opened = perf_events_open(&perf->events, request, error);
+
+	helper_channel_init(&perf->channel, request->helper, HELPER_PATIENCE_MS);
+	perf->files.channel = &perf->channel;
+	perf->tasks.options = request->options;
+	perf->tasks.files = &perf->files;
+	perf->tasks.opener = perf->kernel.opener = &perf->channel.opener;
+	perf->kernel.source = &perf->source;
+	perf->source = (struct sample_source){
+		.name = "perf",
+		.fd = perf->events.epoll,
+		.cpus = (uint32_t)get_nprocs(),
+		.now = now,
+		.start = start,
+		.stop = stop,
+		.drain = drain,
+		.replay = replay,
+		.open_hold = open_hold,
+		.drop_hold = drop_hold,
+		.name_kernel = name_kernel,
+		.destroy = destroy,
+	};
+	if (!opened) {
+		destroy(&perf->source);
+		return NULL;
+	}
+	vec_for_each(pid, &perf->events.processes)
+		perf_tasks_find(&perf->tasks, *pid);
+	warn_of_limits(perf, request->options);
+	return &perf->source;
+}

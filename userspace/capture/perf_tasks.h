@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Perf reports on threads, and its samples carry only their ids. This keeps what the module would
+ * have put in each record, and writes the map and process records.
+ */
+#pragma once
+
+#include "capture/perf_events.h"
+#include "capture/perf_files.h"
+
+struct perf_thread {
+	char comm[COMM_SIZE];
+	bool has_name, has_exited;
+	uint32_t heard_through; /* see perf_tasks_is_repeat() */
+};
+
+struct perf_process {
+	uint32_t pid, ppid, inner_pid, exec_id;
+	uint64_t start_time, exit_time;
+	char comm[COMM_SIZE];
+	bool has_command;
+	bool was_sampled; /* in user space, since its last exec */
+	struct map threads;
+	size_t live_threads;
+};
+
+/* Starts zeroed, but for the first three. */
+struct perf_tasks {
+	const struct record_options *options;
+	struct perf_files *files;
+	struct opener *opener;
+	struct map by_pid;
+	struct number_list listed; /* the processes that a round of replays goes through */
+	struct bytes scratch;
+};
+
+void perf_tasks_deinit(struct perf_tasks *tasks);
+
+/* Asks /proc about a process that is new here. */
+struct perf_process *perf_tasks_find(struct perf_tasks *tasks, uint32_t pid);
+/* Fills in the start of a record, but for its type, flags, size and cgroup. */
+void perf_tasks_identify(struct perf_tasks *tasks, struct perf_process *process,
+			 const struct perf_origin *origin, struct ringprof_record *record);
+/* Of a thread's sets of events, each known by the thread it was opened on, only one is heard. */
+bool perf_tasks_is_repeat(struct perf_tasks *tasks, const struct perf_origin *origin,
+			  uint32_t attached_to);
+
+/* Translates a map, name, fork or exit record, and ignores any other. */
+void perf_tasks_take(struct perf_tasks *tasks, const struct perf_event_header *header,
+		     const struct perf_origin *origin, unsigned int cpu, struct record_sink *sink);
+/* Before a program's first sample: tells what was not worth asking /proc until now. */
+void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process,
+			  const struct perf_origin *origin, struct record_sink *sink);
+
+/* Appends the records of the first followed process from `id` on, and returns its pid or 0. */
+uint32_t perf_tasks_replay(struct perf_tasks *tasks, uint32_t id, struct bytes *records);
+/* Forgets the processes that exited before that time. */
+void perf_tasks_sweep(struct perf_tasks *tasks, uint64_t before);
