@@ -2,16 +2,18 @@
 # shellcheck shell=bash
 # The guest's side of package.bats. Linux 6.1 is running, and 6.12 is installed beside it.
 set -euxo pipefail
+PS4='+ $SECONDS s: '
 [[ -d /run/guest && $KERNEL == 6.1 ]]
 unset MODPROBE_OPTIONS
-export PATH=/usr/local/bin:/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive
-work=$PWD running=$(<6.1/release) other=$(<6.12/release)
+export PATH=/usr/local/bin:/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive KCFLAGS=-g0
+work=$PWD running=$(<6.1.release) other=$(<6.12.release)
 
 # A writable system with both kernels' headers, whose dpkg knows the host's packages.
-mkdir -p /run/{upper,overlay} /var/lib/dpkg/{info,updates} /var/cache/debconf /boot
-mount -t overlay -o "lowerdir=$work/6.1/usr:$work/6.12/usr:/usr" \
-	-o upperdir=/run/upper,workdir=/run/overlay usr /usr
-for origin in $(<6.1/origin) $(<6.12/origin); do
+mkdir -p /run/{upper,overlay,kernels} /var/lib/dpkg/{info,updates} /var/cache/debconf /boot
+tar -C /run/kernels -xf 6.1.tar
+tar -C /run/kernels -xf 6.12.tar
+mount -t overlay -o lowerdir=/run/kernels/usr:/usr,upperdir=/run/upper,workdir=/run/overlay usr /usr
+for origin in $(<origins); do
 	mkdir -p "$origin"
 	ln -s /usr "$origin/usr"
 done
@@ -30,6 +32,7 @@ record_elsewhere() {
 }
 
 expect_nothing_left() {
+	[[ ! -d /sys/module/ringprof ]]
 	[[ -z $(find /run/upper /var/lib/dkms /etc -path '*ringprof*') && -z $(dkms status) ]]
 	[[ $(modprobe ringprof 2>&1) == *"not found"* ]]
 }
@@ -39,23 +42,22 @@ mv "/lib/modules/$other/build" /run/other-build
 dpkg -i ringprof_*.deb ringprof-dkms_*.deb
 version=$(dpkg-query -W -f '${Version}' ringprof)
 [[ $(ringprof doctor) == *"installed but not loaded"* ]]
+record_elsewhere # which loads the module
+rmmod ringprof
 modprobe ringprof
 [[ $(</sys/module/ringprof/version) == "$version" ]]
 record_elsewhere
 ringprof doctor
-
-mv /run/other-build "/lib/modules/$other/build"
-dkms build "ringprof/$version" -k "$other"
-[[ $(modinfo -F vermagic "/var/lib/dkms/ringprof/$version/$other"/*/module/ringprof.ko*) == "$other "* ]]
-
 dpkg --purge ringprof ringprof-dkms
-[[ ! -d /sys/module/ringprof ]]
 expect_nothing_left
 
-# make install. record loads the module itself.
+# make install, and a build for the kernel that is not running.
+mv /run/other-build "/lib/modules/$other/build"
 tree/scripts/install
 [[ $(dkms status) == *"$running"*installed ]]
-record_elsewhere
+modprobe ringprof
+dkms build "ringprof/$version" -k "$other"
+built=("/var/lib/dkms/ringprof/$version/$other"/*/module/ringprof.ko*)
+[[ $(modinfo -F vermagic "${built[0]}") == "$other "* ]]
 tree/scripts/install --remove
-[[ ! -d /sys/module/ringprof ]]
 expect_nothing_left

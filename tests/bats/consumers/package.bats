@@ -32,14 +32,19 @@ setup_file() {
 	(source "$ROOT/scripts/lib/common.sh" && debian_download dkms)
 	cp /var/lib/dpkg/status /etc/debconf.conf .
 	mkdir -p tree/build
-	cp -r "$ROOT"/{dkms.conf,module,uapi,scripts,userspace} tree
+	cp -r "$ROOT"/{dkms.conf,scripts,uapi} tree
 	cp "$ROOT/build/ringprof" tree/build
+	# The real module takes minutes to compile under emulation, so only the package does that.
+	mkdir tree/module
+	echo 'obj-m := ringprof.o' >tree/module/Kbuild
+	printf '%s\n' '#include <linux/module.h>' 'MODULE_LICENSE("GPL");' >tree/module/ringprof.c
 	for kernel in 6.1 6.12; do
 		folder=$("$ROOT/scripts/kernel" $kernel)
-		mkdir $kernel
-		tar -C "$folder" -c --exclude='usr/lib/modules/*/kernel/*' usr release | tar -C $kernel -x
-		echo "$folder" >$kernel/origin
+		tar -C "$folder" -cf $kernel.tar --exclude='usr/lib/modules/*/kernel/*' usr
+		cp "$folder/release" $kernel.release
+		echo "$folder" >>origins
 	done
 
-	"$ROOT/scripts/guest" -k 6.1 --no-module --timeout 1500 --work . bash package-guest.bash
+	"$ROOT/scripts/guest" -k 6.1 --no-module --memory 3G --cpus 1 --timeout 1800 --work . \
+		bash package-guest.bash
 }
