@@ -1,42 +1,40 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Runs suites that speak TAP, and keeps the score.
+# Runs suites that speak TAP. Their results gather in $LOGS/results, a line for each test, so that
+# several can run at once.
 
-passed=0 failed=0 skipped=0
-failures=()
-
-note_failure() {
-	failures+=("$1")
-	failed=$((failed + 1))
+note() {
+	echo "$*" >>"$LOGS/results"
 }
 
 # tap_score NAME LOG STATUS: a suite fails if it dies, whatever its tests said before.
 tap_score() {
-	local name=$1 log=$2 status=$3 line planned='' ran=0 failed_before=$failed
+	local name=$1 log=$2 status=$3 line planned=0 ran=0 failed=0
 	local plan='^1\.\.([0-9]+)' skip='^ok .*# *(skip|SKIP)'
 
 	while IFS= read -r line; do
 		if [[ $line =~ $plan ]]; then
-			planned=$((${planned:-0} + BASH_REMATCH[1]))
+			planned=$((planned + BASH_REMATCH[1]))
 			continue
 		elif [[ $line =~ $skip ]]; then
-			skipped=$((skipped + 1))
+			note "SKIPPED $name: $line"
 		elif [[ $line == "ok "* ]]; then
-			passed=$((passed + 1))
+			note "PASSED $name: $line"
 		elif [[ $line == "not ok "* ]]; then
-			note_failure "$name: $line"
+			note "FAILED $name: $line"
+			failed=$((failed + 1))
 		else
 			continue
 		fi
 		ran=$((ran + 1))
 	done <"$log"
 
-	if [[ -z $planned ]] || ((planned == 0)); then
-		note_failure "$name: planned no tests (exit status $status)"
+	if ((planned == 0)); then
+		note "FAILED $name: planned no tests (exit status $status)"
 	elif ((ran != planned)); then
-		note_failure "$name: ran $ran of $planned tests (exit status $status)"
-	elif ((status != 0 && failed == failed_before)); then
-		note_failure "$name: exit status $status"
+		note "FAILED $name: ran $ran of $planned tests (exit status $status)"
+	elif ((status != 0 && failed == 0)); then
+		note "FAILED $name: exit status $status"
 	fi
 }
 
@@ -44,10 +42,9 @@ tap_score() {
 run_logged() {
 	local name=$1 started=$SECONDS
 	shift
-	log=$LOGS/${name//[ \/]/-}.log status=0
-	echo "=== $name"
-	"$@" </dev/null 2>&1 | tee "$log" || status=$?
-	((SECONDS - started < 5)) || echo "=== $name took $((SECONDS - started)) s"
+	log=$LOGS/${name//\//-}.log status=0
+	"$@" </dev/null 2>&1 | tee "$log" | sed -u "s|^|[$name] |" || status=$?
+	((SECONDS - started < 10)) || echo "[$name] took $((SECONDS - started)) s"
 }
 
 # tap_suite NAME COMMAND...
@@ -64,15 +61,18 @@ tap_command() {
 	if grep -aq '^1\.\.[0-9]' "$log"; then
 		tap_score "$1" "$log" "$status"
 	elif ((status == 0)); then
-		passed=$((passed + 1))
+		note "PASSED $1"
 	else
-		note_failure "$1: exit status $status"
+		note "FAILED $1: exit status $status"
 	fi
 }
 
 tap_summary() {
 	echo
-	((failed == 0)) || printf 'FAILED %s\n' "${failures[@]}"
-	echo "$passed passed, $failed failed, $skipped skipped"
-	((failed == 0 && passed > 0))
+	awk '{ count[$1]++ } $1 != "PASSED" { print }
+		END {
+			printf "%d passed, %d failed, %d skipped\n",
+				count["PASSED"], count["FAILED"], count["SKIPPED"]
+			exit count["FAILED"] || !count["PASSED"]
+		}' <(LC_ALL=C sort -rs -k1,1 "$LOGS/results")
 }

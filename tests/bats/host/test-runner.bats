@@ -4,7 +4,7 @@
 
 # score SCRIPT: the totals of a suite that is this shell script.
 score() {
-	LOGS=$BATS_TEST_TMPDIR bash -c 'source "$ROOT/scripts/lib/common.sh"
+	LOGS=$(mktemp -d -p "$BATS_TEST_TMPDIR") bash -c 'source "$ROOT/scripts/lib/common.sh"
 		source "$ROOT/scripts/lib/tap.sh"
 		tap_suite sample sh -c "$1"
 		tap_summary' runner "$1"
