@@ -13,13 +13,13 @@ setup_file() {
 	make -s -j"$(nproc)" -C clone install PREFIX="$PWD/prefix" DKMS=no CFLAGS=-O0
 	rm -rf clone
 
-	PATH=$PWD/prefix/bin:/usr/bin run "$ROOT/scripts/guest" --work . sh -ec '
+	run "$ROOT/scripts/guest" --work . sh -ec '
 		prefix/bin/ringprof record -- sh -c "seq 200000 | sha256sum"
 		prefix/bin/ringprof export -o flames.html'
 	[ "$status" -eq 0 ]
 	prefix/bin/ringprof export -f folded | grep -q '^sha256sum;'
 	grep -q '</html>' flames.html
-	man -M prefix/share/man ringprof | grep -q record
+	man -M prefix/share/man ringprof-report | grep -q callers
 }
 
 @test "deb: lintian finds no error" {

@@ -14,7 +14,7 @@ setup() {
 	grep -qx "PACKAGE_VERSION=\"${version#ringprof }\"" "stage/usr/src/${version/ /-}/dkms.conf"
 	[ -f "stage/usr/src/${version/ /-}/module/Kbuild" ]
 	[ -f "stage/usr/src/${version/ /-}/uapi/ringprof.h" ]
-	[ -f stage/usr/share/man/man1/ringprof.1 ]
+	[ -f stage/usr/share/man/man1/ringprof-report.1 ]
 	[ -f stage/usr/share/doc/ringprof/install.md ]
 	[ -f stage/usr/share/bash-completion/completions/ringprof ]
 }
