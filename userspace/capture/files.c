@@ -157,6 +157,7 @@ static bool accept_descriptor(struct files *files, struct file *file, int fd)
 	bool may_change = !is_vdso(&file->map) && !is_remote(file);
 
 	file->fd = fd;
+	file->checked_in = 0;
 	file->named = namer_open(fd, file_path(file), file->pid, may_change ? &file->map : NULL);
 	file->used_at = files->capture->now;
 	files->open_count++;
@@ -233,9 +234,13 @@ bool files_check_intact(struct files *files, struct file *file)
 {
 	if (!file->named)
 		return false;
-	return is_vdso(&file->map) || is_remote(file) ||
-	       file_is_unchanged(file->fd, file->map.size, file->map.mtime) ||
-	       fail(files, file, "it changed after it was mapped");
+	/* Once a round, as asking can be as slow as reading. The namer checks for itself. */
+	if (is_vdso(&file->map) || is_remote(file) || file->checked_in == files->capture->round)
+		return true;
+	if (!file_is_unchanged(file->fd, file->map.size, file->map.mtime))
+		return fail(files, file, "it changed after it was mapped");
+	file->checked_in = files->capture->round;
+	return true;
 }
 
 /* JITs map their code from a memfd or shared memory, which must not be taken for a program. */

@@ -19,8 +19,9 @@ struct file {
 
 	size_t mappings;
 	uint64_t unmapped_at, used_at;
-	bool in_use;  /* listed in files.in_use */
-	bool is_data; /* known not to be ELF */
+	uint64_t checked_in; /* the round in which it was last seen unchanged */
+	bool in_use;	     /* listed in files.in_use */
+	bool is_data;	     /* known not to be ELF */
 	bool on_many_mounts;
 	bool has_failed; /* not to be opened again until a new mapping brings a new hold */
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/pidfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -118,13 +119,31 @@ static bool begin(struct recording *recording, const sigset_t *mask, struct erro
 	       recorder_start_naming(recording->recorder, niceness, error);
 }
 
+/* Unlike kill(), this does not take a zombie for alive. */
+static bool process_runs(uint32_t pid)
+{
+	struct pollfd exited = { .fd = pidfd_open((pid_t)pid, 0), .events = POLLIN };
+	bool runs = exited.fd >= 0 && !poll(&exited, 1, 0);
+
+	if (exited.fd >= 0)
+		close(exited.fd);
+	return runs;
+}
+
 static bool targets_have_ended(const struct recording *recording,
 			       const struct recorder_status *status)
 {
-	if (recording->options->command)
+	const struct record_options *options = recording->options;
+
+	if (options->command)
 		return !recording->child.pid;
-	return options_follow_processes(recording->options) && !status->live_processes &&
-	       !status->is_replaying;
+	if (options_follow_processes(options) && (status->live_processes || status->is_replaying))
+		return false;
+	/* The recorder does not know of a process whose mappings were locked when it asked. */
+	vec_for_each(pid, &options->pids)
+		if (process_runs(*pid))
+			return false;
+	return options->pids.count;
 }
 
 static bool record(struct recording *recording, struct error *error)

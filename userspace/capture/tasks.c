@@ -218,6 +218,8 @@ void tasks_take_process(struct tasks *tasks, const struct ringprof_process *proc
 	set_alive(tasks, task, record->type != RINGPROF_RECORD_EXIT);
 	task->ppid = task->ppid ? task->ppid : process->ppid;
 	task->inner_pid = process->inner_pid;
+	if (record->type == RINGPROF_RECORD_EXISTING)
+		memcpy(task->identity.comm, record->comm, sizeof(record->comm));
 	if (process->command_size && !task->command && !tasks->capture->options->is_private)
 		take_command(task, process);
 

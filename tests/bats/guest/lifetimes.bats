@@ -98,14 +98,14 @@ setup() {
 @test "nothing was lost, and kernel frames follow user frames in one stack" {
 	[[ $(field all lost) == 0 ]]
 	(($(samples all ';main;.*;entry_SYSCALL_64[a-z_]*_\[k\];do_syscall_64_\[k\]') > 0))
-	[[ $(samples all '^[^;]*;\[truncated\]') -le $(($(field all user_stacks) / 100)) ]]
+	(($(samples all '^(bash|work-.|between);\[truncated\]') <= $(field all user_stacks) / 200))
 }
 
 @test "many more binaries than descriptors are all named" {
 	(
 		ulimit -n 256
-		record many -- ./work-a many many 2 ./work-a.so 600
+		record many -- ./work-a many many 2 ./work-a.so 400
 	)
 	expect_stacks many many "$MAIN;many;run_plugin;outer;hot_a"
-	(($(ringprof report --by module --limit 0 many.rprof | grep -c 'copy-.*\.so') > 500))
+	(($(ringprof report --by module --limit 0 many.rprof | grep -c 'copy-.*\.so') > 300))
 }

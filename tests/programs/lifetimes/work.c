@@ -214,12 +214,12 @@ FRAME static void repeat(void)
 	}
 }
 
-#define PART(name)                                                       \
-	FRAME static void name(long until)                               \
-	{                                                                \
-		while (now_us(CLOCK_MONOTONIC) < until)                  \
-			for (int turn = 0; turn < 300; turn++)           \
-				__asm__ volatile("");                    \
+#define PART(name)                                             \
+	FRAME static void name(long until)                     \
+	{                                                      \
+		while (now_us(CLOCK_MONOTONIC) < until)        \
+			for (int turn = 0; turn < 300; turn++) \
+				__asm__ volatile("");          \
 	}
 PART(seventy)
 PART(twenty)
