@@ -47,11 +47,12 @@ static struct perf_event_attr plain_event(void)
 	};
 }
 
-static struct perf_event_attr tracking_event(void)
+static struct perf_event_attr tracking_event(const struct perf_events *events)
 {
 	struct perf_event_attr attr = plain_event();
 
-	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.ksymbol = 1;
+	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+	attr.ksymbol = events->has_kernel;
 	return attr;
 }
 
@@ -64,7 +65,7 @@ static struct perf_event_attr sampling_event(const struct perf_events *events)
 	attr.sample_period = events->period;
 	attr.read_format = PERF_FORMAT_LOST;
 	attr.disabled = 1;
-	attr.exclude_kernel = !events->has_kernel;
+	attr.exclude_kernel = attr.exclude_callchain_kernel = !events->has_kernel;
 	attr.exclude_callchain_user = 1;
 	attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
 			    (events->stack_size ? PERF_SAMPLE_STACK_USER : 0) |
@@ -216,7 +217,7 @@ static bool attach(struct perf_events *events, int thread, int cgroup_fd)
 {
 	vec_for_each(ring, &events->rings) {
 		struct perf_event_attr attr =
-			ring->has_samples ? sampling_event(events) : tracking_event();
+			ring->has_samples ? sampling_event(events) : tracking_event(events);
 		bool by_cgroup = ring->has_samples && cgroup_fd >= 0;
 		uint64_t id;
 
@@ -251,7 +252,9 @@ static bool attach_tree(struct perf_events *events, uint32_t root, struct map *s
 		uint32_t pid = pids.items[i];
 		char name[32];
 
+		/* The leader comes first, also if the user has named another thread. */
 		proc_list(pid, &threads);
+		pid = threads.count ? threads.items[0] : pid;
 		for (size_t j = 0; done && j < threads.count; j++) {
 			uint32_t tid = threads.items[j];
 
@@ -262,7 +265,7 @@ static bool attach_tree(struct perf_events *events, uint32_t root, struct map *s
 				if (attach(events, (int)tid, -1))
 					vec_push(&events->processes, pid);
 				else
-					done = errno == ESRCH || (errno == EACCES && pid != root);
+					done = errno == ESRCH || (errno == EACCES && i > 0);
 			}
 			if (done)
 				proc_append_children(pid, tid, &pids);

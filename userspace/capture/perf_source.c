@@ -128,6 +128,7 @@ static void take_loss(struct perf_source *perf, const struct perf_ring *ring,
 		return;
 	}
 	sink->tallies[TALLY_LOST_RECORDS] += count;
+	perf_tasks_distrust(&perf->tasks);
 	sink->distrust(sink);
 }
 
@@ -309,6 +310,7 @@ struct sample_source *perf_source_create(const struct source_request *request, s
 		.name = "perf",
 		.fd = perf->events.epoll,
 		.cpus = (uint32_t)get_nprocs(),
+		.blind_copy_size = perf->events.stack_size,
 		.now = now,
 		.start = start,
 		.stop = stop,

@@ -97,22 +97,22 @@ static struct perf_process *add_process(struct perf_tasks *tasks, uint32_t pid)
 	return process;
 }
 
-struct perf_process *perf_tasks_find(struct perf_tasks *tasks, uint32_t pid)
+static void learn_from_proc(struct perf_tasks *tasks, struct perf_process *process)
 {
-	struct perf_process *process = map_get_pointer(&tasks->by_pid, pid);
 	struct number_list threads = { 0 };
+	uint32_t pid = process->pid;
 	struct proc_stat stat;
 
-	if (process)
-		return process;
-	process = add_process(tasks, pid);
-	if (!pid || !proc_read_stat(tasks->opener, pid, &stat)) {
-		name_thread(process, pid, pid ? "[exited]" : "swapper");
-		process->exit_time = pid ? clock_ns(CLOCK_MONOTONIC) : 0;
-		return process;
+	process->is_doubted = false;
+	if (!proc_read_stat(tasks->opener, pid, &stat)) {
+		process->exit_time = clock_ns(CLOCK_MONOTONIC);
+		return;
 	}
-	process->ppid = stat.ppid;
-	process->start_time = stat.start_time;
+	if (!process->threads.count) {
+		process->ppid = stat.ppid;
+		process->start_time = stat.start_time;
+	}
+	forget_threads(process);
 	name_thread(process, pid, stat.comm);
 	proc_list(pid, &threads);
 	vec_for_each(tid, &threads)
@@ -122,7 +122,26 @@ struct perf_process *perf_tasks_find(struct perf_tasks *tasks, uint32_t pid)
 		end_thread(process, pid);
 	if (!process->live_threads)
 		process->exit_time = clock_ns(CLOCK_MONOTONIC);
+}
+
+struct perf_process *perf_tasks_find(struct perf_tasks *tasks, uint32_t pid)
+{
+	struct perf_process *process = map_get_pointer(&tasks->by_pid, pid);
+
+	if (process)
+		return process;
+	process = add_process(tasks, pid);
+	if (pid)
+		learn_from_proc(tasks, process);
+	if (!process->threads.count)
+		name_thread(process, pid, pid ? "[exited]" : "swapper");
 	return process;
+}
+
+void perf_tasks_distrust(struct perf_tasks *tasks)
+{
+	map_for_each(slot, &tasks->by_pid)
+		((struct perf_process *)slot->pointer)->is_doubted = true;
 }
 
 static const char *thread_name(struct perf_tasks *tasks, struct perf_process *process, uint32_t tid)
@@ -157,9 +176,12 @@ bool perf_tasks_is_repeat(struct perf_tasks *tasks, const struct perf_origin *or
 	struct perf_thread *thread =
 		process ? map_get_pointer(&process->threads, origin->tid) : NULL;
 
-	if (thread && !thread->heard_through)
+	if (!thread)
+		return false;
+	/* A thread that calls exec takes over the id of its leader, which has exited. */
+	if (!thread->heard_through || thread->has_exited)
 		thread->heard_through = attached_to;
-	return thread && thread->heard_through != attached_to;
+	return thread->heard_through != attached_to;
 }
 
 static struct ringprof_process describe(struct perf_tasks *tasks, struct perf_process *process,
@@ -386,6 +408,8 @@ uint32_t perf_tasks_replay(struct perf_tasks *tasks, uint32_t id, struct bytes *
 	struct process_record record;
 	struct proc_mapping mapping;
 
+	if (process && process->is_doubted && !process->exit_time)
+		learn_from_proc(tasks, process);
 	if (!process || process->exit_time || !(origin.tid = read_maps(tasks, process)))
 		return pid;
 	record.process = describe(tasks, process, &origin, RINGPROF_RECORD_EXISTING);

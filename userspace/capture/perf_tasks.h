@@ -19,6 +19,7 @@ struct perf_process {
 	uint64_t start_time, exit_time;
 	char comm[COMM_SIZE];
 	bool has_command;
+	bool is_doubted;  /* records have been lost since its threads were listed */
 	bool was_sampled; /* in user space, since its last exec */
 	struct map threads;
 	size_t live_threads;
@@ -54,5 +55,6 @@ void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process
 
 /* Appends the records of the first followed process from `id` on, and returns its pid or 0. */
 uint32_t perf_tasks_replay(struct perf_tasks *tasks, uint32_t id, struct bytes *records);
+void perf_tasks_distrust(struct perf_tasks *tasks);
 /* Forgets the processes that exited before that time. */
 void perf_tasks_sweep(struct perf_tasks *tasks, uint64_t before);

@@ -111,8 +111,14 @@ static struct user_stack user_stack_of(const struct samples *samples,
 		.trust_frame_pointers = samples->capture->options->unwind == UNWIND_FP,
 	};
 
+	uint32_t blind_size = samples->capture->source->blind_copy_size;
+
 	if (sample->record.flags & RINGPROF_SAMPLE_SHORTENED)
 		stack.cut = STACK_END_RING_FULL;
+	else if (blind_size)
+		stack.cut = stack.pieces_size >= blind_size - blind_size / 16 ?
+				    STACK_END_STACK_SIZE :
+				    STACK_END_NOT_RESIDENT;
 	else if (stack.trust_frame_pointers)
 		stack.cut = STACK_END_BAD_FRAME_POINTER;
 	return stack;

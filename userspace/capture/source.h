@@ -55,7 +55,9 @@ struct sample_source {
 	int fd; /* readable when a drain is urgent */
 	uint32_t cpus;
 	uint64_t kernel_anchor; /* see struct module */
-	const char *warning;	/* for the profile, or NULL */
+	/* Unless 0, stacks have no known top: a copy stops near this size, or at a missing page. */
+	uint32_t blind_copy_size;
+	const char *warning; /* for the profile, or NULL */
 
 	/* The time is CLOCK_MONOTONIC's, as records have it. */
 	uint64_t (*now)(struct sample_source *source);

@@ -15,7 +15,7 @@ const struct explanation stack_end_explanations[STACK_END_COUNT] = {
 	[STACK_END_UNREADABLE_FILE] = { "unreadable-file", "a binary that could not be read",
 					"keep it unchanged and reachable while recording" },
 	[STACK_END_STACK_SIZE] = { "stack-size", "a stack larger than the copy",
-				   "record with a larger --stack-size" },
+				   "record with a larger --stack-size; over 64K, that needs the module" },
 	[STACK_END_RING_FULL] = { "ring-full", "a copy shortened because the ring was filling",
 				  "record with a larger --buffer or a lower -F" },
 	[STACK_END_NOT_RESIDENT] = { "not-resident", "a stack page that was not in memory",

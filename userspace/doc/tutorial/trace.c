@@ -89,7 +89,7 @@ static struct vector trace(struct ray ray, int bounces)
 
 static double jitter(void)
 {
-	return (double)random() / RAND_MAX;
+	return (double)rand() / RAND_MAX;
 }
 
 /* Averages rays through random points of the pixel. The seed makes every run draw the same. */
@@ -97,7 +97,7 @@ static struct vector render_pixel(int x, int y)
 {
 	struct vector sum = { 0 };
 
-	srandom(y * WIDTH + x);
+	srand(y * WIDTH + x);
 	for (int i = 0; i < RAYS_PER_PIXEL; i++) {
 		double right = x + jitter() - WIDTH / 2.0, up = HEIGHT / 2.0 - y - jitter();
 		struct ray ray = { .direction = unit((struct vector){ right, up, HEIGHT }) };

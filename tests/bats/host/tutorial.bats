@@ -1,0 +1,33 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# The tutorial's own commands run, and show what the page says that they do.
+
+load perf
+
+setup_file() {
+	probe_perf
+}
+
+# The host's tests never load the module.
+sudo() {
+	[[ "$1 $2" == "ringprof record" ]]
+	ringprof record --source perf "${@:3}"
+}
+
+@test "the tutorial finds the slow line, and its fix pays" {
+	needs_perf
+	cd "$BATS_TEST_TMPDIR"
+	cp "$ROOT/userspace/doc/tutorial/trace.c" .
+	mapfile -t commands < <(sed -n 's/^\$ //p' "$ROOT/userspace/doc/tutorial.md")
+	for command in "${commands[@]}"; do
+		echo "\$ $command"
+		eval "$command" >last
+		tee -a shown <last
+	done
+
+	[[ $(head -c 2 scene.ppm) == P6 ]]
+	grep -E '^ *[3-9][0-9]\.[0-9]+% .*[|`]-srand(om)?$' shown
+	grep -E '^ +[3-9][0-9]\.[0-9]+% +100 +srand\(y \* WIDTH \+ x\);$' shown
+	grep -q '<html' flames.html
+	grep -E ' -(9[0-9]|100)\.[0-9]% +\* +libc\.so\.6 .*rand' last
+}
