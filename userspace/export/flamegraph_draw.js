@@ -101,7 +101,7 @@ function fitLabel(context, name, width) {
 		else
 			high = middle - 1;
 	}
-	return low ? letters.slice(0, low).join("") + "…" : "";
+	return low >= 3 ? letters.slice(0, low).join("") + "…" : "";
 }
 
 /**
