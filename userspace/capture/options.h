@@ -53,3 +53,8 @@ static inline bool options_follow_processes(const struct record_options *options
 	return !options->whole_system &&
 	       (options->pids.count || (options->command && !options->cgroup));
 }
+
+static inline bool options_follow_command(const struct record_options *options)
+{
+	return options->command && options_follow_processes(options);
+}

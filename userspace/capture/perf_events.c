@@ -16,6 +16,8 @@
 
 enum {
 	LARGEST_DEFAULT_RING = 64 << 20,
+	LARGEST_DEFAULT_TOTAL = 1 << 30,
+	LARGEST_WATERMARK = 4 << 20,
 	SMALLEST_RING = 128 << 10,
 	LARGEST_TASK_RING = 1 << 20,
 	/* About one program's start: its files and command line must be taken while it lives. */
@@ -121,9 +123,10 @@ static bool add_ring(struct perf_events *events, unsigned int cpu, bool has_samp
 {
 	struct perf_event_attr attr = plain_event();
 	size_t page = (size_t)getpagesize();
+	uint32_t watermark = size / 4 < LARGEST_WATERMARK ? size / 4 : LARGEST_WATERMARK;
 
 	attr.disabled = attr.watermark = 1;
-	attr.wakeup_watermark = has_samples ? size / 4 : TASK_WATERMARK;
+	attr.wakeup_watermark = has_samples ? watermark : TASK_WATERMARK;
 
 	int fd = open_event(&attr, 0, (int)cpu, 0);
 
@@ -169,11 +172,19 @@ static bool add_rings(struct perf_events *events, const struct record_options *o
 	return true;
 }
 
-/* A sample takes room for the whole stack size, however little is copied. Holds 200 ms of them. */
-static uint32_t default_ring_size(const struct perf_events *events, uint32_t frequency, size_t cpus)
+/*
+ * A sample takes room for the whole stack size, however little is copied. On a busy system the
+ * reader falls behind at first, as every file is new to it; one command is easier, and should not
+ * wait for large rings to be cleared.
+ */
+static uint32_t default_ring_size(const struct perf_events *events,
+				  const struct record_options *options, size_t cpus)
 {
-	uint64_t wanted = (uint64_t)frequency * (events->stack_size + SAMPLE_WITHOUT_STACK) / 5;
-	uint64_t most = (uint64_t)get_phys_pages() * (uint64_t)getpagesize() / 32 / cpus;
+	uint64_t per_second =
+		(uint64_t)options->frequency * (events->stack_size + SAMPLE_WITHOUT_STACK);
+	uint64_t wanted = options_follow_command(options) ? per_second / 5 : per_second;
+	uint64_t budget = (uint64_t)get_phys_pages() * (uint64_t)getpagesize() / 32;
+	uint64_t most = (budget < LARGEST_DEFAULT_TOTAL ? budget : LARGEST_DEFAULT_TOTAL) / cpus;
 	uint32_t size = 2 << 20;
 
 	while (size < wanted && size < LARGEST_DEFAULT_RING && size * UINT64_C(2) <= most)
@@ -186,9 +197,8 @@ static bool make_rings(struct perf_events *events, const struct source_request *
 		       const struct number_list *cpus, struct error *error)
 {
 	const struct record_options *options = request->options;
-	uint32_t size = options->buffer_size ?
-				request->ring_size :
-				default_ring_size(events, options->frequency, cpus->count);
+	uint32_t size = options->buffer_size ? request->ring_size :
+					       default_ring_size(events, options, cpus->count);
 
 	while (!add_rings(events, options, cpus, size)) {
 		if (errno != EPERM && errno != ENOMEM)

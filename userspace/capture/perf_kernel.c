@@ -37,10 +37,15 @@ static void read_list(struct perf_kernel *kernel)
 		kernel->softirq_entry = kallsyms_address(kernel->kallsyms, "__do_softirq");
 }
 
-static bool look_up(struct perf_kernel *kernel, uint64_t address, struct kernel_symbol *symbol)
+void perf_kernel_prepare(struct perf_kernel *kernel)
 {
 	if (!kernel->read_at)
 		read_list(kernel);
+}
+
+static bool look_up(struct perf_kernel *kernel, uint64_t address, struct kernel_symbol *symbol)
+{
+	perf_kernel_prepare(kernel);
 	return kernel->kallsyms && kallsyms_find(kernel->kallsyms, address, &symbol->name,
 						 &symbol->module, &symbol->offset);
 }
@@ -66,8 +71,7 @@ bool perf_kernel_is_softirq(struct perf_kernel *kernel, const __u64 *addresses, 
 	enum { LONGER_THAN_THE_FUNCTION = 4096 };
 	struct kernel_symbol symbol;
 
-	if (!kernel->read_at)
-		read_list(kernel);
+	perf_kernel_prepare(kernel);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t offset = addresses[i] - kernel->softirq_entry;
 

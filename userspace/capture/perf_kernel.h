@@ -15,5 +15,7 @@ struct perf_kernel {
 };
 
 void perf_kernel_deinit(struct perf_kernel *kernel);
+/* Reads the list now, unless that has been done. */
+void perf_kernel_prepare(struct perf_kernel *kernel);
 bool perf_kernel_name(struct perf_kernel *kernel, uint64_t address, struct kernel_symbol *symbol);
 bool perf_kernel_is_softirq(struct perf_kernel *kernel, const __u64 *addresses, size_t count);

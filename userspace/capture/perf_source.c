@@ -49,9 +49,16 @@ static uint64_t now(struct sample_source *source)
 
 static bool start(struct sample_source *source, struct error *error)
 {
+	struct perf_source *perf = perf_of(source);
+	const struct record_options *options = perf->tasks.options;
+
 	(void)error;
-	perf_of(source)->has_stopped = false;
-	perf_events_enable(&perf_of(source)->events, true);
+	/* Only one command's rings, at a modest rate, outlast the reading of the kernel's names. */
+	if (perf->events.has_kernel && perf->events.samplers.count &&
+	    (!options_follow_command(options) || options->frequency > RECORD_DEFAULT_FREQUENCY))
+		perf_kernel_prepare(&perf->kernel);
+	perf->has_stopped = false;
+	perf_events_enable(&perf->events, true);
 	return true;
 }
 
@@ -107,12 +114,13 @@ static void take_sample(struct perf_source *perf, const struct perf_ring *ring,
 				   sample->nr_kernel))
 		record->flags |= RINGPROF_SAMPLE_SOFTIRQ;
 	if (!origin->pid && (is_nameless || is_program)) {
-		strcpy(record->comm, is_nameless ? "[exited]" : "[outside]");
+		snprintf(record->comm, sizeof(record->comm), "%s",
+			 is_nameless ? "[exited]" : "[outside]");
 	} else if (!origin->pid && !(record->flags & RINGPROF_SAMPLE_SOFTIRQ)) {
 		sink->tallies[TALLY_IDLE]++;
 		return;
 	}
-	if (!process->was_sampled && record->flags & RINGPROF_SAMPLE_USER_STACK)
+	if (!process->is_introduced && record->flags & RINGPROF_SAMPLE_USER_STACK)
 		perf_tasks_introduce(&perf->tasks, process, origin, sink);
 	sink->take(sink, ring->cpu, record);
 }

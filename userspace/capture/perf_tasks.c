@@ -248,6 +248,7 @@ static void take_fork(struct perf_tasks *tasks, const struct task_record *fork, 
 	child->ppid = parent->pid;
 	child->exec_id = parent->exec_id;
 	child->start_time = time;
+	child->has_jit = parent->has_jit;
 	child->has_command = parent->has_command;
 	name_thread(child, fork->tid, name);
 
@@ -293,7 +294,7 @@ static void take_comm(struct perf_tasks *tasks, const struct comm_record *comm,
 	find_thread(process, comm->tid)->heard_through = heard_through;
 	process->exec_id++;
 	process->exit_time = 0;
-	process->has_command = process->was_sampled = false;
+	process->has_command = process->has_jit = process->is_introduced = false;
 	record.process = describe(tasks, process, origin, RINGPROF_RECORD_EXEC);
 	record.process.record.flags = sampled_flag(tasks, cpu);
 	add_command(tasks, process, &record);
@@ -310,6 +311,10 @@ static struct ringprof_map describe_map(struct perf_tasks *tasks, struct perf_pr
 	map.record.type = RINGPROF_RECORD_MAP;
 	map.record.size = sizeof(map);
 	perf_files_describe(tasks->files, mapping, &map);
+	if (!map.record.flags && !process->has_jit && strcmp(mapping->path, "[vsyscall]") != 0) {
+		process->has_jit = true;
+		process->is_introduced = false;
+	}
 	return map;
 }
 
@@ -352,10 +357,11 @@ void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process
 {
 	struct process_record record;
 
-	process->was_sampled = true;
+	process->is_introduced = true;
 	if (process->exit_time || !process->pid)
 		return;
-	if (!process->inner_pid)
+	/* A JIT names its map by the pid that it sees. */
+	if (process->has_jit && !process->inner_pid)
 		process->inner_pid = proc_read_inner_pid(tasks->opener, process->pid);
 	record.process = describe(tasks, process, origin, RINGPROF_RECORD_EXEC);
 	add_command(tasks, process, &record);

@@ -19,8 +19,9 @@ struct perf_process {
 	uint64_t start_time, exit_time;
 	char comm[COMM_SIZE];
 	bool has_command;
-	bool is_doubted;  /* records have been lost since its threads were listed */
-	bool was_sampled; /* in user space, since its last exec */
+	bool has_jit;
+	bool is_doubted;    /* records have been lost since its threads were listed */
+	bool is_introduced; /* since its last exec, and since it first had generated code */
 	struct map threads;
 	size_t live_threads;
 };

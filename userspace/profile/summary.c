@@ -19,7 +19,7 @@ const struct explanation stack_end_explanations[STACK_END_COUNT] = {
 	[STACK_END_RING_FULL] = { "ring-full", "a copy shortened because the ring was filling",
 				  "record with a larger --buffer or a lower -F" },
 	[STACK_END_NOT_RESIDENT] = { "not-resident", "a stack page that was not in memory",
-				     "the program may be swapping: give it more memory" },
+				     "more memory, if it is swapping; the module, if this is from perf events" },
 	[STACK_END_OTHER_STACK] = { "other-stack", "callers on another stack",
 				    "nothing: only the stack in use is copied" },
 	[STACK_END_DEPTH] = { "depth", "over 4,096 frames", "nothing: that is the limit" },

@@ -28,6 +28,18 @@ record() {
 	read_back "$1"
 }
 
+# record_waiter NAME: attaches to the process that start_waiting began, and lets it work.
+record_waiter() {
+	"${perf[@]}" -o "$1.rprof" -p "$waiter" 3>&- &
+	until [[ -e $1.rprof ]]; do
+		kill -0 $!
+		sleep 0.05
+	done
+	echo >go
+	wait $!
+	read_back "$1"
+}
+
 start_bystander() {
 	"$work" spin bystander 60000 3>&- &
 	bystander=$!
@@ -101,11 +113,7 @@ refused() {
 @test "-p records a running process and its child, nothing else, and ends with them" {
 	start_bystander
 	start_waiting sh -c "$work await target 60; true"
-	"${perf[@]}" -o pid.rprof -p "$waiter" 3>&- &
-	wait_for_file pid.rprof
-	echo >go
-	wait $!
-	read_back pid
+	record_waiter pid
 	expect_stacks pid target "$MAIN;await;outer;hot_a"
 	[[ $(samples pid '^(=bystander|ringprof)') == 0 ]]
 	ringprof report --by command pid.rprof | grep 'work-a await target 60'
@@ -113,18 +121,34 @@ refused() {
 
 @test "-p records a thread that was already there, whose leader has exited" {
 	start_waiting "$work" leader_exits thread 60 wait
-	"${perf[@]}" -o thread.rprof -p "$waiter" 3>&- &
-	wait_for_file thread.rprof
-	echo >go
-	wait $!
-	read_back thread
+	record_waiter thread
 	expect_stacks thread thread '[^;[]+;[^;]+;survivor;await;outer;hot_a'
 }
 
+@test "-p follows an exec by a thread that is not the leader" {
+	cc -O2 -pthread -o handover -x c - <<-'EOF'
+		#include <pthread.h>
+		#include <unistd.h>
+		static void *run(void *command) {
+			char go, **words = command;
+			if (write(1, "\n", 1) == 1 && read(0, &go, 1) == 1) execv(words[0], words);
+			_exit(1);
+		}
+		int main(int argc, char **argv) {
+			pthread_t thread;
+			return argc < 2 || pthread_create(&thread, NULL, run, argv + 1) || pause();
+		}
+	EOF
+	start_waiting ./handover "$work" spin next 60
+	record_waiter next
+	expect_stacks next next "$MAIN;spin;outer;hot_a"
+}
+
 @test "-a records other programs, and leaves idle time out" {
+	needs_root
 	needs_whole_system
-	start_waiting "$work" await "o$$" 60
-	record all -a -- sh -c "echo >go; while [ -e /proc/$waiter/exe ]; do sleep 0.1; done"
+	start_waiting "$work" await "o$$" 150
+	record all -a --stack-size 32K -F 500 --buffer 64M -- sh -c "echo >go; while [ -e /proc/$waiter/exe ]; do sleep 0.1; done"
 	expect_stacks all "o$$" "$MAIN;await;outer;hot_a"
 	[[ $(samples all '^swapper;') == $(samples all '^swapper;.*softirq') ]]
 }
@@ -153,11 +177,7 @@ refused() {
 	cp "$work" program
 	start_waiting ./program await old 60
 	cp --remove-destination "$PROGRAMS/work-b" program
-	"${perf[@]}" -o old.rprof -p "$waiter" 3>&- &
-	wait_for_file old.rprof
-	echo >go
-	wait $!
-	read_back old
+	record_waiter old
 	expect_stacks old old "$MAIN;await;outer;hot_a"
 }
 
@@ -182,11 +202,7 @@ refused() {
 	overlay='mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=scratch none merged'
 	unshare -m sh -c "$overlay" || skip "cannot mount an overlay here"
 	start_waiting unshare -m sh -c "$overlay; exec merged/work-a await overlay 60"
-	"${perf[@]}" -o overlay.rprof -p "$waiter" 3>&- &
-	wait_for_file overlay.rprof
-	echo >go
-	wait $!
-	read_back overlay
+	record_waiter overlay
 	expect_stacks overlay overlay "$MAIN;await;outer;hot_a"
 }
 
@@ -343,7 +359,7 @@ wait_for_screen() {
 	(($(samples profile '^=bystander;.*hot_a') > 0))
 }
 
-@test "a second Ctrl-C stops waiting for a command that ignores the first" {
+@test "Ctrl-C twice leaves a whole profile, also if the command ignores it" {
 	echo 'trap "" INT HUP; echo $$ >pid; echo running; exec sleep 600' >stubborn
 	on_terminal "${perf[*]} -- sh stubborn"
 	wait_for_screen running

@@ -89,7 +89,7 @@ static struct vector trace(struct ray ray, int bounces)
 
 static double jitter(void)
 {
-	return (double)rand() / RAND_MAX;
+	return (double)rand() / RAND_MAX; /* NOLINT(cert-*): no secret depends on it */
 }
 
 /* Averages rays through random points of the pixel. The seed makes every run draw the same. */
