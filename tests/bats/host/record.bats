@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # The record command, through perf events. Nothing here lets it load the module.
+# shellcheck disable=SC2154 # start_waiting sets $waiter
 
 bats_require_minimum_version 1.5.0
 load ../work
