@@ -33,3 +33,20 @@ $(NAMES_LINKED): $(PROGRAMS)/names-%: $(NAMES)/sample.c
 $(PROGRAMS)/names-vdso.so: $(NAMES)/vdso.S
 	$(call announce,CC)
 	$(Q)gcc -shared -nostdlib -s $< -o $@
+
+# Stripped programs, each with a .debug file. Only `linked` and `stale` have a debuglink.
+NAMES_SPLIT := $(addprefix $(PROGRAMS)/names-,linked stale stripped contained)
+TEST_PROGRAMS += $(NAMES_SPLIT) $(PROGRAMS)/names-generated
+
+$(PROGRAMS)/names-stripped: VARIANT := -rdynamic -fno-toplevel-reorder
+$(PROGRAMS)/names-contained: VARIANT := -static
+$(NAMES_SPLIT): $(PROGRAMS)/names-%: $(NAMES)/sample.c
+	$(call announce,CC)
+	$(Q)gcc -O2 -g -Wl,--build-id $(VARIANT) $< -o $@
+	$(Q)objcopy --only-keep-debug $@ $@.debug
+	$(Q)objcopy --strip-all $(if $(filter linked stale,$*),--add-gnu-debuglink=$@.debug) $@
+	$(Q)$(if $(filter stale,$*),gcc -O2 -g -DBUILD=2 -Xlinker --build-id $< -o $@.debug)
+
+$(PROGRAMS)/names-generated: $(NAMES)/generated.c
+	$(call announce,CC)
+	$(Q)gcc -O2 -g -static $< -o $@

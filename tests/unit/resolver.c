@@ -31,7 +31,7 @@ static uint64_t address_of(int fd, const char *name)
 static int open_vmlinux(struct opener *opener, uint32_t pid, const char *path)
 {
 	(void)opener;
-	return pid || strcmp(path, "/usr/lib/debug/boot/vmlinux-6.1.0") ?
+	return pid || strcmp(path, "/usr/lib/debug/boot/vmlinux-6.1.0") != 0 ?
 		       -1 :
 		       open_program("names-symbols.so");
 }

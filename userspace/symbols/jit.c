@@ -134,7 +134,7 @@ static void add_entry(struct jit_names *names, struct entry entry, uint64_t size
 	entry.size = (uint32_t)size;
 	vec_push(&names->entries, entry);
 	names->held_bytes += sizeof(entry);
-	while (size >> bucket_shifts[level] >= MAX_BUCKETS)
+	while (level + 1 < LEVELS && size >> bucket_shifts[level] >= MAX_BUCKETS)
 		level++;
 
 	struct map *buckets = &names->buckets[level];

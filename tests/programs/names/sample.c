@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Spends 0.15 s of CPU time in `nameless`, most of it at the label `probe`, two inlined calls deep.
+ * Given a file, it then stays until that exists.
  * Tests find the lines by their comments. -DBUILD=N makes another build.
  */
 #include <time.h>
+#include <unistd.h>
 
 #ifndef BUILD
 #define BUILD 1
@@ -39,9 +41,11 @@ static __attribute__((noinline)) void nameless(void)
 	sink++;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC * 15 / 100;)
 		exported();
+	while (argc > 1 && access(argv[1], F_OK))
+		usleep(50000);
 	return 0;
 }
