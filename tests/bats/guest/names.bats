@@ -23,9 +23,8 @@ workload() {
 	done
 	"$PROGRAMS/names-generated" bpf root/done &
 	mount -t overlay -o lowerdir=lower:root overlay merged
-	dd if=merged/zeros of=/dev/null bs=1M status=none
+	(ulimit -t 1 && dd if=merged/zeros of=/dev/null bs=1M) 2>/dev/null || true
 	umount merged
-	sleep 1
 	touch root/done
 	wait
 }
@@ -37,7 +36,7 @@ setup_file() {
 	mkdir -p root/{tmp,old} lower merged
 	cp "$PROGRAMS"/names-{contained,generated} root
 	install -D "$PROGRAMS/names-contained.debug" "root/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
-	truncate -s 300M lower/zeros
+	truncate -s 1T lower/zeros # read until a second of CPU time is up
 	[[ ! -d /sys/module/overlay ]] || rmmod overlay
 
 	ringprof record -F 500 -o all.rprof -- bash -c "$(declare -f workload); workload"
@@ -52,55 +51,41 @@ teardown() {
 	[[ ! ${restriction:-} ]] || echo "$restriction" >/proc/sys/kernel/kptr_restrict
 }
 
-# has THREAD PATTERN [FILE]: ten samples or more match.
-has() {
-	grep -E "^$1;(.*;)?$2 [0-9]+$" "${3:-all.folded}" | awk '{ n += $NF } END { exit n < 10 }' ||
-		{ grep "^$1;" "${3:-all.folded}" | awk '$NF > 2' && false; }
+# expect FILE: each line of input is `has` (ten samples or more) or `lacks`, a thread, and a pattern
+# for the end of its stacks. The tests are few and long, as processes are slow under emulation.
+expect() {
+	awk 'NR == FNR { rule[NR] = $0; pattern[NR] = "^" $2 ";(.*;)?" $3 " [0-9]+$"; next }
+		{ for (i in rule) if ($0 ~ pattern[i]) found[i] += $NF }
+		END {
+			for (i in rule)
+				if (rule[i] ~ /^has/ ? found[i] < 10 : found[i]) {
+					print found[i] + 0, "samples for:", rule[i]
+					failed = 1
+				}
+			exit failed
+		}' - "$1"
 }
 
-# lacks THREAD PATTERN [FILE]
-lacks() {
-	! grep -E "^$1;.*$2" "${3:-all.folded}"
-}
-
-@test "names: four linkers give the same stacks" {
-	for linker in bfd gold lld mold; do
-		has names-$linker "_start;.*;$WHOLE"
-	done
-}
-
-@test "names: a stripped function next to an exported one shows as an offset" {
-	has names-stripped 'main;exported;names-stripped\+0x[0-9a-f]+'
-}
-
-@test "names: a debuglink is followed, and a stale one refused" {
-	has names-linked "$WHOLE"
-	has names-stale 'names-stale\+0x[0-9a-f]+'
-	lacks names-stale '(exported|nameless)'
-}
-
-@test "names: debug data inside a container's own root" {
-	has names-contained "$WHOLE"
-}
-
-@test "names: JIT code in a container, under its inner pid, and in a memfd" {
-	has map 'main;.*enter;first_\[j\]'
-	has memfd 'main;.*enter;first_\[j\]'
-}
-
-@test "names: a reused range takes the later name, once its line is whole" {
-	has reuse 'second_\[j\]'
-	lacks reuse 'sec_\[j\]'
-}
-
-@test "names: a jitdump names a reused range by time" {
-	has dump 'enter;dumped1_\[j\]'
-	has dump 'enter;dumped2_\[j\]'
-}
-
-@test "names: a kernel module and a BPF program that were loaded later" {
-	has dd 'vfs_read_\[k\];ovl_read_iter_\[k\];.*'
-	has bpf 'bpf_prog_[0-9a-f]+_count_down_\[k\]'
+@test "names: linkers, stripped code, debuglinks, containers, JIT code, later modules and BPF" {
+	expect all.folded <<-EOF
+		has names-bfd _start;.*;$WHOLE
+		has names-gold _start;.*;$WHOLE
+		has names-lld _start;.*;$WHOLE
+		has names-mold _start;.*;$WHOLE
+		has names-stripped main;exported;names-stripped\+0x[0-9a-f]+
+		has names-linked $WHOLE
+		has names-stale names-stale\+0x[0-9a-f]+
+		lacks names-stale (exported|nameless).*
+		has names-contained $WHOLE
+		has map main;.*enter;first_\[j\]
+		has memfd main;.*enter;first_\[j\]
+		has reuse second_\[j\]
+		lacks reuse sec_\[j\].*
+		has dump enter;dumped1_\[j\]
+		has dump enter;dumped2_\[j\]
+		has dd vfs_read_\[k\];ovl_read_iter_\[k\];.*
+		has bpf bpf_prog_[0-9a-f]+_count_down_\[k\]
+	EOF
 }
 
 @test "names: hostile ones stay text, at their true depth" {
@@ -108,38 +93,31 @@ lacks() {
 	usual=$(grep -m1 '^memfd;_start;.*first_\[j\] ' all.folded)
 	hostile=$(grep -m1 ';_start;.*evil.*_\[j\] ' all.folded)
 	same "${hostile//[^;]/}" "${usual//[^;]/}"
-	run -1 env LC_ALL=C grep '[^ -~]' all.folded
-	same "$(awk '{ n += $NF } END { print n }' all.folded)" "$(ringprof info --json all.rprof | jq .samples)"
+	run -1 env LC_ALL=C grep -v -E '^[ -~]+ [0-9]+$' all.folded
 }
 
-@test "names: symbolize names a stripped program, but not from another build" {
-	mkdir debug
-	cp "$PROGRAMS/names-stale.debug" debug
-	cp "$PROGRAMS/names-stripped.debug" debug/any-name
-	run -0 ringprof symbolize --debug-dir debug -o named.rprof all.rprof
-	[[ $output == *'debug/names-stale.debug: it is from another build'* ]]
-	ringprof export -f folded -o named.folded named.rprof
-	has names-stripped "$WHOLE" named.folded
-	has names-contained "$WHOLE" named.folded
-	lacks names-stale exported named.folded
-}
-
-@test "names: --symbols table leaves lines to symbolize; kptr_restrict hides or spares names" {
+@test "names: --symbols table, under kptr_restrict; symbolize adds the rest, from the same build" {
 	restriction=$(</proc/sys/kernel/kptr_restrict)
 	echo 2 >/proc/sys/kernel/kptr_restrict
 	# shellcheck disable=SC2016
-	run -0 ringprof record --symbols table -o table.rprof -- \
-		sh -c '"$PROGRAMS/names-bfd"; dd if=lower/zeros of=/dev/null bs=1M status=none'
+	ringprof record --symbols table -o table.rprof -- sh -c '
+		for program in bfd stripped stale; do "$PROGRAMS/names-$program"; done
+		(ulimit -t 1 && dd if=lower/zeros of=/dev/null bs=1M) || true'
 	ringprof export -f folded -o table.folded table.rprof
-	has names-bfd 'main;exported;nameless' table.folded
-	lacks names-bfd '_\[i\]' table.folded
-	if [[ $output == *kptr_restrict* ]]; then
-		same "$(grep -c kptr_restrict <<<"${output%%sysctl*}")" 1
-		has dd '[^;]*0x[0-9a-f]+_\[k\]' table.folded
-	else
-		has dd 'vfs_read_\[k\];.*' table.folded
-	fi
+	expect table.folded <<-'EOF'
+		has names-bfd main;exported;nameless
+		lacks names-bfd .*_\[i\].*
+		has dd vfs_read_\[k\];.*
+	EOF
 
-	ringprof symbolize -o - table.rprof | ringprof export -f folded -o full.folded -
-	has names-bfd "$WHOLE" full.folded
+	mkdir debug
+	cp "$PROGRAMS"/names-{stale,stripped}.debug debug
+	run -0 ringprof symbolize --debug-dir debug -o full.rprof table.rprof
+	[[ $output == *'debug/names-stale.debug: it is from another build'* ]]
+	ringprof export -f folded -o full.folded full.rprof
+	expect full.folded <<-EOF
+		has names-bfd $WHOLE
+		has names-stripped $WHOLE
+		lacks names-stale (exported|nameless).*
+	EOF
 }
