@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "symbols/demangle.h"
 
 static void read_build_id(struct kernel_frames *frames)
 {
@@ -87,7 +88,9 @@ uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address)
 	struct kernel_symbol symbol = { .name = "" };
 	bool named = source->name_kernel(source, address, &symbol);
 	uint32_t module = add_module(frames, symbol.module);
-	struct source name = { .function = profile_add_string(profile, symbol.name) };
+	struct source name = { .function = profile_add_text(
+				       profile, symbol.name,
+				       demangle_length_without_clones(symbol.name)) };
 	uint64_t doubted = map_get(&frames->doubted, address);
 	uint32_t frame = (uint32_t)(doubted - 1);
 

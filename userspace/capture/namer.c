@@ -63,7 +63,7 @@ struct namer {
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t has_work, has_answers;
-	struct job_list waiting, done;
+	struct job_list waiting, prepared, done;
 	bool stopping, working;
 };
 
@@ -133,11 +133,10 @@ static void job_answer(struct job *job, uint32_t frame, const struct resolved *r
 		 (struct answer){ frame, resolved->symbol_offset, resolved->count, copies });
 }
 
-/* On the thread. */
-static void job_run(struct job *job, const struct resolver_options *options)
+/* On the thread, as is the next. This finds the debug files, but reads little of them. */
+static void job_prepare(struct job *job, const struct resolver_options *options)
 {
 	struct named_file *file = job->file;
-	struct resolved resolved;
 
 	if (job->requests.count && !file->resolver_tried) {
 		file->resolver_tried = true;
@@ -146,6 +145,13 @@ static void job_run(struct job *job, const struct resolver_options *options)
 								    file->anchor, options) :
 					 resolver_create(file->fd, file->path, file->pid, options);
 	}
+}
+
+static void job_run(struct job *job)
+{
+	struct named_file *file = job->file;
+	struct resolved resolved;
+
 	for (size_t i = 0; file->resolver && i < job->requests.count; i++) {
 		resolver_name(file->resolver, job->requests.items[i].address, &resolved);
 		if (resolved.count)
@@ -165,7 +171,9 @@ static void *thread_main(void *argument)
 	setpriority(PRIO_PROCESS, (id_t)gettid(), namer->niceness);
 	pthread_mutex_lock(&namer->lock);
 	while (!namer->stopping) {
-		struct job *job = list_take(&namer->waiting);
+		/* New jobs first: a container's debug files can be found only while it runs. */
+		bool is_new = namer->waiting.first;
+		struct job *job = list_take(is_new ? &namer->waiting : &namer->prepared);
 
 		namer->working = job != NULL;
 		if (!job) {
@@ -173,10 +181,14 @@ static void *thread_main(void *argument)
 			continue;
 		}
 		pthread_mutex_unlock(&namer->lock);
-		job_run(job, &namer->options);
+		if (is_new)
+			job_prepare(job, &namer->options);
+		else
+			job_run(job);
 		pthread_mutex_lock(&namer->lock);
-		list_add(&namer->done, job);
-		pthread_cond_signal(&namer->has_answers);
+		list_add(is_new ? &namer->prepared : &namer->done, job);
+		if (!is_new)
+			pthread_cond_signal(&namer->has_answers);
 	}
 	pthread_mutex_unlock(&namer->lock);
 	return NULL;
@@ -228,6 +240,7 @@ void namer_destroy(struct namer *namer)
 	}
 	if (namer->started)
 		pthread_join(namer->thread, NULL);
+	list_move(&namer->done, &namer->prepared);
 	list_move(&namer->done, &namer->waiting);
 	list_move(&namer->done, &namer->collected);
 	for (struct job *job; (job = list_take(&namer->done));)

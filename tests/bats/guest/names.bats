@@ -7,7 +7,7 @@ load ../host/names
 
 WHOLE='main;exported;nameless;middle_\[i\];inner_\[i\]'
 
-# The container's two programs stay until the rest is done, as its root goes with them.
+# A container's root and a BPF program's name go with the process, so those outlive the recording.
 workload() {
 	set -e
 	for program in names-contained 'names-generated map'; do
@@ -15,18 +15,16 @@ workload() {
 		unshare --pid --fork --mount sh -c \
 			'mount --bind root root && cd root && pivot_root . old && exec "$@" /done' sh /$program &
 	done
+	"$PROGRAMS/names-generated" bpf root/done &
 	for program in bfd gold lld mold linked stale stripped; do
 		"$PROGRAMS/names-$program"
 	done
 	for mode in memfd reuse dump hostile; do
 		"$PROGRAMS/names-generated" $mode
 	done
-	"$PROGRAMS/names-generated" bpf root/done &
 	mount -t overlay -o lowerdir=lower:root overlay merged
 	(ulimit -t 1 && dd if=merged/zeros of=/dev/null bs=1M) 2>/dev/null || true
 	umount merged
-	touch root/done
-	wait
 }
 
 setup_file() {
@@ -39,8 +37,14 @@ setup_file() {
 	truncate -s 1T lower/zeros # read until a second of CPU time is up
 	[[ ! -d /sys/module/overlay ]] || rmmod overlay
 
-	ringprof record -F 500 -o all.rprof -- bash -c "$(declare -f workload); workload"
+	ringprof record -F 500 -o all.rprof -- bash -c "$(declare -f workload); workload" 3>&-
+	touch root/done
 	ringprof export -f folded -o all.folded all.rprof
+}
+
+teardown_file() {
+	touch "$BATS_FILE_TMPDIR/root/done"
+	while pgrep -f 'names-.*/done' >/dev/null; do sleep 0.2; done
 }
 
 setup() {
@@ -84,6 +88,7 @@ expect() {
 		has dump enter;dumped1_\[j\]
 		has dump enter;dumped2_\[j\]
 		has dd vfs_read_\[k\];ovl_read_iter_\[k\];.*
+		lacks [^;]* .*\.(isra|constprop|part|cold).*
 		has bpf bpf_prog_[0-9a-f]+_count_down_\[k\]
 	EOF
 }
