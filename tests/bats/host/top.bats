@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# Browsing a file in tmux.
+# Drives top in tmux.
 
 load views
 
@@ -58,4 +58,24 @@ describe_server() {
 	run -1 ringprof top profile.rprof
 	[[ $output == *"needs a terminal"*"ringprof report"* ]]
 	run -2 ringprof top -F 99 profile.rprof
+}
+
+@test "top: live, it follows a running program, pauses, and keeps its last view when the program ends" {
+	ringprof record --source perf -o probe -- true || skip "perf_event_open is not allowed here"
+	"$PROGRAMS/stages" 100000000 3>&- &
+	busy=$!
+	in_terminal 80 24 "ringprof top --source perf -F 200 --no-inline -p $busy"
+	await '% +stages +middle$'
+	press p 'paused$'
+	press / middle Enter Enter 'stages +from main$'
+	press p 'live$'
+	kill "$busy"
+	await 'ended$'
+	press q 'exit 0'
+}
+
+@test "top: it passes on why it cannot record" {
+	in_terminal 80 24 'ringprof top -F 999999'
+	await 'exit 2'
+	screen | grep -q '^ringprof: .*-F'
 }

@@ -10,6 +10,7 @@ setup() {
 }
 
 teardown() {
+	[[ -z ${busy-} ]] || kill "$busy" 2>/dev/null || true
 	[[ ! -S $BATS_TEST_TMPDIR/tmux ]] || terminal kill-server || true
 }
 
