@@ -37,14 +37,23 @@ char *alloc_string(const char *text)
 	return checked(strdup(text));
 }
 
+char *alloc_vprintf(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	return checked(text);
+}
+
 char *alloc_printf(const char *format, ...)
 {
 	va_list args;
-	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+
+	char *text = alloc_vprintf(format, args);
+
 	va_end(args);
-	return checked(text);
+	return text;
 }

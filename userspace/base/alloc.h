@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -15,4 +16,6 @@ void alloc_set_failure_handler(void (*handler)(void));
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *alloc_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 char *alloc_string(const char *text) __attribute__((returns_nonnull));
+char *alloc_vprintf(const char *format, va_list args)
+	__attribute__((returns_nonnull, format(printf, 1, 0)));
 char *alloc_printf(const char *format, ...) __attribute__((returns_nonnull, format(printf, 1, 2)));

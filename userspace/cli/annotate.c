@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cli/namer.h"
+#include "cli/code_namer.h"
 #include "cli/selection.h"
 #include "report/annotation.h"
 

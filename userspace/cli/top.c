@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/top.h"
 #include "base/clock.h"
+#include "cli/code_namer.h"
 #include "cli/live.h"
-#include "cli/namer.h"
 #include "cli/selection.h"
 
 struct request {

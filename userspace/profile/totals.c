@@ -170,6 +170,7 @@ bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
 		size_t start = tree.labels.count;
 
 		grouping_expand(grouping, share, &path);
+		vec_reserve(&tree.labels, path.count);
 		for (size_t i = 0; i < path.count; i++)
 			vec_push(&tree.labels,
 				 path.items[inverted && i >= fixed ? path.count - 1 - i + fixed :

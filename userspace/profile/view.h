@@ -94,7 +94,7 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 void view_deinit(struct view *view);
 
 /* Replaces `path` with the entries of a selected event's stack. There is always at least one. */
-void view_expand(const struct view *view, uint32_t stack, struct path *path);
+void view_expand(const struct view *view, uint32_t id, struct path *path);
 
 static inline const struct entry *view_entry(const struct view *view, uint32_t entry)
 {

@@ -19,7 +19,7 @@ struct sampled {
 struct lister {
 	struct disassembly *disassembly;
 	const struct heat *heat;
-	const struct namer *namer;
+	const struct code_namer *namer;
 	struct elf_file *binary;
 	struct symbol_table *symbols;
 	void *names;
@@ -202,7 +202,7 @@ static bool list_module(struct lister *lister, const char *moved, struct error *
 }
 
 bool disassembly_init(struct disassembly *disassembly, const struct heat *heat, const char *binary,
-		      const struct namer *namer, struct error *error)
+		      const struct code_namer *namer, struct error *error)
 {
 	struct lister lister = { .disassembly = disassembly, .heat = heat, .namer = namer };
 	VEC(struct sampled) all = { 0 };

@@ -6,7 +6,7 @@
 
 /* Names that the profile lacks, as it holds only sampled addresses. Texts last until the next call.
  */
-struct namer {
+struct code_namer {
 	/* For the binary behind `fd`. May return NULL. */
 	void *(*open)(int fd, const char *path);
 	/* The place `level` steps out from the innermost at a link-time address, if there is one.
@@ -33,5 +33,5 @@ struct disassembly {
  * others cannot, `error` has a message, and otherwise none. Release it whatever the result.
  */
 bool disassembly_init(struct disassembly *disassembly, const struct heat *heat, const char *binary,
-		      const struct namer *namer, struct error *error);
+		      const struct code_namer *namer, struct error *error);
 void disassembly_deinit(struct disassembly *disassembly);

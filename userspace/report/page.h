@@ -36,7 +36,7 @@ struct page {
 struct page_sources {
 	struct source_texts texts;
 	const char *binary;
-	const struct namer *namer;
+	const struct code_namer *namer;
 };
 
 /* The subject's texts are copied. */

@@ -45,10 +45,9 @@ void table_addf(struct table *table, enum style style, const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = alloc_vprintf(format, args);
 	va_end(args);
-	table_add(table, style, text ? text : "");
+	table_add(table, style, text);
 	free(text);
 }
 

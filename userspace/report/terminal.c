@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 
 void terminal_init(struct terminal *terminal, FILE *out)
@@ -44,11 +45,9 @@ void terminal_say(const struct terminal *terminal, enum style style, const char 
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = alloc_vprintf(format, args);
 	va_end(args);
-	if (text)
-		text_sanitize(text);
+	text_sanitize(text);
 	for (char *line = text, *rest; line; line = rest) {
 		rest = NULL;
 		if (terminal->width && strlen(line) > terminal->width) {

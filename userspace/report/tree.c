@@ -12,19 +12,21 @@ static int compare_descending(const void *left, const void *right)
 /* Keeps the heaviest nodes. None outweighs its parent, and ties go to the earlier. */
 static bool keep_heaviest(struct totals *nodes, size_t limit)
 {
-	VEC(uint64_t) weights = { 0 };
 	size_t kept = 0, ties = 0;
 
 	if (nodes->count <= limit)
 		return false;
-	vec_for_each(node, nodes)
-		vec_push(&weights, node->total);
-	vec_sort(&weights, compare_descending);
 
-	uint64_t least = weights.items[limit - 1];
+	uint64_t *weights = alloc_zeroed(nodes->count, sizeof(*weights));
+
+	for (size_t i = 0; i < nodes->count; i++)
+		weights[i] = nodes->items[i].total;
+	qsort(weights, nodes->count, sizeof(*weights), compare_descending);
+
+	uint64_t least = weights[limit - 1];
 
 	for (size_t i = 0; i < limit; i++)
-		ties += weights.items[i] == least;
+		ties += weights[i] == least;
 	vec_for_each(node, nodes) {
 		if (node->total < least || (node->total == least && !ties))
 			continue;
@@ -32,7 +34,7 @@ static bool keep_heaviest(struct totals *nodes, size_t limit)
 		nodes->items[kept++] = *node;
 	}
 	nodes->count = kept;
-	vec_free(&weights);
+	free(weights);
 	return true;
 }
 

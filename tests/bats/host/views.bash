@@ -49,6 +49,7 @@ in_terminal() {
 	terminal new-session -d -x "$1" -y "$2" -e "PATH=$PATH" bash -c "$3"'; echo "exit $?"; read -r'
 }
 
+# shellcheck disable=SC2120 # tests pass -e, for colours
 screen() {
 	terminal capture-pane -p "$@"
 }

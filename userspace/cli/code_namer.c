@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cli/namer.h"
+#include "cli/code_namer.h"
 
 #include "symbols/resolver.h"
 
@@ -32,4 +32,4 @@ static void close_names(void *resolver)
 	resolver_destroy(resolver);
 }
 
-const struct namer resolver_namer = { open_names, name_address, close_names };
+const struct code_namer resolver_namer = { open_names, name_address, close_names };

@@ -4,4 +4,4 @@
 
 #include "report/disassembly.h"
 
-extern const struct namer resolver_namer;
+extern const struct code_namer resolver_namer;
