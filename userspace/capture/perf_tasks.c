@@ -104,6 +104,7 @@ static void learn_from_proc(struct perf_tasks *tasks, struct perf_process *proce
 	struct proc_stat stat;
 
 	process->is_doubted = false;
+	process->learned_at = clock_ns(CLOCK_MONOTONIC);
 	if (!proc_read_stat(tasks->opener, pid, &stat)) {
 		process->exit_time = clock_ns(CLOCK_MONOTONIC);
 		return;
@@ -242,12 +243,16 @@ static void take_fork(struct perf_tasks *tasks, const struct task_record *fork, 
 		return;
 	}
 
+	/* A replay may have got ahead of this record, and its records must stay this process's. */
+	const struct perf_process *known = map_get_pointer(&tasks->by_pid, fork->pid);
+	uint64_t start_time =
+		known && known->learned_at > time && known->start_time ? known->start_time : time;
 	struct perf_process *child = add_process(tasks, fork->pid);
 	struct perf_origin origin = { .pid = fork->pid, .tid = fork->tid, .time = time };
 
 	child->ppid = parent->pid;
 	child->exec_id = parent->exec_id;
-	child->start_time = time;
+	child->start_time = start_time;
 	child->has_jit = parent->has_jit;
 	child->has_command = parent->has_command;
 	name_thread(child, fork->tid, name);
