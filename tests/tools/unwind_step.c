@@ -232,7 +232,8 @@ static void follow(struct stepper *stepper, uint64_t ip, uint64_t sp, bool took_
 		return;
 	while (stepper->calls.count && stepper->calls.items[stepper->calls.count - 1].slot < new_sp)
 		stepper->calls.count--;
-	/* A longjmp can land below the calls that it leaves, on the arguments of a 32-bit setjmp. */
+	/* A longjmp can land below the calls that it leaves, on the arguments of a 32-bit setjmp.
+	 */
 	if (stepper->jumps && (code & 0xff) == 0xff) {
 		uint64_t depth = map_get(&stepper->depths, locate(stepper, new_ip - 1).address);
 
