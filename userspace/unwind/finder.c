@@ -250,11 +250,19 @@ static void find_by_function(struct rule_finder *finder, const struct excerpt *c
 
 static void find_without_eh_frame(struct rule_finder *finder, struct rule_query *query)
 {
-	if (find_in_go_table(finder, query))
+	bool is_go = find_in_go_table(finder, query);
+
+	if (is_go && (!query->interrupted || query->rule.end != STACK_END_OTHER_STACK))
 		return;
 
 	struct excerpt code = read_around(finder, query, CODE_REACH);
 
+	/* Go's clone counts as switching stacks, though only the child does. */
+	if (is_go) {
+		if (x86_follows_syscall(&code, query->address))
+			x86_infer_clone(&code, query->address, &query->rule);
+		return;
+	}
 	if (!find_for_stub(finder, &code, query)) {
 		if (find_after_syscall(finder, &code, query) || find_in_debug_frame(finder, query))
 			return;

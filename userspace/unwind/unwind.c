@@ -267,12 +267,9 @@ static bool try_inferred_rule(struct walk *walk, const struct rule *rule)
 
 static bool step_without_cfi(struct walk *walk, const struct rule *rule)
 {
-	const struct user_stack *stack = walk->stack;
 	bool is_runtime = walk->space->has_jit && rule->flags & RULE_FILE_HAS_CFI;
-	bool is_trusted = is_runtime || stack->trust_frame_pointers;
+	bool is_trusted = is_runtime || walk->stack->trust_frame_pointers;
 
-	if (stack->top && walk->machine.registers[REGISTER_SP] == stack->top)
-		return stop(walk, STACK_END_COMPLETE);
 	if (rule->kind == RULE_STEP && (is_trusted || !(rule->flags & RULE_NEEDS_TRUST)) &&
 	    try_inferred_rule(walk, rule))
 		return true;
@@ -287,6 +284,9 @@ static bool step_from(struct walk *walk, const struct rule *rule)
 	const uint64_t *registers = walk->machine.registers;
 	uint64_t top = walk->stack->top;
 
+	/* With nothing on the stack there is no caller, whatever the rule says. */
+	if (top && registers[REGISTER_SP] == top && rule->end != STACK_END_UNREADABLE_FILE)
+		return stop(walk, STACK_END_COMPLETE);
 	switch (rule->kind) {
 	case RULE_STOP:
 		return stop(walk, rule->end);
