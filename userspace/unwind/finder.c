@@ -124,7 +124,12 @@ static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *quer
 {
 	if (!cfi_find_rule(finder->eh_frame, query->address, finder->word_size, &query->rule))
 		return false;
-	if (x86_rule_can_throw(&query->rule)) {
+	if (query->interrupted && query->rule.end == STACK_END_BAD_CFI) {
+		struct excerpt code = read_around(finder, query, CODE_REACH);
+
+		if (x86_infer_from_return(&code, query->address, false, &query->rule))
+			query->rule.flags |= RULE_INFERRED;
+	} else if (x86_rule_can_throw(&query->rule)) {
 		struct excerpt code = read_around(finder, query, CODE_REACH);
 
 		if (!x86_is_throwing(&code, next_instruction(query)))
@@ -237,15 +242,19 @@ static void find_by_function(struct rule_finder *finder, const struct excerpt *c
 
 	bool has_symbol = symbol_table_find(finder->symbols, query->address, &symbol);
 
-	if (has_symbol && find_by_symbol(finder, code, &symbol, query))
-		return;
-	/* A frame pointer would skip the caller of a leaf that has no frame. */
-	if (query->interrupted && x86_infer_from_return(code, query->address, false, rule))
-		rule->flags |= RULE_NEEDS_TRUST;
-	else
-		rule_init(rule, RULE_UNKNOWN);
-	if (has_symbol)
-		rule->flags |= RULE_FRAMELESS;
+	if (!has_symbol || !find_by_symbol(finder, code, &symbol, query)) {
+		/* A frame pointer would skip the caller of a leaf that has no frame. */
+		if (query->interrupted && x86_infer_from_return(code, query->address, false, rule))
+			rule->flags |= RULE_NEEDS_TRUST;
+		else
+			rule_init(rule, RULE_UNKNOWN);
+		if (has_symbol)
+			rule->flags |= RULE_FRAMELESS;
+	}
+	/* V8 runs its builtins before it generates any code. The 32-bit vdso has little CFI. */
+	if ((has_symbol && !strncmp(symbol.name, "Builtins_", strlen("Builtins_"))) ||
+	    !strcmp(finder->path, "[vdso]"))
+		rule->flags |= RULE_IN_RUNTIME;
 }
 
 static void find_without_eh_frame(struct rule_finder *finder, struct rule_query *query)

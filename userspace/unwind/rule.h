@@ -28,6 +28,7 @@ enum rule_flag {
 	RULE_FRAMELESS = 1 << 4,    /* the function does not begin by setting up a frame pointer */
 	RULE_REALIGNED = 1 << 5,    /* also keeps a frame pointer, over a copied return address */
 	RULE_THROWING = 1 << 6,	    /* a throw is overwriting the saved registers */
+	RULE_IN_RUNTIME = 1 << 7,   /* in code that is known to keep frame pointers */
 };
 
 /*

@@ -267,7 +267,8 @@ static bool try_inferred_rule(struct walk *walk, const struct rule *rule)
 
 static bool step_without_cfi(struct walk *walk, const struct rule *rule)
 {
-	bool is_runtime = walk->space->has_jit && rule->flags & RULE_FILE_HAS_CFI;
+	bool is_runtime = rule->flags & RULE_IN_RUNTIME ||
+			  (walk->space->has_jit && rule->flags & RULE_FILE_HAS_CFI);
 	bool is_trusted = is_runtime || walk->stack->trust_frame_pointers;
 
 	if (rule->kind == RULE_STEP && (is_trusted || !(rule->flags & RULE_NEEDS_TRUST)) &&

@@ -400,6 +400,9 @@ static bool find_prologue(const struct excerpt *code, uint64_t address, uint64_t
 		} else if (*pushed && is_move(&instruction, REGISTER_FP, REGISTER_SP)) {
 			*linked = address;
 			return true;
+		} else if (code->word_size == 4 && !*pushed &&
+			   instruction.info.mnemonic == ZYDIS_MNEMONIC_CALL) {
+			continue; /* to learn its own address */
 		} else if (instruction.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE ||
 			   written_registers(&instruction) & FRAME_REGISTERS) {
 			break;

@@ -190,7 +190,7 @@ FRAME int saves_registers(int a)
 FRAME void prologues(void)
 {
 	BEGIN();
-	REPEAT(200)
+	REPEAT(50)
 	saves_registers(1);
 	END();
 }
@@ -216,7 +216,7 @@ FRAME void jumps_back(void)
 FRAME void long_jump(void)
 {
 	BEGIN();
-	for (volatile long left = turns / 500 + 2; left; left--)
+	for (volatile long left = turns / 200 + 2; left; left--)
 		if (!sigsetjmp(escape, 0))
 			jumps_back();
 	END();
@@ -255,7 +255,7 @@ FRAME void vdso(void)
 	struct timespec now;
 
 	BEGIN();
-	REPEAT(500)
+	REPEAT(50)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	END();
 }
@@ -263,7 +263,7 @@ FRAME void vdso(void)
 FRAME void system_call(void)
 {
 	BEGIN();
-	REPEAT(2000)
+	REPEAT(500)
 	getppid();
 	END();
 }
@@ -271,7 +271,7 @@ FRAME void system_call(void)
 FRAME void plt(void)
 {
 	BEGIN();
-	REPEAT(50)
+	REPEAT(20)
 	KEEP(abs((int)left));
 	END();
 }

@@ -18,7 +18,7 @@ func rename(name string) {
 
 //go:noinline
 func hot() {
-	for i := 0; i < 20000000; i++ {
+	for i := 0; i < 5000000; i++ {
 		sink += i
 	}
 }
@@ -44,7 +44,7 @@ func down(levels int, next func()) {
 }
 
 func churn() {
-	for start := time.Now(); time.Since(start) < 150*time.Millisecond; {
+	for start := time.Now(); time.Since(start) < 100*time.Millisecond; {
 		done := make(chan bool)
 		go down(50, func() { garbage = make([]byte, 1<<18); done <- true })
 		<-done

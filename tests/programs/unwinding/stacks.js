@@ -10,7 +10,7 @@ function hot(turns) {
 
 function outer() {
 	writeFileSync("/proc/thread-self/comm", "=node");
-	hot(5e7);
+	hot(4e6);
 	writeFileSync("/proc/thread-self/comm", "between");
 }
 
