@@ -67,9 +67,10 @@ static inline uint32_t tracee_make_frame(struct unwind_host *host, struct code *
 	return (uint32_t)tracee->frames.count - 1;
 }
 
-#define TRACEE_HOST                                                                        \
-	{                                                                                  \
-		tracee_open_code, tracee_code_is_intact, tracee_make_frame, &opener_direct \
+#define TRACEE_HOST                                                                     \
+	{                                                                               \
+		.open_code = tracee_open_code, .code_is_intact = tracee_code_is_intact, \
+		.make_frame = tracee_make_frame, .opener = &opener_direct               \
 	}
 
 static inline void tracee_count_mapping(void *context, struct code *code, int change)

@@ -4,6 +4,7 @@
 void address_space_insert(struct address_space *space, struct mapping mapping,
 			  mapping_counter *count, void *context)
 {
+	static uint64_t latest_version;
 	size_t first = address_space_search(space, mapping.start), end = first, added = 0;
 	const struct mapping *old = space->mappings.items;
 	struct mapping replacements[3];
@@ -33,12 +34,14 @@ void address_space_insert(struct address_space *space, struct mapping mapping,
 		after * sizeof(mapping));
 	memcpy(space->mappings.items + first, replacements, added * sizeof(mapping));
 	space->mappings.count = first + added + after;
+	space->version = ++latest_version;
 }
 
 void address_space_copy(const struct address_space *space, mapping_counter *count, void *context,
 			struct address_space *copy)
 {
 	vec_append(&copy->mappings, space->mappings.items, space->mappings.count);
+	copy->version = space->version;
 	copy->has_jit = space->has_jit;
 	vec_for_each(mapping, &copy->mappings)
 		count(context, mapping->code, 1);
@@ -49,5 +52,6 @@ void address_space_clear(struct address_space *space, mapping_counter *count, vo
 	vec_for_each(mapping, &space->mappings)
 		count(context, mapping->code, -1);
 	vec_free(&space->mappings);
+	space->version = 0;
 	space->has_jit = false;
 }

@@ -17,6 +17,7 @@ struct mapping {
 
 struct address_space {
 	VEC(struct mapping) mappings; /* sorted, and without overlaps */
+	uint64_t version;	      /* spaces of one version have the same mappings */
 	bool has_jit;		      /* it has had executable memory without a file */
 };
 

@@ -58,7 +58,10 @@ void samples_init(struct samples *samples, struct tasks *tasks)
 	uint32_t frequency = capture->options->frequency;
 
 	*samples = (struct samples){
-		.host = { open_code, code_is_intact, make_frame, &capture->channel.opener },
+		.host = { .open_code = open_code,
+			  .code_is_intact = code_is_intact,
+			  .make_frame = make_frame,
+			  .opener = &capture->channel.opener },
 		.capture = capture,
 		.tasks = tasks,
 		.period = NS_PER_S / (frequency ? frequency : 1),

@@ -3,6 +3,8 @@
 
 #include "unwind/finder.h"
 
+uint64_t code_generation;
+
 static void give_up(struct code *code)
 {
 	code_close(code);
@@ -79,6 +81,7 @@ void code_close(struct code *code)
 
 void code_forget_sites(struct code *code)
 {
+	code_generation += code->sites.count > 0;
 	map_deinit(&code->sites);
 }
 

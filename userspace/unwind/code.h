@@ -38,6 +38,9 @@ static inline const struct shortcut *site_shortcut(const struct shortcut *shortc
 	return &shortcuts[site >> 32];
 }
 
+/* Rises whenever sites are forgotten, which ends every hop. One thread does all unwinding. */
+extern uint64_t code_generation;
+
 /* Adds and returns a site that is not in code->sites yet. */
 uint64_t code_add_site(struct unwind_host *host, struct code *code, uint64_t offset,
 		       bool interrupted);

@@ -12,6 +12,7 @@ enum {
 	MAX_STACK_SIZE = 8 << 20, /* an address further up than this is on some other stack */
 	MAX_ENTRY_DEPTH = 256,	  /* what a program's first instructions may have pushed */
 	MAX_THROW_DISTANCE = 64 << 10,
+	HOP_OUTERMOST = 1, /* as a hop's fp_offset, which is otherwise never positive */
 };
 
 struct walk {
@@ -20,9 +21,8 @@ struct walk {
 	const struct user_stack *stack;
 	struct machine machine;
 	uint32_t *frames_start, *frames, *frames_end; /* filled from the end */
-	const struct mapping *recent[2];
-	uint64_t wanted; /* bytes that a shortcut needs, outside the window */
-	unsigned wanted_size;
+	const struct mapping *recent;
+	uint64_t salts[2];     /* an address plus one is a hop's key; by `interrupted` */
 	uint32_t tracked;      /* the registers that steps restore */
 	bool interrupted;      /* ip is the next instruction, not a return address */
 	bool by_frame_pointer; /* how the last step was made */
@@ -43,73 +43,106 @@ static size_t depth(const struct walk *walk)
 	return (size_t)(walk->frames_end - walk->frames);
 }
 
-/* Why cross_frames() returned. */
-enum obstacle { OBSTACLE_RULE, OBSTACLE_MAPPING, OBSTACLE_WINDOW };
-
-static enum obstacle want_bytes(struct walk *walk, const struct shortcut *shortcut,
-				uint64_t ip_slot)
+static uint64_t lookup_address(const struct walk *walk)
 {
-	uint64_t cfa = walk->machine.memory.window.start + ip_slot + sizeof(uint64_t);
+	return walk->machine.registers[REGISTER_IP] - !walk->interrupted;
+}
 
-	walk->wanted_size = shortcut->fp_offset ? -(unsigned)shortcut->fp_offset : sizeof(uint64_t);
-	walk->wanted = cfa - walk->wanted_size;
-	return OBSTACLE_WINDOW;
+/* A stack mostly stays in one file for a while. */
+static const struct mapping *find_mapping(struct walk *walk, uint64_t address)
+{
+	if (!walk->recent || address < walk->recent->start || address >= walk->recent->end)
+		walk->recent = address_space_find(walk->space, address);
+	return walk->recent;
+}
+
+static bool fits_hop(struct shortcut shortcut)
+{
+	return shortcut.cfa_offset && shortcut.cfa_offset == (int16_t)shortcut.cfa_offset &&
+	       shortcut.fp_offset == (int16_t)shortcut.fp_offset &&
+	       (shortcut.cfa_offset > 0 || shortcut.fp_offset);
 }
 
 /*
- * The hot loop: takes shortcuts within one mapping and one piece of the stack. It calls nothing, so
- * that its state stays in registers. A slot is a word's offset in the window.
+ * Fills a hop from the site cache, if that has the frame and its rule is of a kind that hops are.
+ * Only the frame that the hot loop starts from can be an interrupted one.
  */
-static __attribute__((noinline)) enum obstacle cross_frames(struct walk *walk,
-							    const struct mapping *mapping)
+static __attribute__((noinline)) bool learn_hop(struct walk *walk, uint64_t key, bool is_first)
+{
+	bool interrupted = is_first && walk->interrupted;
+	uint64_t address = key - walk->salts[interrupted] - !interrupted;
+	const struct mapping *mapping = find_mapping(walk, address);
+	uint64_t site = mapping ? map_get(&mapping->code->sites,
+					  site_key(address - mapping->bias, interrupted)) :
+				  0;
+
+	if (!site)
+		return false;
+
+	struct shortcut shortcut = *site_shortcut(mapping->code->rules->shortcuts.items, site);
+
+	if (!fits_hop(shortcut)) {
+		const struct rule *rule = site_rule(mapping->code, site);
+
+		if (rule->kind != RULE_STOP || rule->end != STACK_END_COMPLETE)
+			return false;
+		shortcut = (struct shortcut){ .fp_offset = HOP_OUTERMOST };
+	}
+	walk->host->hops[key % UNWIND_HOPS] =
+		(struct hop){ key, site_frame(site), (int16_t)shortcut.cfa_offset,
+			      (int16_t)shortcut.fp_offset };
+	return true;
+}
+
+/*
+ * The hot loop: takes hops within one piece of the stack. A slot is a word's offset in the window.
+ * Returns the hop that stopped it, if that is the outermost or needs bytes outside the window.
+ */
+static const struct hop *cross_frames(struct walk *walk)
 {
 	enum { WORD = sizeof(uint64_t) };
 	uint64_t *registers = walk->machine.registers;
-	const struct map sites = mapping->code->sites;
-	const struct shortcut *shortcuts = mapping->code->rules->shortcuts.items;
 	const struct stack_window *window = &walk->machine.memory.window;
 	const uint8_t *bytes = window->bytes;
-	const uint64_t key_bias = site_key(-mapping->bias - 1, false);
-	uint32_t *frames = walk->frames;
-	uint64_t ip = registers[REGISTER_IP], slot = registers[REGISTER_SP] - WORD - window->start;
-	uint64_t key = site_key(ip - !walk->interrupted - mapping->bias, walk->interrupted);
-	enum obstacle obstacle = OBSTACLE_RULE;
+	const uint64_t salt = walk->salts[false], reach = window->reach;
+	const struct hop *hops = walk->host->hops, *hop = NULL;
+	uint32_t *frames = walk->frames, *frames_start = walk->frames_start;
+	uint64_t slot = registers[REGISTER_SP] - WORD - window->start;
+	uint64_t key = registers[REGISTER_IP] + walk->salts[walk->interrupted];
 
-	while (frames != walk->frames_start) {
-		uint64_t site = map_probe(&sites, key)->value;
-		const struct shortcut *shortcut = site_shortcut(shortcuts, site);
-		int64_t rise = shortcut->cfa_offset;
-
-		if (__builtin_expect(rise <= 0, 0)) {
-			rise = (int64_t)(registers[REGISTER_FP] - (uint64_t)rise - WORD -
-					 window->start - slot);
-			if (!shortcut->cfa_offset || rise <= 0)
-				break;
-		}
-
-		uint64_t ip_slot = slot + (uint64_t)rise;
-
-		if (__builtin_expect(ip_slot >= window->reach, 0)) {
-			obstacle = want_bytes(walk, shortcut, ip_slot);
+	for (; frames != frames_start; hop = NULL) {
+		hop = &hops[key % UNWIND_HOPS];
+		if (__builtin_expect(hop->key != key, 0) &&
+		    !learn_hop(walk, key, frames == walk->frames)) {
+			hop = NULL;
 			break;
 		}
-		if (shortcut->fp_offset) {
-			int64_t fp_slot = (int64_t)ip_slot + WORD + shortcut->fp_offset;
 
-			if (__builtin_expect(fp_slot < 0, 0)) {
-				obstacle = want_bytes(walk, shortcut, ip_slot);
+		uint64_t ip_slot = slot + (uint64_t)hop->cfa_offset;
+
+		if (__builtin_expect(hop->fp_offset, 0)) {
+			if (hop->fp_offset == HOP_OUTERMOST)
+				break;
+			if (hop->cfa_offset < 0)
+				ip_slot = registers[REGISTER_FP] - (uint64_t)hop->cfa_offset -
+					  WORD - window->start;
+			if ((int64_t)(ip_slot - slot) <= 0) {
+				hop = NULL;
 				break;
 			}
+
+			int64_t fp_slot = (int64_t)(ip_slot + WORD + (uint64_t)hop->fp_offset);
+
+			if (ip_slot >= reach || fp_slot < 0)
+				break;
 			memcpy(&registers[REGISTER_FP], bytes + fp_slot, WORD);
-		}
-		slot = ip_slot;
-		memcpy(&ip, bytes + slot, WORD);
-		*--frames = site_frame(site);
-		if (__builtin_expect(ip <= mapping->start || ip > mapping->end, 0)) {
-			obstacle = OBSTACLE_MAPPING;
+		} else if (__builtin_expect(ip_slot >= reach, 0)) {
 			break;
 		}
-		key = site_key(ip, false) + key_bias;
+		slot = ip_slot;
+		*--frames = hop->frame;
+		memcpy(&key, bytes + slot, WORD);
+		key += salt;
 	}
 	if (frames != walk->frames) {
 		registers[REGISTER_IP] = stack_window_word(window, window->start + slot);
@@ -118,40 +151,33 @@ static __attribute__((noinline)) enum obstacle cross_frames(struct walk *walk,
 		walk->frames = frames;
 		walk->interrupted = walk->by_frame_pointer = false;
 	}
-	return obstacle;
+	return hop;
 }
 
-static uint64_t lookup_address(const struct walk *walk)
+/* Moves the window to what a hop reads: the saved fp, if there is one, up to the return address. */
+static bool seek_for_hop(struct walk *walk, const struct hop *hop)
 {
-	return walk->machine.registers[REGISTER_IP] - !walk->interrupted;
+	const uint64_t *registers = walk->machine.registers;
+	uint64_t cfa = hop->cfa_offset > 0 ? registers[REGISTER_SP] + (uint64_t)hop->cfa_offset :
+					     registers[REGISTER_FP] - (uint64_t)hop->cfa_offset;
+	unsigned size = hop->fp_offset ? (unsigned)-hop->fp_offset : sizeof(uint64_t);
+
+	return stack_memory_seek(&walk->machine.memory, cfa - size, size);
 }
 
-/* A stack mostly goes back and forth between a few files. */
-static const struct mapping *find_mapping(struct walk *walk)
+/* False once the stack is complete. */
+static bool run_shortcuts(struct walk *walk)
 {
-	const struct mapping *older = walk->recent[1];
-	uint64_t address = lookup_address(walk);
+	for (;;) {
+		const struct hop *hop = cross_frames(walk);
 
-	walk->recent[1] = walk->recent[0];
-	walk->recent[0] = older && address >= older->start && address < older->end ?
-				  older :
-				  address_space_find(walk->space, address);
-	return walk->recent[0];
-}
-
-/* Returns the mapping of the frame where it stopped, or NULL. */
-static const struct mapping *run_shortcuts(struct walk *walk, const struct mapping *mapping)
-{
-	while (mapping && mapping->code->sites.count) {
-		enum obstacle obstacle = cross_frames(walk, mapping);
-
-		if (obstacle == OBSTACLE_MAPPING)
-			mapping = find_mapping(walk);
-		else if (obstacle == OBSTACLE_RULE ||
-			 !stack_memory_seek(&walk->machine.memory, walk->wanted, walk->wanted_size))
-			break;
+		if (hop && hop->fp_offset == HOP_OUTERMOST) {
+			*--walk->frames = hop->frame;
+			return stop(walk, STACK_END_COMPLETE);
+		}
+		if (!hop || !seek_for_hop(walk, hop))
+			return true;
 	}
-	return mapping;
 }
 
 /* Why the bytes at an address are not here. `otherwise` is for one that is not on this stack. */
@@ -364,7 +390,6 @@ static void run(struct walk *walk, uint32_t tracked)
 {
 	struct machine *machine = &walk->machine;
 	bool use_shortcuts = tracked == FRAME_REGISTERS && !walk->stack->is_32bit;
-	const struct mapping *mapping;
 
 	memcpy(machine->registers, walk->stack->registers, sizeof(machine->registers));
 	machine->known = ALL_REGISTERS;
@@ -379,10 +404,10 @@ static void run(struct walk *walk, uint32_t tracked)
 	walk->interrupted = true;
 	walk->by_frame_pointer = walk->switched_stacks = walk->needs_registers = false;
 	do {
-		mapping = find_mapping(walk);
-		if (use_shortcuts && (machine->known & FRAME_REGISTERS) == FRAME_REGISTERS)
-			mapping = run_shortcuts(walk, mapping);
-	} while (step(walk, mapping));
+		if (use_shortcuts && (machine->known & FRAME_REGISTERS) == FRAME_REGISTERS &&
+		    !run_shortcuts(walk))
+			return;
+	} while (step(walk, find_mapping(walk, lookup_address(walk))));
 }
 
 size_t unwind(struct unwind_host *host, const struct address_space *space,
@@ -395,7 +420,10 @@ size_t unwind(struct unwind_host *host, const struct address_space *space,
 	walk.stack = stack;
 	walk.frames_start = frames_end - UNWIND_MAX_FRAMES;
 	walk.frames_end = frames_end;
-	walk.recent[0] = walk.recent[1] = NULL;
+	walk.recent = NULL;
+	walk.salts[false] =
+		hash_word(hash_word(space->version) + code_generation + (uintptr_t)host);
+	walk.salts[true] = hash_word(walk.salts[false]);
 	run(&walk, FRAME_REGISTERS);
 	if (walk.needs_registers)
 		run(&walk, ALL_REGISTERS);

@@ -47,6 +47,18 @@ struct code {
 	struct code_rules *rules; /* private */
 };
 
+enum { UNWIND_HOPS = 8192 };
+
+/*
+ * Private: a site with the common rule, under its address in one version of one address space. It
+ * spares the search for the mapping and for the site. The offsets are those of struct shortcut.
+ */
+struct hop {
+	uint64_t key;
+	uint32_t frame;
+	int16_t cfa_offset, fp_offset;
+};
+
 /* What the unwinder asks of its user. It asks only about an address that it has not cached. */
 struct unwind_host {
 	/*
@@ -61,6 +73,7 @@ struct unwind_host {
 	uint32_t (*make_frame)(struct unwind_host *host, struct code *code, enum module_kind kind,
 			       const char *build_id, uint64_t address);
 	struct opener *opener;
+	struct hop hops[UNWIND_HOPS]; /* private; starts zeroed */
 };
 
 /*
