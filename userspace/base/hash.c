@@ -15,7 +15,7 @@ static uint64_t load_word(const uint8_t *bytes)
 uint64_t hash_bytes(const void *data, size_t size)
 {
 	const uint8_t *bytes = data;
-	uint64_t hash = size, rest = 0;
+	uint64_t hash = size + 0xd6e8feb86659fd93, rest = 0;
 
 	if (size < 8) {
 		for (size_t i = 0; i < size; i++)
@@ -24,7 +24,16 @@ uint64_t hash_bytes(const void *data, size_t size)
 	}
 	const uint8_t *last = bytes + size - 8;
 
-	for (; bytes < last; bytes += 8)
+	/* Two words a multiplication. The sum keeps a factor of zero from erasing the other. */
+	for (const uint8_t *pairs_end = bytes + (size - 1) / 16 * 16; bytes < pairs_end;
+	     bytes += 16) {
+		uint64_t left = hash ^ load_word(bytes);
+		__uint128_t product =
+			(__uint128_t)left * (load_word(bytes + 8) ^ 0x9e3779b97f4a7c15);
+
+		hash = ((uint64_t)product ^ (uint64_t)(product >> 64)) + left;
+	}
+	if (bytes < last)
 		hash = hash_word(hash ^ load_word(bytes));
 	return hash_word(hash ^ load_word(last));
 }

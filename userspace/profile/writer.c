@@ -14,6 +14,9 @@ enum {
 	BLOCK_ROOM = BLOCK_TARGET + LARGEST_ENTRY,
 	RECORD_HEADER_SIZE = 5,
 	RECENT_STACKS = 4096,
+	/* Entries are dense already. Level 1 saves a fifth more, but costs as much as unwinding. */
+	COMPRESSION_LEVEL = -5,
+	SHORTEST_MATCH = 7,
 };
 
 /* How far the open segment has come. */
@@ -45,10 +48,12 @@ struct profile_writer *profile_writer_create(int fd, const char *name)
 	writer->block = writer->next = alloc_resize(NULL, 1, BLOCK_ROOM);
 	writer->packed = alloc_resize(NULL, 1, ZSTD_compressBound(BLOCK_ROOM) + 1024);
 	writer->compressor = ZSTD_createCCtx();
-	if (writer->compressor)
-		ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, 1);
-	else
+	if (!writer->compressor) {
 		writer->failure = ENOMEM;
+		return writer;
+	}
+	ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+	ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_minMatch, SHORTEST_MATCH);
 	return writer;
 }
 
@@ -125,23 +130,28 @@ static void write_block(struct profile_writer *writer, ZSTD_EndDirective directi
 	write_bytes(writer, writer->packed, sizeof(header) + out.pos);
 }
 
-/* Returns room for LARGEST_ENTRY bytes. The caller stores the entry's end in writer->next. */
-static uint8_t *begin_entry(struct profile_writer *writer, enum record_type type)
+static void open_record(struct profile_writer *writer, enum record_type type)
 {
 	if (writer->next - writer->block > BLOCK_TARGET)
 		write_block(writer, ZSTD_e_flush);
-	if (!writer->record || *writer->record != type) {
-		close_record(writer);
-		writer->record = writer->next;
-		*writer->record = (uint8_t)type;
-		writer->next += RECORD_HEADER_SIZE;
-	}
+	close_record(writer);
+	writer->record = writer->next;
+	*writer->record = (uint8_t)type;
+	writer->next += RECORD_HEADER_SIZE;
+}
+
+/* Returns room for LARGEST_ENTRY bytes. The caller stores the entry's end in writer->next. */
+static inline uint8_t *begin_entry(struct profile_writer *writer, enum record_type type)
+{
+	if (!writer->record || *writer->record != type ||
+	    writer->next - writer->block > BLOCK_TARGET)
+		open_record(writer, type);
 	return writer->next;
 }
 
 static inline uint8_t *put(uint8_t *out, uint64_t number)
 {
-	for (; number >= 0x80; number >>= 7)
+	for (; __builtin_expect(number >= 0x80, 0); number >>= 7)
 		*out++ = (uint8_t)(number | 0x80);
 	*out++ = (uint8_t)number;
 	return out;
@@ -221,9 +231,9 @@ static void put_stack(struct profile_writer *writer, const struct profile *profi
 	if (shared)
 		out = put(out, id - base);
 	out = put(out, stack->depth - shared);
-	for (const uint32_t *frame = stack->frames + shared, *end = stack->frames + stack->depth;
-	     frame < end; frame++)
-		out = put(out, *frame);
+#pragma GCC unroll 4
+	for (size_t i = shared, depth = stack->depth; i < depth; i++)
+		out = put(out, stack->frames[i]);
 	writer->next = out;
 	*recent = id;
 }
