@@ -12,7 +12,7 @@ CFLAGS ?= -O2 -g
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DRINGPROF_VERSION='"$(VERSION)"' -Iuserspace -I. \
 	-Wall -Wextra
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-LIBRARIES := dw elf zstd z lzma iberty ncursesw Zydis pthread m
+LIBRARIES := dw elf zstd z deflate lzma iberty ncursesw Zydis pthread m
 LINK_LIBRARIES := -Wl,--as-needed $(LIBRARIES:%=-l%)
 
 SOURCES := $(filter-out userspace/sdk/% userspace/doc/%,$(wildcard userspace/*/*.c))
@@ -31,7 +31,7 @@ announce = @$(if $(V)$(SILENT),,printf '  %-4s %s\n' $(1) $@;) mkdir -p $(@D)
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all module programs unit-tests objects source-flags test test-all lint suites demo \
+.PHONY: all module programs unit-tests objects source-flags test test-all lint suites demo bench \
 	install uninstall deb clean help FORCE
 
 all: $(BUILD)/ringprof ## build build/ringprof
@@ -122,6 +122,9 @@ suites:
 
 demo: ## record real programs in a guest and show the result
 	$(Q)scripts/demo
+
+bench: ## measure speed, size and memory beside perf and samply; ROWS="varied mixed" picks rows
+	$(Q)scripts/bench $(ROWS)
 
 # Running one test file
 

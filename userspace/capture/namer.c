@@ -344,6 +344,17 @@ void namer_exchange(struct namer *namer, int wait_ms)
 	}
 }
 
+void namer_work_here(struct namer *namer)
+{
+	for (struct job *job; (job = list_take(&namer->collected));) {
+		job->file->open_job = NULL;
+		job_prepare(job, &namer->options);
+		job_run(job);
+		list_add(&namer->done, job);
+	}
+	namer_exchange(namer, 0);
+}
+
 size_t namer_unanswered(const struct namer *namer)
 {
 	return namer->unanswered;

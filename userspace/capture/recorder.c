@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "capture/samples.h"
+#include "capture/warm_up.h"
 
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
 #define SWEEP_INTERVAL (200 * NS_PER_MS)
@@ -170,6 +171,7 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 	do
 		drain(recorder);
 	while (recorder->has_replayed);
+	warm_up(&recorder->samples);
 	if (!capture->source->start(capture->source, error))
 		return false;
 	capture->now = recorder->began = capture->source->now(capture->source);

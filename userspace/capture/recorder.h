@@ -24,7 +24,7 @@ struct recorder *recorder_create(const struct record_options *options, struct sa
 				 warning_observer *warn, void *context);
 void recorder_destroy(struct recorder *recorder);
 
-/* Learns the running processes, and starts sampling. Nothing is parsed or written yet. */
+/* Learns the running processes, and starts sampling. Nothing is written yet. */
 bool recorder_start(struct recorder *recorder, struct error *error);
 /* Starts the second thread, which must come before any poll. */
 bool recorder_start_naming(struct recorder *recorder, int niceness, struct error *error);

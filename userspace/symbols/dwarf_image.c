@@ -2,9 +2,9 @@
 #include "symbols/dwarf_image.h"
 
 #include <dwarf.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <zlib.h>
 #include <zstd.h>
 
 enum { PAGE_BYTES = 4096, FIRST_ENTRY_BYTES = 512, MAX_NAME = 32, COMPRESSED_BY_ZSTD = 2 };
@@ -101,19 +101,30 @@ static void locate_part(const struct elf_file *file, const char *suffix, struct 
 	part->size = size;
 }
 
+static bool inflate_part(const uint8_t *packed, struct part *part)
+{
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	bool whole = inflater && !libdeflate_zlib_decompress(inflater, packed, part->stored_size,
+							     part->data, part->size, NULL);
+
+	libdeflate_free_decompressor(inflater);
+	return whole;
+}
+
 static bool unpack_part(const struct elf_file *file, struct part *part)
 {
 	uint8_t *packed = elf_file_load(file, part->offset, part->stored_size);
-	uLongf size = part->size;
+	bool whole;
 
 	if (!packed)
 		return false;
 	if (part->packing == PACKING_ZSTD)
-		size = ZSTD_decompress(part->data, part->size, packed, part->stored_size);
-	else if (uncompress(part->data, &size, packed, part->stored_size) != Z_OK)
-		size = 0;
+		whole = ZSTD_decompress(part->data, part->size, packed, part->stored_size) ==
+			part->size;
+	else
+		whole = inflate_part(packed, part);
 	free(packed);
-	return size == part->size;
+	return whole;
 }
 
 /* What cannot be read stays zeros, which libdw takes for the end of the data. */

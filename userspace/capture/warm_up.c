@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Nearly every process starts in the dynamic loader and has the C library under its stacks. Their
+ * debug files cost as much to unpack as tens of thousands of samples, which would otherwise happen
+ * beside a command that has just started, and slow it.
+ *
+ * A recording of the whole system also samples the recorder. The first sample in each of its
+ * source files costs about a period to name, and so causes another. Reading those files first
+ * keeps that from feeding on itself.
+ */
+#include "capture/warm_up.h"
+
+#include <Zydis/Zydis.h>
+#include <elfutils/libdw.h>
+#include <execinfo.h>
+#include <link.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "capture/child.h"
+#include "capture/records.h"
+#include "capture/rings.h"
+#include "capture/worker.h"
+#include "profile/summary.h"
+#include "profile/writer.h"
+#include "symbols/dwarf_index.h"
+#include "symbols/dwarf_lines.h"
+#include "unwind/code.h"
+#include "unwind/finder.h"
+#include "unwind/memory.h"
+
+/* This process, or else the command, which is a copy of it until it is released. */
+static struct task *find_own_program(const struct tasks *tasks)
+{
+	uint32_t pid = (uint32_t)getpid();
+
+	map_for_each(slot, &tasks->by_id) {
+		struct task *task = slot->pointer;
+
+		if (task->is_alive && (task->identity.pid == pid || task->ppid == pid))
+			return task;
+	}
+	return NULL;
+}
+
+static void visit(struct samples *samples, const struct task *task, uintptr_t address)
+{
+	const struct mapping *mapping = address_space_find(&task->space, address);
+
+	if (!mapping || mapping->code->is_jit)
+		return;
+	uint64_t offset = address - mapping->bias;
+
+	samples->unwinding = &task->identity;
+	if (!map_get(&mapping->code->sites, site_key(offset, true)))
+		code_add_site(&samples->host, mapping->code, offset, true);
+}
+
+/* Starting a program takes the loader through most of its code. */
+static void visit_loader(struct samples *samples, const struct task *task)
+{
+	enum { STRIDE = 4096 };
+	const struct mapping *loader = address_space_find(&task->space, _r_debug.r_brk);
+
+	for (uint64_t at = loader ? loader->start : 0; loader && at < loader->end; at += STRIDE)
+		visit(samples, task, at);
+}
+
+/* One function from each source file and library that a sample passes through. */
+static void visit_recorder(struct samples *samples, const struct task *task)
+{
+	const uintptr_t functions[] = {
+		(uintptr_t)samples->capture->source->drain,
+		(uintptr_t)rings_drain,
+		(uintptr_t)order_advance,
+		(uintptr_t)record_is_valid,
+		(uintptr_t)samples_take,
+		(uintptr_t)tasks_find,
+		(uintptr_t)files_sweep,
+		(uintptr_t)unwind,
+		(uintptr_t)stack_memory_init,
+		(uintptr_t)profile_add_stack,
+		(uintptr_t)interner_add,
+		(uintptr_t)arena_copy,
+		(uintptr_t)summary_add,
+		(uintptr_t)profile_writer_flush,
+		(uintptr_t)ZSTD_compressStream2,
+		(uintptr_t)crc32_z,
+		(uintptr_t)namer_exchange,
+		(uintptr_t)kernel_frames_add,
+		(uintptr_t)code_add_site,
+		(uintptr_t)rule_finder_find,
+		(uintptr_t)capture_name_frame,
+		(uintptr_t)child_release,
+		(uintptr_t)helper_ask,
+		(uintptr_t)worker_main,
+		(uintptr_t)resolver_name,
+		(uintptr_t)dwarf_index_name,
+		(uintptr_t)dwarf_lines_init,
+		(uintptr_t)dwarf_begin,
+		(uintptr_t)elf_begin,
+		(uintptr_t)ZydisDecoderInit,
+		(uintptr_t)alloc_resize,
+		(uintptr_t)malloc,
+		(uintptr_t)qsort,
+		(uintptr_t)pthread_create,
+		(uintptr_t)pthread_rwlock_rdlock,
+		(uintptr_t)pthread_rwlock_unlock,
+		(uintptr_t)memset,
+		(uintptr_t)memcpy,
+		(uintptr_t)memcmp,
+		(uintptr_t)poll,
+		(uintptr_t)ioctl,
+		(uintptr_t)write,
+	};
+	void *callers[16];
+
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		visit(samples, task, functions[i]);
+	for (int i = backtrace(callers, ARRAY_SIZE(callers)); i--;)
+		visit(samples, task, (uintptr_t)callers[i]);
+}
+
+/* The frames that it takes go into a profile of their own, which is thrown away. */
+static void rehearse(struct samples *samples, const struct task *task, bool samples_recorder)
+{
+	struct profile *profile = &samples->capture->profile, real = *profile;
+
+	profile_init(profile);
+	visit_loader(samples, task);
+	visit(samples, task, (uintptr_t)exit);
+	if (samples_recorder)
+		visit_recorder(samples, task);
+	namer_work_here(samples->tasks->files->namer);
+	vec_for_each(mapping, &task->space.mappings)
+		code_forget_sites(mapping->code);
+	vec_for_each(warning, &profile->warnings)
+		profile_add_warning(&real, profile_string(profile, *warning));
+	profile_deinit(profile);
+	*profile = real;
+}
+
+void warm_up(struct samples *samples)
+{
+	const struct record_options *options = samples->capture->options;
+	const struct task *task = find_own_program(samples->tasks);
+
+	/* Without a command there is nothing to hold back, and sampling should start at once. */
+	if (task && !task->maps_remote_files && options->command && options->frequency &&
+	    options->unwind != UNWIND_NONE)
+		rehearse(samples, task, !options_follow_processes(options) && !options->cgroup);
+}
