@@ -73,8 +73,8 @@ static void print_text(FILE *out, const char *label, const char *text)
 static void print_origin(const struct profile *profile, const struct origin *origin, FILE *out)
 {
 	print_text(out, "Host", profile_string(profile, origin->host));
-	fprintf(out, "%-13s %s, %u CPUs\n", "Kernel", profile_string(profile, origin->kernel),
-		origin->cpus);
+	fprintf(out, "%-13s %s, %u CPU%s\n", "Kernel", profile_string(profile, origin->kernel),
+		origin->cpus, origin->cpus == 1 ? "" : "s");
 	print_text(out, "Command", profile_string(profile, origin->command));
 	print_text(out, "Tags", profile_string(profile, origin->tags));
 	fprintf(out, "%-13s %s, at %s Hz (ringprof %s)\n", "Source",
