@@ -1,0 +1,21 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# A profile of each released format version still opens, whole. Never record these files anew.
+
+bats_require_minimum_version 1.5.0
+
+setup() {
+	cd "$ROOT/tests/profiles" || return
+}
+
+@test "format 1: every stack, without a warning" {
+	run -0 ringprof export -f folded v1.rprof
+	[[ $output == "$(<v1.folded)" ]]
+}
+
+@test "format 1: its figures, lines and processes" {
+	ringprof info --json v1.rprof | jq -e '.version == 1 and .samples == 101 and .idle == 4 and
+		.complete == 97 and .lost == 0 and .frequency == 1000 and .duration_s == 0.113228'
+	ringprof report --by line v1.rprof | grep -E ' 2 .* errno-loc\.c:26 +__errno_location$'
+	ringprof report --processes v1.rprof | grep -E '^164 .* 40\.0 ms .*\./work forked child 40$'
+}
