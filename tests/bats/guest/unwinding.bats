@@ -1,0 +1,221 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# Programs with known stacks, through the module. Each names its thread "=CASE" while it works.
+
+START='_start;__libc_start_main[^;]*;[^;]+;main'
+THREAD='[^;]*clone[^;]*;[^;]+'
+CHAIN='outer;middle;hot'
+CUT='\[truncated\]'
+OFFSET='[^;]+\+0x[0-9a-f]+'
+
+# cases VARIANT CASE...: the thread is named for the case, or for the variant if there is one case.
+cases() {
+	if (($# == 2)); then
+		LABEL=${LABEL:-$1} "$PROGRAMS/stacks-$1" 15 "$2"
+	else
+		"$PROGRAMS/stacks-$1" 15 "${@:2}"
+	fi
+}
+
+copied_cases() {
+	cases plain outer big_frame untouched huge_frame deep too_deep last_call signalled \
+		first_fault alternate fiber zero_fiber realign prologues callback long_jump vforks \
+		thread vdso system_call rbx_frame r12_frame asm_framed asm_caller jit
+	for variant in plain now ibt lld lld-ibt mold; do
+		LABEL=plt-$variant cases "$variant" plt
+	done
+	for variant in static static-pie no-hdr no-sections debug-frame debug-file no-cfi musl 32; do
+		cases "$variant" outer
+	done
+	for name in vdso signalled thread system_call; do
+		LABEL=32-$name cases 32 "$name"
+	done
+	LABEL=asm_leaf cases fp asm_leaf
+	"$PROGRAMS/stacks-rust"
+	cases throw throws
+	# Last, as its many addresses put the reader behind, and a short program could be long gone.
+	"$PROGRAMS/stacks-go" go
+}
+
+script_cases() {
+	cd /tmp && node --perf-basic-prof "$ROOT/tests/programs/unwinding/stacks.js"
+}
+
+linked_cases() {
+	cases fp outer deep big_frame realign realign_top thread vdso system_call asm_leaf rbp_data
+	cases fp-no-cfi outer
+	cases now big_frame
+}
+
+# record NAME OPTION...: runs NAME_cases. Leaves NAME.folded, and in NAME/ a file for each named
+# thread, of its user stacks but for those that rename it. A long run of one frame reads "name*N".
+record() {
+	local name=$BATS_FILE_TMPDIR/$1
+	mkdir "$name"
+	ringprof record --buffer 32M --symbols table -o "$name.rprof" "${@:2}" -- \
+		bash -ec "$(declare -f cases "$1_cases"); $1_cases"
+	ringprof export -f folded "$name.rprof" >"$name.folded"
+	grep -E '^(=|go-runtime;)' "$name.folded" | awk -F';' -v folder="$name" '!/prctl/ {
+		sub(/ [0-9]+$/, ""); sub(/;[^;]*_\[k\].*/, "")
+		stack = ""
+		for (i = 2; i <= NF; i += run) {
+			for (run = 1; i + run <= NF && $(i + run) == $i;) run++
+			if (run < 100) run = 1
+			stack = stack (i > 2 ? ";" : "") $i (run > 1 ? "*" run : "")
+		}
+		print stack >(folder "/" $1)
+	}'
+}
+
+setup_file() {
+	record copied -F 1000
+	record linked -F 1000 --unwind fp
+	record script -F 200
+}
+
+setup() {
+	cd "$BATS_FILE_TMPDIR/copied" || return
+}
+
+# expect CASE PATTERN: there are stacks, and the pattern matches the whole of each.
+expect() {
+	local status=0
+	grep -Evx "$2" "=$1" || status=$?
+	((status == 1))
+}
+
+# expect_some CASE PATTERN: the pattern matches the whole of a stack.
+expect_some() {
+	grep -Eqx "$2" "=$1" || { head -20 "=$1" && return 1; }
+}
+
+@test "large frames, untouched pages and thousands of frames are whole" {
+	expect outer "$START;$CHAIN"
+	expect big_frame "$START;big_frame;$CHAIN"
+	expect untouched "$START;untouched;$CHAIN"
+	expect deep "$START;deep;down\*3000;$CHAIN"
+}
+
+@test "past the limits, the inner frames stand under [truncated], and info says why" {
+	expect huge_frame "$CUT;huge_frame;$CHAIN"
+	expect too_deep "$CUT;down\*4093;$CHAIN"
+	ringprof info --json "$BATS_FILE_TMPDIR/copied.rprof" |
+		jq -e '.truncated | [."stack-size", .depth, ."other-stack", ."no-cfi"] | all(. > 0)'
+}
+
+@test "a call as a function's last instruction" {
+	expect last_call "$START;last_call;ends_in_call;never_returns"
+}
+
+@test "signal handlers, also for a fault on a function's first instruction" {
+	expect signalled "$START;signalled;([^;]+;)+handler;$CHAIN"
+	expect first_fault "$START;first_fault;faults_at_once;[^;]+;handler;$CHAIN"
+}
+
+@test "alternate signal stacks and fibers end at their entry" {
+	expect alternate "$CUT;[^;]+;[^;]+;handler;$CHAIN"
+	expect fiber "(__start_context|libc$OFFSET);fiber_entry;$CHAIN"
+	expect zero_fiber "on_stack;$CHAIN"
+}
+
+@test "prologues, realigned stacks and a frame address in any register" {
+	expect prologues "$START;prologues(;saves_registers(;small_leaf)?)?"
+	expect realign "$START;realign;realigned;$CHAIN"
+	expect rbx_frame "$START;rbx_frame;frame_in_rbx;$CHAIN"
+	expect r12_frame "$START;r12_frame;frame_in_r12;$CHAIN"
+}
+
+@test "threads, callbacks, system calls, vfork and longjmp" {
+	expect thread "$THREAD;worker;$CHAIN"
+	expect callback "$START;callback;([^;]+;)+compare;$CHAIN"
+	expect system_call "$START;system_call(;.+)?"
+	expect long_jump "$START;long_jump(;.+)?"
+	# A child that has let go of its memory has no user stack.
+	expect vforks "($START;vforks(;.+)?)?"
+	expect_some vforks "$START;vforks;[^;]*vfork"
+}
+
+@test "a C++ throw" {
+	expect throw "$START;throws(;.+)?|$CUT(;[^;]+){1,4}"
+	expect_some throw "$START;throws;catcher;cleans_up;thrower;__cxa_throw;_Unwind_Raise.*"
+}
+
+@test "the vdso and every kind of PLT" {
+	expect vdso "$START;vdso(;.+)?"
+	expect_some vdso "$START;vdso;[^;]*clock_gettime[^;]*;.+"
+	for variant in plain now ibt lld lld-ibt mold; do
+		expect "plt-$variant" "$START;plt(;.+)?"
+	done
+	grep -q ';plt;abs@plt$' ./=plt-*
+}
+
+@test "CFI is found wherever it lives" {
+	for variant in static static-pie no-hdr debug-frame debug-file; do
+		expect "$variant" "$START;$CHAIN"
+	done
+	expect no-sections "$OFFSET;__libc_start_main[^;]*;[^;]+(;$OFFSET){4}"
+}
+
+@test "without CFI, the true inner frames stand under [truncated]" {
+	expect no-cfi "$CUT;hot"
+	expect musl "$CUT;[^;]+;main;$CHAIN"
+	expect asm_caller "$CUT;bare_caller;$CHAIN"
+	expect asm_leaf "$CUT;bare_leaf|$START;asm_leaf(;bare_leaf)?"
+	expect asm_framed "$START;asm_framed;bare_framed;$CHAIN"
+}
+
+@test "32-bit programs" {
+	expect 32 "$START;$CHAIN"
+	expect 32-vdso "$START;vdso(;.+)?"
+	expect_some 32-vdso "$START;vdso;.*;__vdso_clock_gettime.*"
+	expect 32-system_call "$START;system_call(;.+)?"
+	expect 32-signalled "$START;signalled;([^;]+;)+handler;$CHAIN"
+	expect 32-thread "[^;[]+;[^;]+;worker;$CHAIN"
+}
+
+@test "stripped Go is whole, and its runtime's stack switches give no junk" {
+	local roots
+	expect_some go 'runtime.goexit;runtime.main;main.main;main.down\*200;main.outer;main.hot'
+	roots=$(grep -h ';' ./=go go-runtime | cut -d';' -f1 | sort -u)
+	echo "$roots"
+	run grep -Ev "^(runtime\.(goexit|mstart|mcall|morestack|rt0_go)|$CUT)$" <<<"$roots"
+	[ "$status" -eq 1 ]
+}
+
+@test "generated code that keeps a frame pointer, called from code that does not" {
+	expect jit "$START;jit;[^;]+;$CHAIN"
+	cd ../script
+	expect_some node "_start;.*;node::Start[^;]*;.*;[^;]*hot [^;]*stacks.js[^;]*(;.+)?"
+}
+
+@test "Rust" {
+	expect rust "$THREAD;.*;stacks::outer(;.+)?"
+	expect_some rust ".*;stacks::outer;stacks::hot"
+}
+
+@test "a task in exit or in exec has only a kernel stack" {
+	local folded=$BATS_FILE_TMPDIR/copied.folded
+	grep -E ';(do_exit_.*;exit_mmap|load_elf_binary)_\[k\]' "$folded" | grep -Ec '^[^;]+(;[^;]+_\[k\])+ '
+	run grep -E '^[^;]+;[^;]*[^]];.*;(do_exit_.*;exit_mmap|load_elf_binary)_\[k\]' "$folded"
+	[ "$status" -eq 1 ]
+}
+
+@test "--unwind fp: a program with frame pointers is whole" {
+	cd ../linked
+	expect outer "$START;$CHAIN"
+	expect deep "$START;deep;down\*3000;$CHAIN"
+	expect big_frame "$START;big_frame;$CHAIN"
+	expect realign "$START;realign;realigned;$CHAIN"
+	expect realign_top "$THREAD;realigned_worker;$CHAIN"
+	expect thread "$THREAD;worker;$CHAIN"
+	expect vdso "$START;vdso(;.+)?"
+	expect system_call "$START;system_call(;.+)?"
+	expect asm_leaf "$START;asm_leaf(;bare_leaf)?"
+	expect fp-no-cfi "$START;$CHAIN"
+}
+
+@test "--unwind fp: stops where rbp holds data" {
+	cd ../linked
+	expect rbp_data "$CUT;fp_as_data;$CHAIN"
+	expect now "$CUT;big_frame;$CHAIN"
+}
