@@ -91,7 +91,8 @@ static __attribute__((noipa)) void descend(int depth, uint64_t path)
 		descend(depth - 1, path / 4), pad[2] = 2;
 	else
 		descend(depth - 1, path / 4), pad[3] = 3;
-	pad[4] = pad[0];
+	pad[4] = 4;
+	(void)pad;
 }
 
 static void read_own_maps(void)

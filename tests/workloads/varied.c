@@ -19,9 +19,10 @@ extern step *steps[8];
 				__asm__ volatile("");                                  \
 		pad[1] = pad[0];                                                       \
 	}
-STEP(0)
-STEP(1) STEP(2) STEP(3) STEP(4) STEP(5) STEP(6)
-	STEP(7) step *steps[8] = { step0, step1, step2, step3, step4, step5, step6, step7 };
+/* clang-format off */
+STEP(0) STEP(1) STEP(2) STEP(3) STEP(4) STEP(5) STEP(6) STEP(7)
+step *steps[8] = { step0, step1, step2, step3, step4, step5, step6, step7 };
+/* clang-format on */
 
 int main(int argc, char **argv)
 {
