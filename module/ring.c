@@ -152,13 +152,14 @@ static int ring_begin(struct ringprof_ring *ring, u32 least, u32 reserve,
 	WRITE_ONCE(ring->writing, true);
 	barrier();
 
-	/* (A) in uapi/ringprof.h. */
-	slot->used = ring_used(ring, ring->head, smp_load_acquire(&ring->control->tail));
+	/* (A) in uapi/ringprof.h. Sizes are derived from `used`, so it must be aligned. */
+	slot->used = ring_used(ring, ring->head,
+			       round_down(smp_load_acquire(&ring->control->tail), 8));
 	if (least > ring->max_record || slot->used + reserve + least > ring->size) {
 		ring_end(ring, slot);
 		return -ENOSPC;
 	}
-	slot->room = round_down(min(ring->size - reserve - slot->used, ring->max_record), 8);
+	slot->room = min(ring->size - reserve - slot->used, ring->max_record);
 	slot->record = ring->data + (ring->head & (ring->size - 1));
 	slot->record->time = ktime_get_mono_fast_ns();
 	return 0;
