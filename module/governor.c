@@ -12,7 +12,7 @@
 #include "uapi/ringprof.h"
 
 #define WINDOW			(50 * NSEC_PER_MSEC)
-/* A longer stay in the handler is the hypervisor's or the firmware's doing. */
+/* A longer stay in the handler is the hypervisor's or the firmware's doing, unless it repeats. */
 #define LONGEST_CHARGE		(2 * NSEC_PER_MSEC)
 #define LOWEST_FLOOR		(NSEC_PER_SEC / RINGPROF_MAX_FREQUENCY)
 #define HIGHEST_FLOOR		(NSEC_PER_SEC / 4)
@@ -34,6 +34,7 @@ MODULE_PARM_DESC(max_cpu_percent, "Share of a CPU that sampling may take: 1 to 5
 
 struct governor {
 	u64 floor;			/* the shortest period allowed */
+	u64 last_cost;
 	u64 window_start;
 	u64 spent, shortest_period;	/* these and those below are of the present window */
 	u32 firings, late_firings;
@@ -49,9 +50,11 @@ static void governor_judge(struct governor *governor, u64 elapsed, u64 percent)
 	 */
 	bool behind = governor->firings >= FIRINGS_TO_JUDGE &&
 		      governor->late_firings > governor->firings / 2;
+	/* A timer fires once more at its old period before it learns of the floor. */
+	u64 period = max(governor->shortest_period, governor->floor);
 
 	if (behind || governor->spent * 100 > elapsed * percent)
-		governor->floor = min_t(u64, governor->shortest_period * 2, HIGHEST_FLOOR);
+		governor->floor = min_t(u64, period * 2, HIGHEST_FLOOR);
 	else if (elapsed > 4 * HIGHEST_FLOOR || governor->floor <= LOWEST_FLOOR)
 		governor->floor = 0;
 	else if (governor->spent * 250 < elapsed * percent)
@@ -67,17 +70,18 @@ static void governor_judge(struct governor *governor, u64 elapsed, u64 percent)
 u64 ringprof_governor_charge(u64 began, u64 ended, u64 period, bool late)
 {
 	struct governor *governor = this_cpu_ptr(&governors);
-	u64 elapsed = ended - governor->window_start;
+	u64 elapsed = ended - governor->window_start, cost = ended - began;
 	u64 percent = READ_ONCE(max_cpu_percent);
 
 	if (!governor->firings++ || period < governor->shortest_period)
 		governor->shortest_period = period;
 	governor->late_firings += late;
-	governor->spent += min_t(u64, ended - began, LONGEST_CHARGE);
+	governor->spent += min(cost, max_t(u64, governor->last_cost, LONGEST_CHARGE));
 
 	if (elapsed >= WINDOW || governor->spent * 100 > WINDOW * percent) {
 		governor_judge(governor, elapsed, percent);
 		*governor = (struct governor){ .floor = governor->floor, .window_start = ended };
 	}
+	governor->last_cost = cost;
 	return governor->floor;
 }
