@@ -11,6 +11,7 @@
 #include "timer.h"
 
 static atomic_t open_sessions;
+static atomic64_t promised_bytes;	/* to the rings of all sessions */
 static enum cpuhp_state ring_hotplug_state;
 
 /* Context: the hotplug thread of that CPU, so the ring is local to it. A ring outlives offline. */
@@ -117,11 +118,26 @@ static void session_dismantle(struct ringprof_session *session)
 	ringprof_filter_deinit(&session->filter);
 }
 
+/* Builds the session unless the rings of all sessions would then take over half of memory. */
+static int session_build_within(struct ringprof_session *session, u64 bytes, u64 memory)
+{
+	int err = -ENOMEM;
+
+	if (atomic64_add_return(bytes, &promised_bytes) <= memory / 2)
+		err = session_build(session);
+	if (err)
+		atomic64_sub(bytes, &promised_bytes);
+	else
+		session->ring_bytes = bytes;
+	return err;
+}
+
 /* Also fills in config->max_record. A failure leaves the session as it was. */
 int ringprof_session_setup(struct ringprof_session *session, struct ringprof_config *config)
 {
-	int err = ringprof_config_check(config, num_present_cpus(),
-					(u64)totalram_pages() << PAGE_SHIFT);
+	u64 memory = (u64)totalram_pages() << PAGE_SHIFT;
+	unsigned int cpus = num_present_cpus();
+	int err = ringprof_config_check(config, cpus, memory);
 
 	if (err)
 		return err;
@@ -133,7 +149,7 @@ int ringprof_session_setup(struct ringprof_session *session, struct ringprof_con
 	} else {
 		session->config = *config;
 		session->period = config->frequency ? NSEC_PER_SEC / config->frequency : 0;
-		err = session_build(session);
+		err = session_build_within(session, (u64)config->ring_size * cpus, memory);
 		/* Pairs with ringprof_session_ready(). */
 		smp_store_release(&session->ready, !err);
 	}
@@ -196,6 +212,7 @@ void ringprof_session_destroy(struct ringprof_session *session)
 {
 	if (session->ready)
 		session_dismantle(session);
+	atomic64_sub(session->ring_bytes, &promised_bytes);
 	put_pid_ns(session->pid_ns);
 	mutex_destroy(&session->lock);
 	kfree(session);

@@ -37,6 +37,7 @@ struct ringprof_session {
 	struct ringprof_holds holds;
 	struct ringprof_cpu __percpu *cpus;
 	atomic_t nr_rings;
+	u64 ring_bytes;			/* what they take once every present CPU has one */
 	atomic64_t homeless;		/* records of a CPU whose ring could not be allocated */
 	struct hlist_node ring_hotplug, timer_hotplug;
 	bool sampling;

@@ -93,7 +93,10 @@ enum ringprof_unwind {
 #define RINGPROF_ONLY_TRACKED	(1U << 0)	/* only TRACK's processes and their descendants */
 #define RINGPROF_ONLY_CGROUP	(1U << 1)	/* sample only in the subtree of cgroup_fd */
 
-/* SETUP fails with E2BIG if the rings together would take over a quarter of memory. */
+/*
+ * SETUP fails with E2BIG if the rings together would take over a quarter of memory, and with ENOMEM
+ * if those of all sessions would take over half.
+ */
 struct ringprof_config {
 	__u32 abi_version;	/* EPROTO if it is not the module's */
 	__u32 flags;
