@@ -18,6 +18,9 @@
 #endif
 
 #include <linux/fs.h>
+#ifdef RINGPROF_HAVE_file_lock_context
+#include <linux/filelock.h>	/* split from fs.h in 6.3 */
+#endif
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/sched.h>

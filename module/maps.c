@@ -13,6 +13,17 @@ static bool vma_is_vdso(struct vm_area_struct *vma)
 	return name && !strcmp(name, "[vdso]");
 }
 
+/* Whether keeping this file open for another moment could make an exec or a lock fail. */
+static bool file_is_in_the_way(struct file *file)
+{
+	struct inode *inode = file_inode(file);
+	/* Pairs with the cmpxchg() that installs it; it then lasts as long as the inode. */
+	struct file_lock_context *locks = smp_load_acquire(&inode->i_flctx);
+
+	return (file->f_mode & FMODE_WRITER && inode->i_mode & 0111) ||
+	       (locks && !(list_empty(&locks->flc_flock) && list_empty(&locks->flc_posix)));
+}
+
 /*
  * Fills in a map record whose start is done. Returns false if a file had to go without a hold.
  *
@@ -45,6 +56,9 @@ bool ringprof_maps_describe(struct ringprof_session *session, struct vm_area_str
 	map->fs_magic = inode->i_sb->s_magic;
 	map->mount = siphash_1u64((unsigned long)file_user_path(file)->mnt, &session->mount_key);
 	snprintf(map->name, sizeof(map->name), "%pd", file_user_path(file)->dentry);
+	/* The hold would start as the file itself. The reader can get a harmless one by REPLAY. */
+	if (!may_lock && file_is_in_the_way(file))
+		return true;
 	map->hold = ringprof_holds_add(&session->holds, file, may_lock);
 	return map->hold;
 }
