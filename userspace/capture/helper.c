@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -41,10 +42,13 @@ static int helper_main(int socket, pid_t command)
 	keep_only(socket);
 	if (chdir("/"))
 		return EXIT_FAILURE;
+
+	/* Once the command has ended, its pid may become anyone's. */
+	int command_fd = command ? pidfd_open(command, 0) : -1;
+
 	while (message_receive(HELPER_SOCKET, &signal, sizeof(signal), &worker_socket)) {
 		if (worker_socket < 0) {
-			if (command)
-				kill(command, signal);
+			pidfd_send_signal(command_fd, signal, NULL, 0);
 			continue;
 		}
 		while (waitpid(-1, NULL, WNOHANG) > 0)

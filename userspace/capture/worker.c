@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <grp.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -189,7 +190,7 @@ static int fetch(const struct helper_request *request, int located)
 
 	/* A user's FUSE mount keeps root out, and so does NFS with root_squash. */
 	if (fd < 0 && errno == EACCES && owner_of_process(request->pid, &process) &&
-	    !setgid(process.st_gid) && !setuid(process.st_uid))
+	    !setgroups(0, NULL) && !setgid(process.st_gid) && !setuid(process.st_uid))
 		fd = open(link, O_RDONLY | O_NONBLOCK);
 	if (fd < 0)
 		return -errno;
