@@ -12,6 +12,9 @@ enum {
 	FORMAT_VERSION = 1,
 	FORMAT_MAX_BLOCK = 4 * 1024 * 1024, /* bytes, packed or unpacked */
 	FORMAT_MAX_WINDOW_LOG = 21,
+	/* A file may unpack to this much, plus so many times its size. */
+	FORMAT_FREE_EXPANSION = 32 * 1024 * 1024,
+	FORMAT_MAX_EXPANSION = 1000,
 };
 
 /* Both headers are little-endian, and end with the CRC-32 of their other fields. */

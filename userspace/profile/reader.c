@@ -18,7 +18,7 @@ struct reader {
 	struct bytes unpacked;
 	ZSTD_DCtx *decompressor;
 	struct decoder decoder;
-	uint64_t intact_blocks;
+	uint64_t intact_blocks, unpacked_total;
 	const char *damage; /* the first that was met */
 	uint64_t damage_offset;
 	const struct follower *follower; /* or NULL */
@@ -82,6 +82,21 @@ static bool unpack(struct reader *reader, const uint8_t *packed, const struct bl
 	       in.pos == in.size && out.pos == header->unpacked_size;
 }
 
+/* The second limit keeps a small file from filling memory before the decoder's limits are met. */
+static bool block_is_within_limits(struct reader *reader, const struct block_header *header)
+{
+	uint64_t allowance = FORMAT_FREE_EXPANSION + FORMAT_MAX_EXPANSION * reader->offset;
+
+	if (header->packed_size > FORMAT_MAX_BLOCK || header->unpacked_size > FORMAT_MAX_BLOCK)
+		reader->decoder.problem = "a block of over 4 MiB";
+	else if (reader->unpacked_total + header->unpacked_size > allowance)
+		reader->decoder.problem = "data that unpack to over 1,000 times their size";
+	else
+		return true;
+	reader->decoder.over_limit = true;
+	return false;
+}
+
 static bool read_block(struct reader *reader, uint32_t sequence)
 {
 	static const char cut_short[] =
@@ -96,17 +111,15 @@ static bool read_block(struct reader *reader, uint32_t sequence)
 	    header.checksum != crc32_z(0, bytes, offsetof(struct block_header, checksum)) ||
 	    header.sequence != sequence)
 		return note_damage(reader, "a block is missing or its header is damaged");
-	if (header.packed_size > FORMAT_MAX_BLOCK || header.unpacked_size > FORMAT_MAX_BLOCK) {
-		reader->decoder.over_limit = true;
-		reader->decoder.problem = "a block of over 4 MiB";
+	if (!block_is_within_limits(reader, &header))
 		return false;
-	}
 	bytes = peek(reader, sizeof(header) + header.packed_size);
 	if (!bytes)
 		return note_damage(reader, cut_short);
 	bytes += sizeof(header);
 	if (header.data_checksum != crc32_z(0, bytes, header.packed_size))
 		return note_damage(reader, "a block's checksum is wrong");
+	reader->unpacked_total += header.unpacked_size;
 	if (!unpack(reader, bytes, &header))
 		return note_damage(reader, "a block does not unpack");
 	if (!decoder_take_block(&reader->decoder, reader->unpacked.items, header.unpacked_size))
