@@ -22,6 +22,7 @@ TOOL_SOURCES := $(wildcard tests/tools/*.c)
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 TEST_TOOLS := $(TOOL_SOURCES:tests/tools/%.c=$(TOOLS)/%)
 TEST_PROGRAMS :=
+FLAVOURS := obj sanitized fuzzed
 
 # Commands are abbreviated unless V=1.
 Q := $(if $(V),,@)
@@ -32,7 +33,7 @@ MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all module programs unit-tests objects source-flags test test-all lint suites demo bench \
-	install uninstall deb clean help FORCE
+	stress kunit fuzz install uninstall deb clean help FORCE
 
 all: $(BUILD)/ringprof ## build build/ringprof
 
@@ -68,7 +69,7 @@ $(BUILD)/ringprof: $(SOURCES:%.c=$(BUILD)/obj/%.o)
 
 # The compiler's dependency files leave out what .incbin embeds.
 EXPORT_OBJECTS := $(patsubst %.c,%.o,$(wildcard userspace/export/*.c))
-$(foreach flavour,obj sanitized,$(EXPORT_OBJECTS:%=$(BUILD)/$(flavour)/%)): \
+$(foreach flavour,$(FLAVOURS),$(EXPORT_OBJECTS:%=$(BUILD)/$(flavour)/%)): \
 	$(wildcard $(addprefix userspace/export/*.,html js css))
 
 # What the tests run
@@ -77,7 +78,7 @@ $(BUILD)/sanitized/%.o: %.c dkms.conf
 	$(call announce,CC)
 	$(Q)$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
-$(BUILD)/obj/userspace.a $(BUILD)/sanitized/userspace.a: $(BUILD)/%/userspace.a: \
+$(foreach flavour,$(FLAVOURS),$(BUILD)/$(flavour)/userspace.a): $(BUILD)/%/userspace.a: \
 		$(addprefix $(BUILD)/%/,$(LIBRARY_SOURCES:.c=.o))
 	$(call announce,AR)
 	$(Q)rm -f $@ && $(AR) qcsT $@ $^
@@ -125,6 +126,33 @@ demo: ## record real programs in a guest and show the result
 
 bench: ## measure speed, size and memory beside perf and samply; ROWS="varied mixed" picks rows
 	$(Q)scripts/bench $(ROWS)
+STRESS_SECONDS ?= 12
+SEED ?= 1
+
+stress: programs ## strain the module in a guest; KERNEL=, STRESS_SECONDS= and SEED= vary it
+	$(Q)scripts/guest -k $(or $(KERNEL),6.12) --memory 1536 \
+		--timeout $$((900 + 5 * $(STRESS_SECONDS))) tests/stress/run $(STRESS_SECONDS) $(SEED)
+
+kunit: ## run the module's unit tests on the debug kernel
+	$(Q)tests/kunit/run
+
+# Fuzzing
+
+FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
+
+$(BUILD)/fuzzed/%.o: %.c dkms.conf
+	$(call announce,CC)
+	$(Q)clang $(SOURCE_FLAGS) -w $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+
+$(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o $(BUILD)/fuzzed/userspace.a
+	$(call announce,LD)
+	$(Q)clang $(FUZZ_FLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
+
+fuzz: ## fuzz each parser briefly; FUZZ_RUNS= inputs each, and SEED= picks them
+	$(Q)scripts/setup fuzz
+	$(Q)$(MAKE) -s -j$$(nproc) $(FUZZERS) $(TOOLS)/make_profile
+	$(Q)tests/fuzz/run $(or $(FUZZ_RUNS),10000) $(SEED) $(FUZZERS)
 
 # Running one test file
 
@@ -149,4 +177,4 @@ icount-%: programs ## run tests/bats/icount/%.bats in a guest whose clock counts
 	$(Q)scripts/guest -k $(or $(KERNEL),6.12) --icount \
 		scripts/lib/guest-bats $(BATS_FILTER) tests/bats/icount/$*.bats
 
--include $(wildcard $(foreach flavour,obj sanitized,$(BUILD)/$(flavour)/*/*/*.d))
+-include $(wildcard $(foreach flavour,$(FLAVOURS),$(BUILD)/$(flavour)/*/*/*.d))

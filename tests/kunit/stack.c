@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <kunit/test.h>
+#include <linux/mman.h>
+
+#include "module/stack.c"
+
+#define STACK_SIZE	SZ_128K
+
+/* A user stack of which no page is resident yet, and room whose end KASAN guards. */
+struct fixture {
+	unsigned long base;
+	struct ringprof_piece *first;
+	struct ringprof_copy copy;
+};
+
+static struct fixture prepare(struct kunit *test, size_t room)
+{
+	void *buffer = kunit_kzalloc(test, room, GFP_KERNEL);
+	unsigned long base = kunit_vm_mmap(test, NULL, 0, STACK_SIZE, PROT_READ | PROT_WRITE,
+					   MAP_PRIVATE | MAP_ANONYMOUS, 0);
+
+	KUNIT_ASSERT_NOT_NULL(test, buffer);
+	KUNIT_ASSERT_TRUE(test, base && !IS_ERR_VALUE(base));
+	return (struct fixture){ base, buffer, { .next = buffer, .limit = buffer + room } };
+}
+
+static void store(struct kunit *test, unsigned long address, unsigned long value)
+{
+	KUNIT_ASSERT_EQ(test, put_user(value, (unsigned long __user *)address), 0);
+}
+
+/* Returns the next piece. */
+static void *expect_piece(struct kunit *test, struct ringprof_piece *piece, unsigned long address,
+			  u32 size)
+{
+	KUNIT_EXPECT_EQ(test, piece->address, address);
+	KUNIT_ASSERT_EQ(test, piece->size, size);
+	return (void *)(piece + 1) + size;
+}
+
+static void the_top_is_the_nearest_within_reach(struct kunit *test)
+{
+	const unsigned long sp = SZ_1G;
+	const unsigned long tops[] = { 0, sp - 8, sp + SZ_8M + 1, sp + SZ_8M, sp + 64, sp + 128 };
+
+	KUNIT_EXPECT_EQ(test, ringprof_stack_top(sp, tops, 3), 0);
+	KUNIT_EXPECT_EQ(test, ringprof_stack_top(sp, tops, 4), sp + SZ_8M);
+	KUNIT_EXPECT_EQ(test, ringprof_stack_top(sp, tops, 6), sp + 64);
+	KUNIT_EXPECT_EQ(test, ringprof_stack_top(ULONG_MAX, tops, 6), 0);
+}
+
+static void a_copy_reaches_from_the_red_zone_to_the_top_or_its_limit(struct kunit *test)
+{
+	struct fixture f = prepare(test, SZ_4K);
+	unsigned long sp = f.base + 1027;
+
+	store(test, f.base + 896, 42);
+	KUNIT_EXPECT_EQ(test, ringprof_stack_copy(&f.copy, sp, f.base + 2044, SZ_4K),
+			f.base + 2048);
+	KUNIT_EXPECT_PTR_EQ(test, expect_piece(test, f.first, f.base + 896, 1152), f.copy.next);
+	KUNIT_EXPECT_EQ(test, *(u64 *)(f.first + 1), 42);
+	KUNIT_EXPECT_EQ(test, ringprof_stack_copy(&f.copy, sp, f.base + 2044, 515), f.base + 1408);
+	KUNIT_EXPECT_FALSE(test, f.copy.out_of_room);
+}
+
+static void an_absent_page_is_a_hole(struct kunit *test)
+{
+	struct fixture f = prepare(test, SZ_32K);
+	void *next;
+
+	store(test, f.base, 1);
+	store(test, f.base + SZ_8K, 1);
+	store(test, f.base + SZ_8K + SZ_4K, 1);
+	ringprof_stack_copy(&f.copy, f.base + RINGPROF_RED_ZONE, f.base + 5 * SZ_4K, SZ_1M);
+	next = expect_piece(test, f.first, f.base, SZ_4K);
+	KUNIT_EXPECT_PTR_EQ(test, expect_piece(test, next, f.base + SZ_8K, SZ_8K), f.copy.next);
+}
+
+static void a_copy_stops_where_its_room_does(struct kunit *test)
+{
+	struct fixture f = prepare(test, 1000);
+
+	store(test, f.base, 1);
+	KUNIT_EXPECT_EQ(test, ringprof_stack_copy(&f.copy, f.base + RINGPROF_RED_ZONE, 0, SZ_4K),
+			f.base + 984);
+	KUNIT_EXPECT_TRUE(test, f.copy.out_of_room);
+	KUNIT_EXPECT_PTR_EQ(test, expect_piece(test, f.first, f.base, 984), f.copy.limit);
+}
+
+static void kernel_memory_is_never_copied(struct kunit *test)
+{
+	struct fixture f = prepare(test, SZ_32K);
+	const unsigned long wild[] = { (unsigned long)&f, (unsigned long)f.first, 0, 127,
+				       TASK_SIZE_MAX - 8, TASK_SIZE_MAX, BIT(63), ULONG_MAX };
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(wild); i++) {
+		struct ringprof_user user = { .top = wild[i] + SZ_4K };
+
+		ringprof_stack_copy(&f.copy, wild[i], user.top, SZ_16K);
+		ringprof_stack_walk(&f.copy, 0, wild[i], &user, false);
+		KUNIT_EXPECT_PTR_EQ(test, f.copy.next, (void *)f.first);
+	}
+}
+
+static void a_walk_ends_at_a_link_that_does_not_rise(struct kunit *test)
+{
+	struct fixture f = prepare(test, SZ_4K);
+	struct ringprof_user user = {};
+	void *next;
+
+	store(test, f.base + 256, f.base + 1024);
+	store(test, f.base + 1024, f.base + 256);
+	ringprof_stack_walk(&f.copy, f.base, f.base + 256, &user, false);
+	next = expect_piece(test, f.first, f.base + 256, LINK_SIZE);
+	next = expect_piece(test, next, f.base + 1024 - LEAD_SIZE, LEAD_SIZE + TAIL_SIZE);
+	KUNIT_EXPECT_PTR_EQ(test, next, f.copy.next);
+}
+
+static void a_walk_takes_a_bounded_number_of_links(struct kunit *test)
+{
+	struct fixture f = prepare(test, STACK_SIZE);
+	struct ringprof_user user = {};
+	unsigned long link;
+
+	for (link = f.base; link < f.base + STACK_SIZE; link += LINK_SIZE)
+		store(test, link, link + LINK_SIZE);
+	ringprof_stack_walk(&f.copy, f.base, f.base, &user, false);
+	expect_piece(test, f.first, f.base, (RINGPROF_MAX_LINKS - 1) * LINK_SIZE + TAIL_SIZE);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(the_top_is_the_nearest_within_reach),
+	KUNIT_CASE(a_copy_reaches_from_the_red_zone_to_the_top_or_its_limit),
+	KUNIT_CASE(an_absent_page_is_a_hole),
+	KUNIT_CASE(a_copy_stops_where_its_room_does),
+	KUNIT_CASE(kernel_memory_is_never_copied),
+	KUNIT_CASE(a_walk_ends_at_a_link_that_does_not_rise),
+	KUNIT_CASE(a_walk_takes_a_bounded_number_of_links),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "ringprof-stack", .test_cases = cases };
+kunit_test_suite(suite);

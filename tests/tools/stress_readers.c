@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * usage: stress_readers COUNT SECONDS SEED
+ *
+ * Keeps that many sessions sampling at the highest rate, and stops and kills their readers at
+ * random. Fails if one of them meets a malformed record, or if no sample came.
+ */
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "capture/source.h"
+
+/* Shared by all readers. */
+static struct {
+	uint64_t samples, files, sessions;
+} * totals;
+
+static struct sample_source *source;
+
+static void count(uint64_t *total) /* NOLINT(readability-non-const-parameter): it is added to */
+{
+	__atomic_add_fetch(total, 1, __ATOMIC_RELAXED);
+}
+
+/* Some holds are opened, most are dropped, and some are left to the module. */
+static void take(struct record_sink *sink, unsigned int cpu, const struct ringprof_record *record)
+{
+	const struct ringprof_map *map = (const struct ringprof_map *)record;
+	char path[PATH_MAX];
+
+	(void)sink, (void)cpu;
+	if (record->type == RINGPROF_RECORD_SAMPLE)
+		count(&totals->samples);
+	if (record->type != RINGPROF_RECORD_MAP || !map->hold || random() % 8 == 0)
+		return;
+	if (random() % 8 == 0 &&
+	    !close(source->open_hold(source, map->hold, RINGPROF_FILE_OPEN, path)))
+		count(&totals->files);
+	source->drop_hold(source, map->hold);
+}
+
+static void distrust(struct record_sink *sink)
+{
+	(void)sink;
+}
+
+static int read_for_ever(void)
+{
+	uint64_t tallies[TALLY_COUNT] = { 0 };
+	struct record_sink sink = { take, distrust, tallies };
+	struct record_options options = {
+		.frequency = RINGPROF_MAX_FREQUENCY,
+		.unwind = random() % 4 ? UNWIND_DWARF : UNWIND_FP,
+		.stack_size = RINGPROF_MIN_STACK_SIZE << random() % 9,
+	};
+	struct source_request request = { .options = &options,
+					  .ring_size = RINGPROF_MIN_RING_SIZE << random() % 6,
+					  .pids = &options.pids,
+					  .cgroup_fd = -1 };
+	struct replayed replayed = { 0 };
+	struct error error;
+	bool unavailable = false;
+
+	/* The session of a reader that was killed may take a moment to end. */
+	while (!(source = module_source_create(&request, &unavailable, &error)) && !unavailable)
+		usleep(50000);
+	if (!source || !source->start(source, &error)) {
+		error_print(&error);
+		return EXIT_FAILURE;
+	}
+	count(&totals->sessions);
+	while (!tallies[TALLY_LOST_READER]) {
+		poll(&(struct pollfd){ source->fd, POLLIN, 0 }, 1, 100);
+		if (!source->replay(source, replayed.id + 1 + random() % 64, &replayed))
+			replayed.id = 0;
+		source->drain(source, &sink);
+	}
+	fputs("stress_readers: a ring held a malformed record\n", stderr);
+	return EXIT_FAILURE;
+}
+
+static pid_t start_reader(void)
+{
+	unsigned int seed = (unsigned int)random();
+	pid_t pid = fork();
+
+	if (pid)
+		return pid;
+	srandom(seed);
+	_exit(read_for_ever());
+}
+
+/* Returns whether it was still alive. */
+static bool kill_reader(pid_t pid)
+{
+	int status;
+
+	return pid > 0 && !kill(pid, SIGKILL) && waitpid(pid, &status, 0) == pid &&
+	       WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+}
+
+int main(int argc, char **argv)
+{
+	long readers = argc == 4 ? strtol(argv[1], NULL, 10) : 0;
+	pid_t pids[RINGPROF_MAX_SESSIONS];
+	bool sound = true;
+
+	if (readers < 1 || readers > RINGPROF_MAX_SESSIONS)
+		return 2;
+	time_t end = time(NULL) + strtol(argv[2], NULL, 10);
+
+	srandom((unsigned int)strtoul(argv[3], NULL, 10));
+	totals = mmap(NULL, sizeof(*totals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		      0);
+	for (long i = 0; i < readers; i++)
+		pids[i] = start_reader();
+	while (sound && (time(NULL) < end || !totals->samples)) {
+		pid_t *victim = &pids[random() % readers];
+
+		usleep(random() % 200000);
+		if (random() % 4 && *victim > 0) {
+			kill(*victim, random() % 3 ? SIGCONT : SIGSTOP);
+		} else {
+			sound = kill_reader(*victim);
+			*victim = start_reader();
+		}
+	}
+	for (long i = 0; i < readers; i++)
+		sound &= kill_reader(pids[i]);
+	printf("%ju sessions read %ju samples and opened %ju files\n", (uintmax_t)totals->sessions,
+	       (uintmax_t)totals->samples, (uintmax_t)totals->files);
+	return sound ? EXIT_SUCCESS : EXIT_FAILURE;
+}
