@@ -25,7 +25,11 @@
 #include "capture/message.h"
 
 #define LARGEST_COPY (INT64_C(1) << 30)
-enum { LARGEST_VDSO = 64 << 10 };
+enum {
+	LARGEST_VDSO = 64 << 10,
+	/* No channel waits this long. A worker that lingered would keep the mount busy. */
+	LONGEST_JOB_S = 10,
+};
 
 /* 9p is not here: its server is the hypervisor, without which nothing else runs either. */
 bool filesystem_is_remote(uint64_t magic)
@@ -253,8 +257,11 @@ int worker_main(int socket)
 	int given;
 
 	while (message_receive(socket, &request, sizeof(request), &given)) {
+		alarm(LONGEST_JOB_S);
+
 		int answer = serve(&request, given), cause = answer < 0 ? -answer : 0;
 
+		alarm(0);
 		if (given >= 0)
 			close(given);
 		message_send(socket, &cause, sizeof(cause), answer < 0 ? -1 : answer);
