@@ -144,6 +144,8 @@ static void ring_end(struct ringprof_ring *ring, struct ringprof_slot *slot)
 static int ring_begin(struct ringprof_ring *ring, u32 least, u32 reserve,
 		      struct ringprof_slot *slot)
 {
+	u64 tail;
+
 	local_irq_save(slot->irq_flags);
 	if (READ_ONCE(ring->writing)) {
 		local_irq_restore(slot->irq_flags);
@@ -152,9 +154,10 @@ static int ring_begin(struct ringprof_ring *ring, u32 least, u32 reserve,
 	WRITE_ONCE(ring->writing, true);
 	barrier();
 
-	/* (A) in uapi/ringprof.h. Sizes are derived from `used`, so it must be aligned. */
-	slot->used = ring_used(ring, ring->head,
-			       round_down(smp_load_acquire(&ring->control->tail), 8));
+	/* (A) in uapi/ringprof.h. */
+	tail = smp_load_acquire(&ring->control->tail);
+	/* Sizes are derived from this, so it must be aligned. */
+	slot->used = ring_used(ring, ring->head, round_down(tail, 8));
 	if (least > ring->max_record || slot->used + reserve + least > ring->size) {
 		ring_end(ring, slot);
 		return -ENOSPC;
