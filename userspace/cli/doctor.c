@@ -212,7 +212,7 @@ static struct finding check_kptr_restrict(const struct machine *machine)
 	if (setting_is("/proc/sys/kernel/kptr_restrict", "2"))
 		return finding_make(
 			GRADE_WARN, "sudo sysctl kernel.kptr_restrict=1",
-			"2 hides kernel addresses, so kernel frames will have no names");
+			"2 hides kernel addresses: without the module, kernel frames will have no names");
 	return finding_ok("root can name kernel functions");
 }
 
