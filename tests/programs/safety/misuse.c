@@ -350,10 +350,13 @@ static void exceed_holds(void)
 	struct session session;
 	struct ringprof_map map;
 	uint64_t first = 0;
-	int holds = 0;
+	int holds = 0, mappings = 1, self = open("/proc/self/exe", O_RDONLY);
 
+	/* Each replay then makes that many holds. */
+	for (; mappings < 64; mappings++)
+		EXPECT(mmap(NULL, page, PROT_EXEC, MAP_PRIVATE, self, 0) != MAP_FAILED);
 	EXPECT(session_open(&session, plain));
-	for (; replay_self(&session, &map) && map.hold; holds++) {
+	for (; replay_self(&session, &map) && map.hold; holds += mappings) {
 		EXPECT(holds < RINGPROF_MAX_HOLDS);
 		first = first ? first : map.hold;
 		ioctl(session.fd, RINGPROF_IOC_SYNC, &(struct ringprof_sync){ 0 });
