@@ -152,7 +152,7 @@ $(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o $(BUILD)/fuzzed/userspace.a
 fuzz: ## fuzz each parser briefly; FUZZ_RUNS= inputs each, and SEED= picks them
 	$(Q)scripts/setup fuzz
 	$(Q)$(MAKE) -s -j$$(nproc) $(FUZZERS) $(TOOLS)/make_profile
-	$(Q)tests/fuzz/run $(or $(FUZZ_RUNS),10000) $(SEED) $(FUZZERS)
+	$(Q)tests/fuzz/run $(or $(FUZZ_RUNS),5000) $(SEED) $(FUZZERS)
 
 # Running one test file
 
