@@ -59,17 +59,16 @@ static uint32_t add_module(struct kernel_frames *frames, const char *name)
 	return profile_add_module(profile, module);
 }
 
-static void request_lines(struct kernel_frames *frames, uint32_t frame, uint64_t address)
+struct named_file *kernel_frames_vmlinux(struct kernel_frames *frames)
 {
 	uint64_t anchor = frames->capture->source->kernel_anchor;
 	struct utsname system;
 
 	if (frames->capture->options->tables_only || !anchor || !*frames->build_id)
-		return;
+		return NULL;
 	if (!frames->vmlinux && !uname(&system))
 		frames->vmlinux = namer_open_kernel(system.release, frames->build_id, anchor);
-	if (frames->vmlinux)
-		namer_request(frames->namer, frames->vmlinux, frame, address);
+	return frames->vmlinux;
 }
 
 static bool frame_is(const struct profile *profile, uint32_t id, uint32_t module, string_id name)
@@ -104,8 +103,8 @@ uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address)
 	/* The kernel lists a BPF program without a module. */
 	if (!named || symbol.module || !strncmp(symbol.name, "bpf_", 4))
 		vec_push(&frames->loadable, address);
-	else
-		request_lines(frames, frame, address);
+	else if (kernel_frames_vmlinux(frames))
+		namer_request(frames->namer, frames->vmlinux, frame, address);
 	return frame;
 }
 

@@ -133,18 +133,22 @@ static void job_answer(struct job *job, uint32_t frame, const struct resolved *r
 		 (struct answer){ frame, resolved->symbol_offset, resolved->count, copies });
 }
 
-/* On the thread, as is the next. This finds the debug files, but reads little of them. */
+/* This finds the debug files, but reads little of them. */
+static void file_prepare(struct named_file *file, const struct resolver_options *options)
+{
+	if (file->resolver_tried)
+		return;
+	file->resolver_tried = true;
+	file->resolver = file->fd < 0 ? resolver_create_for_kernel(file->path, file->build_id,
+								   file->anchor, options) :
+					resolver_create(file->fd, file->path, file->pid, options);
+}
+
+/* On the thread, as is the next. */
 static void job_prepare(struct job *job, const struct resolver_options *options)
 {
-	struct named_file *file = job->file;
-
-	if (job->requests.count && !file->resolver_tried) {
-		file->resolver_tried = true;
-		file->resolver = file->fd < 0 ?
-					 resolver_create_for_kernel(file->path, file->build_id,
-								    file->anchor, options) :
-					 resolver_create(file->fd, file->path, file->pid, options);
-	}
+	if (job->requests.count)
+		file_prepare(job->file, options);
 }
 
 static void job_run(struct job *job)
@@ -342,6 +346,11 @@ void namer_exchange(struct namer *namer, int wait_ms)
 		namer->unclosed -= job->close;
 		job_destroy(job);
 	}
+}
+
+void namer_prepare_here(struct namer *namer, struct named_file *file)
+{
+	file_prepare(file, &namer->options);
 }
 
 void namer_work_here(struct namer *namer)

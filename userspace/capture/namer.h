@@ -29,7 +29,8 @@ void namer_request(struct namer *namer, struct named_file *file, uint32_t frame,
  * none, and some are to come, it waits for at most that long.
  */
 void namer_exchange(struct namer *namer, int wait_ms);
-/* Answers the requests so far on the calling thread. Only before namer_start(). */
+/* Before namer_start(), on the calling thread: find debug files, or answer the requests so far. */
+void namer_prepare_here(struct namer *namer, struct named_file *file);
 void namer_work_here(struct namer *namer);
 size_t namer_unanswered(const struct namer *namer);
 size_t namer_unclosed(const struct namer *namer);

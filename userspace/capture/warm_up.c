@@ -17,6 +17,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -99,6 +100,7 @@ static void visit_recorder(struct samples *samples, const struct task *task)
 		(uintptr_t)helper_ask,
 		(uintptr_t)worker_main,
 		(uintptr_t)resolver_name,
+		(uintptr_t)elf_file_create,
 		(uintptr_t)dwarf_index_name,
 		(uintptr_t)dwarf_lines_init,
 		(uintptr_t)dwarf_begin,
@@ -116,6 +118,9 @@ static void visit_recorder(struct samples *samples, const struct task *task)
 		(uintptr_t)poll,
 		(uintptr_t)ioctl,
 		(uintptr_t)write,
+		(uintptr_t)fstat,
+		(uintptr_t)pthread_cond_signal,
+		(uintptr_t)pthread_cond_wait,
 	};
 	void *callers[16];
 
@@ -135,6 +140,8 @@ static void rehearse(struct samples *samples, const struct task *task, bool samp
 	visit(samples, task, (uintptr_t)exit);
 	if (samples_recorder)
 		visit_recorder(samples, task);
+	if (samples_recorder && kernel_frames_vmlinux(&samples->kernel))
+		namer_prepare_here(samples->kernel.namer, samples->kernel.vmlinux);
 	namer_work_here(samples->tasks->files->namer);
 	vec_for_each(mapping, &task->space.mappings)
 		code_forget_sites(mapping->code);
