@@ -33,7 +33,7 @@ class Usage:
 
 
 def run(*command: Word) -> str:
-    done = subprocess.run([str(word) for word in command], cwd=WORK, text=True,
+    done = subprocess.run([str(word) for word in command], cwd=WORK, errors="replace",
                           stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         raise Unmeasured(f"{Path(str(command[0])).name} failed: {done.stderr.strip()[-400:]}")

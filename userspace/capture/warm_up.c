@@ -14,6 +14,7 @@
 #include <elfutils/libdw.h>
 #include <execinfo.h>
 #include <link.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
@@ -151,6 +152,26 @@ static void rehearse(struct samples *samples, const struct task *task, bool samp
 	*profile = real;
 }
 
+/*
+ * A page fault costs more than a sample. So the heap gets a reserve that is resident, and keeps
+ * what one segment frees for the next. Both threads share it, and larger blocks go back at once.
+ */
+static void reserve_heap(void)
+{
+	enum { PIECE = 1 << 20, LARGEST_BLOCK = 2 << 20, MOST_UNUSED = 8 << 20 };
+	void *pieces[4];
+
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK);
+	mallopt(M_TRIM_THRESHOLD, MOST_UNUSED);
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++) {
+		pieces[i] = alloc_resize(NULL, 1, PIECE);
+		explicit_bzero(pieces[i], PIECE);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++)
+		free(pieces[i]);
+}
+
 void warm_up(struct samples *samples)
 {
 	const struct record_options *options = samples->capture->options;
@@ -160,4 +181,5 @@ void warm_up(struct samples *samples)
 	if (task && !task->maps_remote_files && options->command && options->frequency &&
 	    options->unwind != UNWIND_NONE)
 		rehearse(samples, task, !options_follow_processes(options) && !options->cgroup);
+	reserve_heap();
 }
