@@ -12,7 +12,6 @@
 
 #include <Zydis/Zydis.h>
 #include <elfutils/libdw.h>
-#include <execinfo.h>
 #include <link.h>
 #include <malloc.h>
 #include <poll.h>
@@ -23,17 +22,10 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "capture/child.h"
-#include "capture/records.h"
-#include "capture/rings.h"
-#include "capture/worker.h"
-#include "profile/summary.h"
-#include "profile/writer.h"
-#include "symbols/dwarf_index.h"
-#include "symbols/dwarf_lines.h"
 #include "unwind/code.h"
-#include "unwind/finder.h"
-#include "unwind/memory.h"
+
+/* Bytes between the addresses that are looked up, so that most source files get one. */
+enum { LOADER_STRIDE = 4096, OWN_STRIDE = 1024 };
 
 /* This process, or else the command, which is a copy of it until it is released. */
 static struct task *find_own_program(const struct tasks *tasks)
@@ -62,73 +54,52 @@ static void visit(struct samples *samples, const struct task *task, uintptr_t ad
 		code_add_site(&samples->host, mapping->code, offset, true);
 }
 
-/* Starting a program takes the loader through most of its code. */
-static void visit_loader(struct samples *samples, const struct task *task)
+static void visit_mapping(struct samples *samples, const struct task *task, uintptr_t inside,
+			  uint64_t stride)
 {
-	enum { STRIDE = 4096 };
-	const struct mapping *loader = address_space_find(&task->space, _r_debug.r_brk);
+	const struct mapping *mapping = address_space_find(&task->space, inside);
 
-	for (uint64_t at = loader ? loader->start : 0; loader && at < loader->end; at += STRIDE)
+	for (uint64_t at = mapping ? mapping->start : 0; mapping && at < mapping->end; at += stride)
 		visit(samples, task, at);
 }
 
-/* One function from each source file and library that a sample passes through. */
 static void visit_recorder(struct samples *samples, const struct task *task)
 {
+	/* One from each library, and each of the C library's sources, that takes much of our time.
+	 */
 	const uintptr_t functions[] = {
-		(uintptr_t)samples->capture->source->drain,
-		(uintptr_t)rings_drain,
-		(uintptr_t)order_advance,
-		(uintptr_t)record_is_valid,
-		(uintptr_t)samples_take,
-		(uintptr_t)tasks_find,
-		(uintptr_t)files_sweep,
-		(uintptr_t)unwind,
-		(uintptr_t)stack_memory_init,
-		(uintptr_t)profile_add_stack,
-		(uintptr_t)interner_add,
-		(uintptr_t)arena_copy,
-		(uintptr_t)summary_add,
-		(uintptr_t)profile_writer_flush,
 		(uintptr_t)ZSTD_compressStream2,
 		(uintptr_t)crc32_z,
-		(uintptr_t)namer_exchange,
-		(uintptr_t)kernel_frames_add,
-		(uintptr_t)code_add_site,
-		(uintptr_t)rule_finder_find,
-		(uintptr_t)capture_name_frame,
-		(uintptr_t)child_release,
-		(uintptr_t)helper_ask,
-		(uintptr_t)worker_main,
-		(uintptr_t)resolver_name,
-		(uintptr_t)elf_file_create,
-		(uintptr_t)dwarf_index_name,
-		(uintptr_t)dwarf_lines_init,
 		(uintptr_t)dwarf_begin,
 		(uintptr_t)elf_begin,
 		(uintptr_t)ZydisDecoderInit,
-		(uintptr_t)alloc_resize,
 		(uintptr_t)malloc,
-		(uintptr_t)qsort,
-		(uintptr_t)pthread_create,
-		(uintptr_t)pthread_rwlock_rdlock,
-		(uintptr_t)pthread_rwlock_unlock,
-		(uintptr_t)memset,
+		(uintptr_t)calloc,
+		(uintptr_t)realloc,
+		(uintptr_t)reallocarray,
+		(uintptr_t)free,
 		(uintptr_t)memcpy,
 		(uintptr_t)memcmp,
+		(uintptr_t)memset,
+		(uintptr_t)strlen,
+		(uintptr_t)qsort,
 		(uintptr_t)poll,
 		(uintptr_t)ioctl,
 		(uintptr_t)write,
+		(uintptr_t)pread,
 		(uintptr_t)fstat,
+		(uintptr_t)fstatat,
+		(uintptr_t)execvpe,
+		(uintptr_t)pthread_create,
 		(uintptr_t)pthread_cond_signal,
 		(uintptr_t)pthread_cond_wait,
+		(uintptr_t)pthread_rwlock_rdlock,
+		(uintptr_t)pthread_rwlock_unlock,
 	};
-	void *callers[16];
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
 		visit(samples, task, functions[i]);
-	for (int i = backtrace(callers, ARRAY_SIZE(callers)); i--;)
-		visit(samples, task, (uintptr_t)callers[i]);
+	visit_mapping(samples, task, (uintptr_t)warm_up, OWN_STRIDE);
 }
 
 /* The frames that it takes go into a profile of their own, which is thrown away. */
@@ -137,7 +108,7 @@ static void rehearse(struct samples *samples, const struct task *task, bool samp
 	struct profile *profile = &samples->capture->profile, real = *profile;
 
 	profile_init(profile);
-	visit_loader(samples, task);
+	visit_mapping(samples, task, _r_debug.r_brk, LOADER_STRIDE);
 	visit(samples, task, (uintptr_t)exit);
 	if (samples_recorder)
 		visit_recorder(samples, task);
