@@ -326,10 +326,14 @@ void namer_exchange(struct namer *namer, int wait_ms)
 	for (struct job *job = namer->collected.first; job; job = job->next)
 		job->file->open_job = NULL;
 
-	pthread_mutex_lock(&namer->lock);
-	if (namer->collected.first)
+	/* Signalled without the lock, or the thread would wake only to wait for that. */
+	if (namer->collected.first) {
+		pthread_mutex_lock(&namer->lock);
+		list_move(&namer->waiting, &namer->collected);
+		pthread_mutex_unlock(&namer->lock);
 		pthread_cond_signal(&namer->has_work);
-	list_move(&namer->waiting, &namer->collected);
+	}
+	pthread_mutex_lock(&namer->lock);
 	if (wait_ms && !namer->done.first) {
 		uint64_t end = clock_ns(CLOCK_MONOTONIC) + (uint64_t)wait_ms * NS_PER_MS;
 		struct timespec deadline = { (time_t)(end / NS_PER_S), (long)(end % NS_PER_S) };

@@ -25,7 +25,7 @@
 #include "unwind/code.h"
 
 /* Bytes between the addresses that are looked up, so that most source files get one. */
-enum { LOADER_STRIDE = 4096, OWN_STRIDE = 1024 };
+enum { LOADER_STRIDE = 512, OWN_STRIDE = 1024 };
 
 /* This process, or else the command, which is a copy of it until it is released. */
 static struct task *find_own_program(const struct tasks *tasks)
@@ -95,6 +95,9 @@ static void visit_recorder(struct samples *samples, const struct task *task)
 		(uintptr_t)pthread_cond_wait,
 		(uintptr_t)pthread_rwlock_rdlock,
 		(uintptr_t)pthread_rwlock_unlock,
+		(uintptr_t)pthread_rwlock_tryrdlock,
+		(uintptr_t)pthread_mutex_lock,
+		(uintptr_t)pthread_mutex_unlock,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
