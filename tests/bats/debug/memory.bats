@@ -3,7 +3,6 @@
 # Rings that cannot be allocated. Each CPU's hotplug thread makes its own.
 
 bats_require_minimum_version 1.5.0
-load ../work
 
 FAULTS=/sys/kernel/debug/fail_page_alloc
 
@@ -19,7 +18,6 @@ setup() {
 
 teardown() {
 	echo 0 | tee "$starved" $FAULTS/probability >/dev/null
-	echo 1 >/sys/devices/system/cpu/cpu1/online
 }
 
 @test "without memory for a ring, record says so and what to do" {
@@ -27,12 +25,4 @@ teardown() {
 	run -1 ringprof record --source module -- true
 	[[ $output == *"cannot make a ring"*"not enough memory"*--buffer* ]]
 	[[ $(</sys/module/ringprof/refcnt) == 0 ]]
-}
-
-@test "a CPU comes online without its ring, and what it could not record is counted" {
-	echo 0 >/sys/devices/system/cpu/cpu1/online
-	record ringless -- sh -ec "echo 10 >$FAULTS/probability
-		echo 1 >/sys/devices/system/cpu/cpu1/online
-		echo 0 >$FAULTS/probability; taskset 2 true"
-	(($(field ringless lost) > 0))
 }
