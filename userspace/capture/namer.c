@@ -21,11 +21,12 @@ struct named_file {
 	char *build_id; /* the kernel's */
 	uint64_t anchor;
 	uint32_t pid;
-	bool may_change;
+	bool tables_only, may_change;
 	uint64_t size, mtime;
 
 	struct job *open_job;	   /* the recorder's: one that has not been handed over */
-	struct resolver *resolver; /* the thread's, as is the next */
+	struct resolver *resolver; /* the thread's, as is the rest */
+	struct resolver_options options;
 	bool resolver_tried;
 };
 
@@ -134,10 +135,14 @@ static void job_answer(struct job *job, uint32_t frame, const struct resolved *r
 }
 
 /* This finds the debug files, but reads little of them. */
-static void file_prepare(struct named_file *file, const struct resolver_options *options)
+static void file_prepare(struct named_file *file, const struct resolver_options *usual)
 {
+	struct resolver_options *options = &file->options;
+
 	if (file->resolver_tried)
 		return;
+	*options = *usual;
+	options->tables_only |= file->tables_only;
 	file->resolver_tried = true;
 	file->resolver = file->fd < 0 ? resolver_create_for_kernel(file->path, file->build_id,
 								   file->anchor, options) :
@@ -254,11 +259,13 @@ void namer_destroy(struct namer *namer)
 }
 
 struct named_file *namer_open(int fd, const char *path, uint32_t pid,
-			      const struct ringprof_map *expected)
+			      const struct ringprof_map *expected, bool tables_only)
 {
 	struct named_file *file = alloc_zeroed(1, sizeof(*file));
 
-	*file = (struct named_file){ .fd = fd, .path = alloc_string(path), .pid = pid };
+	*file = (struct named_file){
+		.fd = fd, .path = alloc_string(path), .pid = pid, .tables_only = tables_only
+	};
 	if (expected) {
 		file->may_change = true;
 		file->size = expected->size;
@@ -269,7 +276,7 @@ struct named_file *namer_open(int fd, const char *path, uint32_t pid,
 
 struct named_file *namer_open_kernel(const char *release, const char *build_id, uint64_t anchor)
 {
-	struct named_file *file = namer_open(-1, release, 0, NULL);
+	struct named_file *file = namer_open(-1, release, 0, NULL, false);
 
 	file->build_id = alloc_string(build_id);
 	file->anchor = anchor;

@@ -29,6 +29,7 @@ void tasks_init(struct tasks *tasks, struct capture *capture, struct files *file
 	*tasks = (struct tasks){
 		.capture = capture,
 		.files = files,
+		.own_pid = (uint32_t)getpid(),
 		.generated.is_jit = true,
 		.threads = alloc_zeroed(KNOWN_THREADS, sizeof(struct known_thread)),
 	};
@@ -148,6 +149,15 @@ struct jit_frames *task_jit(struct task *task)
 	return task->jit;
 }
 
+/* This process, its helper or one of the helper's workers. */
+static bool is_recorder(const struct tasks *tasks, const struct task *task)
+{
+	uint32_t helper = (uint32_t)tasks->capture->channel.helper->pid;
+
+	return task->identity.pid == tasks->own_pid || task->identity.pid == helper ||
+	       task->ppid == helper;
+}
+
 void tasks_take_map(struct tasks *tasks, const struct ringprof_map *map)
 {
 	struct task *task = tasks_find(tasks, &map->record);
@@ -163,7 +173,7 @@ void tasks_take_map(struct tasks *tasks, const struct ringprof_map *map)
 	if (jit_is_dump(map))
 		jit_frames_take_dump(task_jit(task), tasks->capture, map);
 	else
-		file = files_map(tasks->files, map);
+		file = files_map(tasks->files, map, is_recorder(tasks, task));
 
 	if (file) {
 		mapping.code = &file->code;

@@ -3,43 +3,16 @@
  * Nearly every process starts in the dynamic loader and has the C library under its stacks. Their
  * debug files cost as much to unpack as tens of thousands of samples, which would otherwise happen
  * beside a command that has just started, and slow it.
- *
- * A recording of the whole system also samples the recorder. The first sample in each of its
- * source files costs about a period to name, and so causes another. Reading those files first
- * keeps that from feeding on itself.
  */
 #include "capture/warm_up.h"
 
-#include <Zydis/Zydis.h>
-#include <elfutils/libdw.h>
 #include <link.h>
 #include <malloc.h>
-#include <poll.h>
-#include <pthread.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include "unwind/code.h"
 
 /* Bytes between the addresses that are looked up, so that most source files get one. */
-enum { LOADER_STRIDE = 512, OWN_STRIDE = 1024 };
-
-/* This process, or else the command, which is a copy of it until it is released. */
-static struct task *find_own_program(const struct tasks *tasks)
-{
-	uint32_t pid = (uint32_t)getpid();
-
-	map_for_each(slot, &tasks->by_id) {
-		struct task *task = slot->pointer;
-
-		if (task->is_alive && (task->identity.pid == pid || task->ppid == pid))
-			return task;
-	}
-	return NULL;
-}
+enum { LOADER_STRIDE = 512 };
 
 static void visit(struct samples *samples, const struct task *task, uintptr_t address)
 {
@@ -54,72 +27,51 @@ static void visit(struct samples *samples, const struct task *task, uintptr_t ad
 		code_add_site(&samples->host, mapping->code, offset, true);
 }
 
-static void visit_mapping(struct samples *samples, const struct task *task, uintptr_t inside,
-			  uint64_t stride)
+/* The command is a copy of this process until it is released, so our addresses are valid in it. */
+static void visit_command(struct samples *samples, const struct task *task)
 {
-	const struct mapping *mapping = address_space_find(&task->space, inside);
+	const struct mapping *loader = address_space_find(&task->space, _r_debug.r_brk);
 
-	for (uint64_t at = mapping ? mapping->start : 0; mapping && at < mapping->end; at += stride)
+	for (uint64_t at = loader ? loader->start : 0; loader && at < loader->end;
+	     at += LOADER_STRIDE)
 		visit(samples, task, at);
+	visit(samples, task, (uintptr_t)exit);
 }
 
 static void visit_recorder(struct samples *samples, const struct task *task)
 {
-	/* One from each library, and each of the C library's sources, that takes much of our time.
-	 */
-	const uintptr_t functions[] = {
-		(uintptr_t)ZSTD_compressStream2,
-		(uintptr_t)crc32_z,
-		(uintptr_t)dwarf_begin,
-		(uintptr_t)elf_begin,
-		(uintptr_t)ZydisDecoderInit,
-		(uintptr_t)malloc,
-		(uintptr_t)calloc,
-		(uintptr_t)realloc,
-		(uintptr_t)reallocarray,
-		(uintptr_t)free,
-		(uintptr_t)memcpy,
-		(uintptr_t)memcmp,
-		(uintptr_t)memset,
-		(uintptr_t)strlen,
-		(uintptr_t)qsort,
-		(uintptr_t)poll,
-		(uintptr_t)ioctl,
-		(uintptr_t)write,
-		(uintptr_t)pread,
-		(uintptr_t)fstat,
-		(uintptr_t)fstatat,
-		(uintptr_t)execvpe,
-		(uintptr_t)pthread_create,
-		(uintptr_t)pthread_cond_signal,
-		(uintptr_t)pthread_cond_wait,
-		(uintptr_t)pthread_rwlock_rdlock,
-		(uintptr_t)pthread_rwlock_unlock,
-		(uintptr_t)pthread_rwlock_tryrdlock,
-		(uintptr_t)pthread_mutex_lock,
-		(uintptr_t)pthread_mutex_unlock,
-	};
+	vec_for_each(mapping, &task->space.mappings)
+		visit(samples, task, mapping->start + (mapping->end - mapping->start) / 2);
+	if (kernel_frames_vmlinux(&samples->kernel))
+		namer_prepare_here(samples->kernel.namer, samples->kernel.vmlinux);
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
-		visit(samples, task, functions[i]);
-	visit_mapping(samples, task, (uintptr_t)warm_up, OWN_STRIDE);
+static void visit_task(struct samples *samples, const struct task *task)
+{
+	const struct tasks *tasks = samples->tasks;
+	pid_t helper = samples->capture->channel.helper->pid;
+
+	if (!task->is_alive || task->maps_remote_files)
+		return;
+	if (task->identity.pid == tasks->own_pid && !samples->capture->options->cgroup)
+		visit_recorder(samples, task);
+	else if (task->ppid == tasks->own_pid && task->identity.pid != (uint32_t)helper)
+		visit_command(samples, task);
+	else
+		return;
+	vec_for_each(mapping, &task->space.mappings)
+		code_forget_sites(mapping->code);
 }
 
 /* The frames that it takes go into a profile of their own, which is thrown away. */
-static void rehearse(struct samples *samples, const struct task *task, bool samples_recorder)
+static void rehearse(struct samples *samples)
 {
 	struct profile *profile = &samples->capture->profile, real = *profile;
 
 	profile_init(profile);
-	visit_mapping(samples, task, _r_debug.r_brk, LOADER_STRIDE);
-	visit(samples, task, (uintptr_t)exit);
-	if (samples_recorder)
-		visit_recorder(samples, task);
-	if (samples_recorder && kernel_frames_vmlinux(&samples->kernel))
-		namer_prepare_here(samples->kernel.namer, samples->kernel.vmlinux);
+	map_for_each(slot, &samples->tasks->by_id)
+		visit_task(samples, slot->pointer);
 	namer_work_here(samples->tasks->files->namer);
-	vec_for_each(mapping, &task->space.mappings)
-		code_forget_sites(mapping->code);
 	vec_for_each(warning, &profile->warnings)
 		profile_add_warning(&real, profile_string(profile, *warning));
 	profile_deinit(profile);
@@ -149,11 +101,9 @@ static void reserve_heap(void)
 void warm_up(struct samples *samples)
 {
 	const struct record_options *options = samples->capture->options;
-	const struct task *task = find_own_program(samples->tasks);
 
 	/* Without a command there is nothing to hold back, and sampling should start at once. */
-	if (task && !task->maps_remote_files && options->command && options->frequency &&
-	    options->unwind != UNWIND_NONE)
-		rehearse(samples, task, !options_follow_processes(options) && !options->cgroup);
+	if (options->command && options->frequency && options->unwind != UNWIND_NONE)
+		rehearse(samples);
 	reserve_heap();
 }
