@@ -13,6 +13,7 @@
 #include "session.h"
 #include "tasks.h"
 #include "timer.h"
+#include "vdso.h"
 
 static int device_open(struct inode *inode, struct file *file)
 {
@@ -45,6 +46,7 @@ union ioctl_argument {
 	struct ringprof_sync sync;
 	struct ringprof_replay replay;
 	struct ringprof_file file;
+	struct ringprof_vdso vdso;
 	u32 pid;
 };
 
@@ -110,6 +112,8 @@ static int ioctl_dispatch(struct file *file, unsigned int command, union ioctl_a
 		return ringprof_replay(session, &argument->replay);
 	case RINGPROF_IOC_FILE:
 		return ringprof_holds_request(&session->holds, &argument->file, file->f_cred);
+	case RINGPROF_IOC_VDSO:
+		return ringprof_vdso_read(&argument->vdso);
 	default:
 		return -ENOTTY;
 	}

@@ -7,6 +7,7 @@
 #include <trace/events/sched.h>
 
 #include "tasks.h"
+#include "vdso.h"
 
 /*
  * Fills in all of a record's start but its size and time.
@@ -110,6 +111,7 @@ static void probe_fork(void *data, struct task_struct *parent, struct task_struc
 static void probe_exec(void *data, struct task_struct *task, pid_t old_pid,
 		       struct linux_binprm *bprm)
 {
+	ringprof_vdso_note_exec();
 	tasks_record(data, task, RINGPROF_RECORD_EXEC);
 }
 

@@ -148,6 +148,13 @@ struct ringprof_symbol {
 	char text[1016];	/* out: "name+0xOFFSET/0xSIZE [module]", or "0xADDRESS" */
 };
 
+/* The 32-bit vdso's image. Fails with ENOENT until a session has seen such a program start. */
+struct ringprof_vdso {
+	__u64 buffer;
+	__u32 size;		/* in: of the buffer, or ENOSPC; out: of the image */
+	__u32 reserved;
+};
+
 #define RINGPROF_IOC_MAGIC	0xb9
 #define RINGPROF_IOC_INFO	_IOR(RINGPROF_IOC_MAGIC, 0x40, struct ringprof_info)
 #define RINGPROF_IOC_SETUP	_IOWR(RINGPROF_IOC_MAGIC, 0x41, struct ringprof_config)
@@ -158,6 +165,7 @@ struct ringprof_symbol {
 #define RINGPROF_IOC_REPLAY	_IOWR(RINGPROF_IOC_MAGIC, 0x46, struct ringprof_replay)
 #define RINGPROF_IOC_FILE	_IOW(RINGPROF_IOC_MAGIC, 0x47, struct ringprof_file)
 #define RINGPROF_IOC_SYMBOL	_IOWR(RINGPROF_IOC_MAGIC, 0x48, struct ringprof_symbol)
+#define RINGPROF_IOC_VDSO	_IOWR(RINGPROF_IOC_MAGIC, 0x49, struct ringprof_vdso)
 
 #define RINGPROF_CONTROL_OFFSET(cpu)	((__u64)(cpu) << 32)
 #define RINGPROF_DATA_OFFSET(cpu)	(RINGPROF_CONTROL_OFFSET(cpu) + (1U << 31))

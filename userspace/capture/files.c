@@ -214,8 +214,12 @@ static int open_vdso(struct files *files, const struct file *file)
 					  .address = file->map.start,
 					  .size = file->map.end - file->map.start };
 
-	if (is_small_vdso(&file->map))
-		return helper_ask(&files->capture->channel, &request, -1);
+	if (is_small_vdso(&file->map)) {
+		struct sample_source *source = files->capture->source;
+		int fd = source->open_small_vdso ? source->open_small_vdso(source) : -1;
+
+		return fd >= 0 ? fd : helper_ask(&files->capture->channel, &request, -1);
+	}
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): ours is the same as every other */
 	return file_from_memory((const void *)getauxval(AT_SYSINFO_EHDR), request.size);
 }
@@ -304,7 +308,7 @@ struct file *files_map(struct files *files, const struct ringprof_map *map, bool
 		file->code = (struct code){ 0 };
 		file->has_failed = false;
 	}
-	/* This can only be had from a live process. */
+	/* Without the module, this can only be had from a live process. */
 	if (is_small_vdso(map) && !file->named) {
 		int fd = open_vdso(files, file);
 

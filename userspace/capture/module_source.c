@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "capture/module_probe.h"
 #include "capture/rings.h"
+#include "capture/worker.h"
 
 struct module_source {
 	struct sample_source source;
@@ -141,6 +142,16 @@ static void drop_hold(struct sample_source *source, uint64_t hold)
 	open_hold(source, hold, RINGPROF_FILE_DROP, NULL);
 }
 
+static int open_small_vdso(struct sample_source *source)
+{
+	char image[64 << 10];
+	struct ringprof_vdso request = { .buffer = (uintptr_t)image, .size = sizeof(image) };
+
+	if (ioctl(source->fd, RINGPROF_IOC_VDSO, &request))
+		return -errno;
+	return file_from_memory(image, request.size);
+}
+
 static bool name_kernel(struct sample_source *source, uint64_t address,
 			struct kernel_symbol *symbol)
 {
@@ -264,6 +275,7 @@ struct sample_source *module_source_create(const struct source_request *request,
 		.replay = replay,
 		.open_hold = open_hold,
 		.drop_hold = drop_hold,
+		.open_small_vdso = open_small_vdso,
 		.name_kernel = name_kernel,
 		.destroy = destroy,
 	};

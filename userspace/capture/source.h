@@ -72,6 +72,8 @@ struct sample_source {
 	int (*open_hold)(struct sample_source *source, uint64_t hold, enum ringprof_file_action how,
 			 char *path);
 	void (*drop_hold)(struct sample_source *source, uint64_t hold);
+	/* A descriptor for the 32-bit vdso, or a negative errno value. May be NULL. */
+	int (*open_small_vdso)(struct sample_source *source);
 	/* The texts last until the next call. */
 	bool (*name_kernel)(struct sample_source *source, uint64_t address,
 			    struct kernel_symbol *symbol);

@@ -52,7 +52,7 @@ linked_cases() {
 record() {
 	local name=$BATS_FILE_TMPDIR/$1
 	mkdir "$name"
-	ringprof record --buffer 32M --symbols table -o "$name.rprof" "${@:2}" -- \
+	ringprof record --source module --buffer 32M --symbols table -o "$name.rprof" "${@:2}" -- \
 		bash -ec "$(declare -f cases "$1_cases"); $1_cases"
 	ringprof export -f folded "$name.rprof" >"$name.folded"
 	grep -E '^(=|go-runtime;)' "$name.folded" | awk -F';' -v folder="$name" '!/prctl/ {
@@ -171,6 +171,15 @@ expect_some() {
 	expect 32-system_call "$START;system_call(;.+)?"
 	expect 32-signalled "$START;signalled;([^;]+;)+handler;$CHAIN"
 	expect 32-thread "[^;[]+;[^;]+;worker;$CHAIN"
+}
+
+@test "the 32-bit vdso of a program that is gone before the reader looks" {
+	cd "$BATS_TEST_TMPDIR"
+	# shellcheck disable=SC2016
+	ringprof record --source module --symbols table -o gone.rprof -- \
+		sh -c 'until [ -s gone.rprof ]; do sleep 0.1; done
+		kill -STOP $PPID; "$0" 30 vdso; kill -CONT $PPID' "$PROGRAMS/stacks-32"
+	ringprof export -f folded gone.rprof | grep -E "^=vdso;$START;vdso;.*;__vdso_clock_gettime"
 }
 
 @test "stripped Go is whole, and its runtime's stack switches give no junk" {
