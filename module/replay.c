@@ -89,8 +89,8 @@ static u32 replay_command(struct mm_struct *mm, void *to)
 
 static u32 replay_count_maps(struct mm_struct *mm)
 {
-	struct vm_area_struct *vma;
 	VMA_ITERATOR(iterator, mm, 0);
+	struct vm_area_struct *vma;
 	u32 count = 0;
 
 	for_each_vma(iterator, vma)
@@ -101,8 +101,8 @@ static u32 replay_count_maps(struct mm_struct *mm)
 static u32 replay_maps(struct ringprof_session *session, struct mm_struct *mm,
 		       const struct ringprof_record *like, struct ringprof_map *maps, u32 most)
 {
-	struct vm_area_struct *vma;
 	VMA_ITERATOR(iterator, mm, 0);
+	struct vm_area_struct *vma;
 	u32 count = 0;
 
 	for_each_vma(iterator, vma) {

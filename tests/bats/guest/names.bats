@@ -37,7 +37,7 @@ setup_file() {
 	truncate -s 1T lower/zeros # read until a second of CPU time is up
 	[[ ! -d /sys/module/overlay ]] || rmmod overlay
 
-	ringprof record -F 500 -o all.rprof -- bash -c "$(declare -f workload); workload" 3>&-
+	ringprof record --source module -F 500 -o all.rprof -- bash -c "$(declare -f workload); workload" 3>&-
 	touch root/done
 	ringprof export -f folded -o all.folded all.rprof
 }
@@ -105,7 +105,7 @@ expect() {
 	restriction=$(</proc/sys/kernel/kptr_restrict)
 	echo 2 >/proc/sys/kernel/kptr_restrict
 	# shellcheck disable=SC2016
-	ringprof record --symbols table -o table.rprof -- sh -c '
+	ringprof record --source module --symbols table -o table.rprof -- sh -c '
 		for program in bfd stripped stale; do "$PROGRAMS/names-$program"; done
 		(ulimit -t 1 && dd if=lower/zeros of=/dev/null bs=1M) || true'
 	ringprof export -f folded -o table.folded table.rprof

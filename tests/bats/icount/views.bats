@@ -6,8 +6,8 @@ load ../host/views
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	ringprof record -F 10000 -- "$PROGRAMS/stages" 900
-	ringprof record -F 14000 -- "$PROGRAMS/stages-slower" 900
+	ringprof record --source module -F 10000 -- "$PROGRAMS/stages" 900
+	ringprof record --source module -F 14000 -- "$PROGRAMS/stages-slower" 900
 }
 
 @test "diff marks the function that a rebuild made 20% slower, and no other, across rates" {
