@@ -211,12 +211,10 @@ static bool set_up(struct module_source *module, const struct source_request *re
 		[UNWIND_NONE] = RINGPROF_UNWIND_NONE,
 	};
 	const struct record_options *options = request->options;
-	VEC(uint64_t) cpus = { 0 };
+	uint64_t cpus[PROFILE_MAX_CPUS / 64 + 1] = { 0 };
 
-	vec_for_each(cpu, &options->cpus) {
-		vec_extend(&cpus, *cpu / 64 + 1);
-		cpus.items[*cpu / 64] |= UINT64_C(1) << *cpu % 64;
-	}
+	vec_for_each(cpu, &options->cpus)
+		cpus[*cpu / 64] |= UINT64_C(1) << *cpu % 64;
 
 	struct ringprof_config config = {
 		.abi_version = RINGPROF_ABI_VERSION,
@@ -227,16 +225,14 @@ static bool set_up(struct module_source *module, const struct source_request *re
 		.stack_size = options->stack_size ? options->stack_size : RECORD_DEFAULT_STACK_SIZE,
 		.ring_size = request->ring_size,
 		.cgroup_fd = request->cgroup_fd,
-		.cpu_mask_size = (uint32_t)(cpus.count * sizeof(uint64_t)),
-		.cpu_mask = (uintptr_t)cpus.items,
+		.cpu_mask_size = options->cpus.count ? sizeof(cpus) : 0,
+		.cpu_mask = (uintptr_t)cpus,
 	};
 	bool done = !ioctl(module->source.fd, RINGPROF_IOC_SETUP, &config);
 
 	module->rings.size = config.ring_size;
 	module->rings.max_record = config.max_record;
-	done = (done && map_rings(module)) || explain_setup(request, error);
-	vec_free(&cpus);
-	return done;
+	return (done && map_rings(module)) || explain_setup(request, error);
 }
 
 static bool track(int fd, const struct number_list *pids, struct error *error)
