@@ -66,8 +66,15 @@ static enum module_state explain_refusal(int cause, struct error *error)
 				    "CAP_PERFMON and CAP_SYS_PTRACE, outside any user namespace.");
 		return MODULE_DENIED;
 	case EPERM:
-		error_set(error, "cannot open " RINGPROF_DEVICE ": refused by kernel lockdown, "
-				 "or by a container's device rules");
+		/* Device rules refuse a mere look as well; lockdown refuses only the open. */
+		if (access(RINGPROF_DEVICE, R_OK | W_OK) && errno == EPERM) {
+			error_set(error, "cannot open " RINGPROF_DEVICE
+					 ": this container's device rules forbid it");
+			error_advise(error,
+				     "Run ringprof on the host, or give the container the device.");
+			return MODULE_DENIED;
+		}
+		error_set(error, "cannot open " RINGPROF_DEVICE ": refused by kernel lockdown");
 		error_advise(error,
 			     "See /sys/kernel/security/lockdown. Boot with lockdown=integrity: "
 			     "confidentiality forbids all profiling of the kernel.");

@@ -252,7 +252,8 @@ struct sample_source *module_source_create(const struct source_request *request,
 	struct module_probe probe;
 
 	if (!module_probe(true, &probe, error)) {
-		*unavailable = probe.state != MODULE_BUSY;
+		/* Lockdown is the owner's decision, and not one to find a way around. */
+		*unavailable = probe.state != MODULE_BUSY && probe.state != MODULE_LOCKED_DOWN;
 		return NULL;
 	}
 
