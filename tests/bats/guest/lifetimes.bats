@@ -40,7 +40,7 @@ setup_file() {
 	start_waiting ./early leader_exits early 60 await
 	rm early
 	export -f come_and_go
-	record all -a -- bash -c come_and_go
+	record all --buffer 32M -a -- bash -c come_and_go
 	wait "$waiter"
 }
 
@@ -104,7 +104,8 @@ setup() {
 @test "many more binaries than descriptors are all named" {
 	(
 		ulimit -n 256
-		record many -- ./work-a many many 2 ./work-a.so 400
+		# Under emulation the reader falls seconds behind while it opens so many files.
+		record many --buffer 64M -- ./work-a many many 2 ./work-a.so 400
 	)
 	expect_stacks many many "$MAIN;many;run_plugin;outer;hot_a"
 	(($(ringprof report --by module --limit 0 many.rprof | grep -c 'copy-.*\.so') > 300))

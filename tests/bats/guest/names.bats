@@ -37,7 +37,8 @@ setup_file() {
 	truncate -s 1T lower/zeros # read until a second of CPU time is up
 	[[ ! -d /sys/module/overlay ]] || rmmod overlay
 
-	ringprof record --source module -F 500 -o all.rprof -- bash -c "$(declare -f workload); workload" 3>&-
+	ringprof record --source module --buffer 32M -F 500 -o all.rprof -- \
+		bash -c "$(declare -f workload); workload" 3>&-
 	touch root/done
 	ringprof export -f folded -o all.folded all.rprof
 }
