@@ -6,6 +6,15 @@
 
 /* An event of this kind gives the counter in its field "name" the value in its field "value". */
 #define KIND_COUNTER "counter"
+#define KIND_OFF_CPU "off-cpu"
+#define KIND_SYSCALL "syscall"
+#define KIND_MARKER "marker"
+#define KIND_SPAN "span"
+#define KIND_STALL "stall"
+#define KIND_CALL "call"
+
+/* The state of an off-cpu event that is no single wait, but the sum of some short ones. */
+#define STATE_SHORT "short"
 
 /* "-2", "0xff", "nginx (412)" for a thread, "main;serve;write" for a stack; free() it. */
 char *field_text(const struct profile *profile, const struct field *field);
