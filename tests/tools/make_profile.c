@@ -14,7 +14,7 @@
  *	pid=7 cpu=1 [truncated];read|module=/lib/libc.so.6;vfs_read_[k] 5
  *	kind=off-cpu weight=20ms field=state:sleep main;?|address=0x1234 2
  *
- * A frame is a name, perhaps ending in _[k], _[j] or _[i], or ? for none. After it may come
+ * A frame is a name, perhaps ending in _[k], _[j], _[l] or _[i], or ? for none. Then may come
  * |module=PATH, |at=FILE:LINE, |address=NUMBER and |offset=NUMBER. The stack - has no frames.
  * Each event starts when the one before it ends, unless time= says otherwise.
  */
@@ -195,8 +195,8 @@ static void take_frame(char *text, struct frame_key *key)
 {
 	char *name = strsep(&text, "|");
 	bool inlined = take_suffix(name, "_[i]"), kernel = take_suffix(name, "_[k]");
-	bool jit = take_suffix(name, "_[j]");
-	const char *path = kernel ? "[kernel]" : jit ? "[jit]" : get("module");
+	bool jit = take_suffix(name, "_[j]"), label = take_suffix(name, "_[l]");
+	const char *path = kernel ? "[kernel]" : jit ? "[jit]" : label ? "[label]" : get("module");
 	struct source source = { .function = add_string(name) };
 
 	while (text) {
@@ -225,8 +225,8 @@ static void take_frame(char *text, struct frame_key *key)
 	struct module module = { .path = add_string(path), .kind = MODULE_KERNEL };
 
 	if (!kernel) {
-		module.kind = jit ? MODULE_JIT : MODULE_ELF;
-		module.build_id = add_string(jit ? "" : get("build-id"));
+		module.kind = jit ? MODULE_JIT : label ? MODULE_LABEL : MODULE_ELF;
+		module.build_id = add_string(jit || label ? "" : get("build-id"));
 	}
 	key->module = profile_add_module(&profile, module);
 }

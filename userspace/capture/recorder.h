@@ -12,6 +12,9 @@ struct recorder_status {
 	uint64_t bytes;
 	size_t unnamed; /* addresses that wait for their names */
 	size_t live_processes;
+	uint64_t dump_requests; /* calls of ringprof_dump() so far */
+	/* The longest gap in heartbeats that ended since the last poll, or is still open. */
+	uint64_t heartbeat_silence;
 	bool is_replaying; /* the running processes are not all known yet: poll again at once */
 };
 

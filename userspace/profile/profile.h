@@ -30,6 +30,7 @@ enum module_kind {
 	MODULE_UNREAD, /* a file that could not be read: the offset in it */
 	MODULE_JIT,    /* memory without a file: the run-time address */
 	MODULE_KERNEL, /* the kernel, a kernel module or BPF: the run-time address */
+	MODULE_LABEL,  /* no code, but a name that a program gave to a scope: 0 */
 	MODULE_KIND_COUNT
 };
 
@@ -168,6 +169,7 @@ enum tally {
 	TALLY_LOST_READER,
 	TALLY_LOST_RECORDS, /* map and task records */
 	TALLY_LOST_FILES,   /* files that could not be handed over */
+	TALLY_LOST_PROGRAM, /* markers and calls for which a program had no room */
 	TALLY_COUNT
 };
 

@@ -41,6 +41,8 @@ const struct explanation tally_explanations[TALLY_COUNT] = {
 				 "record with a larger --buffer" },
 	[TALLY_LOST_FILES] = { "files", "mapped files that could not be held for the reader",
 			       NULL },
+	[TALLY_LOST_PROGRAM] = { "program", "markers and calls that a program had no room for",
+				 "record with a larger --buffer, or choose fewer of them" },
 };
 
 void summary_add(struct summary *summary, const struct profile *profile)

@@ -101,7 +101,10 @@ static void add_frame(struct builder *builder, uint32_t id)
 
 	run->kernel = module->kind == MODULE_KERNEL;
 	run->first = (uint32_t)view->frame_entries.count;
-	entry.code = run->kernel ? CODE_KERNEL : module->kind == MODULE_JIT ? CODE_JIT : CODE_USER;
+	entry.code = run->kernel		  ? CODE_KERNEL :
+		     module->kind == MODULE_JIT	  ? CODE_JIT :
+		     module->kind == MODULE_LABEL ? CODE_LABEL :
+						    CODE_USER;
 	for (size_t left = frame->source_count ? frame->source_count : 1; left--;) {
 		struct source source = { 0 };
 
@@ -328,6 +331,8 @@ const char *entry_suffix(const struct entry *entry)
 {
 	if (entry->code == CODE_KERNEL)
 		return "_[k]";
+	if (entry->code == CODE_LABEL)
+		return "_[l]";
 	return entry->inlined ? "_[i]" : entry->code == CODE_JIT ? "_[j]" : "";
 }
 
