@@ -37,6 +37,16 @@ struct record_options {
 	uint32_t buffer_size; /* 0 for the default */
 	bool tables_only;     /* no lines and no inlined functions */
 	bool is_private;      /* no command lines, host name or directory names */
+
+	/* Times are nanoseconds, and 0 turns each off. */
+	uint64_t last;	       /* keep this much in memory, and write it on request */
+	uint64_t stall;	       /* a heartbeat or system call this slow is such a request */
+	uint64_t rotate;       /* start a new file this often */
+	uint32_t keep;	       /* delete all but this many of those files */
+	const char *on_rotate; /* a shell command to give each to, or NULL */
+	bool paused;	       /* at the start */
+	char *tags;	       /* as in struct origin, or NULL */
+	const char *host;      /* replaces the machine's name, unless NULL */
 };
 
 static inline bool options_cover_cpu(const struct record_options *options, uint32_t cpu)

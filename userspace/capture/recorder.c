@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "capture/samples.h"
 #include "capture/warm_up.h"
+#include "profile/fields.h"
 
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
 #define SWEEP_INTERVAL (200 * NS_PER_MS)
@@ -40,6 +41,12 @@ struct recorder {
 	uint32_t replay_from;  /* the next id to ask for, or 0 */
 	bool has_replayed;     /* since the last drain */
 	struct summary summary;
+
+	bool is_paused;
+	uint64_t paused_at;
+	struct recorder_mark segment;
+	size_t events_reviewed;
+	uint64_t longest_syscall;
 };
 
 static void take(struct record_sink *sink, unsigned int cpu, const struct ringprof_record *record)
@@ -88,12 +95,16 @@ static void begin_segment(struct recorder *recorder)
 	profile_init(profile);
 	uname(&system);
 
+	const char *host = options->host       ? options->host :
+			   options->is_private ? "" :
+						 system.nodename;
 	struct origin origin = {
-		.host = options->is_private ? 0 : profile_add_string(profile, system.nodename),
+		.host = profile_add_string(profile, host),
 		.kernel = profile_add_string(profile, system.release),
 		.source = profile_add_string(profile, capture->source->name),
 		.recorder = profile_add_string(profile, RINGPROF_VERSION),
 		.command = options->is_private ? 0 : add_command(profile, options->command),
+		.tags = profile_add_string(profile, options->tags ? options->tags : ""),
 		.cpus = (uint32_t)get_nprocs_conf(),
 		.frequency = options->frequency,
 	};
@@ -172,7 +183,8 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 		drain(recorder);
 	while (recorder->has_replayed);
 	warm_up(&recorder->samples);
-	if (!capture->source->start(capture->source, error))
+	recorder->is_paused = capture->options->paused;
+	if (!recorder->is_paused && !capture->source->start(capture->source, error))
 		return false;
 	capture->now = recorder->began = capture->source->now(capture->source);
 	capture->profile.spans.items[0].start = capture->now + capture->epoch;
@@ -198,6 +210,29 @@ static void tell_warnings(struct recorder *recorder)
 					      profile->warnings.items[recorder->warnings_told++]));
 }
 
+/* Counters, logs and programs' buffers know nothing of pauses, so what they add then goes here. */
+static void review_new_events(struct recorder *recorder)
+{
+	struct capture *capture = &recorder->capture;
+	struct profile *profile = &capture->profile;
+	size_t kept = recorder->events_reviewed;
+
+	if (!recorder->is_paused && !capture->options->stall)
+		kept = profile->events.count;
+	for (size_t i = kept; i < profile->events.count; i++) {
+		const struct event *event = &profile->events.items[i];
+
+		if (recorder->is_paused && event->time > recorder->paused_at + capture->epoch)
+			continue;
+		if (event->weight > recorder->longest_syscall &&
+		    event->weight >= capture->options->stall &&
+		    !strcmp(event_kind_name(profile, event), KIND_SYSCALL))
+			recorder->longest_syscall = event->weight;
+		profile->events.items[kept++] = *event;
+	}
+	recorder->events_reviewed = profile->events.count = kept;
+}
+
 static bool flush(struct recorder *recorder, bool end_segment, struct error *error)
 {
 	struct profile *profile = &recorder->capture.profile;
@@ -205,6 +240,8 @@ static bool flush(struct recorder *recorder, bool end_segment, struct error *err
 	if (end_segment)
 		tasks_end_segment(&recorder->tasks);
 	tell_warnings(recorder);
+	review_new_events(recorder);
+	recorder->events_reviewed = 0;
 	summary_add(&recorder->summary, profile);
 	recorder->flushed_at = recorder->capture.now;
 	return end_segment ? profile_writer_finish(recorder->writer, profile, error) :
@@ -244,27 +281,42 @@ static void sweep(struct recorder *recorder)
 	files_sweep(&recorder->files);
 }
 
-static void extend_span(struct capture *capture)
+static void extend_span(struct recorder *recorder)
 {
-	capture->profile.spans.items[0].end = capture->now + capture->epoch;
+	struct capture *capture = &recorder->capture;
+
+	if (!recorder->is_paused)
+		capture->profile.spans.items[capture->profile.spans.count - 1].end =
+			capture->now + capture->epoch;
+}
+
+bool recorder_next_segment(struct recorder *recorder, struct error *error)
+{
+	struct profile *profile = &recorder->capture.profile;
+
+	if (!flush(recorder, true, error))
+		return false;
+	recorder->segment.bytes = profile_writer_size(recorder->writer);
+	recorder->segment.recorded += profile_duration(profile);
+	profile_deinit(profile);
+	begin_segment(recorder);
+	return true;
 }
 
 bool recorder_poll(struct recorder *recorder, struct error *error)
 {
 	struct capture *capture = &recorder->capture;
 
-	if (segment_should_end(recorder)) {
-		if (!flush(recorder, true, error))
-			return false;
-		profile_deinit(&capture->profile);
-		begin_segment(recorder);
-	}
+	recorder->longest_syscall = 0;
+	if (segment_should_end(recorder) && !recorder_next_segment(recorder, error))
+		return false;
 	drain(recorder);
-	extend_span(capture);
+	extend_span(recorder);
 	samples_retry(&recorder->samples, false);
 	if (capture->now - recorder->swept_at >= SWEEP_INTERVAL)
 		sweep(recorder);
 	namer_exchange(recorder->namer, 0);
+	review_new_events(recorder);
 	return capture->now - recorder->flushed_at < FLUSH_INTERVAL ||
 	       flush(recorder, false, error);
 }
@@ -275,7 +327,50 @@ void recorder_stop(struct recorder *recorder)
 
 	capture->source->stop(capture->source);
 	drain(recorder);
-	extend_span(capture);
+	extend_span(recorder);
+}
+
+void recorder_pause(struct recorder *recorder)
+{
+	struct capture *capture = &recorder->capture;
+
+	if (recorder->is_paused)
+		return;
+	capture->source->stop(capture->source);
+	drain(recorder);
+	extend_span(recorder);
+	recorder->is_paused = true;
+	recorder->paused_at = capture->now;
+}
+
+bool recorder_resume(struct recorder *recorder, struct error *error)
+{
+	struct capture *capture = &recorder->capture;
+
+	if (!recorder->is_paused)
+		return true;
+	drain(recorder);
+	review_new_events(recorder);
+
+	uint64_t start = capture->now + capture->epoch;
+	struct span *last = &capture->profile.spans.items[capture->profile.spans.count - 1];
+
+	if (!capture->source->start(capture->source, error))
+		return false;
+	recorder->is_paused = false;
+	if (last->start == last->end)
+		last->start = last->end = start;
+	else
+		vec_push(&capture->profile.spans, (struct span){ start, start, capture->origin });
+	return true;
+}
+
+size_t recorder_enable(struct recorder *recorder, const char *glob, bool on)
+{
+	size_t matches = 0;
+
+	(void)recorder, (void)glob, (void)on;
+	return matches;
 }
 
 bool recorder_settle(struct recorder *recorder, int wait_ms)
@@ -302,7 +397,12 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 	return (struct recorder_status){
 		.summary = recorder->summary,
 		.elapsed = recorder->capture.now - recorder->began,
+		.recorded =
+			recorder->segment.recorded + profile_duration(&recorder->capture.profile),
 		.bytes = profile_writer_size(recorder->writer),
+		.segment = recorder->segment,
+		.longest_syscall = recorder->longest_syscall,
+		.is_paused = recorder->is_paused,
 		.unnamed = namer_unanswered(recorder->namer),
 		.live_processes = recorder->tasks.alive,
 		.is_replaying = recorder->has_replayed,

@@ -6,10 +6,20 @@
 #include "profile/summary.h"
 #include "profile/writer.h"
 
+/* A point in a recording. */
+struct recorder_mark {
+	uint64_t bytes;	   /* written before it */
+	uint64_t recorded; /* nanoseconds before it, without pauses */
+};
+
 struct recorder_status {
 	struct summary summary; /* of what has been written */
 	uint64_t elapsed;	/* nanoseconds */
+	uint64_t recorded;	/* the same, without pauses */
 	uint64_t bytes;
+	struct recorder_mark segment; /* where the open one begins */
+	uint64_t longest_syscall;     /* of those that the last poll brought, with options->stall */
+	bool is_paused;
 	size_t unnamed; /* addresses that wait for their names */
 	size_t live_processes;
 	uint64_t dump_requests; /* calls of ringprof_dump() so far */
@@ -33,6 +43,14 @@ bool recorder_start(struct recorder *recorder, struct error *error);
 bool recorder_start_naming(struct recorder *recorder, int niceness, struct error *error);
 /* Call this about ten times a second, and whenever the source's descriptor is readable. */
 bool recorder_poll(struct recorder *recorder, struct error *error);
+
+/* Nothing that happens between these two is recorded. Each may be repeated. */
+void recorder_pause(struct recorder *recorder);
+bool recorder_resume(struct recorder *recorder, struct error *error);
+/* Turns the events and markers that match on or off, and returns how many did. */
+size_t recorder_enable(struct recorder *recorder, const char *glob, bool on);
+/* Ends the open segment. Call it only straight after recorder_settle() has returned true. */
+bool recorder_next_segment(struct recorder *recorder, struct error *error);
 
 /* To end: stop; settle until that returns true, or until the user will not wait; finish. */
 void recorder_stop(struct recorder *recorder);

@@ -67,6 +67,12 @@ void profile_writer_destroy(struct profile_writer *writer)
 	free(writer);
 }
 
+void profile_writer_redirect(struct profile_writer *writer, int fd, const char *name)
+{
+	writer->fd = fd;
+	writer->name = name;
+}
+
 uint64_t profile_writer_size(const struct profile_writer *writer)
 {
 	return writer->size;

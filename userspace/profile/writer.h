@@ -10,6 +10,8 @@ struct profile_writer;
 /* The descriptor stays the caller's. The name is for messages. */
 struct profile_writer *profile_writer_create(int fd, const char *name);
 void profile_writer_destroy(struct profile_writer *writer);
+/* Between two segments: the next goes to another file. The size counts on. */
+void profile_writer_redirect(struct profile_writer *writer, int fd, const char *name);
 
 /*
  * Writes what the profile has gained since the last flush, and takes its events and tallies out of
