@@ -7,12 +7,28 @@ note() {
 	echo "$*" >>"$LOGS/results"
 }
 
+# explain NAME <OUTPUT: keeps its start, where bats names the failed line, and its end.
+explain() {
+	local text
+	text=$(cut -c -200 | awk '{ line[NR] = $0 }
+		END { for (i = 1; i <= NR; i++) if (i <= 5 || i > NR - 20) print line[i] }')
+	printf '%s\n' "--- $1" ${text:+"$text"} >>"$LOGS/explanations"
+}
+
+# fail_suite NAME WHY LOG
+fail_suite() {
+	note "FAILED $1: $2"
+	tail -n 25 "$3" | explain "$1: $2"
+}
+
 # tap_score NAME LOG STATUS: a suite fails if it dies, whatever its tests said before.
 tap_score() {
-	local name=$1 log=$2 status=$3 line planned=0 ran=0 failed=0
+	local name=$1 log=$2 status=$3 line number=0 planned=0 ran=0 failed=0
 	local plan='^1\.\.([0-9]+)' skip='^ok .*# *(skip|SKIP)'
 
+	# shellcheck disable=SC2094 # the log is only read
 	while IFS= read -r line; do
+		number=$((number + 1))
 		if [[ $line =~ $plan ]]; then
 			planned=$((planned + BASH_REMATCH[1]))
 			continue
@@ -22,6 +38,7 @@ tap_score() {
 			note "PASSED $name: $line"
 		elif [[ $line == "not ok "* ]]; then
 			note "FAILED $name: $line"
+			sed -En "1,$number d; /^(not )?ok /q; p" "$log" | explain "$name: $line"
 			failed=$((failed + 1))
 		else
 			continue
@@ -30,11 +47,11 @@ tap_score() {
 	done <"$log"
 
 	if ((planned == 0)); then
-		note "FAILED $name: planned no tests (exit status $status)"
+		fail_suite "$name" "planned no tests (exit status $status)" "$log"
 	elif ((ran != planned)); then
-		note "FAILED $name: ran $ran of $planned tests (exit status $status)"
+		fail_suite "$name" "ran $ran of $planned tests (exit status $status)" "$log"
 	elif ((status != 0 && failed == 0)); then
-		note "FAILED $name: exit status $status"
+		fail_suite "$name" "exit status $status" "$log"
 	fi
 }
 
@@ -63,12 +80,14 @@ tap_command() {
 	elif ((status == 0)); then
 		note "PASSED $1"
 	else
-		note "FAILED $1: exit status $status"
+		fail_suite "$1" "exit status $status" "$log"
 	fi
 }
 
+# Repeats what failed tests printed, since a CI service may keep only the end of a log.
 tap_summary() {
 	echo
+	[[ ! -e $LOGS/explanations ]] || tail -n 150 "$LOGS/explanations"
 	awk '{ count[$1]++ } $1 != "PASSED" { print }
 		END {
 			printf "%d passed, %d failed, %d skipped\n",

@@ -29,6 +29,14 @@ score() {
 	done
 }
 
+@test "runner: the summary repeats the start and the end of what failed, and nothing that passed" {
+	run score 'printf "1..3\nok 1 a\n# fine\nnot ok 2 b\n"; seq -f "# %g" 100; echo ok 3 c; exit 1'
+	[ "$(grep '^# ' <<<"$output" | tr -d '#' | xargs)" = "$(echo {1..5} {81..100})" ]
+
+	run score 'printf "1..2\nok 1 a\nSegmentation fault\n"; exit 139'
+	[ "${lines[-3]}" = "Segmentation fault" ]
+}
+
 @test "lint: an include that points up or sideways is reported" {
 	mkdir "$BATS_TEST_TMPDIR/report"
 	cd "$BATS_TEST_TMPDIR"
