@@ -8,6 +8,9 @@ load ../work
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	work=$PROGRAMS/work-a
+	# On the debug kernel the governor lowers the rate, and system calls take most of the time.
+	ms=60
+	[[ $KERNEL != debug ]] || ms=400
 }
 
 teardown() {
@@ -21,14 +24,14 @@ start_bystander() {
 
 @test "a command is recorded with its descendants, orphans too, and nothing else" {
 	start_bystander
-	record own -- sh -c "$work orphan orphan 60 | cat"
+	record own -- sh -c "$work orphan orphan $ms | cat"
 	expect_stacks own orphan "$MAIN;orphan;outer;hot_a"
 	[[ $(samples own '^(=bystander|k|ringprof-)') == 0 ]]
 }
 
 @test "-p records a running process and its child, nothing else, and ends with them" {
 	start_bystander
-	start_waiting sh -c "$work await target 60; true"
+	start_waiting sh -c "$work await target $ms; true"
 	ringprof record --source module --symbols table -o pid.rprof -p "$waiter" 3>&- &
 	wait_for_file pid.rprof
 	echo >go
@@ -39,7 +42,9 @@ start_bystander() {
 }
 
 @test "-C records its CPU and no other" {
-	record cpu -a -C 1 -- sh -c "$work on_cpu0 zero 60; $work on_cpu1 one 60"
+	# The reader samples itself too, and stacks are shortened once it is far enough behind.
+	record cpu -a -C 1 -F 500 --buffer 32M \
+		-- sh -c "$work on_cpu0 zero $ms; $work on_cpu1 one $((2 * ms))"
 	expect_stacks cpu one "$MAIN;on_cpu1;outer;hot_a"
 	[[ $(samples cpu '^=zero') == 0 ]]
 	[[ $(ringprof script -F cpu cpu.rprof | sort -u | tr -d ' \n') == '[001]' ]]
@@ -47,9 +52,9 @@ start_bystander() {
 
 @test "--cgroup records its subtree, also what moves in after exec, and nothing else" {
 	mkdir -p /sys/fs/cgroup/shop/cart
-	start_waiting "$work" await inside 60
+	start_waiting "$work" await inside "$ms"
 	record cgroup --cgroup /shop -- sh -c "echo $waiter >/sys/fs/cgroup/shop/cart/cgroup.procs
-		echo >go; $work spin outside 60; while grep -q . /sys/fs/cgroup/shop/cart/cgroup.procs; do sleep 0.1; done"
+		echo >go; $work spin outside $ms; while grep -q . /sys/fs/cgroup/shop/cart/cgroup.procs; do sleep 0.1; done"
 	rmdir /sys/fs/cgroup/shop{/cart,}
 	expect_stacks cgroup inside "$MAIN;await;outer;hot_a"
 	[[ $(samples cgroup '^(=inside|between|work-a);') == $(samples cgroup .) ]]
@@ -57,19 +62,19 @@ start_bystander() {
 }
 
 @test "--unwind fp gives the whole stack of a program with frame pointers" {
-	record fp --unwind fp -- "$PROGRAMS/work-fp" spin fp 60
+	record fp --unwind fp -- "$PROGRAMS/work-fp" spin fp "$ms"
 	expect_stacks fp fp "$MAIN;spin;outer;hot"
 }
 
 @test "--unwind none gives kernel stacks only" {
-	record none --unwind none -- "$work" spin none 60
+	record none --unwind none -- "$work" spin none "$ms"
 	(($(samples none '^=none') >= 20 && $(samples none '_\[k\]') > 0))
 	[[ $(field none user_stacks) == 0 && $(samples none hot_a) == 0 ]]
 }
 
 @test "in a pid namespace, pids are those that the recorder sees" {
 	unshare -pf --mount-proc ringprof record --source module --symbols table -o inner.rprof \
-		-- sh -c "echo \$\$ >pid; exec $work spin inner 60"
+		-- sh -c "echo \$\$ >pid; exec $work spin inner $ms"
 	[[ $(ringprof script -F pid --comm =inner inner.rprof | sort -u | tr -d ' \n') == "$(<pid)" ]]
 }
 

@@ -36,15 +36,24 @@ static long now_us(clockid_t clock)
 	return time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
+/*
+ * A guest's CPU can stand still for longer than all the work, and the thread is charged for that.
+ * So no turn counts for more than a millisecond, which is twice what it takes there.
+ */
 FRAME void HOT(const char *name, long length)
 {
-	long until = now_us(CLOCK_THREAD_CPUTIME_ID) + length * 1000;
+	long last = now_us(CLOCK_THREAD_CPUTIME_ID);
 
-	while (now_us(CLOCK_THREAD_CPUTIME_ID) < until) {
+	for (long left = length * 1000; left > 0;) {
 		prctl(PR_SET_NAME, name);
 		for (long turn = 0; turn < 200000; turn++)
 			__asm__ volatile("");
 		prctl(PR_SET_NAME, "between");
+
+		long now = now_us(CLOCK_THREAD_CPUTIME_ID);
+
+		left -= now - last < 1000 ? now - last : 1000;
+		last = now;
 	}
 }
 
