@@ -16,20 +16,28 @@ static bool refuse(const struct destination *destination, struct error *error)
 	return error_advise(error, "Name a file in a directory that you can write to, with -o.");
 }
 
-static bool give_to_sudo_user(int fd)
+uint32_t destination_owner(void)
 {
-	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
-	uint64_t uid, gid;
+	const char *user = getenv("SUDO_UID");
+	uint64_t uid;
 
-	if (geteuid() || !user || !parse_number(user, &uid))
-		return true;
-	if (!group || !parse_number(group, &gid))
-		gid = (gid_t)-1;
-	return !fchown(fd, (uid_t)uid, (gid_t)gid);
+	return !geteuid() && user && parse_number(user, &uid) ? (uint32_t)uid : geteuid();
 }
 
-/* Such as a pipe, /dev/null, or /dev/stdout wherever that leads. */
-static bool is_written_in_place(const char *path)
+void destination_give_to_owner(int fd, const char *path)
+{
+	const char *group = getenv("SUDO_GID");
+	uint64_t gid;
+
+	if (destination_owner() == geteuid())
+		return;
+	if (!group || !parse_number(group, &gid))
+		gid = (gid_t)-1;
+	if (fchown(fd, destination_owner(), (gid_t)gid))
+		warning_print("%s will belong to root: %s", path, strerror(errno));
+}
+
+bool destination_is_written_in_place(const char *path)
 {
 	struct stat status;
 
@@ -45,15 +53,15 @@ bool destination_prepare(struct destination *destination, const char *path, stru
 	if (!strcmp(path, "-")) {
 		destination->name = "standard output";
 		destination->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	} else if (is_written_in_place(path)) {
+	} else if (destination_is_written_in_place(path)) {
 		destination->fd = open(path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);
 	} else {
 		int directory = (int)(text_basename(path) - path);
 
 		destination->temporary = alloc_printf("%.*s.ringprof-XXXXXX", directory, path);
 		destination->fd = mkostemp(destination->temporary, O_CLOEXEC);
-		if (destination->fd >= 0 && !give_to_sudo_user(destination->fd))
-			warning_print("%s will belong to root: %s", path, strerror(errno));
+		if (destination->fd >= 0)
+			destination_give_to_owner(destination->fd, path);
 	}
 	if (destination->fd < 0)
 		return refuse(destination, error);

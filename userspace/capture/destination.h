@@ -2,6 +2,8 @@
 /* The file that a recording goes to. The previous one is untouched until the commit. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 
 struct destination {
@@ -16,3 +18,10 @@ bool destination_commit(struct destination *destination, struct error *error);
 /* Some filesystems report a failed write only now. */
 bool destination_close(struct destination *destination, struct error *error);
 void destination_deinit(struct destination *destination);
+
+/* The user who ran sudo, or else this one. */
+uint32_t destination_owner(void);
+/* Warns if it cannot. */
+void destination_give_to_owner(int fd, const char *path);
+/* Such as a pipe, /dev/null, or /dev/stdout wherever that leads. */
+bool destination_is_written_in_place(const char *path);

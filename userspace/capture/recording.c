@@ -11,8 +11,8 @@
 
 #include "base/clock.h"
 #include "capture/child.h"
-#include "capture/destination.h"
 #include "capture/privilege.h"
+#include "capture/steering.h"
 
 enum {
 	POLL_MS = 100,
@@ -28,11 +28,12 @@ struct recording {
 	int interruptions, last_signal;
 	bool timed_out;
 
-	struct destination destination;
+	struct storage storage;
+	struct steering steering;
+	bool is_asked; /* the steering has work */
 	struct child child;
 	struct helper helper;
 	struct sample_source *source;
-	struct profile_writer *writer;
 	struct recorder *recorder;
 };
 
@@ -45,6 +46,7 @@ static int catch_signals(sigset_t *before)
 	sigaddset(&caught, SIGINT);
 	sigaddset(&caught, SIGTERM);
 	sigaddset(&caught, SIGCHLD);
+	sigaddset(&caught, SIGUSR2);
 	if (signal(SIGHUP, SIG_IGN) != SIG_IGN) { /* as it is under nohup */
 		signal(SIGHUP, SIG_DFL);
 		sigaddset(&caught, SIGHUP);
@@ -59,17 +61,27 @@ static int catch_signals(sigset_t *before)
 	return fd;
 }
 
-/* Sleeps until a signal comes, `fd` is readable, or the time is over. */
+/* Sleeps until a signal comes or the time is over; given `fd`, also until that or ctl has work. */
 static void wait_for(struct recording *recording, int fd, int wait_ms)
 {
-	struct pollfd events[] = { { recording->signals, POLLIN, 0 }, { fd, POLLIN, 0 } };
+	struct pollfd events[] = { { recording->signals, POLLIN, 0 },
+				   { fd, POLLIN, 0 },
+				   { fd < 0 ? -1 : recording->steering.control.fd, POLLIN, 0 } };
 	struct signalfd_siginfo received;
 
-	if (poll(events, ARRAY_SIZE(events), wait_ms) <= 0 || !events[0].revents)
-		return;
-	while (read(recording->signals, &received, sizeof(received)) == sizeof(received)) {
+	poll(events, ARRAY_SIZE(events), wait_ms);
+	recording->is_asked = events[2].revents;
+	while (events[0].revents &&
+	       read(recording->signals, &received, sizeof(received)) == sizeof(received)) {
 		if (received.ssi_signo == SIGCHLD) {
 			child_has_ended(&recording->child);
+			continue;
+		}
+		if (received.ssi_signo == SIGUSR2) {
+			if (!storage_request(&recording->storage, "SIGUSR2"))
+				recording->observer->warn(
+					recording->observer->context,
+					"SIGUSR2 does nothing without --last or --rotate");
 			continue;
 		}
 		recording->interruptions++;
@@ -90,13 +102,27 @@ static void raise_file_limit(void)
 	}
 }
 
+static void tell_of_file(void *context, const char *path, const char *cause,
+			 const struct error *error)
+{
+	struct recording *recording = context;
+	const struct recording_observer *observer = recording->observer;
+
+	steering_tell_of_file(&recording->steering, path, error);
+	if (!path)
+		error_print(error);
+	else if (cause && observer->dumped)
+		observer->dumped(observer->context, path, cause);
+}
+
 /* The command is forked first, so that it inherits nothing that is changed or opened later. */
 static bool begin(struct recording *recording, const sigset_t *mask, struct error *error)
 {
 	const struct record_options *options = recording->options;
 	int niceness = getpriority(PRIO_PROCESS, 0);
 
-	if (!destination_prepare(&recording->destination, options->output, error) ||
+	if (!storage_init(&recording->storage, options, mask,
+			  (struct storage_observer){ tell_of_file, recording }, error) ||
 	    !child_prepare(&recording->child, options, mask, error))
 		return false;
 	raise_file_limit();
@@ -110,15 +136,14 @@ static bool begin(struct recording *recording, const sigset_t *mask, struct erro
 		source_create(options, (uint32_t)recording->child.pid, &recording->helper, error);
 	if (!recording->source)
 		return false;
-	recording->writer =
-		profile_writer_create(recording->destination.fd, recording->destination.name);
-	recording->recorder =
-		recorder_create(options, recording->source, &recording->helper, recording->writer,
-				recording->observer->warn, recording->observer->context);
+	recording->recorder = recorder_create(options, recording->source, &recording->helper,
+					      recording->storage.writer, recording->observer->warn,
+					      recording->observer->context);
 
 	return recorder_start(recording->recorder, error) &&
+	       control_init(&recording->steering.control, error) &&
 	       child_release(&recording->child, error) &&
-	       destination_commit(&recording->destination, error) && privilege_drop(error) &&
+	       storage_commit(&recording->storage, error) && privilege_drop(error) &&
 	       recorder_start_naming(recording->recorder, niceness, error);
 }
 
@@ -149,6 +174,19 @@ static bool targets_have_ended(const struct recording *recording,
 	return options->pids.count;
 }
 
+/* Milliseconds. */
+static int time_to_sleep(const struct recording *recording, const struct recorder_status *status)
+{
+	uint64_t duration = recording->options->duration;
+	uint64_t left = storage_time_left(&recording->storage, status);
+
+	if (status->is_replaying)
+		return 0;
+	if (duration && duration - status->elapsed < left)
+		left = duration - status->elapsed;
+	return left < POLL_MS * NS_PER_MS ? (int)(left / NS_PER_MS) + 1 : POLL_MS;
+}
+
 static bool record(struct recording *recording, struct error *error)
 {
 	uint64_t duration = recording->options->duration;
@@ -158,17 +196,19 @@ static bool record(struct recording *recording, struct error *error)
 			return false;
 
 		struct recorder_status status = recorder_status(recording->recorder);
-		uint64_t wait_ms = status.is_replaying ? 0 : POLL_MS;
 
 		recording->observer->progress(recording->observer->context, &status, false);
 		recording->timed_out = duration && status.elapsed >= duration;
-		if (duration && duration - status.elapsed < wait_ms * NS_PER_MS)
-			wait_ms = (duration - status.elapsed) / NS_PER_MS + 1;
-		if (!recording->timed_out)
-			wait_for(recording, recording->source->fd, (int)wait_ms);
-		if (recording->timed_out || recording->interruptions ||
-		    targets_have_ended(recording, &status))
+		if (recording->timed_out)
 			return true;
+		if (!storage_advance(&recording->storage, recording->recorder, error))
+			return false;
+		wait_for(recording, recording->source->fd, time_to_sleep(recording, &status));
+		if (recording->interruptions || targets_have_ended(recording, &status))
+			return true;
+		if (recording->is_asked)
+			steering_serve(&recording->steering, recording->recorder,
+				       &recording->storage);
 	}
 }
 
@@ -184,8 +224,12 @@ static bool finish(struct recording *recording, struct error *error)
 		recording->observer->progress(recording->observer->context, &status, true);
 		wait_for(recording, -1, 0);
 	}
-	return recorder_finish(recording->recorder, error) &&
-	       destination_close(&recording->destination, error);
+	if (!recorder_finish(recording->recorder, error))
+		return false;
+
+	struct recorder_status status = recorder_status(recording->recorder);
+
+	return storage_finish(&recording->storage, &status, error);
 }
 
 /* After a failure the command runs on unrecorded: its work is not ours to throw away. */
@@ -209,9 +253,9 @@ static void end_capture(struct recording *recording)
 		recorder_destroy(recording->recorder);
 	if (recording->source)
 		recording->source->destroy(recording->source);
-	profile_writer_destroy(recording->writer);
-	destination_deinit(&recording->destination);
+	steering_deinit(&recording->steering);
 	child_deinit(&recording->child);
+	storage_deinit(&recording->storage);
 }
 
 bool recording_run(const struct record_options *options, const struct recording_observer *observer,
@@ -223,6 +267,7 @@ bool recording_run(const struct record_options *options, const struct recording_
 		.observer = observer,
 		.signals = catch_signals(&mask),
 		.child.socket = -1,
+		.steering.control = { .fd = -1, .listener = -1 },
 		.helper = { .socket = -1 },
 	};
 	bool began = begin(&recording, &mask, error), done = began && record(&recording, error);
@@ -234,6 +279,8 @@ bool recording_run(const struct record_options *options, const struct recording_
 			helper_signal_command(&recording.helper, SIGTERM);
 		done = finish(&recording, error);
 		result->status = recorder_status(recording.recorder);
+		result->files = recording.storage.files;
+		memcpy(result->last_path, recording.storage.last_path, sizeof(result->last_path));
 	}
 	end_capture(&recording);
 	if (began && !done && recording.child.pid)

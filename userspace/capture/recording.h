@@ -10,10 +10,14 @@ struct recording_observer {
 	void (*progress)(void *context, const struct recorder_status *status, bool naming);
 	warning_observer *warn;
 	void *context;
+	/* A dump or an early rotation was written. May be NULL. */
+	void (*dumped)(void *context, const char *path, const char *cause);
 };
 
 struct recording_result {
 	struct recorder_status status;
+	unsigned int files; /* with --last or --rotate, as is the next */
+	char last_path[PATH_MAX];
 	int command_status; /* 0 without a command */
 };
 

@@ -8,6 +8,7 @@
 /* Each command's file defines NAME_command. They are listed in this order. */
 #define COMMANDS(X)  \
 	X(record)    \
+	X(ctl)       \
 	X(report)    \
 	X(top)       \
 	X(annotate)  \

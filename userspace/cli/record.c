@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "capture/recording.h"
 #include "cli/command.h"
+#include "cli/record_always.h"
 #include "cli/record_options.h"
 
 #define REDRAW_INTERVAL (250 * NS_PER_MS)
@@ -97,15 +98,25 @@ static void show_warning(void *context, const char *text)
 		warning_print("there are more warnings; 'ringprof info' lists them");
 }
 
-static void show_result(const struct record_options *options, const struct recorder_status *status)
+static void show_dump(void *context, const char *path, const char *cause)
 {
-	const char *file = options->output;
+	erase(context);
+	fprintf(stderr, "ringprof: wrote %s, for %s\n", path, cause);
+}
+
+static void show_result(const struct record_options *options, const struct recording_result *result)
+{
+	const char *file = result->files ? result->last_path : options->output;
 	bool is_plain = !file[strcspn(file, " \t\"$&()*;<>?[\\`|#~!")];
 	const char *quote = is_plain ? "" : "'";
 	char figures[256];
 
-	describe(status, figures, sizeof(figures));
-	if (!strcmp(file, "-"))
+	describe(&result->status, figures, sizeof(figures));
+	if (result->files)
+		fprintf(stderr, "ringprof: %s recorded in all; wrote %u %s %s%s%s\n", figures,
+			result->files, result->files == 1 ? "file," : "files, the last", quote,
+			file, quote);
+	else if (!strcmp(file, "-"))
 		fprintf(stderr, "ringprof: %s\n", figures);
 	else if (!strcmp(file, DEFAULT_PROFILE))
 		fprintf(stderr, "ringprof: %s in %s; next: ringprof report\n", figures, file);
@@ -119,7 +130,7 @@ static int record(const struct record_options *options)
 	const char *terminal = getenv("TERM");
 	struct display display = { .is_terminal = isatty(STDERR_FILENO) &&
 						  (!terminal || strcmp(terminal, "dumb") != 0) };
-	struct recording_observer observer = { show_progress, show_warning, &display };
+	struct recording_observer observer = { show_progress, show_warning, &display, show_dump };
 	struct recording_result result;
 	struct error error;
 	bool recorded = recording_run(options, &observer, &result, &error);
@@ -127,7 +138,7 @@ static int record(const struct record_options *options)
 	erase(&display);
 	if (!recorded)
 		return command_fail(&error);
-	show_result(options, &result.status);
+	show_result(options, &result);
 	return result.command_status;
 }
 
@@ -148,6 +159,13 @@ static int run(int argc, char **argv)
 		{ "symbols", required_argument, NULL, RECORD_OPTION_SYMBOLS },
 		{ "source", required_argument, NULL, RECORD_OPTION_SOURCE },
 		{ "private", no_argument, NULL, RECORD_OPTION_PRIVATE },
+		{ "last", required_argument, NULL, ALWAYS_OPTION_LAST },
+		{ "stall", required_argument, NULL, ALWAYS_OPTION_STALL },
+		{ "rotate", required_argument, NULL, ALWAYS_OPTION_ROTATE },
+		{ "keep", required_argument, NULL, ALWAYS_OPTION_KEEP },
+		{ "on-rotate", required_argument, NULL, ALWAYS_OPTION_ON_ROTATE },
+		{ "paused", no_argument, NULL, ALWAYS_OPTION_PAUSED },
+		{ "tag", required_argument, NULL, ALWAYS_OPTION_TAG },
 		{ 0 },
 	};
 	struct record_options options;
@@ -156,8 +174,10 @@ static int run(int argc, char **argv)
 	record_options_init(&options);
 	while (!status &&
 	       (option = command_next_option(argc, argv, "+o:F:d:ap:C:", names, &status)) >= 0)
-		status = record_options_take(&options, option, optarg);
-	if (option == OPTION_END) {
+		status = option >= ALWAYS_OPTION_FIRST && option < ALWAYS_OPTION_END ?
+				 record_always_take(&options, option, optarg) :
+				 record_options_take(&options, option, optarg);
+	if (option == OPTION_END && !(status = record_always_complete(&options))) {
 		options.command = optind < argc ? argv + optind : NULL;
 		if (options.user && !options.command)
 			status = command_misused("--user needs a command to run, after --");
@@ -196,9 +216,20 @@ const struct command record_command = {
 		"  --private               leave out command lines, host name and directory names\n"
 		"  --user NAME             run the command as this user\n"
 		"\n"
+		"Leaving it running (see also 'ringprof ctl'):\n"
+		"  --last SECONDS          keep only this much, in memory; write it on SIGUSR2, on\n"
+		"                          'ctl dump' or when the program asks, and to FILE at exit\n"
+		"  --stall MS              also when a heartbeat or a selected system call is slower\n"
+		"  --rotate SECONDS        write one file a period, named FILE with the time added\n"
+		"  --keep N                delete all but the newest N such files, or dumps\n"
+		"  --on-rotate COMMAND     run this with each finished file's name as an argument\n"
+		"  --paused                record nothing until 'ctl resume'\n"
+		"  --tag KEY=VALUE         a pprof label, and a key for reports; may be repeated\n"
+		"\n"
 		"Examples:\n"
 		"  sudo ringprof record -d 10\n"
 		"  sudo ringprof record --user \"$USER\" -- make -j8\n"
-		"  sudo ringprof record -p \"$(pgrep -d, nginx)\" -d 30 -o nginx.rprof\n",
+		"  sudo ringprof record -p \"$(pgrep -d, nginx)\" -d 30 -o nginx.rprof\n"
+		"  sudo ringprof record -F 19 --rotate 60 --keep 1440 --tag role=web\n",
 	.run = run,
 };

@@ -18,6 +18,7 @@ void record_options_deinit(struct record_options *options)
 {
 	vec_free(&options->pids);
 	vec_free(&options->cpus);
+	free(options->tags);
 }
 
 static int take_size(const char *name, const char *value, uint32_t least, uint32_t most,

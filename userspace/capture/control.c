@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/control.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/parse.h"
+#include "capture/destination.h"
+
+#define NAME_PREFIX "ringprof-ctl/"
+
+/* A message from the recorder starts with one of these. A refusal has its remedy on a second line.
+ */
+enum { DONE = '+', REFUSED = '-' };
+enum { MOST_SILENT = 16, ANSWER_PATIENCE_S = 120 };
+
+static socklen_t make_address(const char *name, struct sockaddr_un *address)
+{
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	memcpy(address->sun_path + 1, name, strlen(name));
+	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
+}
+
+static struct ucred peer_of(int socket)
+{
+	struct ucred peer = { .uid = (uid_t)-1 };
+
+	getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	return peer;
+}
+
+static bool watch(struct control *control, int fd)
+{
+	return !epoll_ctl(control->fd, EPOLL_CTL_ADD, fd,
+			  &(struct epoll_event){ .events = EPOLLIN });
+}
+
+bool control_init(struct control *control, struct error *error)
+{
+	struct sockaddr_un address;
+	uint64_t random = 0;
+	char name[80];
+
+	*control = (struct control){
+		.fd = epoll_create1(EPOLL_CLOEXEC),
+		.listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
+		.owner = destination_owner(),
+	};
+	/* Nobody can take a name first that they cannot guess. */
+	if (control->fd >= 0 && control->listener >= 0 &&
+	    getrandom(&random, sizeof(random), GRND_INSECURE) > 0) {
+		snprintf(name, sizeof(name), NAME_PREFIX "%d/%u/%016" PRIx64, getpid(),
+			 control->owner, random);
+
+		socklen_t size = make_address(name, &address);
+
+		if (!bind(control->listener, (struct sockaddr *)&address, size) &&
+		    !listen(control->listener, MOST_SILENT) && watch(control, control->listener))
+			return true;
+	}
+	error_set(error, "cannot make the socket for 'ringprof ctl': %s", strerror(errno));
+	return error_advise(error, "Allow Unix sockets in this sandbox, or raise 'ulimit -n'.");
+}
+
+void control_deinit(struct control *control)
+{
+	vec_for_each(client, &control->silent)
+		close(*client);
+	vec_free(&control->silent);
+	if (control->listener >= 0)
+		close(control->listener);
+	if (control->fd >= 0)
+		close(control->fd);
+	*control = (struct control){ .fd = -1, .listener = -1 };
+}
+
+static void say(int client, char verdict, const char *text)
+{
+	char message[CONTROL_MAX_TEXT];
+
+	snprintf(message, sizeof(message), "%c%s", verdict, text);
+	send(client, message, strlen(message), MSG_NOSIGNAL);
+}
+
+void control_answer(int client, const char *text)
+{
+	say(client, DONE, text);
+	close(client);
+}
+
+void control_refuse(int client, const struct error *error)
+{
+	char *text = alloc_printf("%s\n%s", error->message, error->remedy);
+
+	say(client, REFUSED, text);
+	free(text);
+	close(client);
+}
+
+static int take_silent(struct control *control, size_t index)
+{
+	int *clients = control->silent.items, client = clients[index];
+
+	epoll_ctl(control->fd, EPOLL_CTL_DEL, client, NULL);
+	memmove(clients + index, clients + index + 1,
+		(--control->silent.count - index) * sizeof(int));
+	return client;
+}
+
+static void greet(struct control *control, int client)
+{
+	uid_t user = peer_of(client).uid;
+	struct error error;
+
+	if (user && user != control->owner) {
+		error_set(&error,
+			  "cannot steer recorder %d: permission denied, as it is another user's",
+			  getpid());
+		error_advise(&error, "Run this as user %u, or with sudo.", control->owner);
+		control_refuse(client, &error);
+		return;
+	}
+	if (control->silent.count == MOST_SILENT)
+		close(take_silent(control, 0));
+	say(client, DONE, "");
+	watch(control, client);
+	vec_push(&control->silent, client);
+}
+
+int control_receive(struct control *control, char text[CONTROL_MAX_TEXT])
+{
+	for (size_t i = 0; i < control->silent.count; i++) {
+		ssize_t size = recv(control->silent.items[i], text, CONTROL_MAX_TEXT - 1, 0);
+
+		if (size < 0 && errno == EAGAIN)
+			continue;
+		if (size > 0) {
+			text[size] = '\0';
+			return take_silent(control, i);
+		}
+		close(take_silent(control, i));
+		break;
+	}
+
+	int client = accept4(control->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+	if (client >= 0)
+		greet(control, client);
+	return -1;
+}
+
+static bool parse_name(char *name, struct control_address *address)
+{
+	uint64_t pid, owner;
+
+	if (strlen(name) >= sizeof(address->name))
+		return false;
+	snprintf(address->name, sizeof(address->name), "%s", name);
+	name += strlen(NAME_PREFIX);
+	if (!parse_number(strsep(&name, "/"), &pid) || !name ||
+	    !parse_number(strsep(&name, "/"), &owner))
+		return false;
+	address->pid = (uint32_t)pid;
+	address->owner = (uint32_t)owner;
+	return true;
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	const struct control_address *a = left, *b = right;
+
+	return COMPARE(a->pid, b->pid);
+}
+
+void control_find(struct control_addresses *addresses)
+{
+	static const char listening[] = " 00010000 ";
+	FILE *table = fopen("/proc/net/unix", "re");
+	char line[512];
+
+	while (table && fgets(line, sizeof(line), table)) {
+		char *name = strstr(line, " @" NAME_PREFIX);
+		struct control_address address;
+
+		line[strcspn(line, "\n")] = '\0';
+		if (name && strstr(line, listening) && parse_name(name + strlen(" @"), &address))
+			vec_push(addresses, address);
+	}
+	if (table)
+		fclose(table);
+	vec_sort(addresses, compare_addresses);
+}
+
+static bool hear(int socket, uint32_t pid, char text[CONTROL_MAX_TEXT], struct error *error)
+{
+	char message[CONTROL_MAX_TEXT];
+	ssize_t size = TEMP_FAILURE_RETRY(recv(socket, message, sizeof(message) - 1, 0));
+
+	if (size <= 0) {
+		error_set(error, "recorder %u did not answer: %s", pid,
+			  size && errno == EAGAIN ? "it is stopped or stuck" : "it has ended");
+		return error_advise(error, "Its own messages may say why.");
+	}
+	message[size] = '\0';
+	memcpy(text, message + 1, (size_t)size);
+	if (message[0] == DONE)
+		return true;
+	error_set(error, "%s", strsep(&text, "\n"));
+	return error_advise(error, "%s", text ? text : "");
+}
+
+static bool reach(int socket, const struct control_address *recorder, struct error *error)
+{
+	struct timeval patience = { .tv_sec = ANSWER_PATIENCE_S };
+	struct sockaddr_un address;
+	socklen_t size = make_address(recorder->name, &address);
+
+	if (socket < 0 ||
+	    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) ||
+	    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+	    connect(socket, (struct sockaddr *)&address, size)) {
+		error_set(error, "cannot reach recorder %u: %s", recorder->pid, strerror(errno));
+		return error_advise(error, "'ringprof ctl status' lists those that run.");
+	}
+
+	uid_t user = peer_of(socket).uid;
+
+	/* Anyone can give a socket any name. */
+	if (!user || user == recorder->owner)
+		return true;
+	error_set(error, "will not talk to recorder %u: its socket is not its owner's",
+		  recorder->pid);
+	return error_advise(error, "'ss -xlp' shows which process has it.");
+}
+
+bool control_ask(const struct control_address *address, const char *request,
+		 char answer[CONTROL_MAX_TEXT], struct error *error)
+{
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	bool done = reach(fd, address, error) && hear(fd, address->pid, answer, error);
+
+	if (done) {
+		send(fd, request, strlen(request), MSG_NOSIGNAL);
+		done = hear(fd, address->pid, answer, error);
+	}
+	if (fd >= 0)
+		close(fd);
+	return done;
+}

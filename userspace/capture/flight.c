@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/flight.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define SHORTEST_DUMP_INTERVAL NS_PER_S
+/* A dump waits so long for a stall to end, so as to hold all of it. */
+#define STALL_PATIENCE NS_PER_S
+
+/* Each segment names its addresses anew, so more of them would cost more than they trim. */
+enum { SEGMENTS = 10, MOST_BYTES = 64 << 20 };
+
+bool flight_init(struct flight *flight, const struct record_options *options, struct error *error)
+{
+	*flight = (struct flight){ .fd = memfd_create("ringprof-last", MFD_CLOEXEC),
+				   .options = options };
+	vec_push(&flight->segments, (struct recorder_mark){ 0 });
+	if (flight->fd >= 0)
+		return true;
+	error_set(error, "cannot keep a recording in memory: %s", strerror(errno));
+	return error_advise(error, "Allow memfd_create in this sandbox, or use --rotate.");
+}
+
+void flight_deinit(struct flight *flight)
+{
+	if (flight->fd >= 0)
+		close(flight->fd);
+	vec_free(&flight->segments);
+}
+
+static uint64_t less_or_zero(uint64_t number, uint64_t amount)
+{
+	return number > amount ? number - amount : 0;
+}
+
+static void drop_old_segments(struct flight *flight, const struct recorder_status *status)
+{
+	struct recorder_mark *segments = flight->segments.items;
+	uint64_t since = less_or_zero(status->recorded, flight->options->last);
+	size_t old = 0;
+
+	if (flight->cause && flight->keep_since < since)
+		since = flight->keep_since;
+	for (; old + 1 < flight->segments.count; old++) {
+		if (segments[old + 1].recorded <= since)
+			continue;
+		if (status->bytes - segments[old].bytes <= MOST_BYTES)
+			break;
+		if (!flight->was_cut_short)
+			warning_print(
+				"the last %s take over %d MiB, so dumps will hold less; record fewer events",
+				text_duration(flight->options->last).text, MOST_BYTES >> 20);
+		flight->was_cut_short = true;
+	}
+	if (!old)
+		return;
+	fallocate(flight->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+		  (off_t)segments[old].bytes);
+	flight->segments.count -= old;
+	memmove(segments, segments + old, flight->segments.count * sizeof(*segments));
+}
+
+static void notice(struct flight *flight, const struct recorder_status *status, const char *cause,
+		   uint64_t length)
+{
+	if (flight->cause || status->is_paused)
+		return;
+	flight->cause = cause;
+	flight->caused_at = status->elapsed;
+	flight->keep_since = less_or_zero(status->recorded, length);
+}
+
+void flight_update(struct flight *flight, const struct recorder_status *status)
+{
+	uint64_t stall = flight->options->stall;
+
+	if (status->segment.bytes > flight->segments.items[flight->segments.count - 1].bytes)
+		vec_push(&flight->segments, status->segment);
+	if (stall && status->longest_syscall >= stall)
+		notice(flight, status, "a slow system call", 0);
+	drop_old_segments(flight, status);
+}
+
+bool flight_wants_segment(const struct flight *flight, const struct recorder_status *status)
+{
+	return status->recorded - status->segment.recorded > flight->options->last / SEGMENTS ||
+	       status->bytes - status->segment.bytes > MOST_BYTES / SEGMENTS;
+}
+
+bool flight_wants_dump(const struct flight *flight, const struct recorder_status *status)
+{
+	return flight->cause && status->elapsed >= flight->next_allowed;
+}
+
+void flight_note_dump(struct flight *flight, const struct recorder_status *status)
+{
+	uint64_t last = flight->options->last;
+
+	/* However often programs stall, their dumps take no more room than a plain recording. */
+	if (flight->cause)
+		flight->next_allowed =
+			status->elapsed +
+			(last > SHORTEST_DUMP_INTERVAL ? last : SHORTEST_DUMP_INTERVAL);
+	flight->cause = NULL;
+}
+
+bool flight_copy(const struct flight *flight, const struct recorder_status *status, int fd)
+{
+	off_t at = (off_t)flight->segments.items[0].bytes;
+
+	while ((uint64_t)at < status->bytes)
+		if (sendfile(fd, flight->fd, &at, status->bytes - (uint64_t)at) <= 0)
+			return false;
+	return true;
+}

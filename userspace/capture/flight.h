@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A flight recorder: the last few segments, in a file in memory whose start is given back. */
+#pragma once
+
+#include "capture/recorder.h"
+
+struct flight {
+	int fd; /* for the writer */
+	const struct record_options *options;
+	VEC(struct recorder_mark) segments; /* where each that is kept begins */
+	bool was_cut_short;		    /* by the limit on memory */
+
+	/* Dumps that the recorded programs cause. Times are those of recorder_status.elapsed. */
+	const char *cause; /* of one that is still to be written, or NULL */
+	uint64_t caused_at, next_allowed;
+	uint64_t keep_since; /* a recorded time */
+	uint64_t requests_seen;
+};
+
+bool flight_init(struct flight *flight, const struct record_options *options, struct error *error);
+void flight_deinit(struct flight *flight);
+
+/* After each poll and each new segment: drops what is too old, and notices causes for a dump. */
+void flight_update(struct flight *flight, const struct recorder_status *status);
+bool flight_wants_segment(const struct flight *flight, const struct recorder_status *status);
+bool flight_wants_dump(const struct flight *flight, const struct recorder_status *status);
+
+/* A dump is being made, and holds whatever was waiting for one. */
+void flight_note_dump(struct flight *flight, const struct recorder_status *status);
+/* Copies all that is kept, which must end with a whole segment. Sets errno on failure. */
+bool flight_copy(const struct flight *flight, const struct recorder_status *status, int fd);

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/series.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "capture/destination.h"
+
+#define EXTENSION ".rprof"
+#define UNFINISHED ".part"
+#define TIME_SHAPE "-00000000T000000.000Z"
+
+static bool refuse(const char *path, struct error *error)
+{
+	error_set(error, "cannot write %s: %s", path, strerror(errno));
+	return error_advise(error, "Name a file in a directory that you can write to, with -o.");
+}
+
+bool series_init(struct series *series, const char *output, struct error *error)
+{
+	struct stat status;
+	bool exists = !stat(output, &status);
+	bool is_directory = (exists && S_ISDIR(status.st_mode)) || !*text_basename(output);
+	const char *name = is_directory ? "profile" EXTENSION : text_basename(output);
+	size_t length = strlen(name);
+
+	*series = (struct series){ .fd = -1 };
+	if (!strcmp(output, "-") || (!is_directory && destination_is_written_in_place(output))) {
+		error_set(error, "cannot write several files to %s", output);
+		return error_advise(error,
+				    "With --last and --rotate, -o names a file or a directory.");
+	}
+	char *directory = is_directory ? alloc_string(output) :
+					 alloc_printf("%.*s.", (int)(name - output), output);
+
+	series->directory = realpath(directory, NULL);
+	if (!series->directory)
+		refuse(output, error);
+	free(directory);
+	if (!series->directory)
+		return false;
+	if (length > strlen(EXTENSION) && !strcmp(name + length - strlen(EXTENSION), EXTENSION))
+		length -= strlen(EXTENSION);
+	series->stem = alloc_printf("%.*s", (int)length, name);
+	series->plain_path = alloc_printf("%s/%s", series->directory, name);
+	return true;
+}
+
+void series_deinit(struct series *series)
+{
+	free(series->directory);
+	free(series->stem);
+	free(series->plain_path);
+	free(series->path);
+	free(series->unfinished_path);
+}
+
+static void choose_name(struct series *series)
+{
+	uint64_t ms = clock_ns(CLOCK_REALTIME) / NS_PER_MS;
+	struct tm parts;
+	char time[32];
+
+	/* A clock that was set back is believed, but two files never share a millisecond. */
+	if (ms <= series->last_ms && series->last_ms - ms < 1000)
+		ms = series->last_ms + 1;
+	series->last_ms = ms;
+	strftime(time, sizeof(time), "%Y%m%dT%H%M%S",
+		 gmtime_r(&(time_t){ (time_t)(ms / 1000) }, &parts));
+	free(series->path);
+	free(series->unfinished_path);
+	series->path = alloc_printf("%s/%s-%s.%03uZ" EXTENSION, series->directory, series->stem,
+				    time, (unsigned int)(ms % 1000));
+	series->unfinished_path = alloc_printf("%s" UNFINISHED, series->path);
+}
+
+bool series_begin_file(struct series *series, struct error *error)
+{
+	do {
+		choose_name(series);
+		errno = EEXIST;
+		if (access(series->path, F_OK))
+			series->fd = open(series->unfinished_path,
+					  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	} while (series->fd < 0 && errno == EEXIST);
+	if (series->fd < 0)
+		return refuse(series->path, error);
+	flock(series->fd, LOCK_EX | LOCK_NB); /* for series_adopt() */
+	destination_give_to_owner(series->fd, series->path);
+	return true;
+}
+
+bool series_finish_file(struct series *series, struct error *error)
+{
+	bool named = !rename(series->unfinished_path, series->path) || refuse(series->path, error);
+	bool closed = !close(series->fd) || refuse(series->path, error);
+
+	series->fd = -1;
+	return named && closed;
+}
+
+void series_discard_file(struct series *series)
+{
+	unlink(series->unfinished_path);
+	close(series->fd);
+	series->fd = -1;
+}
+
+static bool is_member(const struct series *series, const char *name, const char *ending)
+{
+	if (strncmp(name, series->stem, strlen(series->stem)) != 0)
+		return false;
+	name += strlen(series->stem);
+	for (const char *shape = TIME_SHAPE; *shape; shape++, name++)
+		if (*shape == '0' ? !isdigit((unsigned char)*name) : *name != *shape)
+			return false;
+	return !strcmp(name, ending);
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void list(const struct series *series, const char *ending, struct path_list *paths)
+{
+	DIR *directory = opendir(series->directory);
+
+	if (!directory)
+		return;
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (is_member(series, entry->d_name, ending))
+			vec_push(paths, alloc_printf("%s/%s", series->directory, entry->d_name));
+	closedir(directory);
+	vec_sort(paths, compare_paths);
+}
+
+void series_list(const struct series *series, struct path_list *paths)
+{
+	list(series, EXTENSION, paths);
+}
+
+void series_adopt(struct series *series, struct path_list *adopted)
+{
+	struct path_list left = { 0 };
+
+	list(series, EXTENSION UNFINISHED, &left);
+	vec_for_each(path, &left) {
+		int fd = open(*path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+		char *finished =
+			alloc_printf("%.*s", (int)(strlen(*path) - strlen(UNFINISHED)), *path);
+		struct stat status;
+
+		if (fd >= 0 && !flock(fd, LOCK_EX | LOCK_NB) && !fstat(fd, &status) &&
+		    S_ISREG(status.st_mode)) {
+			if (!status.st_size)
+				unlink(*path);
+			else if (!rename(*path, finished))
+				vec_push(adopted, alloc_string(finished));
+		}
+		if (fd >= 0)
+			close(fd);
+		free(finished);
+	}
+	path_list_deinit(&left);
+}
+
+void path_list_deinit(struct path_list *paths)
+{
+	vec_for_each(path, paths)
+		free(*path);
+	vec_free(paths);
+}

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The files of a rotation or a flight recorder. For "-o DIR/web.rprof" they are
+ * DIR/web-20260131T235959.123Z.rprof, so they sort by time, and end in ".part" until complete.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct series {
+	char *directory; /* absolute */
+	char *stem;
+	char *plain_path; /* the one that was asked for, without a time */
+	uint64_t last_ms; /* in the latest name */
+	int fd;		  /* of the file that is being written, or -1 */
+	char *path, *unfinished_path;
+};
+
+struct path_list {
+	VEC_FIELDS(char *);
+};
+
+/* `output` is a file's name, or a directory. */
+bool series_init(struct series *series, const char *output, struct error *error);
+void series_deinit(struct series *series);
+
+bool series_begin_file(struct series *series, struct error *error);
+bool series_finish_file(struct series *series, struct error *error);
+void series_discard_file(struct series *series);
+
+/* Finishes the files that a killed recorder left, and appends their paths. */
+void series_adopt(struct series *series, struct path_list *adopted);
+/* Appends the paths of the complete files, those of earlier runs too, oldest first. */
+void series_list(const struct series *series, struct path_list *paths);
+void path_list_deinit(struct path_list *paths);

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/steering.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+void steering_deinit(struct steering *steering)
+{
+	vec_for_each(client, &steering->awaiting_file)
+		close(*client);
+	vec_free(&steering->awaiting_file);
+	control_deinit(&steering->control);
+}
+
+void steering_tell_of_file(struct steering *steering, const char *path, const struct error *error)
+{
+	vec_for_each(client, &steering->awaiting_file) {
+		if (path)
+			control_answer(*client, path);
+		else
+			control_refuse(*client, error);
+	}
+	steering->awaiting_file.count = 0;
+}
+
+static void describe(const struct recorder *recorder, const struct storage *storage, FILE *out)
+{
+	const struct record_options *options = storage->options;
+	struct recorder_status status = recorder_status(recorder);
+
+	fprintf(out, "pid        %d\n", getpid());
+	fprintf(out, "state      %s\n", status.is_paused ? "paused" : "recording");
+	if (options->last)
+		fprintf(out, "mode       the last %s\n", text_duration(options->last).text);
+	else if (options->rotate)
+		fprintf(out, "mode       a file every %s\n", text_duration(options->rotate).text);
+	else
+		fprintf(out, "mode       one file\n");
+	fprintf(out, "output     %s\n", options->output);
+	if (options->tags)
+		fprintf(out, "tags       %s\n", options->tags);
+	fprintf(out, "frequency  %u Hz\n", options->frequency);
+	fprintf(out, "running    %s\n", text_duration(status.elapsed).text);
+	fprintf(out, "recorded   %s\n", text_duration(status.recorded).text);
+	fprintf(out, "samples    %" PRIu64 "\n", status.summary.samples);
+	fprintf(out, "events     %" PRIu64 "\n", status.summary.events);
+	fprintf(out, "lost       %" PRIu64 "\n", summary_lost(&status.summary));
+	if (options->last || options->rotate)
+		fprintf(out, "files      %u\n", storage->files);
+	if (storage->files)
+		fprintf(out, "newest     %s\n", storage->last_path);
+}
+
+static bool enable(struct recorder *recorder, const char *glob, bool on, FILE *out,
+		   struct error *error)
+{
+	const char *verb = on ? "enable" : "disable";
+	size_t matches = recorder_enable(recorder, glob, on);
+
+	if (matches) {
+		fprintf(out, "%sd %s: %zu %s\n", verb, glob, matches,
+			matches == 1 ? "match" : "matches");
+		return true;
+	}
+	error_set(error, "cannot %s '%s': none of the recording's events or markers matches", verb,
+		  glob);
+	return error_advise(error, "It can steer what it began with: -e, --syscalls, --off-cpu and "
+				   "--markers. 'ringprof list' has their names.");
+}
+
+static bool carry_out(char *request, struct recorder *recorder, struct storage *storage, FILE *out,
+		      struct error *error)
+{
+	const char *verb = strsep(&request, " ");
+
+	if (!strcmp(verb, "status")) {
+		describe(recorder, storage, out);
+		return true;
+	}
+	if (!strcmp(verb, "pause")) {
+		recorder_pause(recorder);
+		return true;
+	}
+	if (!strcmp(verb, "resume"))
+		return recorder_resume(recorder, error);
+	if (request && (!strcmp(verb, "enable") || !strcmp(verb, "disable")))
+		return enable(recorder, request, !strcmp(verb, "enable"), out, error);
+	if (!strcmp(verb, "dump")) {
+		error_set(error, "cannot dump: recorder %d writes everything to %s as it goes",
+			  getpid(), storage->options->output);
+		return error_advise(error, "Read that file, or record with --last or --rotate.");
+	}
+	error_set(error, "recorder %d does not know the request '%s'", getpid(), verb);
+	return error_advise(error, "Use the ringprof that it runs, version " RINGPROF_VERSION ".");
+}
+
+void steering_serve(struct steering *steering, struct recorder *recorder, struct storage *storage)
+{
+	char request[CONTROL_MAX_TEXT], answer[CONTROL_MAX_TEXT];
+	int client = control_receive(&steering->control, request);
+	struct error error = { "cannot answer: out of memory", "" };
+
+	if (client < 0)
+		return;
+	if (!strcmp(request, "dump") && storage_request(storage, "ctl dump")) {
+		vec_push(&steering->awaiting_file, client);
+		return;
+	}
+
+	FILE *out = fmemopen(answer, sizeof(answer), "w+");
+	bool done = out && carry_out(request, recorder, storage, out, &error);
+
+	if (out)
+		fclose(out);
+	if (done)
+		control_answer(client, answer);
+	else
+		control_refuse(client, &error);
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/storage.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* A segment cannot end before its names are there, and meanwhile the rings fill. */
+#define NAMING_PATIENCE (30 * NS_PER_MS)
+
+bool storage_init(struct storage *storage, const struct record_options *options,
+		  const sigset_t *mask, struct storage_observer observer, struct error *error)
+{
+	*storage = (struct storage){ .options = options,
+				     .observer = observer,
+				     .destination.fd = -1,
+				     .keeper.socket = -1,
+				     .file.fd = -1,
+				     .flight.fd = -1,
+				     .rotate_at = options->rotate };
+	if (!options->last && !options->rotate) {
+		if (!destination_prepare(&storage->destination, options->output, error))
+			return false;
+		storage->writer =
+			profile_writer_create(storage->destination.fd, storage->destination.name);
+		return true;
+	}
+	/* A flight recorder too makes a file now: the first dump is a bad time to learn it cannot.
+	 */
+	if (!keeper_start(&storage->keeper, options, mask, error) ||
+	    !keeper_ask(&storage->keeper, KEEPER_BEGIN, &storage->file, error))
+		return false;
+	if (options->rotate) {
+		storage->writer = profile_writer_create(storage->file.fd, storage->file.path);
+		return true;
+	}
+	if (!keeper_ask(&storage->keeper, KEEPER_DISCARD, &storage->file, error) ||
+	    !flight_init(&storage->flight, options, error))
+		return false;
+	storage->writer = profile_writer_create(storage->flight.fd, "the recording in memory");
+	return true;
+}
+
+void storage_deinit(struct storage *storage)
+{
+	profile_writer_destroy(storage->writer);
+	destination_deinit(&storage->destination);
+	flight_deinit(&storage->flight);
+	if (storage->file.fd >= 0)
+		close(storage->file.fd);
+	keeper_stop(&storage->keeper);
+}
+
+bool storage_commit(struct storage *storage, struct error *error)
+{
+	return destination_commit(&storage->destination, error);
+}
+
+bool storage_request(struct storage *storage, const char *cause)
+{
+	if (!storage->options->last && !storage->options->rotate)
+		return false;
+	storage->requested = cause;
+	return true;
+}
+
+static bool finish_file(struct storage *storage, unsigned int then, struct error *error)
+{
+	memcpy(storage->last_path, storage->file.path, sizeof(storage->last_path));
+	if (!keeper_ask(&storage->keeper, KEEPER_FINISH | then, &storage->file, error))
+		return false;
+	storage->files++;
+	return true;
+}
+
+static bool write_dump(struct storage *storage, const struct recorder_status *status,
+		       enum keeper_step begin, struct error *error)
+{
+	struct error ignored;
+
+	flight_note_dump(&storage->flight, status);
+	if (!keeper_ask(&storage->keeper, begin, &storage->file, error))
+		return false;
+	if (flight_copy(&storage->flight, status, storage->file.fd))
+		return finish_file(storage, 0, error);
+	error_set(error, "cannot write %s: %s", storage->file.path, strerror(errno));
+	keeper_ask(&storage->keeper, KEEPER_DISCARD, &storage->file, &ignored);
+	return error_advise(error, "Free some space, or choose another place with -o.");
+}
+
+/* A dump that fails does not end the recording: the next may find room. */
+static void dump(struct storage *storage, const struct recorder_status *status)
+{
+	const char *cause = storage->requested ? storage->requested : storage->flight.cause;
+	struct error error;
+	bool written = write_dump(storage, status, KEEPER_BEGIN, &error);
+
+	storage->requested = NULL;
+	storage->observer.wrote(storage->observer.context, written ? storage->last_path : NULL,
+				cause, &error);
+}
+
+static bool rotate(struct storage *storage, const struct recorder_status *status,
+		   struct error *error)
+{
+	if (!finish_file(storage, KEEPER_BEGIN, error))
+		return false;
+	profile_writer_redirect(storage->writer, storage->file.fd, storage->file.path);
+	storage->rotated_at = status->recorded;
+	storage->observer.wrote(storage->observer.context, storage->last_path, storage->requested,
+				NULL);
+	storage->requested = NULL;
+	return true;
+}
+
+static void schedule_rotation(struct storage *storage, const struct recorder_status *status)
+{
+	uint64_t period = storage->options->rotate;
+
+	storage->rotate_at = (status->elapsed / period + 1) * period;
+}
+
+static bool wants_file(struct storage *storage, const struct recorder_status *status)
+{
+	if (storage->options->last)
+		return storage->requested || flight_wants_dump(&storage->flight, status);
+	/* Empty files would push the last real ones out of --keep. */
+	if (status->recorded == storage->rotated_at)
+		schedule_rotation(storage, status);
+	return storage->requested || status->elapsed >= storage->rotate_at;
+}
+
+static bool wait_for_names(struct recorder *recorder)
+{
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + NAMING_PATIENCE;
+
+	while (!recorder_settle(recorder, 5))
+		if (clock_ns(CLOCK_MONOTONIC) > deadline)
+			return false;
+	return true;
+}
+
+bool storage_advance(struct storage *storage, struct recorder *recorder, struct error *error)
+{
+	const struct record_options *options = storage->options;
+
+	if (!options->last && !options->rotate)
+		return true;
+
+	struct recorder_status status = recorder_status(recorder);
+
+	if (options->last)
+		flight_update(&storage->flight, &status);
+
+	bool ends_file = wants_file(storage, &status);
+
+	if (!ends_file && !(options->last && flight_wants_segment(&storage->flight, &status)))
+		return true;
+	if (ends_file && !storage->has_cut) {
+		storage->has_cut = true;
+		return true;
+	}
+	if (!wait_for_names(recorder))
+		return true;
+	if (!recorder_next_segment(recorder, error))
+		return false;
+	storage->has_cut = false;
+	status = recorder_status(recorder);
+	if (options->rotate) {
+		schedule_rotation(storage, &status);
+		return rotate(storage, &status, error);
+	}
+	if (ends_file)
+		dump(storage, &status);
+	return true;
+}
+
+uint64_t storage_time_left(const struct storage *storage, const struct recorder_status *status)
+{
+	if (storage->requested || storage->has_cut)
+		return 0;
+	if (!storage->options->rotate)
+		return UINT64_MAX;
+	return storage->rotate_at > status->elapsed ? storage->rotate_at - status->elapsed : 0;
+}
+
+bool storage_finish(struct storage *storage, const struct recorder_status *status,
+		    struct error *error)
+{
+	if (storage->options->rotate) {
+		if (!finish_file(storage, 0, error))
+			return false;
+		storage->observer.wrote(storage->observer.context, storage->last_path, NULL, NULL);
+		return true;
+	}
+	if (!storage->options->last)
+		return destination_close(&storage->destination, error);
+	flight_update(&storage->flight, status);
+	if (storage->requested ||
+	    (storage->flight.cause && status->elapsed >= storage->flight.next_allowed))
+		dump(storage, status);
+	return write_dump(storage, status, KEEPER_BEGIN_PLAIN, error);
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Where a recorder's segments go: into one file, a file a period, or a flight recorder. */
+#pragma once
+
+#include "capture/destination.h"
+#include "capture/flight.h"
+#include "capture/keeper.h"
+
+struct storage_observer {
+	/* A file of a series is complete, or, if `path` is NULL, `error` says why a dump failed. */
+	void (*wrote)(void *context, const char *path, const char *cause,
+		      const struct error *error);
+	void *context;
+};
+
+struct storage {
+	const struct record_options *options;
+	struct storage_observer observer;
+	struct profile_writer *writer;
+	struct destination destination;
+	struct keeper keeper;
+	struct kept_file file;
+	struct flight flight;
+
+	const char *requested; /* why a file is wanted now, or NULL */
+	bool has_cut;	       /* the waits in progress are in the segment that is about to end */
+	uint64_t rotate_at;    /* an elapsed time */
+	uint64_t rotated_at;   /* a recorded time */
+	unsigned int files;
+	char last_path[PATH_MAX];
+};
+
+/* Call it first, while the process is as the user started it. Deinitialise it after a failure too.
+ */
+bool storage_init(struct storage *storage, const struct record_options *options,
+		  const sigset_t *mask, struct storage_observer observer, struct error *error);
+void storage_deinit(struct storage *storage);
+/* The recording has begun, and may replace the last. */
+bool storage_commit(struct storage *storage, struct error *error);
+
+/* Asks for a dump, or for an early rotation. False if there is only ever one file. */
+bool storage_request(struct storage *storage, const char *cause);
+/* After each poll: ends segments and files that are due. */
+bool storage_advance(struct storage *storage, struct recorder *recorder, struct error *error);
+/* Nanoseconds until storage_advance() has something to do. */
+uint64_t storage_time_left(const struct storage *storage, const struct recorder_status *status);
+/* After recorder_finish(). */
+bool storage_finish(struct storage *storage, const struct recorder_status *status,
+		    struct error *error);
