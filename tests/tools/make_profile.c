@@ -56,7 +56,7 @@ static struct settings settings = { {
 	{ "measure", "" }, /* sampled for cpu, duration with a weight, or else count */
 	{ "weight", "" },  /* a duration; by default the period, or 1 for a count */
 	{ "context", "" }, /* softirq, or else as the leaf says */
-	{ "field", "" },   /* NAME:TEXT or NAME:NUMBER, with commas between several */
+	{ "field", "" },   /* NAME:VALUE,..: text, a number, thread=TID/NAME or stack=A;B */
 	{ "module", "/usr/bin/demo" },
 	{ "build-id", "" },
 	{ "lost", "0" },
@@ -156,6 +156,42 @@ static uint32_t add_thread(void)
 					   add_string(get("comm")), add_string(get("cgroup")) });
 }
 
+static uint32_t add_stack(char *text);
+
+/* Another thread of the same process, as TID/NAME. */
+static uint32_t add_other_thread(char *text)
+{
+	uint32_t own = add_thread();
+	struct thread thread = profile.threads.items[own];
+
+	thread.tid = (uint32_t)number(strsep(&text, "/"));
+	thread.name = add_string(text ? text : "");
+	return profile_add_thread(&profile, thread);
+}
+
+static struct field make_field(string_id name, char *text)
+{
+	struct field field = { name, FIELD_UNSIGNED, 0 };
+	char *end;
+	double real = strtod(text, &end);
+
+	if (!strncmp(text, "thread=", 7))
+		return (struct field){ name, FIELD_THREAD, add_other_thread(text + 7) };
+	if (!strncmp(text, "stack=", 6))
+		return (struct field){ name, FIELD_STACK, add_stack(text + 6) };
+	if (!strncmp(text, "0x", 2))
+		return (struct field){ name, FIELD_HEX, number(text) };
+	if (parse_number(text, &field.value))
+		return field;
+	if (*text == '-' && parse_number(text + 1, &field.value))
+		return (struct field){ name, FIELD_SIGNED, 0 - field.value };
+	if (*end || !strchr(text, '.'))
+		return (struct field){ name, FIELD_STRING, add_string(text) };
+	field.type = FIELD_REAL;
+	memcpy(&field.value, &real, sizeof(real));
+	return field;
+}
+
 static uint32_t add_fields(void)
 {
 	struct field fields[PROFILE_MAX_FIELDS];
@@ -164,13 +200,11 @@ static uint32_t add_fields(void)
 
 	while (rest && *rest && count < ARRAY_SIZE(fields)) {
 		char *value = strsep(&rest, ",");
-		struct field field = { add_string(strsep(&value, ":")), FIELD_UNSIGNED, 0 };
+		string_id name = add_string(strsep(&value, ":"));
 
 		if (!value)
 			errx(2, "a field is NAME:VALUE");
-		if (!parse_number(value, &field.value))
-			field = (struct field){ field.name, FIELD_STRING, add_string(value) };
-		fields[count++] = field;
+		fields[count++] = make_field(name, value);
 	}
 	return profile_add_fields(&profile, fields, count);
 }

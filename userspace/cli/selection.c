@@ -94,10 +94,10 @@ bool selection_load(struct selection *selection, char **paths, int count, struct
 	profile_init(&selection->profile);
 	if (!command_read_profiles(&selection->profile, paths, count, error))
 		return false;
-	if (selection->sorted)
-		profile_sort_events(&selection->profile);
 	if (!view_init(view, &selection->profile, &selection->filter, error))
 		return false;
+	if (selection->sorted)
+		timeline_sort(&view->events, &selection->profile);
 	if (!view->events.count && view->unfiltered)
 		warning_print("the filters leave none of the profile's %s events",
 			      text_count(selection->profile.events.count).text);

@@ -44,7 +44,8 @@ enum {
 
 #define FILTER_HELP                                                                        \
 	"Filters (percentages are of what is left):\n"                                     \
-	"  --event KIND,..       which events: cpu, or another that 'info' lists\n"        \
+	"  --event KIND,..       which events: cpu, off-cpu, wall (those two together),\n" \
+	"                        syscall, call, or another that 'info' lists\n"            \
 	"  --pid PID,..          only these processes\n"                                   \
 	"  --tid TID,..          only these threads\n"                                     \
 	"  --comm NAME,..        only threads or processes so named; * matches any text\n" \

@@ -150,8 +150,6 @@ static void write_stack(struct chrome *chrome, uint32_t stack)
 static void write_details(struct chrome *chrome, const struct event *event)
 {
 	const struct profile *profile = chrome->view->profile;
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
 	FILE *out = chrome->out;
 
 	write_names(chrome, event_title(profile, event), event_kind_name(profile, event));
@@ -162,12 +160,7 @@ static void write_details(struct chrome *chrome, const struct event *event)
 		putc(',', out);
 		write_stack(chrome, event->stack);
 	}
-	for (size_t i = 0; i < count; i++) {
-		putc(',', out);
-		text_write_json(out, profile_string(profile, fields[i].name));
-		putc(':', out);
-		json_write_field(out, profile, &fields[i]);
-	}
+	event_write_fields_json(profile, event, ",", out);
 	fputs("}}", out);
 }
 

@@ -2,7 +2,6 @@
 #include "export/encode.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <zlib.h>
 
 #include "base/text.h"
@@ -43,18 +42,6 @@ void json_write_member(FILE *out, const char *prefix, const char *key, const cha
 {
 	fprintf(out, "%s\"%s\":", prefix, key);
 	text_write_json(out, text);
-}
-
-void json_write_field(FILE *out, const struct profile *profile, const struct field *field)
-{
-	char *text = field_text(profile, field);
-	double number;
-
-	if (field->type != FIELD_HEX && field_number(field, &number) && fabs(number) < 0x1p53)
-		fputs(text, out);
-	else
-		text_write_json(out, text);
-	free(text);
 }
 
 void json_write_time(FILE *out, uint64_t nanoseconds, int decimals)

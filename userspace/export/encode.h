@@ -27,8 +27,6 @@ static inline const char *json_comma(size_t index)
 
 /* `"key":"text"`, after `prefix`. */
 void json_write_member(FILE *out, const char *prefix, const char *key, const char *text);
-/* A number where JSON can hold it exactly, and otherwise a string. */
-void json_write_field(FILE *out, const struct profile *profile, const struct field *field);
 /* Nanoseconds in a unit of 10^`decimals` of them, with no rounding. */
 void json_write_time(FILE *out, uint64_t nanoseconds, int decimals);
 

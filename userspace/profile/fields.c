@@ -107,8 +107,30 @@ char *event_fields_text(const struct profile *profile, const struct event *event
 	return finish_text(&text);
 }
 
-static const struct field *find_field(const struct profile *profile, const struct event *event,
-				      const char *name)
+void event_write_fields_json(const struct profile *profile, const struct event *event,
+			     const char *separator, FILE *out)
+{
+	size_t count;
+	const struct field *fields = profile_fields(profile, event->fields, &count);
+	double number;
+
+	for (size_t i = 0; i < count; i++) {
+		char *text = field_text(profile, &fields[i]);
+
+		fputs(i ? "," : separator, out);
+		text_write_json(out, profile_string(profile, fields[i].name));
+		putc(':', out);
+		if (fields[i].type != FIELD_HEX && field_number(&fields[i], &number) &&
+		    fabs(number) < 0x1p53)
+			fputs(text, out);
+		else
+			text_write_json(out, text);
+		free(text);
+	}
+}
+
+const struct field *event_field(const struct profile *profile, const struct event *event,
+				const char *name)
 {
 	size_t count;
 	const struct field *fields = profile_fields(profile, event->fields, &count);
@@ -119,19 +141,32 @@ static const struct field *find_field(const struct profile *profile, const struc
 	return NULL;
 }
 
+string_id event_string(const struct profile *profile, const struct event *event, const char *name)
+{
+	const struct field *field = event_field(profile, event, name);
+
+	return field && field->type == FIELD_STRING ? (string_id)field->value : 0;
+}
+
 const char *event_title(const struct profile *profile, const struct event *event)
 {
-	const struct field *name = find_field(profile, event, "name");
+	string_id name = event_string(profile, event, "name");
 
-	if (name && name->type == FIELD_STRING && name->value)
-		return profile_string(profile, (string_id)name->value);
-	return event_kind_name(profile, event);
+	return name ? profile_string(profile, name) : event_kind_name(profile, event);
 }
 
 bool event_counter_value(const struct profile *profile, const struct event *event, double *value)
 {
-	const struct field *field = find_field(profile, event, "value");
+	const struct field *field = event_field(profile, event, "value");
 
 	return field && !strcmp(event_kind_name(profile, event), KIND_COUNTER) &&
 	       field_number(field, value);
+}
+
+int kind_find(const struct profile *profile, const char *name, enum measure measure)
+{
+	vec_for_each(kind, &profile->kinds)
+		if (kind->measure == measure && !strcmp(profile_string(profile, kind->name), name))
+			return (int)(kind - profile->kinds.items);
+	return -1;
 }

@@ -2,6 +2,8 @@
 /* What events' fields say, for the outputs that show single events. */
 #pragma once
 
+#include <stdio.h>
+
 #include "profile/profile.h"
 
 /* An event of this kind gives the counter in its field "name" the value in its field "value". */
@@ -21,12 +23,23 @@ char *field_text(const struct profile *profile, const struct field *field);
 /* False unless the field is a finite number. */
 bool field_number(const struct field *field, double *number);
 
+/* NULL if the event has none of that name. */
+const struct field *event_field(const struct profile *profile, const struct event *event,
+				const char *name);
+/* The empty string unless it has a string of that name. */
+string_id event_string(const struct profile *profile, const struct event *event, const char *name);
 /* All of them, as in "fd=3 path=/etc/passwd"; free() it. */
 char *event_fields_text(const struct profile *profile, const struct event *event);
+/* The same as JSON members, the first after `separator`. A number stays one where it is exact. */
+void event_write_fields_json(const struct profile *profile, const struct event *event,
+			     const char *separator, FILE *out);
 /* Its string field "name", or else the name of its kind. */
 const char *event_title(const struct profile *profile, const struct event *event);
 /* False unless the event sets a counter. */
 bool event_counter_value(const struct profile *profile, const struct event *event, double *value);
+
+/* Its index, or -1. */
+int kind_find(const struct profile *profile, const char *name, enum measure measure);
 
 static inline const char *event_kind_name(const struct profile *profile, const struct event *event)
 {
@@ -36,4 +49,9 @@ static inline const char *event_kind_name(const struct profile *profile, const s
 static inline enum measure event_measure(const struct profile *profile, const struct event *event)
 {
 	return profile->kinds.items[event->kind].measure;
+}
+
+static inline bool event_has_frames(const struct profile *profile, const struct event *event)
+{
+	return profile_stack(profile, event->stack)->depth;
 }

@@ -4,6 +4,8 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "profile/fields.h"
+
 void word_list_split(struct word_list *list, const char *text)
 {
 	do {
@@ -64,6 +66,14 @@ void filter_deinit(struct filter *filter)
 	pattern_list_deinit(&filter->focus);
 	pattern_list_deinit(&filter->exclude);
 	pattern_list_deinit(&filter->exclude_self);
+}
+
+struct filter filter_for_kind(const struct filter *filter, char **kind)
+{
+	struct filter other = *filter;
+
+	other.kinds = (struct word_list){ kind, 1, 1 };
+	return other;
 }
 
 static bool passes_number(const struct number_list *list, uint32_t number)
@@ -137,13 +147,35 @@ static bool advise_kinds(const struct profile *profile, struct error *error)
 	return error_advise(error, "Give --event one of: %s.", names);
 }
 
+static bool advise_recording(const struct profile *profile, const char *wanted, struct error *error)
+{
+	static const char *const options[][2] = {
+		{ KIND_OFF_CPU, "--off-cpu" },
+		{ KIND_WALL, "--off-cpu" },
+		{ KIND_SYSCALL, "--syscalls" },
+		{ KIND_CALL, "--calls" },
+		{ KIND_COUNTER, "--counters" },
+		{ KIND_MARKER, "--markers" },
+		{ KIND_SPAN, "--markers" },
+		{ KIND_STALL, "--markers, from a program that calls RINGPROF_HEARTBEAT()" },
+	};
+	struct error others = { "", "" };
+
+	advise_kinds(profile, &others);
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if (!strcmp(wanted, options[i][0]))
+			return error_advise(error, "Record them with %s. %s", options[i][1],
+					    others.remedy);
+	return advise_kinds(profile, error);
+}
+
 static bool choose_named(const struct profile *profile, const char *wanted, bool *chosen)
 {
 	bool found = false;
 
 	for (size_t i = 0; i < profile->kinds.count; i++) {
 		const char *name = kind_name(profile, i);
-		bool is_wall = !strcmp(name, KIND_CPU) || !strcmp(name, "off-cpu");
+		bool is_wall = !strcmp(name, KIND_CPU) || !strcmp(name, KIND_OFF_CPU);
 
 		if (name_matches(wanted, name) || (is_wall && !strcmp(wanted, KIND_WALL)))
 			chosen[i] = found = true;
@@ -151,48 +183,78 @@ static bool choose_named(const struct profile *profile, const char *wanted, bool
 	return found;
 }
 
-/* A kind may be declared and have no events, as "cpu" with the timer off. */
-static bool choose_default(const struct profile *profile, bool *chosen, struct error *error)
+/* Lower is better: what a recording was made for comes before what accompanies it. */
+static size_t rank_kind(const char *name, bool longest)
 {
-	size_t present = 0;
+	static const char *const totals[] = { KIND_CPU,	    KIND_CALL,	 KIND_OFF_CPU,
+					      KIND_SYSCALL, NULL,	 KIND_SPAN,
+					      KIND_STALL,   KIND_MARKER, KIND_COUNTER };
+	static const char *const singles[ARRAY_SIZE(totals)] = { KIND_OFF_CPU, KIND_SYSCALL,
+								 KIND_STALL, KIND_SPAN, KIND_CALL };
+	const char *const *order = longest ? singles : totals;
+	size_t unlisted = 0;
 
-	vec_for_each(event, &profile->events) {
-		if (chosen[event->kind])
-			continue;
-		if (!strcmp(kind_name(profile, event->kind), KIND_CPU)) {
-			memset(chosen, 0, profile->kinds.count);
-			return choose_named(profile, KIND_CPU, chosen);
-		}
-		chosen[event->kind] = true;
-		present++;
+	for (size_t i = 0; i < ARRAY_SIZE(totals); i++) {
+		if (!order[i])
+			unlisted = i;
+		else if (!strcmp(order[i], name))
+			return i;
 	}
-	if (present <= 1)
-		return true;
-	error_set(error,
-		  "cannot choose what to show: there are no CPU samples, and %zu other kinds",
-		  present);
-	return advise_kinds(profile, error);
+	return unlisted;
+}
+
+/* A kind may be declared and have no events, as "cpu" with the timer off. */
+static bool choose_default(const struct filter *filter, const struct profile *profile, bool *chosen,
+			   struct error *error)
+{
+	size_t best = SIZE_MAX, best_rank = SIZE_MAX;
+
+	vec_for_each(event, &profile->events)
+		chosen[event->kind] = true;
+	for (size_t i = 0; i < profile->kinds.count; i++) {
+		size_t rank = rank_kind(kind_name(profile, i), filter->longest);
+
+		if (chosen[i] && rank < best_rank &&
+		    (!filter->longest || profile->kinds.items[i].measure == MEASURE_DURATION)) {
+			best = i;
+			best_rank = rank;
+		}
+		chosen[i] = false;
+	}
+	if (best < profile->kinds.count) {
+		chosen[best] = true;
+	} else if (filter->longest) {
+		error_set(error, "cannot list the longest events: none here has a duration");
+		return error_advise(error,
+				    "Record with --off-cpu, --syscalls, --markers or --calls.");
+	}
+	return true;
 }
 
 bool filter_choose_kinds(const struct filter *filter, const struct profile *profile, bool *chosen,
 			 struct error *error)
 {
 	bool all = filter->many_kinds && !filter->kinds.count;
-	bool counted = false, timed = false;
+	bool counted = false, timed = false, lasting = false;
 
 	memset(chosen, all, profile->kinds.count);
 	if (!filter->kinds.count)
-		return all || choose_default(profile, chosen, error);
+		return all || choose_default(filter, profile, chosen, error);
 	vec_for_each(wanted, &filter->kinds) {
 		if (!choose_named(profile, *wanted, chosen)) {
 			error_set(error, "cannot show '%s': the profile has no such events",
 				  *wanted);
-			return advise_kinds(profile, error);
+			return advise_recording(profile, *wanted, error);
 		}
 	}
 	for (size_t i = 0; i < profile->kinds.count; i++) {
 		counted |= chosen[i] && profile->kinds.items[i].measure == MEASURE_COUNT;
 		timed |= chosen[i] && profile->kinds.items[i].measure != MEASURE_COUNT;
+		lasting |= chosen[i] && profile->kinds.items[i].measure == MEASURE_DURATION;
+	}
+	if (filter->longest && !lasting) {
+		error_set(error, "cannot list the longest of those events: they have no duration");
+		return advise_kinds(profile, error);
 	}
 	if (filter->many_kinds || !counted || !timed)
 		return true;

@@ -24,7 +24,7 @@ struct pattern_list {
 };
 
 struct filter {
-	struct word_list kinds; /* names or globs; if empty, "cpu" or the only kind present */
+	struct word_list kinds; /* names or globs; if empty, the most telling kind present */
 	struct word_list comms; /* names or globs, of a thread or of its process */
 	struct word_list cgroups;
 	struct number_list pids, tids, cpus;
@@ -39,9 +39,13 @@ struct filter {
 
 	/* For outputs that keep kinds apart: take them all by default, and let measures mix. */
 	bool many_kinds;
+	/* For the list of the longest events: take a kind with a duration by default. */
+	bool longest;
 };
 
 void filter_deinit(struct filter *filter);
+/* The same filter for another kind. It borrows from both arguments: do not release it. */
+struct filter filter_for_kind(const struct filter *filter, char **kind);
 
 /* Adds each of the words between commas. */
 void word_list_split(struct word_list *list, const char *text);

@@ -4,16 +4,35 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "profile/fields.h"
+
 #define BIT(type) (UINT32_C(1) << COLUMN_##type)
 #define TAG_PREFIX "tag:"
 
 static const char *const column_names[COLUMN_TYPE_COUNT] = {
-	[COLUMN_HOST] = "host",	      [COLUMN_KERNEL] = "kernel",     [COLUMN_TAGS] = "tags",
-	[COLUMN_EVENT] = "event",     [COLUMN_CPU] = "cpu",	      [COLUMN_CONTEXT] = "context",
-	[COLUMN_CGROUP] = "cgroup",   [COLUMN_PID] = "pid",	      [COLUMN_PROCESS] = "process",
-	[COLUMN_TID] = "tid",	      [COLUMN_THREAD] = "thread",     [COLUMN_COMM] = "comm",
-	[COLUMN_COMMAND] = "command", [COLUMN_MODULE] = "module",     [COLUMN_FILE] = "file",
-	[COLUMN_LINE] = "line",	      [COLUMN_FUNCTION] = "function",
+	[COLUMN_HOST] = "host",
+	[COLUMN_KERNEL] = "kernel",
+	[COLUMN_TAGS] = "tags",
+	[COLUMN_EVENT] = "event",
+	[COLUMN_CPU] = "cpu",
+	[COLUMN_CONTEXT] = "context",
+	[COLUMN_CGROUP] = "cgroup",
+	[COLUMN_PID] = "pid",
+	[COLUMN_PROCESS] = "process",
+	[COLUMN_TID] = "tid",
+	[COLUMN_THREAD] = "thread",
+	[COLUMN_COMM] = "comm",
+	[COLUMN_COMMAND] = "command",
+	[COLUMN_MODULE] = "module",
+	[COLUMN_FILE] = "file",
+	[COLUMN_LINE] = "line",
+	[COLUMN_FUNCTION] = "function",
+	[COLUMN_STATE] = "state",
+	[COLUMN_WAKER_TID] = "waker_tid",
+	[COLUMN_WAKER] = "waker",
+	[COLUMN_NAME] = "name",
+	[COLUMN_INNER_LABEL] = "label",
+	[COLUMN_LABEL] = "label",
 };
 
 static const struct {
@@ -37,6 +56,10 @@ static const struct {
 	{ "host", BIT(HOST) },
 	{ "kernel", BIT(KERNEL) },
 	{ "tag", BIT(TAGS) },
+	{ "state", BIT(STATE) },
+	{ "waker", BIT(WAKER_TID) | BIT(WAKER) },
+	{ "name", BIT(NAME) },
+	{ "label", BIT(INNER_LABEL) },
 };
 
 /* The start of the tag's value, which runs to the next comma; NULL if there is no such tag. */
@@ -52,18 +75,6 @@ static const char *find_tag(const char *tags, const char *name)
 	return NULL;
 }
 
-static const struct field *find_field(const struct profile *profile, uint32_t list,
-				      const char *name)
-{
-	size_t count;
-	const struct field *fields = profile_fields(profile, list, &count);
-
-	for (size_t i = 0; i < count; i++)
-		if (!strcmp(profile_string(profile, fields[i].name), name))
-			return &fields[i];
-	return NULL;
-}
-
 /* Gives COLUMN_TYPE_COUNT for a key that is neither a tag nor a field. */
 static struct column find_own_column(const struct profile *profile, const char *key)
 {
@@ -73,7 +84,7 @@ static struct column find_own_column(const struct profile *profile, const char *
 		if (find_tag(profile_string(profile, origin->tags), key))
 			return (struct column){ COLUMN_TAG, key };
 	for (uint32_t i = 0; i < profile->field_lists.entries.count; i++)
-		if (find_field(profile, i, key))
+		if (event_field(profile, &(struct event){ .fields = i }, key))
 			return (struct column){ COLUMN_FIELD, key };
 	return (struct column){ COLUMN_TYPE_COUNT, key };
 }
@@ -109,6 +120,9 @@ static bool choose_columns(struct grouping *grouping, const struct word_list *ke
 	}
 	if (!grouping->types || (need_entries && grouping->types < BIT(MODULE)))
 		grouping->types |= find_known_key("function");
+	/* On their own, labels nest as functions do, and so have a self and a total. */
+	if (grouping_has(grouping, COLUMN_INNER_LABEL) && grouping->types < BIT(MODULE))
+		grouping->types ^= BIT(INNER_LABEL) | BIT(LABEL);
 	for (enum column_type type = 0; type < COLUMN_TYPE_COUNT; type++) {
 		if (type == COLUMN_MODULE)
 			grouping->event_columns = grouping->column_count;
@@ -163,9 +177,44 @@ static uint32_t add_field(struct grouping *grouping, const struct field *field)
 
 /* All that an event's label can depend on. What no column needs is left zero. */
 struct circumstances {
-	uint32_t thread, fields, kind, cpu, context;
+	uint32_t thread, fields, kind, cpu, context, stack;
 	string_id latest_name;
 };
+
+static const char *innermost_label(const struct view *view, uint32_t stack)
+{
+	const char *name = NAME_NO_LABEL;
+	struct path path = { 0 };
+
+	view_expand(view, stack, &path);
+	vec_for_each(id, &path)
+		if (view_entry(view, *id)->code == CODE_LABEL)
+			name = view_function(view, *id)->name;
+	vec_free(&path);
+	return name;
+}
+
+/* For the columns that come from an event's fields or stack. */
+static uint32_t detail_value(struct grouping *grouping, const struct column *column,
+			     const struct event *event)
+{
+	const struct view *view = grouping->view;
+	const struct profile *profile = view->profile;
+	const struct field *field = event_field(
+		profile, event, column->type == COLUMN_WAKER_TID ? "waker" : column->name);
+
+	if (column->type == COLUMN_NAME)
+		return add_text(grouping, view_title(view, event));
+	if (column->type == COLUMN_INNER_LABEL)
+		return add_text(grouping, innermost_label(view, event->stack));
+	if (column->type == COLUMN_WAKER_TID)
+		return field && field->type == FIELD_THREAD ?
+			       add_number(grouping, profile->threads.items[field->value].tid) :
+			       0;
+	if (column->type == COLUMN_STATE && event_measure(profile, event) == MEASURE_SAMPLED)
+		return add_text(grouping, "running");
+	return field ? add_field(grouping, field) : 0;
+}
 
 static uint32_t event_value(struct grouping *grouping, const struct column *column,
 			    const struct circumstances *event)
@@ -186,16 +235,22 @@ static uint32_t event_value(struct grouping *grouping, const struct column *colu
 		[COLUMN_COMM] = thread->name,
 		[COLUMN_COMMAND] = process->command ? process->command : process->name,
 	};
-	const struct field *field;
 	const char *tag;
 
 	switch (column->type) {
 	case COLUMN_TAG:
 		tag = find_tag(profile_string(profile, origin->tags), column->name);
 		return tag ? interner_add(&grouping->values, tag, strcspn(tag, ",")) : 0;
+	case COLUMN_STATE:
+	case COLUMN_WAKER_TID:
+	case COLUMN_WAKER:
+	case COLUMN_INNER_LABEL:
 	case COLUMN_FIELD:
-		field = find_field(profile, event->fields, column->name);
-		return field ? add_field(grouping, field) : 0;
+	case COLUMN_NAME:
+		return detail_value(grouping, column,
+				    &(struct event){ .stack = event->stack,
+						     .fields = event->fields,
+						     .kind = (uint16_t)event->kind });
 	case COLUMN_CPU:
 		return add_number(grouping, event->cpu);
 	case COLUMN_CONTEXT:
@@ -228,7 +283,7 @@ static string_id *find_latest_names(const struct profile *profile)
 
 	for (size_t i = profile->threads.count; i--;) {
 		const struct thread *thread = &profile->threads.items[i];
-		uint64_t key = (uint64_t)thread->process << 32 | thread->tid;
+		uint64_t key = thread_identity(profile, (uint32_t)i);
 
 		if (!map_get(&latest, key))
 			map_put(&latest, key, thread->name);
@@ -253,8 +308,10 @@ static void share_events(struct grouping *grouping)
 					     .kind = event->kind,
 					     .latest_name = names[event->thread] };
 
-		if (grouping_has(grouping, COLUMN_FIELD))
+		if (grouping->types & (BIT(FIELD) | BIT(STATE) | BIT(WAKER) | BIT(NAME)))
 			key.fields = event->fields;
+		if (grouping->types & (BIT(INNER_LABEL) | BIT(NAME)))
+			key.stack = event->stack;
 		if (grouping_has(grouping, COLUMN_CPU))
 			key.cpu = event->cpu;
 		if (grouping_has(grouping, COLUMN_CONTEXT))
@@ -265,7 +322,7 @@ static void share_events(struct grouping *grouping)
 		if (id >= labels.count)
 			vec_push(&labels, label_event(grouping, &key));
 
-		struct share share = { labels.items[id], by_stack ? event->stack : 0, 0 };
+		struct share share = { labels.items[id], by_stack ? event->stack : 0, 0, 0 };
 		uint64_t pair = (uint64_t)share.label << 32 | share.stack;
 		uint64_t number = map_get(&shares, pair);
 
@@ -274,6 +331,7 @@ static void share_events(struct grouping *grouping)
 			map_put(&shares, pair, number = grouping->shares.count);
 		}
 		grouping->shares.items[number - 1].weight += event->weight;
+		grouping->shares.items[number - 1].events++;
 	}
 	map_deinit(&shares);
 	vec_free(&labels);
@@ -292,6 +350,10 @@ static uint32_t label_entry(struct grouping *grouping, uint32_t id)
 
 		if (type == COLUMN_FUNCTION)
 			label.values[i] = add_text(grouping, function->name);
+		else if (type == COLUMN_LABEL)
+			label.values[i] =
+				add_text(grouping, entry->code == CODE_LABEL ? function->name :
+									       NAME_NO_LABEL);
 		else if (type == COLUMN_MODULE)
 			label.values[i] = add_text(grouping, function->module);
 		else if (type == COLUMN_FILE)
@@ -313,13 +375,15 @@ bool grouping_init(struct grouping *grouping, const struct view *view, const str
 		share_events(grouping);
 	} else {
 		vec_for_each(used, &view->stacks)
-			vec_push(&grouping->shares, (struct share){ 0, used->stack, used->weight });
+			vec_push(&grouping->shares,
+				 (struct share){ 0, used->stack, used->weight, used->events });
 	}
 	if (grouping->column_count == grouping->event_columns)
 		return true;
 	grouping->entry_labels = alloc_zeroed(view->entries.count, sizeof(uint32_t));
 	for (uint32_t i = 0; i < view->entries.count; i++)
 		grouping->entry_labels[i] = label_entry(grouping, i);
+	grouping->unlabelled = grouping->entry_labels[view->unknown];
 	return true;
 }
 
@@ -342,7 +406,8 @@ void grouping_deinit(struct grouping *grouping)
 void grouping_expand(const struct grouping *grouping, const struct share *share, struct path *path)
 {
 	/* A run of calls within one module or file is one step; a function's recursion is not. */
-	bool keep_repeats = grouping_has(grouping, COLUMN_FUNCTION);
+	bool keep_repeats = grouping_has(grouping, COLUMN_FUNCTION) || grouping->view->calls;
+	bool only_labels = grouping_has(grouping, COLUMN_LABEL);
 	size_t kept = 0;
 
 	path->count = 0;
@@ -351,9 +416,13 @@ void grouping_expand(const struct grouping *grouping, const struct share *share,
 	vec_for_each(entry, path) {
 		uint32_t label = grouping->entry_labels[*entry];
 
+		if (only_labels && label == grouping->unlabelled)
+			continue;
 		if (keep_repeats || !kept || path->items[kept - 1] != label)
 			path->items[kept++] = label;
 	}
+	if (only_labels && !kept)
+		path->items[kept++] = grouping->unlabelled;
 	path->count = kept;
 	if (grouping->event_columns) {
 		vec_push(path, 0);

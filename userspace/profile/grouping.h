@@ -7,11 +7,13 @@
 
 #include "profile/view.h"
 
-enum { MAX_COLUMNS = 24 };
+enum { MAX_COLUMNS = 28 };
 
 #define GROUPING_KEYS                                                                          \
 	"function, line, file, module, thread, process, comm, command, cpu, cgroup, context, " \
-	"event, host, kernel, tag"
+	"event, host, kernel, tag, state, waker, name, label"
+
+#define NAME_NO_LABEL "[no label]"
 
 /* In the order shown. Those from COLUMN_MODULE on describe entries. */
 enum column_type {
@@ -28,12 +30,18 @@ enum column_type {
 	COLUMN_TID,
 	COLUMN_THREAD,
 	COLUMN_COMM,
+	COLUMN_STATE,
+	COLUMN_WAKER_TID,
+	COLUMN_WAKER,
+	COLUMN_INNER_LABEL, /* beside other keys of entries; else COLUMN_LABEL */
 	COLUMN_FIELD,
+	COLUMN_NAME,
 	COLUMN_COMMAND,
 	COLUMN_MODULE,
 	COLUMN_FILE,
 	COLUMN_LINE,
 	COLUMN_FUNCTION,
+	COLUMN_LABEL,
 	COLUMN_TYPE_COUNT
 };
 
@@ -51,7 +59,7 @@ struct label {
 /* The events that share a label and a stack. */
 struct share {
 	uint32_t label, stack;
-	uint64_t weight;
+	uint64_t weight, events;
 };
 
 struct grouping {
@@ -64,6 +72,7 @@ struct grouping {
 	/* Private. */
 	struct interner labels, values;
 	uint32_t *entry_labels;
+	uint32_t unlabelled; /* with COLUMN_LABEL, the label of every other entry */
 };
 
 /*

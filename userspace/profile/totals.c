@@ -70,8 +70,10 @@ static void add_up(const struct grouping *grouping, bool combine, enum order ord
 				vec_push(totals, (struct total){ .label = path.items[i],
 								 .event_label = event_label });
 			totals->items[number].total += counter_once(&counter, number, share);
-			if (i == path.count - 1)
+			if (i == path.count - 1) {
 				totals->items[number].self += share->weight;
+				totals->items[number].events += share->events;
+			}
 		}
 	}
 	if (totals->count)
@@ -97,7 +99,7 @@ void totals_by_label(const struct grouping *grouping, enum order order, struct t
  */
 struct strand {
 	size_t next, end; /* in `labels` */
-	uint64_t weight;
+	uint64_t weight, events;
 	uint32_t label;
 };
 
@@ -109,7 +111,7 @@ struct branch {
 struct tree {
 	struct ranking ranking;
 	uint64_t least;
-	bool pruned;
+	bool inverted, pruned;
 	struct path labels;
 	VEC(struct strand) strands;
 	VEC(struct branch) pending;
@@ -142,9 +144,11 @@ static void push_children(struct tree *tree, size_t first, size_t end, uint32_t 
 					0 };
 
 		for (; first < end && strands[first].label == child.total.label; first++) {
+			bool ends = strands[first].next == strands[first].end;
+
 			child.total.total += strands[first].weight;
-			if (strands[first].next == strands[first].end)
-				child.total.self += strands[first].weight;
+			child.total.self += ends ? strands[first].weight : 0;
+			child.total.events += ends || tree->inverted ? strands[first].events : 0;
 		}
 		child.total.event_label = child.total.label;
 		child.end = first;
@@ -161,7 +165,9 @@ static void push_children(struct tree *tree, size_t first, size_t end, uint32_t 
 bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
 		 struct totals *totals)
 {
-	struct tree tree = { .ranking = { grouping, ORDER_TOTAL }, .least = least };
+	struct tree tree = { .ranking = { grouping, ORDER_TOTAL },
+			     .least = least,
+			     .inverted = inverted };
 	size_t fixed = grouping->event_columns ? 1 : 0; /* an event's label stays the root */
 	struct path path = { 0 };
 
@@ -175,8 +181,8 @@ bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
 			vec_push(&tree.labels,
 				 path.items[inverted && i >= fixed ? path.count - 1 - i + fixed :
 								     i]);
-		vec_push(&tree.strands,
-			 (struct strand){ start, tree.labels.count, share->weight, 0 });
+		vec_push(&tree.strands, (struct strand){ start, tree.labels.count, share->weight,
+							 share->events, 0 });
 	}
 	if (tree.strands.count)
 		push_children(&tree, 0, tree.strands.count, 0);
@@ -225,8 +231,9 @@ void calls_find(const struct grouping *grouping, const bool *wanted, struct call
 			size_t number = counter_find(&counter, caller, callee);
 
 			if (number >= edges.count)
-				vec_push(&edges, (struct call){ caller, callee, false, 0 });
+				vec_push(&edges, (struct call){ caller, callee, false, 0, 0 });
 			edges.items[number].weight += counter_once(&counter, number, share);
+			edges.items[number].events += i == path.count - 1 ? share->events : 0;
 		}
 	}
 	counter_deinit(&counter);
@@ -234,8 +241,8 @@ void calls_find(const struct grouping *grouping, const bool *wanted, struct call
 		if (wanted[edge->label])
 			vec_push(calls, *edge);
 		if (wanted[edge->other])
-			vec_push(calls,
-				 (struct call){ edge->other, edge->label, true, edge->weight });
+			vec_push(calls, (struct call){ edge->other, edge->label, true, edge->weight,
+						       edge->events });
 	}
 	if (calls->count)
 		qsort_r(calls->items, calls->count, sizeof(struct call), compare_calls,

@@ -6,6 +6,7 @@
 
 struct total {
 	uint64_t self, total;
+	uint64_t events; /* those that end here; in an inverted tree, those that came this way */
 	uint32_t label;
 	uint32_t event_label; /* flat totals: the label that has the columns about events */
 	uint32_t depth;	      /* trees: 0 for a root */
@@ -40,6 +41,7 @@ struct call {
 	uint32_t label, other;
 	bool other_is_caller;
 	uint64_t weight;
+	uint64_t events; /* those that end with this call */
 };
 
 struct calls {

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/fields.h"
 
 /* A run of view->frame_entries, outermost first. Empty until a stack needs the frame. */
 struct frame_entries {
@@ -22,6 +23,8 @@ struct builder {
 	const struct filter *filter;
 	struct bytes matches; /* by function */
 	struct bytes key;
+	struct window window;
+	uint64_t *own_times; /* of calls, by event; NULL where they keep their whole durations */
 };
 
 /* What is known of one of the profile's stacks. */
@@ -187,31 +190,58 @@ static bool judge_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
 	return !(matches & MATCH_EXCLUDE) && !(entry_matches(builder, *leaf) & MATCH_EXCLUDE_SELF);
 }
 
-/* NULL if the event is outside the range; a shorter copy if it lasts across one of its ends. */
-static const struct event *cut_event(struct view *view, const struct event *event, uint64_t from,
-				     uint64_t to)
+/* NULL if the event is outside the window; a copy if less than all of it counts. */
+static const struct event *cut_event(struct builder *builder, const struct event *event)
 {
-	bool lasts = view->profile->kinds.items[event->kind].measure == MEASURE_DURATION;
-	uint64_t end = event->time + (lasts ? event->weight : 0);
+	struct view *view = builder->view;
+	struct window window = builder->window;
+	bool lasts = event_measure(view->profile, event) == MEASURE_DURATION;
+	uint64_t weight = lasts ? window_overlap(window, event) : event->weight;
 
-	if (from >= to || event->time >= to || (event->time < from && end <= from))
+	if (event->time >= window.to || (event->time < window.from && !(lasts && weight)))
 		return NULL;
-	if (event->time >= from && end <= to)
+	if (builder->own_times && event->kind == view->call_kind)
+		weight = builder->own_times[event - view->profile->events.items];
+	if (weight == event->weight)
 		return event;
 
-	struct event *part = arena_copy(&view->arena, event, sizeof(*event));
+	struct event *part = arena_alloc(&view->arena, sizeof(*part));
 
-	part->time = event->time > from ? event->time : from;
-	part->weight = (end < to ? end : to) - part->time;
+	*part = *event;
+	part->time = event->time > window.from ? event->time : window.from;
+	part->weight = weight;
 	return part;
 }
 
-static void select_events(struct builder *builder, uint64_t from, uint64_t to)
+static struct verdict *find_verdict(struct builder *builder, uint32_t stack)
+{
+	struct verdict *verdict = &builder->view->verdicts[stack];
+
+	if (!verdict->judged) {
+		verdict->kept = judge_stack(builder, stack, &verdict->leaf);
+		verdict->judged = true;
+	}
+	return verdict;
+}
+
+/* Markers, spans and counters have no frames, and so are on neither side of the kernel. */
+static bool needs_no_frames(const struct builder *builder, const struct event *event)
+{
+	const struct filter *filter = builder->filter;
+
+	/* The list of stalls applies the patterns to the stacks during each. */
+	if (filter->longest && event->kind == builder->view->stall_kind)
+		return true;
+	return !event_has_frames(builder->view->profile, event) &&
+	       event_measure(builder->view->profile, event) != MEASURE_SAMPLED &&
+	       (filter->user_only || filter->kernel_only) && !filter->focus.count;
+}
+
+static void select_events(struct builder *builder)
 {
 	struct view *view = builder->view;
 	const struct filter *filter = builder->filter;
 	const struct profile *profile = view->profile;
-	struct verdict *verdicts = alloc_zeroed(profile_stack_count(profile), sizeof(*verdicts));
 	bool *threads = alloc_zeroed(profile->threads.count, sizeof(*threads));
 	bool *cpus = alloc_zeroed(UINT16_MAX + 1, sizeof(*cpus));
 
@@ -223,35 +253,65 @@ static void select_events(struct builder *builder, uint64_t from, uint64_t to)
 	vec_for_each(whole, &profile->events) {
 		if (!view->kinds[whole->kind])
 			continue;
-		view->unfiltered += whole->weight;
+		if (!builder->own_times || whole->kind != view->call_kind)
+			view->unfiltered += whole->weight;
 		if (!threads[whole->thread] || (filter->cpus.count && !cpus[whole->cpu]))
 			continue;
 
-		const struct event *event = cut_event(view, whole, from, to);
-		struct verdict *verdict = &verdicts[whole->stack];
+		const struct event *event = cut_event(builder, whole);
+		struct verdict *verdict = event ? find_verdict(builder, event->stack) : NULL;
 
-		if (event && !verdict->judged) {
-			verdict->kept = judge_stack(builder, event->stack, &verdict->leaf);
-			verdict->judged = true;
-		}
-		if (!event || !verdict->kept)
+		if (!event || !(verdict->kept || needs_no_frames(builder, event)))
 			continue;
 		verdict->weight += event->weight;
 		verdict->events++;
 		view->weight += event->weight;
 		vec_push(&view->events, event);
 	}
-	for (uint32_t i = 0; i < profile_stack_count(profile); i++)
-		if (verdicts[i].events)
+	for (uint32_t i = 0; i < profile_stack_count(profile); i++) {
+		const struct verdict *verdict = &view->verdicts[i];
+
+		if (verdict->events)
 			vec_push(&view->stacks,
-				 (struct used_stack){ i, verdicts[i].leaf, verdicts[i].weight,
-						      verdicts[i].events });
-	free(verdicts);
+				 (struct used_stack){ i, verdict->leaf, verdict->weight,
+						      verdict->events });
+	}
 	free(threads);
 	free(cpus);
 }
 
-static void describe_kinds(struct view *view)
+/* Before any filter but the time's, so that no caller gains the time of a callee that is dropped.
+ */
+static void weigh_calls(struct builder *builder)
+{
+	struct view *view = builder->view;
+	const struct profile *profile = view->profile;
+
+	builder->own_times =
+		timeline_own_times(profile, view->call_kind, (struct window){ 0, UINT64_MAX });
+	for (size_t i = 0; i < profile->events.count; i++)
+		view->unfiltered += builder->own_times[i];
+	if (builder->window.from || builder->window.to < UINT64_MAX) {
+		free(builder->own_times);
+		builder->own_times = timeline_own_times(profile, view->call_kind, builder->window);
+	}
+}
+
+static void name_stacks_in_fields(struct builder *builder)
+{
+	const struct profile *profile = builder->view->profile;
+	size_t count;
+
+	for (uint32_t list = 0; list < profile->field_lists.entries.count; list++) {
+		const struct field *fields = profile_fields(profile, list, &count);
+
+		for (size_t i = 0; i < count; i++)
+			if (fields[i].type == FIELD_STACK)
+				find_verdict(builder, (uint32_t)fields[i].value);
+	}
+}
+
+static void describe_kinds(struct view *view, const struct filter *filter)
 {
 	const struct profile *profile = view->profile;
 	struct bytes names = { 0 };
@@ -269,7 +329,18 @@ static void describe_kinds(struct view *view)
 		vec_append(&names, name, strlen(name));
 	}
 	view->kind = names.count ? arena_copy(&view->arena, names.items, names.count) : KIND_CPU;
+	view->defaulted = !filter->kinds.count;
+	view->wall = filter->kinds.count == 1 && !strcmp(filter->kinds.items[0], KIND_WALL);
+	if (view->wall) {
+		view->kind = KIND_WALL;
+		view->measure = MEASURE_DURATION;
+	}
 	view->unit = measure_unit(view->measure, profile);
+	view->call_kind = kind_find(profile, KIND_CALL, MEASURE_DURATION);
+	view->span_kind = kind_find(profile, KIND_SPAN, MEASURE_DURATION);
+	view->stall_kind = kind_find(profile, KIND_STALL, MEASURE_DURATION);
+	view->wait_kind = kind_find(profile, KIND_OFF_CPU, MEASURE_DURATION);
+	view->calls = view->call_kind >= 0 && !strcmp(view->kind, KIND_CALL);
 	vec_free(&names);
 }
 
@@ -279,11 +350,12 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	uint64_t start = profile_start(profile), end = profile_end(profile);
 	uint64_t from = moment_resolve(filter->from, start, end, 0);
 	uint64_t to = moment_resolve(filter->to, start, end, UINT64_MAX);
-	struct builder builder = { .view = view, .filter = filter };
+	struct builder builder = { .view = view, .filter = filter, .window = { from, to } };
 
 	*view = (struct view){
 		.profile = profile,
 		.kinds = alloc_zeroed(profile->kinds.count, sizeof(*view->kinds)),
+		.verdicts = alloc_zeroed(profile_stack_count(profile), sizeof(*view->verdicts)),
 		.frames = alloc_zeroed(profile->frames.count, sizeof(*view->frames)),
 		.start = from > start ? from : start,
 		.end = to < end ? to : end,
@@ -303,10 +375,16 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 		view_deinit(view);
 		return false;
 	}
-	describe_kinds(view);
+	describe_kinds(view, filter);
 	view->truncated = add_placeholder(&builder, NAME_TRUNCATED);
 	view->unknown = add_placeholder(&builder, NAME_UNKNOWN);
-	select_events(&builder, from, to);
+	if (view->call_kind >= 0 && view->kinds[view->call_kind] && !filter->many_kinds &&
+	    !filter->longest)
+		weigh_calls(&builder);
+	select_events(&builder);
+	if (filter->longest)
+		name_stacks_in_fields(&builder);
+	free(builder.own_times);
 	interner_deinit(&view->entry_keys);
 	vec_free(&builder.matches);
 	vec_free(&builder.key);
@@ -321,10 +399,28 @@ void view_deinit(struct view *view)
 	vec_free(&view->functions);
 	vec_free(&view->frame_entries);
 	free(view->kinds);
+	free(view->verdicts);
 	free(view->frames);
 	interner_deinit(&view->function_keys);
 	arena_deinit(&view->arena);
 	*view = (struct view){ 0 };
+}
+
+const char *view_title(const struct view *view, const struct event *event)
+{
+	if (event->kind == view->call_kind && event_has_frames(view->profile, event))
+		return view_function(view, view->verdicts[event->stack].leaf)->name;
+	return event_title(view->profile, event);
+}
+
+bool view_is_slice(const struct view *view, const struct event *event)
+{
+	const struct profile *profile = view->profile;
+
+	if (event->kind != view->wait_kind)
+		return event_measure(profile, event) == MEASURE_DURATION;
+	return strcmp(profile_string(profile, event_string(profile, event, "state")),
+		      STATE_SHORT) != 0;
 }
 
 const char *entry_suffix(const struct entry *entry)

@@ -18,6 +18,7 @@
 #include "base/error.h"
 #include "profile/filter.h"
 #include "profile/profile.h"
+#include "profile/timeline.h"
 
 #define NAME_TRUNCATED "[truncated]"
 #define NAME_UNKNOWN "[unknown]"
@@ -61,40 +62,56 @@ struct used_stack {
 
 struct view {
 	const struct profile *profile;
-	VEC(const struct event *) events; /* in the profile's order; cut to the time range */
-	VEC(struct used_stack) stacks;	  /* by the stack's number */
+	/*
+	 * In the profile's order, and cut to the time range. A call weighs only its own time, so
+	 * that calls add up as samples do; but not with the filter's `many_kinds` or `longest`.
+	 */
+	struct event_list events;
+	VEC(struct used_stack) stacks; /* by the stack's number */
 	/* These two may hold some that no selected event uses. */
 	VEC(struct entry) entries;
 	VEC(struct function) functions;
 
 	bool *kinds;	      /* for each of the profile's, whether it is selected */
-	const char *kind;     /* "cpu", or several names joined by '+' */
+	const char *kind;     /* "cpu", "wall", or several names joined by '+' */
 	enum measure measure; /* of them all; times of both sorts together are MEASURE_DURATION */
 	uint64_t unit;	      /* the weight that counts as one */
 	uint64_t weight;      /* of all selected events */
 	uint64_t unfiltered;  /* the weight of all events of the selected kinds */
 	uint64_t start, end;  /* the part of the recording that is in the time range */
 	uint64_t duration;    /* the time recorded in that part, without gaps between files */
+	bool defaulted;	      /* the filter named no kind */
+	bool wall;	      /* it named KIND_WALL alone */
+	bool calls;	      /* the events are all calls */
+	int call_kind, span_kind, stall_kind, wait_kind; /* in the profile, or -1 */
+
+	uint32_t truncated, unknown; /* the entries of those names */
 
 	/* Private. */
+	struct verdict *verdicts;
 	struct frame_entries *frames;
 	struct path frame_entries;
 	struct interner entry_keys, function_keys;
 	struct arena arena;
-	uint32_t truncated, unknown;
 	bool user_only, kernel_only, no_inline;
 };
 
 /*
- * The profile must outlast the view, unchanged: for events in time order, sort it first. The filter
- * need not. After a failure there is nothing to release, and view_deinit() does no harm.
+ * The profile must outlast the view, unchanged: the filter need not. After
+ * a failure there is nothing to release, and view_deinit() does no harm.
  */
 bool view_init(struct view *view, const struct profile *profile, const struct filter *filter,
 	       struct error *error);
 void view_deinit(struct view *view);
 
-/* Replaces `path` with the entries of a selected event's stack. There is always at least one. */
+/* Replaces `path` with the entries of a selected event's stack, or with the filter's `longest` of a
+ * stack among its fields. There is always at least one. */
 void view_expand(const struct view *view, uint32_t id, struct path *path);
+
+/* The function called, for a call; otherwise event_title(). The event is one of the view's. */
+const char *view_title(const struct view *view, const struct event *event);
+/* Whether it is one stretch of time, as no sample is, nor a sum of short waits. */
+bool view_is_slice(const struct view *view, const struct event *event);
 
 static inline const struct entry *view_entry(const struct view *view, uint32_t entry)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/text.h"
 #include "report/labels.h"
 #include "report/report.h"
 
@@ -12,6 +13,13 @@ void flat_fill_table(const struct grouping *grouping, const struct totals *total
 	amount_add_column(table, view);
 	if (has_stacks)
 		table_add_number_column(table, "Total");
+	if (has_stacks && view->calls)
+		amount_add_column(table, view);
+	calls_add_columns(table, view);
+	if (labels_count_events(grouping)) {
+		table_add_number_column(table, "Count");
+		table_add_number_column(table, "Mean");
+	}
 	labels_add_columns(table, grouping, true);
 	vec_for_each(total, totals) {
 		double self = view_percent(view, total->self);
@@ -20,6 +28,13 @@ void flat_fill_table(const struct grouping *grouping, const struct totals *total
 		amount_add(table, view, total->self);
 		if (has_stacks)
 			table_add_percent(table, STYLE_PLAIN, view_percent(view, total->total));
+		if (has_stacks && view->calls)
+			amount_add(table, view, total->total);
+		calls_add(table, view, total->total, total->events);
+		if (labels_count_events(grouping)) {
+			table_add(table, STYLE_PLAIN, text_count(total->events).text);
+			amount_add(table, view, total->self / total->events);
+		}
 		labels_add_row(table, grouping, total);
 	}
 }

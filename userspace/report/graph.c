@@ -48,6 +48,7 @@ static void print_calls_json(const struct report *report, const char *name,
 		fputs(i ? ", {" : "{", out);
 		labels_print_json(report->grouping, calls[i].other, out);
 		weight_print_json(report->grouping->view, "total", calls[i].weight, out);
+		calls_print_json(report->grouping->view, calls[i].weight, calls[i].events, out);
 		fputc('}', out);
 	}
 	fputc(']', out);
@@ -58,6 +59,7 @@ void graph_add_columns(struct table *table, const struct grouping *grouping)
 	table_add_number_column(table, "Total");
 	amount_add_column(table, grouping->view);
 	table_add_number_column(table, "Self");
+	calls_add_columns(table, grouping->view);
 	labels_add_columns(table, grouping, false);
 }
 
@@ -69,6 +71,7 @@ void graph_add_function(struct table *table, const struct grouping *grouping,
 	table_add_percent(table, STYLE_BOLD, view_percent(grouping->view, total->total));
 	amount_add(table, grouping->view, total->total);
 	table_addf(table, style_for_percent(self), "%.2f%%", self);
+	calls_add(table, grouping->view, total->total, total->events);
 	labels_add_one(table, grouping, total->label, STYLE_BOLD);
 }
 
@@ -77,6 +80,7 @@ void graph_add_call(struct table *table, const struct grouping *grouping, const 
 	table_add_percent(table, STYLE_PLAIN, view_percent(grouping->view, call->weight));
 	amount_add(table, grouping->view, call->weight);
 	table_add(table, STYLE_PLAIN, "");
+	calls_add(table, grouping->view, call->weight, call->events);
 	labels_add_one(table, grouping, call->other, STYLE_PLAIN);
 	table_set_lead(table, call->other_is_caller ? "  from " : "  to ");
 }

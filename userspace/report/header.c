@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/fields.h"
 #include "profile/summary.h"
 
 enum { INTERRUPTS_WARNING_PERCENT = 10 };
@@ -65,6 +66,55 @@ static void doubt_interrupts(const struct view *view, struct word_list *doubts)
 				 view_function(view, heaviest->leaf)->name));
 }
 
+static void doubt_wall(const struct view *view, struct word_list *doubts)
+{
+	bool sampled = false;
+
+	vec_for_each(origin, &view->profile->origins)
+		sampled |= origin->frequency > 0;
+	if (view->wait_kind < 0)
+		vec_push(doubts, alloc_string("This is time on the CPU alone: waits are recorded "
+					      "with --off-cpu."));
+	else if (!sampled)
+		vec_push(doubts,
+			 alloc_string("This is time off the CPU alone: the timer was off."));
+}
+
+/* Those that the profile has events of, and the view does not show. */
+static void find_other_kinds(const struct view *view, struct word_list *names)
+{
+	const struct profile *profile = view->profile;
+	bool *present = alloc_zeroed(profile->kinds.count, sizeof(*present));
+
+	for (size_t i = 0; profile->kinds.count > 1 && i < profile->events.count; i++)
+		present[profile->events.items[i].kind] = true;
+	for (size_t i = 0; i < profile->kinds.count; i++)
+		if (present[i] && !view->kinds[i])
+			vec_push(names, alloc_string(profile_string(profile,
+								    profile->kinds.items[i].name)));
+	free(present);
+}
+
+static void print_other_kinds(const struct view *view, const struct terminal *terminal)
+{
+	enum { SHOWN = 8 };
+	struct word_list names = { 0 };
+	char *list = NULL;
+
+	find_other_kinds(view, &names);
+	for (size_t i = 0; i < names.count && i < SHOWN; i++) {
+		char *longer = alloc_printf("%s%s%s", i ? list : "", i ? ", " : "", names.items[i]);
+
+		free(list);
+		list = longer;
+	}
+	if (list)
+		terminal_say(terminal, STYLE_DIM, "Also recorded, for --event: %s%s.", list,
+			     names.count > SHOWN ? " and more that 'ringprof info' lists" : "");
+	word_list_deinit(&names);
+	free(list);
+}
+
 void header_find_doubts(const struct view *view, struct word_list *doubts)
 {
 	uint64_t lost = count_lost(view), truncated = weigh_truncated(view);
@@ -85,6 +135,8 @@ void header_find_doubts(const struct view *view, struct word_list *doubts)
 				      text_count(throttled).text));
 	if (view->measure == MEASURE_SAMPLED)
 		doubt_interrupts(view, doubts);
+	if (view->wall)
+		doubt_wall(view, doubts);
 }
 
 char *header_amount(const struct view *view, uint64_t weight)
@@ -101,11 +153,14 @@ char *header_amount(const struct view *view, uint64_t weight)
 
 void header_print(const struct view *view, const struct terminal *terminal)
 {
-	char *amount = header_amount(view, view->weight), rate[48] = "", kept[48] = "";
+	char *amount = header_amount(view, view->weight), rate[56] = "", kept[48] = "";
 	struct word_list doubts = { 0 };
 
 	if (view->measure == MEASURE_SAMPLED)
 		snprintf(rate, sizeof(rate), " at %s Hz", text_count(NS_PER_S / view->unit).text);
+	if (view->calls)
+		snprintf(rate, sizeof(rate), " in %s call%s", text_count(view->events.count).text,
+			 view->events.count == 1 ? "" : "s");
 	if (view->weight < view->unfiltered)
 		snprintf(kept, sizeof(kept), "; the filters keep %.1f%%",
 			 100.0 * (double)view->weight / (double)view->unfiltered);
@@ -114,6 +169,8 @@ void header_print(const struct view *view, const struct terminal *terminal)
 	header_find_doubts(view, &doubts);
 	vec_for_each(doubt, &doubts)
 		terminal_say(terminal, STYLE_YELLOW, "%s", *doubt);
+	if (view->defaulted)
+		print_other_kinds(view, terminal);
 	word_list_deinit(&doubts);
 	free(amount);
 }
@@ -130,10 +187,14 @@ void words_print_json(const struct word_list *words, FILE *out)
 
 void header_print_json(const struct view *view, FILE *out)
 {
-	struct word_list doubts = { 0 };
+	struct word_list doubts = { 0 }, others = { 0 };
 
 	fputs("  \"event\": ", out);
 	text_write_json(out, view->kind);
+	fputs(",\n  \"other_events\": ", out);
+	find_other_kinds(view, &others);
+	words_print_json(&others, out);
+	word_list_deinit(&others);
 	fprintf(out, ",\n  \"unit\": \"%s\",\n", measure_unit_name(view->measure));
 	if (view->measure != MEASURE_COUNT)
 		fprintf(out, "  \"unit_ns\": %" PRIu64 ",\n", view->unit);

@@ -22,10 +22,43 @@ void amount_add(struct table *table, const struct view *view, uint64_t weight)
 	table_add(table, STYLE_PLAIN, weight ? amount.text : "");
 }
 
+void calls_add_columns(struct table *table, const struct view *view)
+{
+	if (!view->calls)
+		return;
+	table_add_number_column(table, "Calls");
+	table_add_number_column(table, "Per call");
+}
+
+void calls_add(struct table *table, const struct view *view, uint64_t weight, uint64_t count)
+{
+	if (!view->calls)
+		return;
+	table_add(table, STYLE_PLAIN, count ? text_count(count).text : "");
+	amount_add(table, view, count ? weight / count : 0);
+}
+
+void calls_print_json(const struct view *view, uint64_t weight, uint64_t count, FILE *out)
+{
+	if (view->calls)
+		fprintf(out, ", \"calls\": %" PRIu64 ", \"per_call_ns\": %" PRIu64, count,
+			count ? weight / count : 0);
+}
+
+/* Not waits: a sum of short ones is one event. */
+bool labels_count_events(const struct grouping *grouping)
+{
+	const struct view *view = grouping->view;
+
+	return view->measure == MEASURE_DURATION && !view->calls && !view->wall &&
+	       !(view->wait_kind >= 0 && view->kinds[view->wait_kind]) &&
+	       grouping->column_count == grouping->event_columns;
+}
+
 static bool is_numeric(enum column_type type)
 {
 	return type == COLUMN_CPU || type == COLUMN_PID || type == COLUMN_TID ||
-	       type == COLUMN_LINE;
+	       type == COLUMN_WAKER_TID || type == COLUMN_LINE;
 }
 
 /* A line is shown together with its file. */
@@ -41,7 +74,8 @@ void labels_add_columns(struct table *table, const struct grouping *grouping, bo
 		bool is_path = type == COLUMN_FILE || type == COLUMN_LINE ||
 			       type == COLUMN_CGROUP ||
 			       (type == COLUMN_MODULE && i == grouping->column_count - 1);
-		bool is_name = type == COLUMN_FUNCTION || type == COLUMN_COMMAND;
+		bool is_name =
+			type == COLUMN_FUNCTION || type == COLUMN_COMMAND || type == COLUMN_NAME;
 		char heading[64];
 
 		if (is_hidden(grouping, i))
@@ -52,7 +86,8 @@ void labels_add_columns(struct table *table, const struct grouping *grouping, bo
 		if (is_numeric(type) && type != COLUMN_LINE)
 			table_add_number_column(table, type == COLUMN_CPU ? "CPU" :
 						       type == COLUMN_PID ? "PID" :
-									    "TID");
+						       type == COLUMN_TID ? "TID" :
+									    "Waker TID");
 		else
 			table_add_text_column(table, heading,
 					      is_path ? FIT_END :
@@ -67,6 +102,7 @@ static void add_value(struct table *table, const struct grouping *grouping, uint
 	const char *value = grouping_value(grouping, label, column);
 	enum column_type type = grouping->columns[column].type;
 	bool last = column == grouping->column_count - 1;
+	bool needs_value = last && type != COLUMN_WAKER; /* what runs or is preempted has none */
 
 	if (is_hidden(grouping, column))
 		return;
@@ -76,7 +112,7 @@ static void add_value(struct table *table, const struct grouping *grouping, uint
 	else if (type == COLUMN_MODULE && !last)
 		table_add(table, *value == '[' ? STYLE_CYAN : STYLE_DIM, text_basename(value));
 	else
-		table_add(table, style, *value || !last ? value : NAME_UNKNOWN);
+		table_add(table, style, *value || !needs_value ? value : NAME_UNKNOWN);
 }
 
 void labels_add_row(struct table *table, const struct grouping *grouping, const struct total *total)
@@ -100,9 +136,15 @@ void labels_add_one(struct table *table, const struct grouping *grouping, uint32
 	char *text = alloc_string("");
 
 	for (size_t i = 0; i < grouping->event_columns; i++) {
+		enum column_type type = grouping->columns[i].type;
+
+		if ((type == COLUMN_WAKER || type == COLUMN_WAKER_TID) &&
+		    !*grouping_value(grouping, label, i))
+			continue;
+
 		char *longer =
-			alloc_printf("%s%s%s %s", text, i ? ", " : "", grouping->columns[i].name,
-				     grouping_value(grouping, label, i));
+			alloc_printf("%s%s%s %s", text, *text ? ", " : "",
+				     grouping->columns[i].name, grouping_value(grouping, label, i));
 
 		free(text);
 		text = longer;
@@ -146,4 +188,7 @@ void total_print_json(const struct grouping *grouping, const struct total *total
 	weight_print_json(grouping->view, "self", total->self, out);
 	fputs(", ", out);
 	weight_print_json(grouping->view, "total", total->total, out);
+	calls_print_json(grouping->view, total->total, total->events, out);
+	if (labels_count_events(grouping))
+		fprintf(out, ", \"count\": %" PRIu64, total->events);
 }

@@ -9,6 +9,14 @@
 void amount_add_column(struct table *table, const struct view *view);
 void amount_add(struct table *table, const struct view *view, uint64_t weight);
 
+/* Where the events are calls: columns for their number and their mean time, and the cells. */
+void calls_add_columns(struct table *table, const struct view *view);
+void calls_add(struct table *table, const struct view *view, uint64_t weight, uint64_t count);
+/* The same as members of a JSON object, each after a comma. */
+void calls_print_json(const struct view *view, uint64_t weight, uint64_t count, FILE *out);
+/* Whether a row also tells how many events it has: system calls or spans, by name. */
+bool labels_count_events(const struct grouping *grouping);
+
 /* With `of_events`, every column. Without, labels of events go into the last column. */
 void labels_add_columns(struct table *table, const struct grouping *grouping, bool of_events);
 /* For a table of every column. */

@@ -32,6 +32,8 @@ void report_print(const struct report *report, const char *name,
 	if (report->json) {
 		fprintf(terminal->out, "{\n  \"view\": \"%s\",\n", name);
 		header_print_json(view, terminal->out);
+		if (report->with_stalls)
+			report_print_stalls(report);
 		fputs("  \"rows\": [", terminal->out);
 
 		bool more = print_rows(report);
@@ -41,10 +43,12 @@ void report_print(const struct report *report, const char *name,
 	}
 	header_print(view, terminal);
 	fputc('\n', terminal->out);
-	if (!print_rows(report))
-		return;
-	fputc('\n', terminal->out);
-	terminal_say(terminal, STYLE_DIM, "Smaller entries are left out:%s%s shows them.",
-		     report->limit < SIZE_MAX ? " --limit 0" : "",
-		     report->min_percent > 0 ? " --min-percent 0" : "");
+	if (print_rows(report)) {
+		fputc('\n', terminal->out);
+		terminal_say(terminal, STYLE_DIM, "Smaller entries are left out:%s%s shows them.",
+			     report->limit < SIZE_MAX ? " --limit 0" : "",
+			     report->min_percent > 0 ? " --min-percent 0" : "");
+	}
+	if (report->with_stalls)
+		report_print_stalls(report);
 }

@@ -7,11 +7,13 @@
 
 struct report {
 	const struct grouping *grouping;
+	const struct filter *filter; /* that the view was made with */
 	struct terminal terminal;
 	size_t limit; /* rows */
 	double min_percent;
 	enum order order;
 	bool json;
+	bool with_stalls; /* add the longest few, if there are any */
 };
 
 /* Each prints a table, or the items of a JSON array, and returns whether it left any out. */
@@ -20,8 +22,12 @@ bool report_graph(const struct report *report);
 bool report_tree(const struct report *report);
 bool report_callers(const struct report *report);
 bool report_processes(const struct report *report);
+bool report_longest(const struct report *report);
 
-/* One of the above, between a header and a footer. */
+/* The section for `with_stalls`: text, or a member of a JSON object followed by a comma. */
+void report_print_stalls(const struct report *report);
+
+/* One of the views above, between a header and a footer. */
 void report_print(const struct report *report, const char *name,
 		  bool (*print_rows)(const struct report *report));
 

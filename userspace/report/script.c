@@ -4,12 +4,15 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "profile/fields.h"
 
 const char *const script_field_names[SCRIPT_FIELD_COUNT] = {
 	"comm",	 "pid", "tid", "cpu",	 "time", "period",  "event",
 	"trace", "ip",	"sym", "symoff", "dso",	 "srcline",
 };
+
+enum { CALL_PERIOD_WIDTH = 11 }; /* keeps the names of calls in line, up to 100 s */
 
 /* Words with one space between them. */
 struct line {
@@ -34,10 +37,21 @@ static void print_comm(FILE *out, const char *name)
 		fputs(*name ? name : NAME_UNKNOWN, out);
 }
 
-/* Returns whether anything was printed. */
-static bool print_header(const struct profile *profile, const struct event *event,
-			 const bool *shown, FILE *out)
+/* Indented by its depth, so that a thread's calls read as a trace. */
+static void print_call(const struct view *view, const struct event *event, FILE *out)
 {
+	int depth = profile_stack(view->profile, event->stack)->depth;
+
+	fprintf(out, "%9s %*s%s", text_duration(event->weight).text, depth ? 2 * depth - 2 : 0, "",
+		view_title(view, event));
+}
+
+/* Returns whether anything was printed. */
+static bool print_header(const struct view *view, const struct event *event, const bool *shown,
+			 FILE *out)
+{
+	const struct profile *profile = view->profile;
+	bool is_call = event->kind == view->call_kind;
 	const struct thread *thread = &profile->threads.items[event->thread];
 	uint32_t pid = profile->processes.items[thread->process].pid;
 	const char *kind = event_kind_name(profile, event);
@@ -55,11 +69,14 @@ static bool print_header(const struct profile *profile, const struct event *even
 		fprintf(next_word(&line), "%" PRIu64 ".%06" PRIu64 ":", event->time / NS_PER_S,
 			event->time % NS_PER_S / NS_PER_US);
 	if (shown[SCRIPT_PERIOD])
-		fprintf(next_word(&line), "%" PRIu64, event->weight);
+		fprintf(next_word(&line), "%*" PRIu64, is_call ? CALL_PERIOD_WIDTH : 0,
+			event->weight);
 	/* perf's name for timer samples tells its readers that the period is in nanoseconds. */
 	if (shown[SCRIPT_EVENT])
 		fprintf(next_word(&line), "%s:", strcmp(kind, KIND_CPU) != 0 ? kind : "cpu-clock");
-	if (shown[SCRIPT_TRACE] && event->fields) {
+	if (is_call && (shown[SCRIPT_TRACE] || shown[SCRIPT_SYM])) {
+		print_call(view, event, next_word(&line));
+	} else if (shown[SCRIPT_TRACE] && event->fields) {
 		char *text = event_fields_text(profile, event);
 
 		fputs(text, next_word(&line));
@@ -111,9 +128,9 @@ void script_print(const struct view *view, const struct script_fields *fields, F
 	for (size_t i = 0; i < view->events.count && !ferror(out); i++) {
 		const struct event *event = view->events.items[i];
 
-		if (print_header(view->profile, event, fields->shown, out))
+		if (print_header(view, event, fields->shown, out))
 			putc_unlocked('\n', out);
-		if (!frames)
+		if (!frames || event->kind == view->call_kind)
 			continue;
 		view_expand(view, event->stack, &path);
 		while (path.count)

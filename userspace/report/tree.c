@@ -48,6 +48,7 @@ static void print_nodes(const struct report *report, const struct totals *nodes,
 	amount_add_column(&table, view);
 	if (!inverted)
 		table_add_number_column(&table, "Self");
+	calls_add_columns(&table, view);
 	labels_add_columns(&table, report->grouping, false);
 	vec_for_each(node, nodes) {
 		double self = view_percent(view, node->self);
@@ -57,6 +58,7 @@ static void print_nodes(const struct report *report, const struct totals *nodes,
 		amount_add(&table, view, node->total);
 		if (!inverted)
 			table_add_percent(&table, style_for_percent(self), self);
+		calls_add(&table, view, node->total, node->events);
 		labels_add_one(&table, report->grouping, node->label,
 			       node->depth ? STYLE_PLAIN : STYLE_BOLD);
 		vec_push(&depths, node->depth);

@@ -1,0 +1,140 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# Reports of waits, system calls, labels, spans and stalls.
+
+load views
+
+describe_server() {
+	describe <"$ROOT/tests/profiles/server.txt"
+}
+
+# rows FORMAT OPTION..
+rows() {
+	ringprof report --json "${@:2}" | jq -r "[.rows[] | \"$1\"] | join(\" \")"
+}
+
+# One wait of 200 ms for a mutex, while twenty threads, each in its own function, idle in every way.
+describe_pool() {
+	local tid wait='kind=off-cpu comm=idle field=state:sleep'
+	{
+		for tid in {201..205}; do
+			echo "time=0 weight=5s tid=$tid $wait,open:both run$tid;read 1"
+			echo "time=1ms weight=4.99 tid=1$tid $wait,waker:thread=100/demo run$tid;pthread_cond_wait 1"
+			echo "time=0 weight=1s tid=2$tid $wait run$tid;nanosleep 5"
+			echo "time=0 weight=3s tid=3$tid $wait run$tid;poll 1"
+			echo "time=3 weight=2s tid=3$tid $wait,open:end run$tid;poll 1"
+		done
+		echo "time=2 weight=200ms tid=101 $wait,waker:thread=102/holder,waker_stack:stack=hold;unlock comm=victim work;pthread_mutex_lock 1"
+		echo "time=3 weight=1ms tid=101 $wait comm=victim work;pthread_mutex_lock 1"
+		echo "time=0 weight=900ms tid=101 kind=off-cpu field=state:short [short\x20waits] 1"
+	} | describe
+}
+
+@test "wall time is in microseconds, by state and waker" {
+	describe_server
+	same "$(rows '\(.state)/\(.waker)/\(.waker_tid)=\(.self)' --event wall --by state,waker)" \
+		'io/[interrupt]/0=150000 running//0=105000 sleep/client/101=100000 short//0=2000'
+	same "$(rows '\(.state)=\(.self)' --event wall --by state --time 140ms,320ms)" \
+		'io=150000 sleep=20000 running=10000'
+	ringprof export -f folded --event wall >out
+	grep -qxF 'server;main;loop;POST_[l];compact 50000' out
+	grep -qxF 'server;main;loop;epoll_wait 100000' out
+
+	describe <<<'main 3'
+	same "$(ringprof report --event wall --json | jq -c '[.event, .unit, .total]')" '["wall","microseconds",3000]'
+	ringprof report --event wall | grep -q 'on the CPU alone'
+}
+
+@test "without samples the most telling kind is shown, and the others are named" {
+	describe <<-'END'
+		rate=0
+		kind=counter field=name:load,value:1 - 9
+		kind=page-faults main 2
+	END
+	same "$(ringprof report | head -2)" 'page-faults: 2 events, over 11.0 ms
+Also recorded, for --event: counter.'
+	describe_server
+	same "$(ringprof report --json --event wall | jq -c .other_events)" \
+		'["syscall","stall","span","marker","sched:sched_switch","counter"]'
+	run -1 ringprof report --event call
+	[[ $output == *'Record them with --calls'* ]]
+}
+
+@test "labels nest on their own, and split other keys" {
+	describe_server
+	same "$(rows '\(.label)=\(.self)/\(.total)' --by label)" 'POST=50/60 GET=30/30 [no label]=15/15 query=10/10'
+	same "$(rows '\(.label):\(.function)=\(.self)' --by label,function -n 2)" 'POST:compact=50 GET:serve=30'
+	same "$(rows '\(.label):\(.state)=\(.self)' --event wall --by label,state -n 1)" 'POST:io=150000'
+}
+
+@test "system calls, spans and markers group by name" {
+	describe_server
+	same "$(rows '\(.name)=\(.self)x\(.count)' --event syscall --by name)" 'fsync=151000x1 openat=40x2'
+	same "$(rows '\(.name)=\(.self)' --event span --user-only)" 'POST /save=200000 flush=150000 GET /=30000 ask=5000'
+	same "$(rows '\(.name)=\(.self)' --event marker)" 'disk is slow=1 saved=1'
+}
+
+@test "--longest puts one mutex wait above twenty idle threads" {
+	describe_pool
+	same "$(ringprof report --longest | sed -n 3,8p)" '  200 ms  at 2.000 s  victim (101)  sleep, woken by holder (102)
+          in pthread_mutex_lock < work
+          woken from unlock < hold
+          2 like it in 1 thread, 201 ms in all; next 1.00 ms at 3.000 s
+
+Idle threads, and waits that reach beyond the recording:'
+	ringprof report --longest --json >out
+	same "$(jq -c '.rows[0] | [.duration, .start_s, .tid, .state, .waker, .waker_tid, .stack, .waker_stack]' out)" \
+		'[200000,2,101,"sleep","holder",102,["work","pthread_mutex_lock"],["hold","unlock"]]'
+	same "$(jq -c '[.rows[] | select(.idle) | .count] | [length, add]' out)" '[20,45]'
+	same "$(rows '\(.duration)' --longest -n 1)" '200000 5000000'
+	same "$(rows '\(.duration)' --longest --time 2.15,2.5 --comm victim)" 50000
+}
+
+@test "--longest takes neither a lone sleep nor a long wait for a lock for idleness" {
+	describe <<-'END'
+		kind=off-cpu field=state:sleep
+		time=0 weight=1s main;nap 1
+		time=0 weight=2s pid=7 main;__lll_lock_wait 1
+		time=0 weight=2s pid=7 tid=8 work;nap 1
+	END
+	same "$(rows '\(.tid):\(.idle)' --longest)" '7:false 100:false 8:true'
+}
+
+@test "--longest lists system calls, spans and whole calls" {
+	describe_server
+	same "$(rows '\(.name):\(.fields.error):\(.count)' --longest --event syscall)" 'fsync:null:1 openat:ENOENT:2'
+	ringprof report --longest --event syscall | grep -qF 'openat filename=/none result=-2 error=ENOENT'
+	same "$(rows '\(.name):\(.during[0].stack[-1])' --longest --event span)" \
+		'POST /save:io_schedule flush:io_schedule GET /:serve ask:ask'
+	describe <"$ROOT/tests/profiles/calls.txt"
+	same "$(rows '\(.name)=\(.duration)' --longest -n 2)" 'main=20000 fib=10000'
+}
+
+@test "stalls come with what their own thread did meanwhile" {
+	describe_server
+	same "$(ringprof report --stalls -n 1 | sed -n 3,5p)" '  200 ms  at 0.100 s  server (100)  stall
+          150 ms io in io_schedule_[k] < fsync < POST_[l] < loop < main
+          50.0 ms running in compact < POST_[l] < loop < main'
+	ringprof report | grep -A1 '^The longest stalls, of 2' | grep -q '200 ms  at 0.100 s'
+	same "$(ringprof report --json | jq -c '.stalls | map([.duration, (.during | length)])')" '[[200000,2],[50000,3]]'
+	same "$(rows '\(.during | length)' --stalls --focus compact)" '1 0'
+	[[ $(ringprof report --flat) != *'longest stalls'* ]]
+}
+
+@test "lists of single events say what they need" {
+	describe <<<'main 1'
+	run -1 ringprof report --longest
+	[[ $output == *'Record with --off-cpu'* ]]
+	run -1 ringprof report --longest --event cpu
+	run -1 ringprof report --stalls
+	[[ $output == *RINGPROF_HEARTBEAT* ]]
+	run -2 ringprof report --longest --by thread
+	run -2 ringprof report --stalls --event cpu
+}
+
+@test "hostile names stay text in the list of the longest" {
+	describe <<<'kind=off-cpu weight=1s comm=a\x1b[2J field=state:"\x0a,waker:thread=5/\x1b\xff x\x1b[1m"\x5c 1'
+	ringprof report --longest >out
+	is_plain_text out
+	same "$(rows '\(.stack[0])' --longest)" $'x?[1m"\\'
+}

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A view's longest events, arranged so that idle threads do not bury a stall. */
+#pragma once
+
+#include "profile/view.h"
+
+enum { RANKED_KEPT = 4 };
+
+/* Waits, system calls or calls with the same stack, name and state; or one event of another kind.
+ */
+struct ranked {
+	const struct event *longest[RANKED_KEPT]; /* in that order; NULL after the last */
+	uint64_t count, threads, weight;
+	/* Open at an end of the recording, or where a thread spent nearly all of it asleep. */
+	bool idle;
+};
+
+struct ranking {
+	VEC_FIELDS(struct ranked); /* the idle ones last; otherwise the longest first */
+	size_t busy_count;
+};
+
+void ranking_init(struct ranking *ranking, const struct view *view);
+
+/* The time that a thread spent in one stack and state. */
+struct activity {
+	const struct event *example;
+	uint64_t weight;
+};
+
+struct activities {
+	VEC_FIELDS(struct activity);
+};
+
+/* What threads were doing, on and off the CPU, looked up by time. */
+struct history {
+	struct view view;
+	struct event_list events; /* by thread, kind and time */
+};
+
+/* It is empty if the profile has neither samples nor waits. */
+void history_init(struct history *history, const struct profile *profile,
+		  const struct filter *filter);
+void history_deinit(struct history *history);
+/* Replaces `activities` with those of the event's thread while it lasted, heaviest first. */
+void history_find(const struct history *history, const struct event *during,
+		  struct activities *activities);

@@ -1,0 +1,384 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The longest waits, system calls, spans, stalls or calls, one by one. */
+#include "profile/longest.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "profile/fields.h"
+#include "report/labels.h"
+#include "report/report.h"
+
+enum { MARGIN = 10, ACTIVITIES_SHOWN = 5, STALLS_IN_BRIEF = 3, ACTIVITIES_IN_BRIEF = 2 };
+
+struct lister {
+	const struct view *view;
+	const struct terminal *terminal;
+	struct history history;
+	struct activities activities;
+	size_t activities_shown;
+	struct path path;
+};
+
+static bool has_activities(const struct view *view, int kind)
+{
+	return kind >= 0 && (kind == view->stall_kind || kind == view->span_kind);
+}
+
+static void lister_init(struct lister *lister, const struct report *report, const struct view *view)
+{
+	*lister = (struct lister){
+		.view = view,
+		.terminal = &report->terminal,
+		.activities_shown = ACTIVITIES_SHOWN,
+	};
+	for (size_t i = 0; i < view->profile->kinds.count; i++)
+		if (view->kinds[i] && has_activities(view, (int)i) && !lister->history.view.profile)
+			history_init(&lister->history, view->profile, report->filter);
+}
+
+static void lister_deinit(struct lister *lister)
+{
+	history_deinit(&lister->history);
+	vec_free(&lister->activities);
+	vec_free(&lister->path);
+}
+
+static void find_activities(struct lister *lister, const struct event *event)
+{
+	lister->activities.count = 0;
+	if (has_activities(lister->view, event->kind))
+		history_find(&lister->history, event, &lister->activities);
+}
+
+/* Since the recording began. */
+static double start_seconds(const struct view *view, const struct event *event)
+{
+	return (double)(int64_t)(event->time - profile_start(view->profile)) / NS_PER_S;
+}
+
+static const char *string_field(const struct view *view, const struct event *event,
+				const char *name)
+{
+	return profile_string(view->profile, event_string(view->profile, event, name));
+}
+
+static const char *activity_state(const struct view *view, const struct activity *activity)
+{
+	if (event_measure(view->profile, activity->example) == MEASURE_SAMPLED)
+		return "running";
+	return string_field(view, activity->example, "state");
+}
+
+static const struct field *waker_stack(const struct view *view, const struct event *event)
+{
+	const struct field *field = event_field(view->profile, event, "waker_stack");
+
+	return field && field->type == FIELD_STACK && field->value ? field : NULL;
+}
+
+/* The innermost frame first, after a heading and broken to fit the terminal. */
+static void print_stack(struct lister *lister, const struct view *view, const char *heading,
+			uint32_t stack)
+{
+	const struct terminal *terminal = lister->terminal;
+	size_t column = MARGIN + text_width(heading);
+
+	fprintf(terminal->out, "%*s", MARGIN, "");
+	terminal_write(terminal, STYLE_DIM, heading);
+	view_expand(view, stack, &lister->path);
+	for (size_t left = lister->path.count; left--;) {
+		uint32_t id = lister->path.items[left];
+		const struct entry *entry = view_entry(view, id);
+		char *name = alloc_printf("%s%s", view_function(view, id)->name,
+					  entry->inlined ? "" : entry_suffix(entry));
+		size_t room = terminal->width > 4 * (size_t)MARGIN ? terminal->width - 2 : 0;
+
+		if (room)
+			text_fit(name, room - MARGIN - 2, FIT_NAME);
+		if (room && column + 1 + text_width(name) > room) {
+			column = MARGIN + 1;
+			fprintf(terminal->out, "\n%*s", (int)column, "");
+		}
+		fputc(' ', terminal->out);
+		terminal_write(terminal, entry->code == CODE_KERNEL ? STYLE_CYAN : STYLE_PLAIN,
+			       name);
+		terminal_write(terminal, STYLE_DIM, left ? " <" : "\n");
+		column += text_width(name) + 3;
+		free(name);
+	}
+}
+
+static void print_wait(const struct view *view, const struct event *event, FILE *out)
+{
+	const struct field *waker = event_field(view->profile, event, "waker");
+	const char *open = string_field(view, event, "open");
+
+	fputs(string_field(view, event, "state"), out);
+	if (waker) {
+		char *text = field_text(view->profile, waker);
+
+		fprintf(out, ", woken by %s", text);
+		free(text);
+	}
+	if (*open && strcmp(open, "end") != 0)
+		fputs(", began earlier", out);
+	if (*open && strcmp(open, "start") != 0)
+		fputs(", not over", out);
+}
+
+static void print_title(const struct view *view, const struct event *event, FILE *out)
+{
+	size_t count;
+	const struct field *fields = profile_fields(view->profile, event->fields, &count);
+
+	fputs(view_title(view, event), out);
+	for (size_t i = 0; i < count; i++) {
+		const char *name = profile_string(view->profile, fields[i].name);
+		char *value = field_text(view->profile, &fields[i]);
+
+		if (strcmp(name, "name") != 0)
+			fprintf(out, " %s=%s", name, value);
+		free(value);
+	}
+}
+
+static void print_others(const struct view *view, const struct ranked *entry, FILE *out)
+{
+	fprintf(out, "%*s%s like it in %s thread%s, %s in all; next", MARGIN, "",
+		text_count(entry->count).text, text_count(entry->threads).text,
+		entry->threads == 1 ? "" : "s", text_duration(entry->weight).text);
+	for (size_t i = 1; i < RANKED_KEPT && entry->longest[i]; i++)
+		fprintf(out, "%s %s at %.3f s", i > 1 ? "," : "",
+			text_duration(entry->longest[i]->weight).text,
+			start_seconds(view, entry->longest[i]));
+	fputc('\n', out);
+}
+
+static void print_activities(struct lister *lister, const struct event *event)
+{
+	const struct activities *activities = &lister->activities;
+	uint64_t rest = 0;
+
+	find_activities(lister, event);
+	for (size_t i = 0; i < activities->count; i++) {
+		const struct activity *activity = &activities->items[i];
+		char heading[64];
+
+		if (i >= lister->activities_shown) {
+			rest += activity->weight;
+			continue;
+		}
+		snprintf(heading, sizeof(heading), "%s %s in", text_duration(activity->weight).text,
+			 activity_state(lister->view, activity));
+		text_sanitize(heading);
+		print_stack(lister, &lister->history.view, heading, activity->example->stack);
+	}
+	if (rest)
+		fprintf(lister->terminal->out, "%*s%s in other stacks\n", MARGIN, "",
+			text_duration(rest).text);
+	if (!activities->count && event->kind == lister->view->stall_kind)
+		fprintf(lister->terminal->out, "%*sno stack was recorded meanwhile%s\n", MARGIN, "",
+			lister->view->wait_kind < 0 ? "; --off-cpu records waits" : "");
+}
+
+static void print_entry(struct lister *lister, const struct ranked *entry)
+{
+	const struct view *view = lister->view;
+	const struct event *event = entry->longest[0];
+	const struct thread *thread = &view->profile->threads.items[event->thread];
+	const struct field *waker = waker_stack(view, event);
+	FILE *out = lister->terminal->out;
+	char length[40];
+
+	snprintf(length, sizeof(length), "%*s", MARGIN - 2, text_duration(event->weight).text);
+	terminal_write(lister->terminal, STYLE_BOLD, length);
+	fprintf(out, "  at %.3f s  %s (%u)  ", start_seconds(view, event),
+		profile_string(view->profile, thread->name), thread->tid);
+	if (event->kind == view->wait_kind)
+		print_wait(view, event, out);
+	else
+		print_title(view, event, out);
+	fputc('\n', out);
+	if (event_has_frames(view->profile, event))
+		print_stack(lister, view, "in", event->stack);
+	if (waker)
+		print_stack(lister, view, "woken from", (uint32_t)waker->value);
+	print_activities(lister, event);
+	if (entry->count > 1)
+		print_others(view, entry, out);
+}
+
+static void print_text_json(const char *key, const char *text, FILE *out)
+{
+	if (!*text)
+		return;
+	fprintf(out, ", \"%s\": ", key);
+	text_write_json(out, text);
+}
+
+static void print_stack_json(struct lister *lister, const struct view *view, const char *key,
+			     uint32_t stack)
+{
+	FILE *out = lister->terminal->out;
+
+	fprintf(out, ", \"%s\": [", key);
+	view_expand(view, stack, &lister->path);
+	for (size_t i = 0; profile_stack(view->profile, stack)->depth && i < lister->path.count;
+	     i++) {
+		fputs(i ? ", " : "", out);
+		text_write_json(out, view_function(view, lister->path.items[i])->name);
+	}
+	fputc(']', out);
+}
+
+/* Leaves the object open. */
+static void print_event_json(const struct view *view, const struct event *event, FILE *out)
+{
+	const struct profile *profile = view->profile;
+	const struct thread *thread = &profile->threads.items[event->thread];
+
+	fprintf(out, "{\"duration\": %" PRIu64 ", \"start_s\": %.6f, \"pid\": %u, \"tid\": %u",
+		view_count(view, event->weight), start_seconds(view, event),
+		profile->processes.items[thread->process].pid, thread->tid);
+	print_text_json("thread", profile_string(profile, thread->name), out);
+}
+
+static void print_wait_json(struct lister *lister, const struct event *event)
+{
+	const struct view *view = lister->view;
+	const struct field *waker = event_field(view->profile, event, "waker");
+	const struct field *stack = waker_stack(view, event);
+	FILE *out = lister->terminal->out;
+
+	print_text_json("state", string_field(view, event, "state"), out);
+	print_text_json("open", string_field(view, event, "open"), out);
+	print_text_json("waker", string_field(view, event, "waker"), out);
+	if (waker && waker->type == FIELD_THREAD) {
+		const struct thread *thread = &view->profile->threads.items[waker->value];
+
+		print_text_json("waker", profile_string(view->profile, thread->name), out);
+		fprintf(out, ", \"waker_tid\": %u", thread->tid);
+	}
+	if (stack)
+		print_stack_json(lister, view, "waker_stack", (uint32_t)stack->value);
+}
+
+static void print_activities_json(struct lister *lister, const struct event *event)
+{
+	FILE *out = lister->terminal->out;
+
+	find_activities(lister, event);
+	fputs(", \"during\": [", out);
+	vec_for_each(activity, &lister->activities) {
+		fprintf(out, "%s{\"duration\": %" PRIu64,
+			activity == lister->activities.items ? "" : ", ",
+			view_count(lister->view, activity->weight));
+		print_text_json("state", activity_state(lister->view, activity), out);
+		print_stack_json(lister, &lister->history.view, "stack", activity->example->stack);
+		fputc('}', out);
+	}
+	fputc(']', out);
+}
+
+static void print_entry_json(struct lister *lister, const struct ranked *entry)
+{
+	const struct view *view = lister->view;
+	const struct event *event = entry->longest[0];
+	FILE *out = lister->terminal->out;
+
+	print_event_json(view, event, out);
+	print_text_json("event", event_kind_name(view->profile, event), out);
+	if (event->kind == view->wait_kind) {
+		print_wait_json(lister, event);
+	} else {
+		print_text_json("name", view_title(view, event), out);
+		fputs(", \"fields\": {", out);
+		event_write_fields_json(view->profile, event, "", out);
+		fputc('}', out);
+	}
+	print_stack_json(lister, view, "stack", event->stack);
+	if (has_activities(view, event->kind))
+		print_activities_json(lister, event);
+	fprintf(out,
+		", \"idle\": %s, \"count\": %" PRIu64 ", \"threads\": %" PRIu64
+		", \"total\": %" PRIu64 ", \"next\": [",
+		entry->idle ? "true" : "false", entry->count, entry->threads,
+		view_count(view, entry->weight));
+	for (size_t i = 1; i < RANKED_KEPT && entry->longest[i]; i++) {
+		fputs(i > 1 ? ", " : "", out);
+		print_event_json(view, entry->longest[i], out);
+		fputc('}', out);
+	}
+	fputs("]}", out);
+}
+
+/* The limit is for the idle entries and for the others apart. Returns whether it left any out. */
+static bool print_ranking(struct lister *lister, size_t limit, bool json)
+{
+	FILE *out = lister->terminal->out;
+	struct ranking ranking;
+	size_t printed = 0;
+
+	ranking_init(&ranking, lister->view);
+	for (size_t i = 0; i < ranking.count && !ferror(out); i++) {
+		if ((i < ranking.busy_count ? i : i - ranking.busy_count) >= limit)
+			continue;
+		fputs(json ? json_separator(printed) : printed ? "\n" : "", out);
+		printed++;
+		if (json) {
+			print_entry_json(lister, &ranking.items[i]);
+			continue;
+		}
+		if (i == ranking.busy_count)
+			terminal_say(lister->terminal, STYLE_BOLD,
+				     "Idle threads, and waits that reach beyond the recording:");
+		print_entry(lister, &ranking.items[i]);
+	}
+
+	bool more = printed < ranking.count;
+
+	vec_free(&ranking);
+	return more;
+}
+
+bool report_longest(const struct report *report)
+{
+	struct lister lister;
+
+	lister_init(&lister, report, report->grouping->view);
+
+	bool more = print_ranking(&lister, report->limit, report->json);
+
+	lister_deinit(&lister);
+	return more;
+}
+
+void report_print_stalls(const struct report *report)
+{
+	char *kind = KIND_STALL;
+	struct filter filter = filter_for_kind(report->filter, &kind);
+	FILE *out = report->terminal.out;
+	struct error none_recorded;
+	struct lister lister;
+	struct view view;
+
+	filter.longest = true;
+	if (report->grouping->view->stall_kind < 0 ||
+	    !view_init(&view, report->grouping->view->profile, &filter, &none_recorded))
+		return;
+	if (view.events.count) {
+		lister_init(&lister, report, &view);
+		lister.activities_shown = ACTIVITIES_IN_BRIEF;
+		fputs(report->json ? "  \"stalls\": [" : "\n", out);
+		if (!report->json)
+			terminal_say(&report->terminal, STYLE_BOLD,
+				     "The longest stalls, of %s (--stalls shows more):",
+				     text_count(view.events.count).text);
+		print_ranking(&lister, STALLS_IN_BRIEF, report->json);
+		fputs(report->json ? "\n  ],\n" : "", out);
+		lister_deinit(&lister);
+	}
+	view_deinit(&view);
+}
