@@ -16,6 +16,40 @@ void capture_warn(struct capture *capture, const char *format, ...)
 	profile_add_warning(&capture->profile, text);
 }
 
+uint32_t capture_machine_thread(struct capture *capture)
+{
+	struct profile *profile = &capture->profile;
+	/* The idle task has pid 0 too, and starts at the epoch. */
+	struct process process = { .start = capture->epoch + 1,
+				   .origin = capture->origin,
+				   .name = profile_add_string(profile, "[machine]") };
+
+	return profile_add_thread(profile,
+				  (struct thread){ .process = profile_add_process(profile, process),
+						   .name = process.name });
+}
+
+struct field capture_text_field(struct capture *capture, const char *name, const char *text)
+{
+	string_id name_id = profile_add_string(&capture->profile, name);
+
+	return (struct field){ name_id, FIELD_STRING, profile_add_string(&capture->profile, text) };
+}
+
+void capture_add_instant(struct capture *capture, const char *kind, uint32_t thread, uint64_t time,
+			 const struct field *fields, size_t count)
+{
+	struct profile *profile = &capture->profile;
+	struct kind counted = { profile_add_string(profile, kind), MEASURE_COUNT };
+
+	vec_push(&profile->events,
+		 (struct event){ .time = time + capture->epoch,
+				 .weight = 1,
+				 .thread = thread,
+				 .fields = profile_add_fields(profile, fields, count),
+				 .kind = profile_add_kind(profile, counted) });
+}
+
 const char *capture_public_path(const struct capture *capture, const char *path)
 {
 	return capture->options->is_private ? text_basename(path) : path;

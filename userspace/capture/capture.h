@@ -20,6 +20,13 @@ struct capture {
 void capture_warn(struct capture *capture, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* The thread of the events that belong to no process. */
+uint32_t capture_machine_thread(struct capture *capture);
+struct field capture_text_field(struct capture *capture, const char *name, const char *text);
+/* One occurrence, without a stack. The time is the source's. */
+void capture_add_instant(struct capture *capture, const char *kind, uint32_t thread, uint64_t time,
+			 const struct field *fields, size_t count);
+
 /* These leave directories out of a private recording. */
 const char *capture_public_path(const struct capture *capture, const char *path);
 uint32_t capture_add_module(struct capture *capture, enum module_kind kind, const char *path,

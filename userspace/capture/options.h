@@ -37,6 +37,7 @@ struct record_options {
 	uint32_t buffer_size; /* 0 for the default */
 	bool tables_only;     /* no lines and no inlined functions */
 	bool is_private;      /* no command lines, host name or directory names */
+	bool counters, logs;
 
 	/* Times are nanoseconds, and 0 turns each off. */
 	uint64_t last;	       /* keep this much in memory, and write it on request */

@@ -6,6 +6,8 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "capture/counters.h"
+#include "capture/logs.h"
 #include "capture/samples.h"
 #include "capture/warm_up.h"
 #include "profile/fields.h"
@@ -30,6 +32,8 @@ struct recorder {
 	struct files files;
 	struct tasks tasks;
 	struct samples samples;
+	struct counters *counters; /* or NULL */
+	struct logs *logs;	   /* or NULL */
 	struct profile_writer *writer;
 
 	warning_observer *warn;
@@ -146,6 +150,8 @@ struct recorder *recorder_create(const struct record_options *options, struct sa
 
 void recorder_destroy(struct recorder *recorder)
 {
+	logs_destroy(recorder->logs);
+	counters_destroy(recorder->counters);
 	samples_deinit(&recorder->samples);
 	tasks_deinit(&recorder->tasks);
 	files_deinit(&recorder->files);
@@ -183,6 +189,10 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 		drain(recorder);
 	while (recorder->has_replayed);
 	warm_up(&recorder->samples);
+	if (capture->options->counters)
+		recorder->counters = counters_create(&recorder->tasks, "/");
+	if (capture->options->logs && !(recorder->logs = logs_create(capture, error)))
+		return false;
 	recorder->is_paused = capture->options->paused;
 	if (!recorder->is_paused && !capture->source->start(capture->source, error))
 		return false;
@@ -254,6 +264,7 @@ static size_t segment_bytes(const struct recorder *recorder)
 	const struct profile *profile = &recorder->capture.profile;
 
 	return profile->stacks.arena.size + profile->strings.arena.size +
+	       profile->field_lists.arena.size + profile->field_lists.entries.count * 32 +
 	       (profile_stack_count(profile) + profile->strings.entries.count) * 32 +
 	       (profile->frames.count + profile->threads.count) * 80 +
 	       profile->processes.count * 128 + recorder->files.count * 1024;
@@ -310,6 +321,8 @@ bool recorder_poll(struct recorder *recorder, struct error *error)
 	recorder->longest_syscall = 0;
 	if (segment_should_end(recorder) && !recorder_next_segment(recorder, error))
 		return false;
+	counters_poll(recorder->counters, false);
+	logs_poll(recorder->logs, false);
 	drain(recorder);
 	extend_span(recorder);
 	samples_retry(&recorder->samples, false);
@@ -325,6 +338,8 @@ void recorder_stop(struct recorder *recorder)
 {
 	struct capture *capture = &recorder->capture;
 
+	counters_poll(recorder->counters, true);
+	logs_poll(recorder->logs, true);
 	capture->source->stop(capture->source);
 	drain(recorder);
 	extend_span(recorder);

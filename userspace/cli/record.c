@@ -166,6 +166,8 @@ static int run(int argc, char **argv)
 		{ "on-rotate", required_argument, NULL, ALWAYS_OPTION_ON_ROTATE },
 		{ "paused", no_argument, NULL, ALWAYS_OPTION_PAUSED },
 		{ "tag", required_argument, NULL, ALWAYS_OPTION_TAG },
+		{ "counters", no_argument, NULL, RECORD_OPTION_COUNTERS },
+		{ "logs", no_argument, NULL, RECORD_OPTION_LOGS },
 		{ 0 },
 	};
 	struct record_options options;
@@ -202,6 +204,10 @@ const struct command record_command = {
 		"  -p, --pid PID,..        these processes and their descendants\n"
 		"  -C, --cpu CPUS          only on these CPUs, such as 0,2-5\n"
 		"  --cgroup PATH           only this v2 cgroup's subtree; a command sets how long\n"
+		"\n"
+		"Timelines:\n"
+		"  --counters              CPU use and frequency, memory, disk, network and power\n"
+		"  --logs                  the kernel's and the journal's messages, as markers\n"
 		"\n"
 		"Options:\n"
 		"  -o, --output FILE       default " DEFAULT_PROFILE

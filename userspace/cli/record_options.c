@@ -111,7 +111,14 @@ int record_options_take(struct record_options *options, int option, const char *
 		options->user = value;
 		return 0;
 	case RECORD_OPTION_PRIVATE:
-		options->is_private = true;
+	case RECORD_OPTION_LOGS:
+		*(option == RECORD_OPTION_LOGS ? &options->logs : &options->is_private) = true;
+		if (options->logs && options->is_private)
+			return command_misused("--logs does not go with --private: "
+					       "a line of a log can hold anything");
+		return 0;
+	case RECORD_OPTION_COUNTERS:
+		options->counters = true;
 		return 0;
 	default:
 		return take_word(options, option, value);

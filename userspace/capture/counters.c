@@ -1,0 +1,389 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/counters.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "profile/fields.h"
+
+/* A little under the recorder's pace, so that no poll is passed over. */
+#define INTERVAL (90 * NS_PER_MS)
+/* The kernel counts CPU time in hundredths of a second, so a shorter stretch says nothing. */
+#define SHORTEST_STRETCH (30 * NS_PER_MS)
+/* A battery's controller takes milliseconds to answer. */
+#define BATTERY_INTERVAL NS_PER_S
+
+enum { SECTOR = 512, ALL_CPUS = 0 };
+
+/* A number in a file of /sys. Files that go by the same counter's name are added up. */
+struct meter_type {
+	const char *name, *unit;
+	const char *folders; /* a pattern */
+	const char *file;
+	double scale;
+	unsigned int column;
+	bool is_total;	     /* it only grows, and the counter is its rate */
+	const char *factor;  /* another file, whose number multiplies it */
+	uint64_t interval;   /* if longer than usual */
+	bool is_hardware;    /* virtual devices pass on what a real one counts too */
+	bool is_named_apart; /* by its folder's file "name", or else by its folder */
+};
+
+#define DISK "bytes/s", "/sys/block/*", "stat", SECTOR, .is_total = true, .is_hardware = true
+#define NETWORK(folders, file) \
+	"bytes/s", "/sys/class/net/" folders, "statistics/" file, 1, .is_total = true
+#define BATTERY(unit, file, scale)                                                           \
+	unit, "/sys/class/power_supply/*[Bb][Aa][Tt]*", file, scale, .is_named_apart = true, \
+		.interval = BATTERY_INTERVAL
+
+static const struct meter_type meter_types[] = {
+	{ "frequency", "Hz", "/sys/devices/system/cpu/cpu[0-9]*", "cpufreq/scaling_cur_freq", 1e3,
+	  .is_named_apart = true },
+	{ "disk.read", DISK, .column = 2 },
+	{ "disk.written", DISK, .column = 6 },
+	{ "network.received", NETWORK("*", "rx_bytes"), .is_hardware = true },
+	{ "network.sent", NETWORK("*", "tx_bytes"), .is_hardware = true },
+	{ "network.loopback", NETWORK("lo", "tx_bytes") },
+	{ "charge", BATTERY("%", "capacity", 1) },
+	{ "power", BATTERY("W", "power_now", 1e-6) },
+	{ "power", BATTERY("W", "current_now", 1e-12), .factor = "voltage_now" },
+	{ "power", "W", "/sys/class/powercap/intel-rapl:*", "energy_uj", 1e-6, .is_total = true,
+	  .is_named_apart = true },
+};
+
+struct meter {
+	int fd, factor_fd;
+	double last; /* NAN if unknown */
+};
+
+struct counter {
+	const struct meter_type *type;
+	char *name;
+	VEC(struct meter) meters;
+	uint64_t read_at;
+};
+
+struct cpu_ticks {
+	uint64_t busy, all;
+};
+
+struct counters {
+	struct tasks *tasks;
+	struct capture *capture;
+	const char *root;
+	VEC(struct counter) metered;
+	VEC(struct cpu_ticks) cpus; /* ALL_CPUS, then each by its number plus one */
+	VEC(char) text;
+	int stat_fd, meminfo_fd;
+	uint64_t now;
+};
+
+static int open_in(const char *folder, const char *file)
+{
+	char *path = alloc_printf("%s/%s", folder, file);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	free(path);
+	return fd;
+}
+
+static void close_if_open(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
+/* The text lasts until the next call, and is empty if the file cannot be read. */
+static char *read_text(struct counters *counters, int fd)
+{
+	ssize_t size;
+
+	vec_extend(&counters->text, 4096);
+	while ((size = pread(fd, counters->text.items, counters->text.count, 0)) ==
+	       (ssize_t)counters->text.count)
+		vec_extend(&counters->text, 2 * counters->text.count);
+	counters->text.items[size > 0 ? size : 0] = '\0';
+	return counters->text.items;
+}
+
+static char *read_text_once(struct counters *counters, const char *folder, const char *file)
+{
+	int fd = open_in(folder, file);
+	char *text = read_text(counters, fd);
+
+	close_if_open(fd);
+	return text;
+}
+
+/* NAN if there is none. Some batteries give their current a sign. */
+static double number_in(const char *text, unsigned int column)
+{
+	for (char *end;; text = end) {
+		double number = strtod(text, &end);
+
+		if (end == text)
+			return NAN;
+		if (!column--)
+			return fabs(number);
+	}
+}
+
+static void add_event(struct counters *counters, uint32_t thread, const char *name,
+		      const char *unit, double value)
+{
+	struct profile *profile = &counters->capture->profile;
+	bool is_whole = !strcmp(unit, "Hz") || !strncmp(unit, "bytes", 5);
+	double real = round(value * 1000) / 1000;
+	struct field fields[] = {
+		capture_text_field(counters->capture, "name", name),
+		{ profile_add_string(profile, "value"), is_whole ? FIELD_UNSIGNED : FIELD_REAL, 0 },
+		capture_text_field(counters->capture, "unit", unit),
+	};
+
+	if (isnan(value) || value < 0)
+		return;
+	if (is_whole)
+		fields[1].value = (uint64_t)llround(value);
+	else
+		memcpy(&fields[1].value, &real, sizeof(real));
+	capture_add_instant(counters->capture, KIND_COUNTER, thread, counters->now, fields,
+			    ARRAY_SIZE(fields));
+}
+
+static bool is_hardware(const char *folder)
+{
+	int fd = open_in(folder, "device");
+
+	close_if_open(fd);
+	return fd >= 0;
+}
+
+/* Returns NULL for a folder that is to have no counter. */
+static char *name_counter(struct counters *counters, const struct meter_type *type,
+			  const char *folder)
+{
+	const char *device = strrchr(folder, '/') + 1;
+
+	if (!type->is_named_apart)
+		return alloc_string(type->name);
+	if (!strncmp(device, "cpu", 3) &&
+	    !options_cover_cpu(counters->capture->options, (uint32_t)number_in(device + 3, 0)))
+		return NULL;
+	/* That of a mouse or a headset: it is asked by radio, and has its address in its name. */
+	if (!strcmp(read_text_once(counters, folder, "scope"), "Device\n"))
+		return NULL;
+
+	char *name = read_text_once(counters, folder, "name");
+
+	name[strcspn(name, "\n")] = '\0';
+	return alloc_printf("%s.%s", *name ? name : device, type->name);
+}
+
+static struct counter *find_counter(struct counters *counters, const struct meter_type *type,
+				    const char *name)
+{
+	vec_for_each(counter, &counters->metered)
+		if (!strcmp(counter->name, name))
+			return counter;
+	vec_push(&counters->metered, (struct counter){ .type = type, .name = alloc_string(name) });
+	return &counters->metered.items[counters->metered.count - 1];
+}
+
+static void add_meter(struct counters *counters, const struct meter_type *type, const char *folder)
+{
+	char *name = name_counter(counters, type, folder);
+	struct meter meter = { name ? open_in(folder, type->file) : -1, -1, NAN };
+	struct counter *counter = meter.fd >= 0 ? find_counter(counters, type, name) : NULL;
+
+	/* A battery may tell its power in both ways. */
+	if (counter && counter->type == type) {
+		if (type->factor)
+			meter.factor_fd = open_in(folder, type->factor);
+		vec_push(&counter->meters, meter);
+	} else {
+		close_if_open(meter.fd);
+	}
+	free(name);
+}
+
+static void add_meters(struct counters *counters, const struct meter_type *type)
+{
+	char *pattern = alloc_printf("%s%s", counters->root, type->folders);
+	glob_t found = { 0 };
+	bool has_hardware = false;
+
+	glob(pattern, 0, NULL, &found);
+	for (size_t i = 0; type->is_hardware && i < found.gl_pathc; i++)
+		has_hardware |= is_hardware(found.gl_pathv[i]);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *folder = found.gl_pathv[i];
+
+		/* A container's network has only virtual devices. */
+		if (!type->is_hardware ||
+		    (has_hardware ? is_hardware(folder) : strcmp(strrchr(folder, '/'), "/lo") != 0))
+			add_meter(counters, type, folder);
+	}
+	globfree(&found);
+	free(pattern);
+}
+
+struct counters *counters_create(struct tasks *tasks, const char *root)
+{
+	struct counters *counters = alloc_zeroed(1, sizeof(*counters));
+
+	counters->tasks = tasks;
+	counters->capture = tasks->capture;
+	counters->root = root;
+	counters->stat_fd = open_in(root, "proc/stat");
+	counters->meminfo_fd = open_in(root, "proc/meminfo");
+	for (size_t i = 0; i < ARRAY_SIZE(meter_types); i++)
+		add_meters(counters, &meter_types[i]);
+	return counters;
+}
+
+void counters_destroy(struct counters *counters)
+{
+	if (!counters)
+		return;
+	vec_for_each(counter, &counters->metered) {
+		vec_for_each(meter, &counter->meters) {
+			close(meter->fd);
+			close_if_open(meter->factor_fd);
+		}
+		vec_free(&counter->meters);
+		free(counter->name);
+	}
+	close_if_open(counters->stat_fd);
+	close_if_open(counters->meminfo_fd);
+	vec_free(&counters->metered);
+	vec_free(&counters->cpus);
+	vec_free(&counters->text);
+	free(counters);
+}
+
+/* A total that has wrapped round, or a device that has gone, gives no reading rather than a lie. */
+static void read_counter(struct counters *counters, struct counter *counter, uint32_t thread)
+{
+	const struct meter_type *type = counter->type;
+	uint64_t elapsed = counters->now - counter->read_at;
+	double sum = NAN;
+
+	if (counter->read_at && elapsed < type->interval)
+		return;
+	counter->read_at = counters->now;
+	vec_for_each(meter, &counter->meters) {
+		double value = number_in(read_text(counters, meter->fd), type->column);
+		double last = meter->last;
+
+		meter->last = value;
+		if (type->factor)
+			value *= number_in(read_text(counters, meter->factor_fd), 0);
+		if (type->is_total)
+			value = value < last ? -INFINITY :
+					       (value - last) * NS_PER_S / (double)elapsed;
+		if (!isnan(value))
+			sum = isnan(sum) ? value : sum + value;
+	}
+	add_event(counters, thread, counter->name, type->unit, sum * type->scale);
+}
+
+/* `line` is "cpu" or "cpuN", and then the ticks spent in each state. */
+static void read_cpu(struct counters *counters, char *line, uint32_t thread)
+{
+	enum { IDLE = 3, IOWAIT, STEAL = 7, STATES };
+	char *at = line + strlen("cpu"), name[32];
+	size_t index = *at == ' ' ? ALL_CPUS : strtoul(at, &at, 10) + 1;
+	struct cpu_ticks ticks = { 0 };
+
+	if (index > PROFILE_MAX_CPUS ||
+	    (index && !options_cover_cpu(counters->capture->options, (uint32_t)index - 1)))
+		return;
+	snprintf(name, sizeof(name), "%.*s.busy", (int)(at - line), line);
+	for (int state = 0; state < STATES; state++) {
+		uint64_t spent = strtoull(at, &at, 10);
+
+		ticks.all += spent;
+		ticks.busy += state == IDLE || state == IOWAIT || state == STEAL ? 0 : spent;
+	}
+	vec_extend(&counters->cpus, index + 1);
+
+	struct cpu_ticks *last = &counters->cpus.items[index];
+
+	if (last->all && ticks.all > last->all && ticks.busy >= last->busy)
+		add_event(counters, thread, name, "%",
+			  fmin(100, 100.0 * (double)(ticks.busy - last->busy) /
+					    (double)(ticks.all - last->all)));
+	*last = ticks;
+}
+
+static void read_cpus(struct counters *counters, uint32_t thread)
+{
+	char *rest = read_text(counters, counters->stat_fd), *line;
+
+	while ((line = strsep(&rest, "\n")) && !strncmp(line, "cpu", 3))
+		read_cpu(counters, line, thread);
+}
+
+static double meminfo_bytes(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+
+	return found ? 1024 * number_in(found + strlen(label), 0) : NAN;
+}
+
+static void read_memory(struct counters *counters, uint32_t thread)
+{
+	const char *text = read_text(counters, counters->meminfo_fd);
+	double swap = meminfo_bytes(text, "\nSwapTotal:");
+
+	add_event(counters, thread, "memory.used", "bytes",
+		  meminfo_bytes(text, "MemTotal:") - meminfo_bytes(text, "\nMemAvailable:"));
+	add_event(counters, thread, "memory.cached", "bytes", meminfo_bytes(text, "\nCached:"));
+	if (swap > 0)
+		add_event(counters, thread, "memory.swapped", "bytes",
+			  swap - meminfo_bytes(text, "\nSwapFree:"));
+}
+
+/* Most of a build's processes are too brief to be worth a timeline each. */
+static void read_process(struct counters *counters, struct task *task)
+{
+	char file[32];
+
+	if (!task->is_alive || counters->now < task->identity.start_time + INTERVAL)
+		return;
+	snprintf(file, sizeof(file), "proc/%u/statm", task->identity.pid);
+
+	double pages = number_in(read_text_once(counters, counters->root, file), 1);
+
+	if (pages > 0)
+		add_event(counters, tasks_thread(counters->tasks, task, &task->identity),
+			  "memory.resident", "bytes", pages * getpagesize());
+}
+
+void counters_poll(struct counters *counters, bool is_last)
+{
+	if (!counters)
+		return;
+
+	struct capture *capture = counters->capture;
+	/* A drain can take long, and a rate needs the time of its reading. */
+	uint64_t now = capture->source->now(capture->source);
+
+	if (now - counters->now < (is_last ? SHORTEST_STRETCH : INTERVAL))
+		return;
+
+	uint32_t thread = capture_machine_thread(capture);
+
+	counters->now = now;
+	read_cpus(counters, thread);
+	read_memory(counters, thread);
+	vec_for_each(counter, &counters->metered)
+		read_counter(counters, counter, thread);
+	if (options_follow_processes(capture->options))
+		map_for_each(slot, &counters->tasks->by_id)
+			read_process(counters, slot->pointer);
+}

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/logs.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/journal.h"
+#include "profile/fields.h"
+
+enum {
+	LONGEST_KERNEL_RECORD = 8192,
+	LONGEST_MESSAGE = 1024,
+	/* A flood of lines must not keep the recorder from its rings. */
+	LINES_PER_POLL = 1000,
+	LINES_AT_THE_END = 50000,
+};
+
+struct logs {
+	struct capture *capture;
+	uint64_t began;
+	struct journal *journal; /* or NULL */
+
+	int kernel_fd;		/* or -1 */
+	int64_t kernel_skew;	/* a line's time plus this is the source's */
+	uint64_t kernel_idle_at; /* the last time at which no line was waiting */
+};
+
+struct log_line {
+	uint64_t time; /* the source's */
+	const char *message, *source;
+	const char *program; /* may be empty */
+	uint64_t priority, pid;
+};
+
+static uint64_t logs_now(const struct logs *logs)
+{
+	return logs->capture->source->now(logs->capture->source);
+}
+
+struct logs *logs_create(struct capture *capture, struct error *error)
+{
+	struct logs *logs = alloc_zeroed(1, sizeof(*logs));
+
+	logs->capture = capture;
+	logs->journal = journal_create();
+	logs->began = logs->kernel_idle_at = logs_now(logs);
+	logs->kernel_fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (logs->kernel_fd >= 0) {
+		lseek(logs->kernel_fd, 0, SEEK_END);
+	} else if (logs->journal) {
+		capture_warn(capture, "cannot read /dev/kmsg (%s): --logs has only the journal",
+			     strerror(errno));
+	} else {
+		error_set(error, "cannot record logs: /dev/kmsg: %s, and there is no journal to read",
+			  strerror(errno));
+		error_advise(error, "Run ringprof with sudo, outside any container, "
+				    "or leave --logs out.");
+		free(logs);
+		return NULL;
+	}
+	return logs;
+}
+
+void logs_destroy(struct logs *logs)
+{
+	if (!logs)
+		return;
+	if (logs->kernel_fd >= 0)
+		close(logs->kernel_fd);
+	journal_destroy(logs->journal);
+	free(logs);
+}
+
+static void add_marker(struct capture *capture, const struct log_line *line)
+{
+	static const char *const levels[] = { "emerg",	 "alert",  "crit", "err",
+					      "warning", "notice", "info", "debug" };
+	struct field fields[5] = {
+		capture_text_field(capture, "name", line->message),
+		capture_text_field(capture, "source", line->source),
+		capture_text_field(capture, "level", levels[line->priority % ARRAY_SIZE(levels)]),
+	};
+	size_t count = 3;
+
+	if (*line->program)
+		fields[count++] = capture_text_field(capture, "program", line->program);
+	if (line->pid)
+		fields[count++] = (struct field){ profile_add_string(&capture->profile, "pid"),
+						  FIELD_UNSIGNED, line->pid };
+	capture_add_instant(capture, KIND_MARKER, capture_machine_thread(capture), line->time,
+			    fields, count);
+}
+
+/* The kernel writes each byte that is not plain ASCII as \xNN. */
+static void unescape(char *text)
+{
+	char *out = text;
+
+	for (; *text && *text != '\n'; text++) {
+		if (text[0] == '\\' && text[1] == 'x' && isxdigit((uint8_t)text[2]) &&
+		    isxdigit((uint8_t)text[3])) {
+			*out++ = (char)strtoul((char[]){ text[2], text[3], '\0' }, NULL, 16);
+			text += 3;
+		} else {
+			*out++ = *text;
+		}
+	}
+	*out = '\0';
+}
+
+/*
+ * The kernel's log has a clock of its own, which drifts from ours and which no call reads. But a
+ * line was written since the log was last seen empty, and each line that says otherwise corrects
+ * the skew.
+ */
+static uint64_t place_kernel_line(struct logs *logs, uint64_t stamp)
+{
+	int64_t time = (int64_t)stamp + logs->kernel_skew, now = (int64_t)logs_now(logs);
+
+	if (time > now)
+		time = now;
+	else if (time < (int64_t)logs->kernel_idle_at)
+		time = (int64_t)logs->kernel_idle_at;
+	logs->kernel_skew = time - (int64_t)stamp;
+	return (uint64_t)time;
+}
+
+/* A record reads "PRIORITY,SEQUENCE,MICROSECONDS,FLAGS;MESSAGE". Returns whether more may wait. */
+static bool take_kernel_line(struct logs *logs)
+{
+	char record[LONGEST_KERNEL_RECORD], *at = record;
+	uint64_t before = logs_now(logs);
+	ssize_t size = read(logs->kernel_fd, record, sizeof(record) - 1);
+
+	if (size < 0 && errno == EPIPE) {
+		capture_warn(logs->capture, "lines of the kernel's log were overwritten before they "
+					    "were read; the boot option log_buf_len gives it room");
+		return true;
+	}
+	if (size <= 0) {
+		logs->kernel_idle_at = before;
+		return false;
+	}
+	record[size] = '\0';
+
+	char *header = strsep(&at, ";"), *message = at;
+	uint64_t numbers[3];
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		if (!header || !message || !parse_number(strsep(&header, ","), &numbers[i]))
+			return true;
+	unescape(message);
+	add_marker(logs->capture,
+		   &(struct log_line){ .time = place_kernel_line(logs, numbers[2] * NS_PER_US),
+				       .message = message,
+				       .source = "kernel",
+				       .program = "",
+				       .priority = numbers[0] });
+	return true;
+}
+
+static bool take_journal_line(struct logs *logs)
+{
+	enum { PRIORITY_INFO = 6 };
+	struct journal *journal = logs->journal;
+	struct log_line line = { .source = "journal" };
+	char message[LONGEST_MESSAGE], program[64], word[32];
+
+	if (!journal_next(journal, &line.time))
+		return false;
+	line.time -= logs->capture->epoch;
+	if (!parse_number(journal_field(journal, "_PID", word, sizeof(word)), &line.pid))
+		line.pid = 0;
+	if (!parse_number(journal_field(journal, "PRIORITY", word, sizeof(word)), &line.priority))
+		line.priority = PRIORITY_INFO;
+
+	bool is_kernel = !strcmp(journal_field(journal, "_TRANSPORT", word, sizeof(word)), "kernel");
+
+	/* What we print may go to the journal, and the kernel's lines are copied there. */
+	if (line.pid == (uint64_t)getpid() || (is_kernel && logs->kernel_fd >= 0) ||
+	    (int64_t)(line.time - logs->began) < 0)
+		return true;
+	line.message = journal_field(journal, "MESSAGE", message, sizeof(message));
+	line.program = journal_field(journal, "SYSLOG_IDENTIFIER", program, sizeof(program));
+	add_marker(logs->capture, &line);
+	return true;
+}
+
+static void take_lines(struct logs *logs, bool (*take_line)(struct logs *logs), bool is_last)
+{
+	int left = is_last ? LINES_AT_THE_END : LINES_PER_POLL;
+
+	while (left && take_line(logs))
+		left--;
+	if (is_last && !left)
+		capture_warn(logs->capture,
+			     "log lines came faster than they were read; the last are missing");
+}
+
+void logs_poll(struct logs *logs, bool is_last)
+{
+	if (logs && logs->kernel_fd >= 0)
+		take_lines(logs, take_kernel_line, is_last);
+	if (logs && logs->journal)
+		take_lines(logs, take_journal_line, is_last);
+}
