@@ -27,6 +27,27 @@ static void print_report(const struct view *view, size_t choice, FILE *out)
 	grouping_deinit(&grouping);
 }
 
+static void print_longest(const struct profile *profile, size_t choice, FILE *out)
+{
+	struct filter filter = { .longest = true };
+	struct grouping grouping;
+	struct error error;
+	struct view view;
+	struct report report = { .grouping = &grouping,
+				 .filter = &filter,
+				 .terminal.out = out,
+				 .limit = 20,
+				 .json = choice % 2,
+				 .with_stalls = true };
+
+	if (!view_init(&view, profile, &filter, &error))
+		return;
+	grouping_init_by_function(&grouping, &view);
+	report_print(&report, "fuzz", report_longest);
+	grouping_deinit(&grouping);
+	view_deinit(&view);
+}
+
 static void print_export(struct profile *profile, size_t choice, FILE *out)
 {
 	size_t count = 1;
@@ -38,10 +59,10 @@ static void print_export(struct profile *profile, size_t choice, FILE *out)
 
 	const struct export_format *format = export_formats[choice % count];
 
-	profile_sort_events(profile);
 	if (!view_init(&view, profile, &(struct filter){ .many_kinds = format->many_kinds },
 		       &error))
 		return;
+	timeline_sort(&view.events, profile);
 	/* A format without weights repeats a sample as often as the file says. */
 	if (!format->unweighted || view_count(&view, view.weight) < 10000)
 		for (size_t i = 0; i < EXPORT_MAX_FILES && format->files[i].write; i++)
@@ -62,6 +83,7 @@ static void show(struct profile *profile, size_t choice)
 		print_report(&view, choice, out);
 		view_deinit(&view);
 	}
+	print_longest(profile, choice, out);
 	print_export(profile, choice, out);
 }
 

@@ -104,6 +104,10 @@ static char *export_to_memory(const struct export_format *format, size_t *size)
 TEST(every_format_holds_the_deepest_stack_and_longest_name)
 {
 	for (size_t i = 0; export_formats[i]; i++) {
+		/* It holds spans alone, and they have no stacks. */
+		if (!strcmp(export_formats[i]->name, "zipkin"))
+			continue;
+
 		size_t size;
 		char *data = export_to_memory(export_formats[i], &size);
 		bool gzipped = size > 2 && !memcmp(data, "\x1f\x8b", 2);

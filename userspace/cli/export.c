@@ -57,7 +57,7 @@ static int check_request(const struct request *request)
 			"no format: give -f FORMAT, or -o with a name that implies one");
 	if (!format && strstr(request->path, ".json"))
 		return command_misused(
-			"'%s' could be several formats: add -f firefox, chrome or speedscope",
+			"'%s' could be several formats: add -f firefox, chrome, speedscope or zipkin",
 			request->path);
 	if (!format)
 		return command_misused("cannot tell the format from the name '%s': add -f FORMAT",
@@ -142,10 +142,12 @@ const struct command export_command = {
 		"  callgrind   .callgrind        KCachegrind, callgrind_annotate\n"
 		"  ctf         .ctf              babeltrace2; OUT is a directory\n"
 		"  syscap      .syscap           Sysprof\n"
+		"  zipkin      .zipkin.json      Zipkin, Jaeger; spans only\n"
 		"\n" FILTER_HELP "\n"
 		"Examples:\n"
 		"  ringprof export -o flames.html\n"
 		"  ringprof export -f folded --comm nginx | grep malloc\n"
+		"  ringprof export --event wall -o wall.html\n"
 		"  ringprof export -o cpu.pb.gz monday.rprof tuesday.rprof\n",
 	.run = run,
 };

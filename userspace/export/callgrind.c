@@ -2,7 +2,7 @@
 /*
  * Callgrind's text. Its readers take a function's total from the calls that lead to it, so every
  * stack starts from a function that stands for its thread, and a call into a function that is
- * already on the stack costs nothing. How often a call was made is unknown: each says once.
+ * already on the stack costs nothing. Unless calls were traced, each says that it was made once.
  */
 #include <inttypes.h>
 
@@ -25,7 +25,13 @@ struct site {
 
 struct cost {
 	struct site site;
-	uint64_t amount;
+	uint64_t amount, calls;
+};
+
+/* The events of threads of one name with one stack. */
+struct sum {
+	uint32_t root, stack;
+	uint64_t weight, events;
 };
 
 struct callgrind {
@@ -39,13 +45,14 @@ struct callgrind {
 	struct interner names, files, modules; /* those already spelt out */
 };
 
-static void add_cost(struct callgrind *graph, struct site site, uint64_t amount)
+static void add_cost(struct callgrind *graph, struct site site, uint64_t amount, uint64_t calls)
 {
 	uint32_t id = interner_add(&graph->sites, &site, sizeof(site));
 
 	if (id == graph->costs.count)
-		vec_push(&graph->costs, (struct cost){ site, 0 });
+		vec_push(&graph->costs, (struct cost){ site, 0, 0 });
 	graph->costs.items[id].amount += amount;
+	graph->costs.items[id].calls += calls;
 }
 
 static uint32_t thread_node(struct callgrind *graph, uint32_t thread)
@@ -74,7 +81,7 @@ static uint32_t line_in_own_file(const struct view *view, uint32_t id)
 }
 
 static void add_path(struct callgrind *graph, uint32_t root, const struct path *path,
-		     uint64_t amount)
+		     uint64_t amount, uint64_t calls)
 {
 	struct site site = { .node = root };
 
@@ -85,34 +92,41 @@ static void add_path(struct callgrind *graph, uint32_t root, const struct path *
 
 		struct node *callee = &graph->nodes.items[site.callee];
 
-		add_cost(graph, site, callee->last_visit == graph->visit ? 0 : amount);
+		add_cost(graph, site, callee->last_visit == graph->visit ? 0 : amount,
+			 id + 1 == path->items + path->count ? calls : 0);
 		callee->last_visit = graph->visit;
 		site = (struct site){ site.callee, line_in_own_file(graph->view, *id), NO_CALLEE };
 	}
-	add_cost(graph, site, amount);
+	add_cost(graph, site, amount, 0);
 }
 
 static void add_events(struct callgrind *graph)
 {
 	const struct view *view = graph->view;
 	struct rounding rounding = rounding_start(view->unit);
-	struct map weights = { 0 };
+	VEC(struct sum) sums = { 0 };
+	struct map numbers = { 0 };
 	struct path path = { 0 };
 
-	vec_for_each(event, &view->events) {
-		uint64_t key =
-			(uint64_t)thread_node(graph, (*event)->thread) << 32 | (*event)->stack;
-		uint64_t sum = map_get(&weights, key) + (*event)->weight;
+	vec_for_each(item, &view->events) {
+		const struct event *event = *item;
+		uint32_t root = thread_node(graph, event->thread);
+		uint64_t key = (uint64_t)root << 32 | event->stack, number = map_get(&numbers, key);
 
-		if (sum)
-			map_put(&weights, key, sum);
+		if (!number) {
+			vec_push(&sums, (struct sum){ root, event->stack, 0, 0 });
+			map_put(&numbers, key, number = sums.count);
+		}
+		sums.items[number - 1].weight += event->weight;
+		sums.items[number - 1].events++;
 	}
-	map_for_each(slot, &weights) {
-		view_expand(view, (uint32_t)slot->key, &path);
-		add_path(graph, (uint32_t)(slot->key >> 32), &path,
-			 rounding_next(&rounding, slot->value));
+	vec_for_each(sum, &sums) {
+		view_expand(view, sum->stack, &path);
+		add_path(graph, sum->root, &path, rounding_next(&rounding, sum->weight),
+			 view->calls ? sum->events : 0);
 	}
-	map_deinit(&weights);
+	map_deinit(&numbers);
+	vec_free(&sums);
 	vec_free(&path);
 }
 
@@ -173,7 +187,7 @@ static void write_callgrind(const struct view *view, FILE *out)
 		}
 		if (cost->site.callee != NO_CALLEE) {
 			write_node(&graph, out, cost->site.callee, true);
-			fputs("calls=1 0\n", out);
+			fprintf(out, "calls=%" PRIu64 " 0\n", cost->calls ? cost->calls : 1);
 		}
 		fprintf(out, "%u %" PRIu64 "\n", cost->site.line, cost->amount);
 	}

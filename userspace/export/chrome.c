@@ -152,11 +152,12 @@ static void write_details(struct chrome *chrome, const struct event *event)
 	const struct profile *profile = chrome->view->profile;
 	FILE *out = chrome->out;
 
-	write_names(chrome, event_title(profile, event), event_kind_name(profile, event));
+	write_names(chrome, view_title(chrome->view, event), event_kind_name(profile, event));
 	fprintf(out, ",\"args\":{\"cpu\":%u", event->cpu);
 	if (event_measure(profile, event) == MEASURE_COUNT && event->weight != 1)
 		fprintf(out, ",\"weight\":%" PRIu64, event->weight);
-	if (profile_stack(profile, event->stack)->depth) {
+	/* A call's stack is the slices around it. */
+	if (event_has_frames(profile, event) && event->kind != chrome->view->call_kind) {
 		putc(',', out);
 		write_stack(chrome, event->stack);
 	}
@@ -174,7 +175,7 @@ static void write_unnested(struct chrome *chrome, struct row row, const struct e
 	fprintf(chrome->out, ",\"id\":\"0x%zx\"", id);
 	write_details(chrome, event);
 	begin_event(chrome, 'e', row, event->time + event->weight);
-	write_names(chrome, event_title(profile, event), event_kind_name(profile, event));
+	write_names(chrome, view_title(chrome->view, event), event_kind_name(profile, event));
 	fprintf(chrome->out, ",\"id\":\"0x%zx\"}", id);
 }
 
@@ -187,7 +188,7 @@ static void write_durations(struct chrome *chrome, const struct track *track, si
 		const struct event *event = *item;
 		uint64_t end = event->time + event->weight;
 
-		if (event->kind != kind)
+		if (event->kind != kind || !view_is_slice(chrome->view, event))
 			continue;
 		if (!row.tid) {
 			char *name = alloc_printf("%s: %s", track->name,
@@ -223,7 +224,7 @@ static void write_instants(struct chrome *chrome, const struct track *track)
 			continue;
 		if (event_counter_value(profile, event, &value)) {
 			begin_event(chrome, 'C', row, event->time);
-			write_names(chrome, event_title(profile, event), KIND_COUNTER);
+			write_names(chrome, view_title(chrome->view, event), KIND_COUNTER);
 			fprintf(chrome->out, ",\"args\":{\"value\":%.17g}}", value);
 		} else {
 			begin_event(chrome, 'i', row, event->time);

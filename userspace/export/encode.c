@@ -85,3 +85,23 @@ uint64_t export_end(const struct view *view)
 	}
 	return end;
 }
+
+bool export_is_sample(const struct view *view, const struct event *event)
+{
+	if (event_measure(view->profile, event) == MEASURE_SAMPLED)
+		return true;
+	if (view->defaulted)
+		return false;
+	return view->measure == MEASURE_COUNT ? event_has_frames(view->profile, event) :
+						event->kind == view->wait_kind;
+}
+
+uint64_t export_sample_unit(const struct view *view)
+{
+	return view->measure == MEASURE_COUNT ? 1 : profile_period(view->profile);
+}
+
+bool export_is_single(const struct view *view, const struct event *event)
+{
+	return event_measure(view->profile, event) == MEASURE_COUNT || view_is_slice(view, event);
+}

@@ -36,3 +36,13 @@ const char *export_title(const struct profile *profile);
 uint64_t export_start(const struct view *view);
 /* The view's end, or just after the end of its last event if that is later. */
 uint64_t export_end(const struct view *view);
+
+/*
+ * Formats with a timeline build their call trees from samples alone. So waits are samples too when
+ * --event names them, and so are counted events with stacks when it names nothing else.
+ */
+bool export_is_sample(const struct view *view, const struct event *event);
+/* The weight of one such sample. */
+uint64_t export_sample_unit(const struct view *view);
+/* Whether it has a place of its own on a timeline, as a slice or an instant. */
+bool export_is_single(const struct view *view, const struct event *event);

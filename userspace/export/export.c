@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "export/encode.h"
 #include "export/output.h"
-#include "profile/fields.h"
 
 /* Each format's file defines NAME_format. */
 #define FORMATS(X)    \
@@ -22,6 +22,7 @@
 	X(callgrind)  \
 	X(ctf)        \
 	X(syscap)     \
+	X(zipkin)     \
 	/* end of the formats */
 
 #define DECLARE(name) extern const struct export_format name##_format;
@@ -57,10 +58,10 @@ const struct export_format *export_format_for_path(const char *path)
 static bool check_repeats(const struct export_format *format, const struct view *view,
 			  struct error *error)
 {
-	uint64_t period = profile_period(view->profile), left = MAX_REPEATS;
+	uint64_t period = export_sample_unit(view), left = MAX_REPEATS;
 
 	vec_for_each(event, &view->events) {
-		if (event_measure(view->profile, *event) != MEASURE_SAMPLED)
+		if (!export_is_sample(view, *event))
 			continue;
 		if (__builtin_sub_overflow(left, (*event)->weight / period, &left)) {
 			error_set(error, "cannot export as %s: that would take over %s samples",
@@ -131,6 +132,8 @@ static bool write_files(const struct export_format *format, const struct view *v
 bool export_write(const struct export_format *format, const struct view *view, const char *path,
 		  struct error *error)
 {
+	if (format->check && !format->check(view, error))
+		return false;
 	if (format->unweighted && !check_repeats(format, view, error))
 		return false;
 	if (!export_is_directory(format))

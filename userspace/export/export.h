@@ -16,6 +16,8 @@ struct export_format {
 		const char *name;
 		void (*write)(const struct view *view, FILE *out);
 	} files[EXPORT_MAX_FILES];
+	/* If set, it says whether the view has anything that the format can hold. */
+	bool (*check)(const struct view *view, struct error *error);
 	bool binary;
 	bool in_order;	 /* needs the events sorted by time */
 	bool many_kinds; /* keeps kinds of events apart, so takes them all by default */

@@ -96,7 +96,7 @@ static void write_samples(struct firefox *firefox, struct tables *tables, const 
 	for (size_t i = 0; i < track->events.count; i++) {
 		const struct event *event = track->events.items[i];
 
-		if (event_measure(firefox->view->profile, event) != MEASURE_SAMPLED)
+		if (!export_is_sample(firefox->view, event))
 			continue;
 
 		uint64_t count = rounding_next(&firefox->rounding, event->weight);
@@ -123,7 +123,7 @@ static void write_marker(struct firefox *firefox, struct tables *tables, const s
 	char *fields = event_fields_text(profile, event);
 	FILE *out = firefox->out;
 
-	fprintf(out, "[%u", add_string(tables, event_title(profile, event)));
+	fprintf(out, "[%u", add_string(tables, view_title(firefox->view, event)));
 	write_time(firefox, ",", event->time);
 	if (lasts)
 		write_time(firefox, ",", event->time + event->weight);
@@ -156,7 +156,7 @@ static void write_markers(struct firefox *firefox, struct tables *tables, const 
 	      "\"category\":4,\"data\":5},\"data\":[",
 	      firefox->out);
 	vec_for_each(event, &track->events) {
-		if (event_measure(profile, *event) == MEASURE_SAMPLED ||
+		if (!export_is_single(firefox->view, *event) ||
 		    event_counter_value(profile, *event, &value))
 			continue;
 		fputs(json_comma(written++), firefox->out);
@@ -220,7 +220,7 @@ static void write_thread(struct firefox *firefox, const struct track *track)
 }
 
 struct reading {
-	const char *name;
+	const char *name, *unit;
 	uint64_t time;
 	double value;
 };
@@ -245,8 +245,10 @@ static bool write_counters(struct firefox *firefox, const struct track *first,
 	for (const struct track *track = first; track < end; track++)
 		vec_for_each(event, &track->events)
 			if (event_counter_value(profile, *event, &value))
-				vec_push(&readings, (struct reading){ event_title(profile, *event),
-								      (*event)->time, value });
+				vec_push(&readings,
+					 (struct reading){ event_title(profile, *event),
+							   event_text(profile, *event, "unit"),
+							   (*event)->time, value });
 	vec_sort(&readings, compare_readings);
 
 	fputs(",\"counters\":[", out);
@@ -254,12 +256,14 @@ static bool write_counters(struct firefox *firefox, const struct track *first,
 		const struct reading *reading = &readings.items[i];
 		bool continues = i && !strcmp(reading[-1].name, reading->name);
 		/* The viewer adds up the counts of memory, and shows others as they are. */
-		bool memory = strcasestr(reading->name, "memory");
+		bool memory = strcasestr(reading->name, "memory") &&
+			      (!*reading->unit || !strcmp(reading->unit, "bytes"));
 		double before = continues && memory ? reading[-1].value : 0;
 
 		if (!continues) {
 			json_write_member(out, i ? "]}},\n{" : "\n{", "name", reading->name);
-			json_write_member(out, ",", "description", reading->name);
+			json_write_member(out, ",", "description",
+					  *reading->unit ? reading->unit : reading->name);
 			json_write_member(out, ",", "category", memory ? "Memory" : "Other");
 			fputs(",\"samples\":{\"schema\":{\"time\":0,\"count\":1,\"number\":2},\"data\":[",
 			      out);
@@ -283,11 +287,12 @@ static void write_meta(struct firefox *firefox)
 		[CATEGORY_INLINED] = { "Inlined", "yellow" },
 		[CATEGORY_KERNEL] = { "Kernel", "blue" },
 		[CATEGORY_JIT] = { "JIT", "green" },
+		[CATEGORY_LABEL] = { "Label", "purple" },
 	};
 	FILE *out = firefox->out;
 
 	fputs("\"meta\":{\"version\":29,\"interval\":", out);
-	json_write_time(out, firefox->rounding.unit, MILLISECOND_DECIMALS);
+	json_write_time(out, profile_period(firefox->view->profile), MILLISECOND_DECIMALS);
 	fputs(",\"startTime\":", out);
 	json_write_time(out, firefox->start, MILLISECOND_DECIMALS);
 	write_time(firefox, ",\"profilingStartTime\":0,\"profilingEndTime\":", firefox->end);
@@ -343,7 +348,7 @@ static void write_firefox(const struct view *view, FILE *out)
 		.out = out,
 		.start = export_start(view),
 		.end = export_end(view),
-		.rounding = rounding_start(profile_period(view->profile)),
+		.rounding = rounding_start(export_sample_unit(view)),
 	};
 
 	tracks_init(&firefox.tracks, view);

@@ -13,6 +13,7 @@ const CATEGORIES = {
 	inlined: { label: "inlined", hue: 50, spread: 6, saturation: 82 },
 	kernel: { label: "kernel", hue: 200, spread: 16, saturation: 72 },
 	jit: { label: "JIT", hue: 115, spread: 30, saturation: 48 },
+	label: { label: "label", hue: 285, spread: 20, saturation: 55 },
 	thread: { label: "thread", hue: 230, spread: 0, saturation: 12 },
 	other: { label: "", hue: 0, spread: 0, saturation: 0 },
 };

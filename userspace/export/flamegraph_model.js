@@ -2,7 +2,7 @@
 // The flame graph's data, as flamegraph.c writes it, and the tree that is drawn from it.
 "use strict";
 
-/** @typedef {"user" | "kernel" | "inlined" | "jit" | "thread" | "other"} Category */
+/** @typedef {"user" | "kernel" | "inlined" | "jit" | "label" | "thread" | "other"} Category */
 /** @typedef {[name: string, category: Category, module: string]} Frame */
 /** @typedef {[name: string, tid: number, process: string, pid: number]} Thread */
 

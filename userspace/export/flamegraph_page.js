@@ -94,7 +94,7 @@ class FlameGraph {
 		const used = new Set(frames.map(frame => frame[1]));
 		const keys = isDifference ?
 			[["less", changeColour(2, 1)], ["same", changeColour(1, 1)], ["more", changeColour(1, 2)]] :
-			/** @type {Category[]} */ (["user", "inlined", "kernel", "jit"])
+			/** @type {Category[]} */ (["user", "inlined", "kernel", "jit", "label"])
 				.filter(category => used.has(category))
 				.map(category => [CATEGORIES[category].label, frameColour(category, "")]);
 		for (const [label, colour] of keys) {

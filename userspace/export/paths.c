@@ -2,7 +2,7 @@
 #include "export/paths.h"
 
 const char *const category_names[CATEGORY_COUNT] = {
-	"other", "user", "inlined", "kernel", "jit", "thread",
+	"other", "user", "inlined", "kernel", "jit", "label", "thread",
 };
 
 enum category entry_category(const struct entry *entry)
@@ -11,6 +11,8 @@ enum category entry_category(const struct entry *entry)
 		return CATEGORY_OTHER;
 	if (entry->code == CODE_KERNEL)
 		return CATEGORY_KERNEL;
+	if (entry->code == CODE_LABEL)
+		return CATEGORY_LABEL;
 	if (entry->inlined)
 		return CATEGORY_INLINED;
 	return entry->code == CODE_JIT ? CATEGORY_JIT : CATEGORY_USER;

@@ -169,7 +169,7 @@ static void write_counter(struct syscap *syscap, const struct track *track,
 			  const struct event *event, double value)
 {
 	const struct profile *profile = syscap->view->profile;
-	const char *name = event_title(profile, event);
+	const char *name = event_title(profile, event), *unit = event_text(profile, event, "unit");
 	char *key = alloc_printf("%u %s", track->pid, name);
 	size_t known = syscap->counters.entries.count;
 	uint32_t id = 1 + interner_add(&syscap->counters, key, strlen(key));
@@ -184,7 +184,7 @@ static void write_counter(struct syscap *syscap, const struct track *track,
 		copy_text(counter.category, sizeof(counter.category),
 			  track_process_name(track, profile));
 		copy_text(counter.name, sizeof(counter.name), name);
-		copy_text(counter.description, sizeof(counter.description), name);
+		copy_text(counter.description, sizeof(counter.description), *unit ? unit : name);
 		syscap->body.count = 0;
 		put_value(syscap, counter);
 		write_record(syscap, SYSCAP_DEFINE_COUNTERS, ANY_CPU, track->pid, event->time);
@@ -203,7 +203,7 @@ static void write_mark(struct syscap *syscap, const struct track *track, const s
 	char *message = event_fields_text(profile, event);
 
 	copy_text(mark.group, sizeof(mark.group), event_kind_name(profile, event));
-	copy_text(mark.name, sizeof(mark.name), event_title(profile, event));
+	copy_text(mark.name, sizeof(mark.name), view_title(syscap->view, event));
 	syscap->body.count = 0;
 	put_value(syscap, mark);
 	put_text(syscap, message);
@@ -252,7 +252,7 @@ static void write_syscap(const struct view *view, FILE *out)
 	struct syscap syscap = {
 		.view = view,
 		.out = out,
-		.rounding = rounding_start(profile_period(view->profile)),
+		.rounding = rounding_start(export_sample_unit(view)),
 		.named = alloc_zeroed(view->functions.count, sizeof(*syscap.named)),
 	};
 	struct tracks tracks;
@@ -266,14 +266,16 @@ static void write_syscap(const struct view *view, FILE *out)
 	for (size_t i = 0; i < view->events.count; i++) {
 		const struct event *event = view->events.items[i];
 		const struct track *track = owners[event->thread];
+		uint64_t next =
+			i + 1 < view->events.count ? view->events.items[i + 1]->time : event->time;
 
-		if (event_measure(view->profile, event) == MEASURE_SAMPLED)
+		if (export_is_sample(view, event))
 			write_sample(&syscap, track, event,
-				     i + 1 < view->events.count ? view->events.items[i + 1]->time :
-								  event->time);
-		else if (event_counter_value(view->profile, event, &value))
+				     event->kind == view->wait_kind ? event->time + event->weight :
+								      next);
+		if (event_counter_value(view->profile, event, &value))
 			write_counter(&syscap, track, event, value);
-		else
+		else if (export_is_single(view, event))
 			write_mark(&syscap, track, event);
 	}
 

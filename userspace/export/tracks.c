@@ -2,18 +2,9 @@
 #include "export/tracks.h"
 
 #include "export/paths.h"
+#include "profile/fields.h"
 
 enum { FIRST_SPARE_ID = 10 * 1000 * 1000 }; /* Linux's pids end at 2^22 */
-
-static int compare_events(const void *left, const void *right)
-{
-	const struct event *a = *(const struct event *const *)left;
-	const struct event *b = *(const struct event *const *)right;
-
-	if (a->time != b->time)
-		return COMPARE(a->time, b->time);
-	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a, b);
-}
 
 static int compare_tracks(const void *left, const void *right)
 {
@@ -31,10 +22,13 @@ static void gather_events(struct tracks *tracks, const struct view *view)
 	const struct profile *profile = view->profile;
 	uint64_t *weights = alloc_zeroed(profile->processes.count, sizeof(*weights));
 	struct map numbers = { 0 };
+	bool sampled = false;
 
+	vec_for_each(event, &view->events)
+		sampled |= event_measure(profile, *event) == MEASURE_SAMPLED;
 	vec_for_each(event, &view->events) {
 		const struct thread *thread = &profile->threads.items[(*event)->thread];
-		uint64_t key = (uint64_t)thread->process << 32 | thread->tid;
+		uint64_t key = thread_identity(profile, (*event)->thread);
 
 		if (!map_get(&numbers, key)) {
 			vec_push(tracks,
@@ -48,12 +42,14 @@ static void gather_events(struct tracks *tracks, const struct view *view)
 
 		vec_push(&track->events, *event);
 		track->name = thread_name(profile, (*event)->thread);
+		if (sampled && event_measure(profile, *event) != MEASURE_SAMPLED)
+			continue;
 		track->weight += (*event)->weight;
 		weights[thread->process] += (*event)->weight;
 	}
 	vec_for_each(track, tracks) {
 		track->process_weight = weights[track->process - profile->processes.items];
-		vec_sort(&track->events, compare_events);
+		timeline_sort(&track->events, profile);
 	}
 	map_deinit(&numbers);
 	free(weights);
@@ -66,7 +62,8 @@ uint32_t tracks_spare_id(struct tracks *tracks)
 
 static uint32_t claim_id(struct tracks *tracks, uint32_t id)
 {
-	if (id >= FIRST_SPARE_ID || map_get(&tracks->taken_ids, id))
+	/* Viewers take 0 for the idle task, but here it may be the machine as a whole. */
+	if (!id || id >= FIRST_SPARE_ID || map_get(&tracks->taken_ids, id))
 		return tracks_spare_id(tracks);
 	map_put(&tracks->taken_ids, id, 1);
 	return id;

@@ -9,12 +9,11 @@
 #include "profile/view.h"
 
 struct track {
-	VEC(const struct event *)
-	events; /* by time; of two that start together, the longer first */
+	struct event_list events; /* by time; of two that start together, the longer first */
 	const struct process *process;
 	const char *name; /* the thread's last */
 	uint32_t pid, tid;
-	uint64_t weight, process_weight;
+	uint64_t weight, process_weight; /* of samples alone, if there are any */
 };
 
 struct tracks {

@@ -51,6 +51,12 @@ static inline enum measure event_measure(const struct profile *profile, const st
 	return profile->kinds.items[event->kind].measure;
 }
 
+static inline const char *event_text(const struct profile *profile, const struct event *event,
+				     const char *name)
+{
+	return profile_string(profile, event_string(profile, event, name));
+}
+
 static inline bool event_has_frames(const struct profile *profile, const struct event *event)
 {
 	return profile_stack(profile, event->stack)->depth;

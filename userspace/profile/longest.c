@@ -135,7 +135,7 @@ static bool is_idle(struct ranker *ranker, const struct habit *habit)
 	const struct event *event = habit->example;
 	const struct presence *presence =
 		&ranker->presences[profile->threads.items[event->thread].process];
-	const char *state = profile_string(profile, event_string(profile, event, "state"));
+	const char *state = event_text(profile, event, "state");
 	uint64_t seen = presence->window.to - presence->window.from;
 
 	if (strcmp(state, "sleep") != 0 &&

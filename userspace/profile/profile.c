@@ -197,20 +197,3 @@ uint64_t profile_duration(const struct profile *profile)
 		duration += span->end - span->start;
 	return duration;
 }
-
-static int compare_events(const void *left, const void *right)
-{
-	const struct event *a = left, *b = right;
-
-	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->cpu, b->cpu);
-}
-
-void profile_sort_events(struct profile *profile)
-{
-	for (size_t i = 1; i < profile->events.count; i++) {
-		if (profile->events.items[i].time < profile->events.items[i - 1].time) {
-			vec_sort(&profile->events, compare_events);
-			return;
-		}
-	}
-}

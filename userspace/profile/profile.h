@@ -189,7 +189,7 @@ struct profile {
 	VEC(struct process) processes;
 	VEC(struct thread) threads;
 	VEC(struct kind) kinds;
-	VEC(struct event) events; /* nearly in time order; see profile_sort_events() */
+	VEC(struct event) events; /* nearly in time order; see timeline_sort() */
 	VEC(string_id) warnings;  /* what the recorder warned of */
 	uint64_t tallies[TALLY_COUNT];
 	uint32_t version; /* of the file format */
@@ -258,4 +258,3 @@ uint64_t profile_period(const struct profile *profile);
 uint64_t profile_start(const struct profile *profile);
 uint64_t profile_end(const struct profile *profile);
 uint64_t profile_duration(const struct profile *profile);
-void profile_sort_events(struct profile *profile);

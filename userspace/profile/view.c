@@ -419,8 +419,7 @@ bool view_is_slice(const struct view *view, const struct event *event)
 
 	if (event->kind != view->wait_kind)
 		return event_measure(profile, event) == MEASURE_DURATION;
-	return strcmp(profile_string(profile, event_string(profile, event, "state")),
-		      STATE_SHORT) != 0;
+	return strcmp(event_text(profile, event, "state"), STATE_SHORT) != 0;
 }
 
 const char *entry_suffix(const struct entry *entry)

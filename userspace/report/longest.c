@@ -58,17 +58,11 @@ static double start_seconds(const struct view *view, const struct event *event)
 	return (double)(int64_t)(event->time - profile_start(view->profile)) / NS_PER_S;
 }
 
-static const char *string_field(const struct view *view, const struct event *event,
-				const char *name)
-{
-	return profile_string(view->profile, event_string(view->profile, event, name));
-}
-
 static const char *activity_state(const struct view *view, const struct activity *activity)
 {
 	if (event_measure(view->profile, activity->example) == MEASURE_SAMPLED)
 		return "running";
-	return string_field(view, activity->example, "state");
+	return event_text(view->profile, activity->example, "state");
 }
 
 static const struct field *waker_stack(const struct view *view, const struct event *event)
@@ -113,9 +107,9 @@ static void print_stack(struct lister *lister, const struct view *view, const ch
 static void print_wait(const struct view *view, const struct event *event, FILE *out)
 {
 	const struct field *waker = event_field(view->profile, event, "waker");
-	const char *open = string_field(view, event, "open");
+	const char *open = event_text(view->profile, event, "open");
 
-	fputs(string_field(view, event, "state"), out);
+	fputs(event_text(view->profile, event, "state"), out);
 	if (waker) {
 		char *text = field_text(view->profile, waker);
 
@@ -252,9 +246,9 @@ static void print_wait_json(struct lister *lister, const struct event *event)
 	const struct field *stack = waker_stack(view, event);
 	FILE *out = lister->terminal->out;
 
-	print_text_json("state", string_field(view, event, "state"), out);
-	print_text_json("open", string_field(view, event, "open"), out);
-	print_text_json("waker", string_field(view, event, "waker"), out);
+	print_text_json("state", event_text(view->profile, event, "state"), out);
+	print_text_json("open", event_text(view->profile, event, "open"), out);
+	print_text_json("waker", event_text(view->profile, event, "waker"), out);
 	if (waker && waker->type == FIELD_THREAD) {
 		const struct thread *thread = &view->profile->threads.items[waker->value];
 

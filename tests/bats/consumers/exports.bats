@@ -7,7 +7,7 @@ bats_require_minimum_version 1.5.0
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	for name in service hostile events; do
+	for name in service hostile events server calls; do
 		"$TOOLS/make_profile" $name.rprof <"$ROOT/tests/profiles/$name.txt"
 	done
 	cat service.rprof hostile.rprof >both.rprof
@@ -108,6 +108,16 @@ pprof_rows() {
 	agrees node "$VIEWERS/speedscope.js" "$OUT.speedscope.json"
 }
 
+@test "speedscope: calls and spans are slices" {
+	ringprof export -o "$OUT.speedscope.json" calls.rprof
+	diff <(node "$VIEWERS/speedscope.js" "$OUT.speedscope.json" | add_rows) \
+		<(printf '%s\t%s\t%s\n' fib 9 10 main 6 20 next 9 9 parse 1 4)
+	ringprof export -o "$OUT.speedscope.json" --event span,syscall server.rprof
+	node "$VIEWERS/speedscope.js" "$OUT.speedscope.json" | add_rows >"$OUT"
+	grep -x $'POST /save\t50\t200' "$OUT"
+	grep -x $'sys_fsync\t151\t151' "$OUT"
+}
+
 firefox() {
 	node "$FIREFOX" "$@" --session test --json
 }
@@ -152,6 +162,14 @@ firefox_rows() {
 	firefox counter list | jq -e '.counters[0] | .name == "queue" and (.graph | max) == 12'
 }
 
+@test "firefox: wall time is in the call tree" {
+	ringprof export --event wall -o "$OUT.firefox.json" server.rprof
+	firefox_load "$OUT.firefox.json"
+	firefox_rows >"$OUT"
+	grep -x $'POST\t0\t210' "$OUT"
+	grep -x $'epoll_wait\t100\t100' "$OUT"
+}
+
 @test "script: the Firefox Profiler reads it as perf's" {
 	"$TOOLS/make_profile" "$OUT.rprof" < <(grep -hv -e '^weight=' -e anonymous \
 		"$ROOT"/tests/profiles/{service,hostile}.txt)
@@ -175,6 +193,21 @@ callgrind_rows() {
 	agrees without_threads "$OUT.callgrind"
 	run -0 --separate-stderr callgrind_annotate --auto=no "$OUT.callgrind"
 	[[ $output == *'187 (100.0%)  PROGRAM TOTALS'* && -z $stderr ]]
+}
+
+@test "callgrind: callgrind_annotate has the number of calls from each caller" {
+	ringprof export -o "$OUT.callgrind" calls.rprof
+	callgrind_annotate --auto=no --threshold=100 --tree=calling "$OUT.callgrind" | awk '
+		/ \* / { caller = $(NF - 1) }
+		/ > / && caller ~ /:/ { print caller, $(NF - 2), $(NF - 1) }' |
+		sed 's,/usr/bin/demo:,,g' | LC_ALL=C sort >"$OUT"
+	diff - "$OUT" <<-'END'
+		fib fib (2x)
+		fib next (1x)
+		main fib (1x)
+		main parse (1x)
+		parse next (2x)
+	END
 }
 
 perfetto_setup() {
@@ -211,9 +244,9 @@ PERFETTO_COMPLAINTS="select name from stats where value > 0 and severity != 'inf
 		select printf('%s %d', name, value)
 		from counter join counter_track on track_id = counter_track.id order by ts" >"$OUT"
 	diff - "$OUT" <<-'END'
-		call outer 0 8 main;outer
-		call inner 1 3 main;outer;inner
-		call straddler 0 5 main;straddler
+		call outer 0 8 -
+		call inner 1 3 -
+		call straddler 0 5 -
 		marker say "hi" 2 0 main;announce
 		off-cpu off-cpu 0 20 main;wait_for_lock
 		off-cpu off-cpu 0 20 main;wait_for_lock
@@ -222,6 +255,25 @@ PERFETTO_COMPLAINTS="select name from stats where value > 0 and severity != 'inf
 		queue value 5
 		queue value 12
 		queue value 3
+	END
+}
+
+@test "chrome: Perfetto has spans, system calls, and the machine's counter and log" {
+	perfetto_setup
+	ringprof export -o "$OUT.trace.json" --event span,syscall,counter,marker \
+		--tid 0,100 --time 0.1, server.rprof
+	perfetto "$OUT.trace.json" "$PERFETTO_COMPLAINTS" "
+		select printf('%s %s %d %d', category, name, depth, dur / 1000000)
+		from slice order by category, ts" "
+		select printf('%s: %s %d', process.name, track.name, value) from counter
+		join process_counter_track track on track_id = track.id join process using (upid)" >"$OUT"
+	diff - "$OUT" <<-'END'
+		marker saved 0 0
+		marker disk is slow 0 0
+		span POST /save 0 200
+		span flush 1 150
+		syscall fsync 0 151
+		machine: memory used value 5000
 	END
 }
 
@@ -243,6 +295,28 @@ ctf_rows() {
 	grep -F '[1700000000.005000000] marker:' <<<"$output" |
 		grep -F '{ name = "say \"hi\"", struct = 7, a_b = 1, a_b_ = 2 }'
 	[ "$(grep -c 'off-cpu: .* weight = 20000000, .*{ state = "sleep" }' <<<"$output")" = 2 ]
+}
+
+@test "ctf: typed fields keep their types" {
+	ringprof export -o "$OUT.ctf" server.rprof
+	babeltrace2 "$OUT.ctf" >"$OUT"
+	grep -F '{ name = "saved", bytes = 4096, delta = -3, ratio = 0.25, flags = 0x10, user = "ann" }' "$OUT"
+	[ "$(grep -c 'sched:sched_switch: .*{ prev_comm = "server", next_comm = "client" }' "$OUT")" = 3 ]
+}
+
+@test "zipkin: Jaeger has the spans, their parents and their markers" {
+	run --separate-stderr "$ROOT/scripts/setup-viewers" jaeger
+	((status != 77)) || skip "$stderr"
+	((status == 0))
+	unshare -rn true || skip 'Jaeger needs a network namespace to itself'
+	ringprof export -o "$OUT.zipkin.json" server.rprof
+	unshare -rn "$VIEWERS/jaeger.py" "$output/jaeger-all-in-one" "$OUT.zipkin.json" 3>&- >"$OUT"
+	diff - "$OUT" <<-'END'
+		server|GET /|1700000000000000|30000||
+		server|POST /save|1700000000100000|200000||
+		server|ask|1700000000120000|5000||
+		server|flush|1700000000150000|150000|POST /save|saved
+	END
 }
 
 sysprof_rows() {

@@ -73,7 +73,7 @@ profile() {
 	run -2 ringprof export -f xml
 	[[ $output == *'pprof, speedscope'* ]]
 	run -2 ringprof export -o out.json
-	[[ $output == *'firefox, chrome or speedscope'* ]]
+	[[ $output == *'firefox, chrome, speedscope or zipkin'* ]]
 	run -2 ringprof export -o out.svg
 	run -2 ringprof export -f ctf
 	run -2 ringprof export -f folded -o profile.rprof
@@ -139,7 +139,7 @@ sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))' "$@" </dev/null
 }
 
 @test "every format takes hostile names, every kind of event, and an empty selection" {
-	for name in hostile events; do
+	for name in hostile events server calls; do
 		profile <"$ROOT/tests/profiles/$name.txt"
 		for filter in --no-inline --pid=1; do
 			for format in "${FORMATS[@]}"; do
@@ -184,4 +184,25 @@ sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))' "$@" </dev/null
 	[ "$(ringprof export -f chrome |
 		jq -c '[.traceEvents[] | select(.name == "process_name") | [.args.name, .pid]]')" = \
 		'[["cc1",100],["sh",10000000]]' ]
+}
+
+@test "wall time makes samples of waits, and a sum of short waits is no slice" {
+	profile <"$ROOT/tests/profiles/server.txt"
+	[ "$(ringprof export -f firefox --event wall | jq '[.threads[].samples.data[]] | length')" = 357 ]
+	[ "$(ringprof export -f firefox | jq '[.threads[].samples.data[]] | length')" = 105 ]
+	[ "$(ringprof export -f firefox --event 'sched:*' | jq '[.threads[].samples.data[]] | length')" = 3 ]
+	[ "$(ringprof export -f speedscope --event wall | jq '[.profiles[].weights[]] | add')" = 357000000 ]
+	[ "$(ringprof export -f chrome | jq -c '[.traceEvents[] | select(.cat == "off-cpu") | .args.state]')" = \
+		'["io","sleep"]' ]
+}
+
+@test "zipkin has a trace for each outermost span, and refuses a profile without any" {
+	run -1 ringprof export -o out.zipkin.json
+	[[ $output == *RINGPROF_SPAN* && ! -e out.zipkin.json ]]
+	profile <"$ROOT/tests/profiles/server.txt"
+	[ "$(ringprof export -f zipkin | jq -c 'group_by(.traceId) | map(map(.name))')" = \
+		'[["GET /"],["flush","POST /save"],["ask"]]' ]
+	profile <"$ROOT/tests/profiles/calls.txt"
+	[ "$(ringprof export -f zipkin --event call | jq -c '[(map(.id) | unique), map(.parentId // empty)] | map(length)')" = \
+		'[9,7]' ]
 }
