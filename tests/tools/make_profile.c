@@ -4,6 +4,7 @@
  *
  *	make_profile OUT < DESCRIPTION
  *	make_profile OUT --synthetic SAMPLES STACKS [SEED]
+ *	make_profile OUT --calls COUNT
  *
  * Each line of a description is `[KEY=VALUE ..] [root;..;leaf COUNT]`. Settings before a stack are
  * for that line; a line of settings alone changes them for the rest. `settings` below has the keys
@@ -461,6 +462,46 @@ static void synthesize(uint64_t samples, uint64_t stacks)
 	free(stack);
 }
 
+/* A tree of calls, each written when it ends, as a recorder would. Returns how many are left. */
+static uint64_t synthesize_calls(struct event event, struct stack *stack, uint64_t left)
+{
+	enum { MAX_DEPTH = 7, FUNCTIONS = 4, STEP = 20 };
+
+	event.time = now += STEP;
+	event.stack = profile_add_stack(&profile, stack);
+	for (left--; left && stack->depth < MAX_DEPTH &&
+		     (stack->depth == 1 || nrand48(random_state) % 4);) {
+		struct frame_key key;
+		char name[32];
+
+		memset(&key, 0, sizeof(key));
+		snprintf(name, sizeof(name), "step%u_%ld", stack->depth,
+			 nrand48(random_state) % FUNCTIONS);
+		take_frame(name, &key);
+		stack->frames[stack->depth++] = add_frame(&key);
+		left = synthesize_calls(event, stack, left);
+		stack->depth--;
+	}
+	last = now += STEP;
+	event.weight = now - event.time;
+	vec_push(&profile.events, event);
+	return left;
+}
+
+static void synthesize_program(uint64_t calls)
+{
+	char root[] = "main";
+	struct stack *stack = stack_create();
+	uint32_t id = add_stack(root);
+
+	*find_setting("kind", 4) = "call";
+	*find_setting("weight", 6) = "1us";
+	*stack = *profile_stack(&profile, id);
+	stack->frames[0] = profile_stack(&profile, id)->frames[0];
+	synthesize_calls(describe_event(), stack, calls);
+	free(stack);
+}
+
 int main(int argc, char **argv)
 {
 	struct error error;
@@ -469,10 +510,13 @@ int main(int argc, char **argv)
 	if ((argc == 5 || argc == 6) && !strcmp(argv[2], "--synthetic") && number(argv[4])) {
 		seed_random(argc == 6 ? number(argv[5]) : 0);
 		synthesize(number(argv[3]), number(argv[4]));
+	} else if (argc == 4 && !strcmp(argv[2], "--calls") && number(argv[3])) {
+		synthesize_program(number(argv[3]));
 	} else if (argc == 2) {
 		read_description();
 	} else {
-		errx(2, "usage: make_profile OUT [--synthetic SAMPLES STACKS [SEED]]");
+		errx(2,
+		     "usage: make_profile OUT [--synthetic SAMPLES STACKS [SEED] | --calls COUNT]");
 	}
 	if (!profile.origins.count)
 		add_thread();

@@ -82,6 +82,7 @@ const struct command script_command = {
 		"Prints events of every kind in time order: a line for each, then its frames from\n"
 		"the innermost out. FILE is " DEFAULT_PROFILE
 		" unless named; - is standard input.\n"
+		"Traced calls are one line each, indented by their depth.\n"
 		"\n"
 		"Options:\n"
 		"  -F, --fields FIELD,..  print only these; +FIELD adds one and -FIELD drops one\n"
@@ -94,6 +95,7 @@ const struct command script_command = {
 		"Examples:\n"
 		"  ringprof script --time 2,2.1 | less\n"
 		"  ringprof script -F comm,tid,time\n"
+		"  ringprof script --event call -F tid,trace\n"
 		"  ringprof script -F +srcline --focus '^parse_'\n",
 	.run = run,
 };

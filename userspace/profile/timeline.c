@@ -11,12 +11,20 @@ static inline bool comes_before(const struct event *a, const struct event *b,
 	return profile_stack(profile, a->stack)->depth < profile_stack(profile, b->stack)->depth;
 }
 
-/* Merges two sorted neighbours from their ends, and stops when the second is used up. */
+/* Merges two sorted neighbours. Only the start of the second, and what it displaces, moves. */
 static void merge_runs(const struct event **items, size_t first, size_t second,
 		       struct event_list *spare, const struct profile *profile)
 {
-	while (second && !comes_before(items[first + second - 1], items[first - 1], profile))
-		second--;
+	if (!comes_before(items[first], items[first - 1], profile))
+		return;
+	for (size_t low = 1; low < second;) {
+		size_t middle = (low + second) / 2;
+
+		if (comes_before(items[first + middle], items[first - 1], profile))
+			low = middle + 1;
+		else
+			second = middle;
+	}
 	spare->count = 0;
 	vec_append(spare, items + first, second);
 	while (second) {
@@ -35,14 +43,15 @@ void timeline_sort(struct event_list *events, const struct profile *profile)
 	const struct event **items = events->items;
 	struct event_list spare = { 0 };
 
-	for (size_t run = 1; run < events->count; run *= 2) {
-		for (size_t middle = run; middle < events->count; middle += 2 * run) {
-			size_t left = events->count - middle;
-
-			if (comes_before(items[middle], items[middle - 1], profile))
-				merge_runs(items + middle - run, run, left < run ? left : run,
-					   &spare, profile);
-		}
+	/* Runs merge as soon as they are whole, while their events are in the cache. */
+	for (size_t end = 2; end <= events->count; end += 2)
+		for (size_t run = 1; !(end & run); run *= 2)
+			merge_runs(items + end - 2 * run, run, run, &spare, profile);
+	/* That leaves a run for each bit of the count. */
+	for (size_t run = 1, tail = 0; run <= events->count; run *= 2) {
+		if (events->count & run && tail)
+			merge_runs(items + events->count - tail - run, run, tail, &spare, profile);
+		tail += events->count & run;
 	}
 	vec_free(&spare);
 }

@@ -55,3 +55,9 @@ FIGURES='\(.function):\(.calls):\(.self):\(.total)'
 100   2.00 ms     fib'
 	same "$(ringprof script | wc -l)" 9
 }
+
+@test "the self times of many calls add up to the outermost one" {
+	"$TOOLS/make_profile" profile.rprof --calls 50000
+	same "$(ringprof report --json | jq -c '[.total, ([.rows[].calls] | add)]')" '[2000,50000]'
+	ringprof script -F time | sort -c
+}
