@@ -24,6 +24,7 @@ struct file {
 	bool is_data;	     /* known not to be ELF */
 	bool is_own;	     /* see files_map() */
 	bool on_many_mounts;
+	enum { MOUNT_UNKNOWN, MOUNT_ROOT, MOUNT_OTHER } mount; /* of the hold */
 	bool has_failed; /* not to be opened again until a new mapping brings a new hold */
 
 	int fd; /* valid while `named` is not NULL */
@@ -39,6 +40,8 @@ struct files {
 	struct map by_hash;
 	VEC(struct file *) in_use; /* mapped, held or open */
 	size_t count, open_count, most_open, fetches;
+	uint64_t root_mount;	/* its id, if files there may stay open for longer; else 0 */
+	bool keeps_mounts_busy; /* others than that, with open files, as of the last sweep */
 };
 
 void files_init(struct files *files, struct capture *capture, struct namer *namer);

@@ -88,9 +88,17 @@ void flight_update(struct flight *flight, const struct recorder_status *status)
 	drop_old_segments(flight, status);
 }
 
+uint64_t flight_segment_time_left(const struct flight *flight, const struct recorder_status *status)
+{
+	if (status->is_paused)
+		return UINT64_MAX;
+	return less_or_zero(flight->options->last / SEGMENTS,
+			    status->recorded - status->segment.recorded);
+}
+
 bool flight_wants_segment(const struct flight *flight, const struct recorder_status *status)
 {
-	return status->recorded - status->segment.recorded > flight->options->last / SEGMENTS ||
+	return !flight_segment_time_left(flight, status) ||
 	       status->bytes - status->segment.bytes > MOST_BYTES / SEGMENTS;
 }
 

@@ -22,6 +22,8 @@ void flight_deinit(struct flight *flight);
 
 /* After each poll and each new segment: drops what is too old, and notices causes for a dump. */
 void flight_update(struct flight *flight, const struct recorder_status *status);
+uint64_t flight_segment_time_left(const struct flight *flight,
+				  const struct recorder_status *status);
 bool flight_wants_segment(const struct flight *flight, const struct recorder_status *status);
 bool flight_wants_dump(const struct flight *flight, const struct recorder_status *status);
 

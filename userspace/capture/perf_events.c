@@ -126,7 +126,7 @@ static bool add_ring(struct perf_events *events, unsigned int cpu, bool has_samp
 	uint32_t watermark = size / 4 < LARGEST_WATERMARK ? size / 4 : LARGEST_WATERMARK;
 
 	attr.disabled = attr.watermark = 1;
-	attr.wakeup_watermark = has_samples ? watermark : TASK_WATERMARK;
+	attr.wakeup_watermark = has_samples || events->is_frugal ? watermark : TASK_WATERMARK;
 
 	int fd = open_event(&attr, 0, (int)cpu, 0);
 
@@ -321,6 +321,7 @@ bool perf_events_open(struct perf_events *events, const struct source_request *r
 	*events = (struct perf_events){
 		.epoll = epoll_create1(EPOLL_CLOEXEC),
 		.period = NS_PER_S / (options->frequency ? options->frequency : 1),
+		.is_frugal = options_are_frugal(options),
 		.stack_size = options->unwind == UNWIND_NONE ? 0 : stack_size & ~7U,
 	};
 	proc_list_online_cpus(&cpus);

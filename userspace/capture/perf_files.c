@@ -21,6 +21,8 @@ struct held_file {
 	int fd;	      /* or a negative errno value */
 	struct statx status;
 	uint64_t fs_magic;
+	uint32_t generation; /* the inode's; 0 if unknown */
+	uint64_t checked_at; /* when it was last seen unchanged */
 	char *path;
 };
 
@@ -77,6 +79,13 @@ static bool has_inode(struct perf_files *files, const struct held_file *file, en
 	return true;
 }
 
+static uint32_t generation_of(int fd)
+{
+	long generation = 0;
+
+	return ioctl(fd, FS_IOC_GETVERSION, &generation) ? 0 : (uint32_t)generation;
+}
+
 /* An inode can be written over, or freed and used again, before the reader gets to it. */
 static bool has_changed_since(const struct held_file *file, const struct proc_mapping *mapping,
 			      uint64_t time)
@@ -84,10 +93,9 @@ static bool has_changed_since(const struct held_file *file, const struct proc_ma
 	uint64_t now = clock_ns(CLOCK_REALTIME), then = now - (clock_ns(CLOCK_MONOTONIC) - time);
 	uint64_t changed = nanoseconds(file->status.stx_nlink ? file->status.stx_ctime :
 								file->status.stx_mtime);
-	long generation = 0;
 
-	if (mapping->generation && !ioctl(file->fd, FS_IOC_GETVERSION, &generation) &&
-	    (uint32_t)generation != (uint32_t)mapping->generation)
+	if (mapping->generation && file->generation &&
+	    file->generation != (uint32_t)mapping->generation)
 		return true;
 	/* A JIT goes on writing to its dump. */
 	return changed > then && changed <= now &&
@@ -118,6 +126,7 @@ static void seek(struct perf_files *files, const struct proc_mapping *mapping,
 		}
 		file->fs_magic = filesystem_of(file->fd);
 		if (look_at(file->fd, &file->status) && has_inode(files, file, place, mapping)) {
+			file->generation = generation_of(file->fd);
 			if (!has_changed_since(file, mapping, record->time))
 				return;
 			cause = -ESTALE;
@@ -129,12 +138,19 @@ static void seek(struct perf_files *files, const struct proc_mapping *mapping,
 	*file = (struct held_file){ .fd = cause };
 }
 
-static bool is_unchanged(const struct held_file *file)
+/* One look serves for every mapping that was made before it. */
+static bool is_unchanged(struct held_file *file, uint64_t mapped_at)
 {
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 	struct statx status;
 
-	return look_at(file->fd, &status) && status.stx_size == file->status.stx_size &&
-	       nanoseconds(status.stx_mtime) == nanoseconds(file->status.stx_mtime);
+	if (mapped_at < file->checked_at)
+		return true;
+	if (!look_at(file->fd, &status) || status.stx_size != file->status.stx_size ||
+	    nanoseconds(status.stx_mtime) != nanoseconds(file->status.stx_mtime))
+		return false;
+	file->checked_at = now;
+	return true;
 }
 
 static struct held_file *find(struct perf_files *files, const struct proc_mapping *mapping,
@@ -144,7 +160,7 @@ static struct held_file *find(struct perf_files *files, const struct proc_mappin
 	struct held_file *file = map_get_pointer(&files->by_inode, key);
 
 	/* The path tells apart btrfs subvolumes, which share a device and inode numbers. */
-	if (file && !strcmp(file->path, mapping->path) && is_unchanged(file) &&
+	if (file && !strcmp(file->path, mapping->path) && is_unchanged(file, record->time) &&
 	    !has_changed_since(file, mapping, record->time))
 		return file;
 	file = alloc_zeroed(1, sizeof(*file));

@@ -298,11 +298,14 @@ static void take_comm(struct perf_tasks *tasks, const struct comm_record *comm,
 	name_thread(process, comm->tid, comm->comm);
 	find_thread(process, comm->tid)->heard_through = heard_through;
 	process->exec_id++;
+	process->exec_time = origin->time;
 	process->exit_time = 0;
 	process->has_command = process->has_jit = process->is_introduced = false;
 	record.process = describe(tasks, process, origin, RINGPROF_RECORD_EXEC);
 	record.process.record.flags = sampled_flag(tasks, cpu);
-	add_command(tasks, process, &record);
+	/* Otherwise a sample asks, in perf_tasks_introduce(). */
+	if (!options_are_frugal(tasks->options))
+		add_command(tasks, process, &record);
 	sink->take(sink, cpu, &record.process.record);
 }
 
@@ -362,6 +365,10 @@ void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process
 {
 	struct process_record record;
 
+	/* Most processes are gone by the time that a frugal recorder could ask about them. */
+	if (options_are_frugal(tasks->options) && !process->has_jit &&
+	    origin->time < process->exec_time + NS_PER_S)
+		return;
 	process->is_introduced = true;
 	if (process->exit_time || !process->pid)
 		return;

@@ -21,6 +21,9 @@ enum {
 	PATIENCE_MS = RINGPROF_HOLD_MS * 2 / 3,
 	/* The holds of one batch stay well below the module's cap. */
 	REPLAY_BATCH = RINGPROF_MAX_HOLDS / 8 * sizeof(struct ringprof_map),
+	POLL_MS = 100,
+	/* A flush is due every second, and within one a mount should be free again. */
+	FRUGAL_POLL_MS = 900,
 	SEGMENT_BYTES_PER_CPU = 3 << 20,
 	LARGEST_SEGMENT_BYTES = 256 << 20,
 };
@@ -328,10 +331,14 @@ bool recorder_poll(struct recorder *recorder, struct error *error)
 	samples_retry(&recorder->samples, false);
 	if (capture->now - recorder->swept_at >= SWEEP_INTERVAL)
 		sweep(recorder);
-	namer_exchange(recorder->namer, 0);
+
+	bool is_flush_due = capture->now - recorder->flushed_at >= FLUSH_INTERVAL;
+
+	if (is_flush_due || !options_are_frugal(capture->options) ||
+	    namer_unclosed(recorder->namer))
+		namer_exchange(recorder->namer, 0);
 	review_new_events(recorder);
-	return capture->now - recorder->flushed_at < FLUSH_INTERVAL ||
-	       flush(recorder, false, error);
+	return !is_flush_due || flush(recorder, false, error);
 }
 
 void recorder_stop(struct recorder *recorder)
@@ -407,6 +414,15 @@ bool recorder_finish(struct recorder *recorder, struct error *error)
 	return flush(recorder, true, error);
 }
 
+static int patience_ms(const struct recorder *recorder)
+{
+	if (recorder->has_replayed)
+		return 0;
+	if (!options_are_frugal(recorder->capture.options) || recorder->samples.waiting.count)
+		return POLL_MS;
+	return recorder->files.keeps_mounts_busy ? FRUGAL_POLL_MS / 2 : FRUGAL_POLL_MS;
+}
+
 struct recorder_status recorder_status(const struct recorder *recorder)
 {
 	return (struct recorder_status){
@@ -417,6 +433,7 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 		.bytes = profile_writer_size(recorder->writer),
 		.segment = recorder->segment,
 		.longest_syscall = recorder->longest_syscall,
+		.patience_ms = patience_ms(recorder),
 		.is_paused = recorder->is_paused,
 		.unnamed = namer_unanswered(recorder->namer),
 		.live_processes = recorder->tasks.alive,

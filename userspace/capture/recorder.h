@@ -19,6 +19,7 @@ struct recorder_status {
 	uint64_t bytes;
 	struct recorder_mark segment; /* where the open one begins */
 	uint64_t longest_syscall;     /* of those that the last poll brought, with options->stall */
+	int patience_ms;	      /* how long the next poll may be put off */
 	bool is_paused;
 	size_t unnamed; /* addresses that wait for their names */
 	size_t live_processes;
@@ -41,7 +42,7 @@ void recorder_destroy(struct recorder *recorder);
 bool recorder_start(struct recorder *recorder, struct error *error);
 /* Starts the second thread, which must come before any poll. */
 bool recorder_start_naming(struct recorder *recorder, int niceness, struct error *error);
-/* Call this about ten times a second, and whenever the source's descriptor is readable. */
+/* Call this as often as the status says, and whenever the source's descriptor is readable. */
 bool recorder_poll(struct recorder *recorder, struct error *error);
 
 /* Nothing that happens between these two is recorded. Each may be repeated. */

@@ -179,12 +179,11 @@ static int time_to_sleep(const struct recording *recording, const struct recorde
 {
 	uint64_t duration = recording->options->duration;
 	uint64_t left = storage_time_left(&recording->storage, status);
+	uint64_t most = (uint64_t)status->patience_ms;
 
-	if (status->is_replaying)
-		return 0;
 	if (duration && duration - status->elapsed < left)
 		left = duration - status->elapsed;
-	return left < POLL_MS * NS_PER_MS ? (int)(left / NS_PER_MS) + 1 : POLL_MS;
+	return (int)(left < most * NS_PER_MS ? left / NS_PER_MS + 1 : most);
 }
 
 static bool record(struct recording *recording, struct error *error)
@@ -203,6 +202,7 @@ static bool record(struct recording *recording, struct error *error)
 			return true;
 		if (!storage_advance(&recording->storage, recording->recorder, error))
 			return false;
+		status = recorder_status(recording->recorder);
 		wait_for(recording, recording->source->fd, time_to_sleep(recording, &status));
 		if (recording->interruptions || targets_have_ended(recording, &status))
 			return true;

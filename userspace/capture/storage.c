@@ -180,6 +180,8 @@ uint64_t storage_time_left(const struct storage *storage, const struct recorder_
 {
 	if (storage->requested || storage->has_cut)
 		return 0;
+	if (storage->options->last)
+		return flight_segment_time_left(&storage->flight, status);
 	if (!storage->options->rotate)
 		return UINT64_MAX;
 	return storage->rotate_at > status->elapsed ? storage->rotate_at - status->elapsed : 0;
