@@ -15,6 +15,10 @@ setup() {
 	[ -f "stage/usr/src/${version/ /-}/module/Kbuild" ]
 	[ -f "stage/usr/src/${version/ /-}/uapi/ringprof.h" ]
 	[ -f stage/usr/share/man/man1/ringprof-report.1 ]
+	[ -x stage/usr/bin/ringprof-pyroscope ]
+	grep -q '^ExecStart="/usr/bin/ringprof" record -F 19 --rotate ' \
+		stage/usr/lib/systemd/system/ringprof.service
+	[ -z "$(find stage -name '*.wants')" ]
 	[ -f stage/usr/share/doc/ringprof/install.md ]
 	[ -f stage/usr/share/bash-completion/completions/ringprof ]
 }
@@ -46,6 +50,8 @@ offers() {
 
 @test "completion: commands, options and their choices" {
 	[ "$(offers doc)" = doctor ]
+	[ "$(offers ctl d)" = "dump disable" ]
+	[ "$(offers record --on-r)" = --on-rotate ]
 	[ "$(offers info --j)" = --json ]
 	[ "$(offers record --unw)" = --unwind ]
 	[ "$(offers record --unwind '')" = "dwarf fp none" ]
