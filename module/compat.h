@@ -13,8 +13,8 @@
 #error "ringprof supports only x86-64"
 #endif
 #if !defined(CONFIG_KPROBES) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_PERF_EVENTS) || \
-	!defined(CONFIG_HIGH_RES_TIMERS) || !defined(CONFIG_CGROUPS)
-#error "ringprof needs CONFIG_KPROBES, TRACEPOINTS, PERF_EVENTS, HIGH_RES_TIMERS and CGROUPS"
+	!defined(CONFIG_HIGH_RES_TIMERS) || !defined(CONFIG_CGROUPS) || !defined(CONFIG_SMP)
+#error "ringprof needs CONFIG_KPROBES, TRACEPOINTS, PERF_EVENTS, HIGH_RES_TIMERS, CGROUPS and SMP"
 #endif
 
 #include <linux/fs.h>
@@ -24,6 +24,7 @@
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
+#include <linux/uprobes.h>
 
 /* Since 6.3, which made vm_flags read-only. */
 #ifndef RINGPROF_HAVE_vm_flags_mod
@@ -68,6 +69,57 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
 }
+#endif
+
+/* Since 6.18 each task is throttled on its way back to user mode. Before, only its group was. */
+static inline bool ringprof_task_throttled(const struct task_struct *task)
+{
+#if defined(RINGPROF_HAVE_throttle_node) && defined(CONFIG_CFS_BANDWIDTH)
+	return task->throttled;
+#else
+	return false;
+#endif
+}
+
+/* The scheduler's entity for the group that holds `entity`, if a group can have a quota. */
+#ifdef CONFIG_CFS_BANDWIDTH
+#define ringprof_parent_entity(entity) ((entity)->parent)
+#else
+#define ringprof_parent_entity(entity) NULL
+#endif
+
+/* 6.12 gave a uprobe a handle and took an argument from its filter; 6.13 gave its handler one. */
+#ifdef RINGPROF_HAVE_uprobe_unregister_nosync
+#define RINGPROF_UPROBE_FILTER_ARGS struct mm_struct *mm
+
+static inline void *ringprof_uprobe_register(struct inode *inode, loff_t offset,
+					     struct uprobe_consumer *consumer)
+{
+	return uprobe_register(inode, offset, 0, consumer);
+}
+
+static inline void ringprof_uprobe_unregister(void *handle, loff_t offset,
+					      struct uprobe_consumer *consumer)
+{
+	uprobe_unregister_nosync(handle, consumer);
+	uprobe_unregister_sync();
+}
+#else
+#define RINGPROF_UPROBE_FILTER_ARGS enum uprobe_filter_ctx context, struct mm_struct *mm
+
+static inline void *ringprof_uprobe_register(struct inode *inode, loff_t offset,
+					     struct uprobe_consumer *consumer)
+{
+	return ERR_PTR(uprobe_register(inode, offset, consumer)) ?: inode;
+}
+
+#define ringprof_uprobe_unregister uprobe_unregister
+#endif
+
+#ifdef RINGPROF_HAVE_UPROBE_HANDLER_IGNORE
+#define RINGPROF_UPROBE_HANDLER_ARGS struct pt_regs *regs, __u64 *data
+#else
+#define RINGPROF_UPROBE_HANDLER_ARGS struct pt_regs *regs
 #endif
 
 /*

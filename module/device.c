@@ -9,11 +9,15 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "events.h"
 #include "replay.h"
 #include "session.h"
+#include "snapshot.h"
+#include "syscalls.h"
 #include "tasks.h"
 #include "timer.h"
 #include "vdso.h"
+#include "waits.h"
 
 static int device_open(struct inode *inode, struct file *file)
 {
@@ -47,6 +51,10 @@ union ioctl_argument {
 	struct ringprof_replay replay;
 	struct ringprof_file file;
 	struct ringprof_vdso vdso;
+	struct ringprof_waits waits;
+	struct ringprof_event event;
+	struct ringprof_switch toggle;
+	struct ringprof_snapshot snapshot;
 	u32 pid;
 };
 
@@ -81,6 +89,7 @@ static void ioctl_sync(struct ringprof_session *session, struct ringprof_sync *s
 	ringprof_holds_note_reader(&session->holds);
 	sync->time = ktime_get_mono_fast_ns();
 	sync->missed = READ_ONCE(session->map_probe.nmissed) + atomic64_read(&session->homeless);
+	sync->missed_events = ringprof_events_missed(session);
 	sync->nr_rings = atomic_read(&session->nr_rings);
 }
 
@@ -114,6 +123,17 @@ static int ioctl_dispatch(struct file *file, unsigned int command, union ioctl_a
 		return ringprof_holds_request(&session->holds, &argument->file, file->f_cred);
 	case RINGPROF_IOC_VDSO:
 		return ringprof_vdso_read(&argument->vdso);
+	case RINGPROF_IOC_IGNORE:
+		return ringprof_filter_ignore(&session->filter, session->pid_ns,
+					      min_t(u32, argument->pid, PID_MAX_LIMIT));
+	case RINGPROF_IOC_WAITS:
+		return ringprof_waits_configure(session, &argument->waits);
+	case RINGPROF_IOC_EVENT:
+		return ringprof_events_add(session, &argument->event);
+	case RINGPROF_IOC_SWITCH:
+		return ringprof_events_switch(session, &argument->toggle);
+	case RINGPROF_IOC_SNAPSHOT:
+		return ringprof_snapshot(session, &argument->snapshot);
 	default:
 		return -ENOTTY;
 	}
@@ -128,6 +148,8 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 
 	if (command == RINGPROF_IOC_SYMBOL)
 		return ioctl_symbol(user);
+	if (command == RINGPROF_IOC_SYSCALLS)
+		return ringprof_syscalls_configure(file->private_data, user);
 	if (_IOC_TYPE(command) != RINGPROF_IOC_MAGIC || size > sizeof(argument))
 		return -ENOTTY;
 
@@ -192,7 +214,8 @@ static int __init ringprof_init(void)
 {
 	int err;
 
-	err = ringprof_tasks_init();
+	err = ringprof_tasks_init() ?: ringprof_threads_find_probes() ?: ringprof_waits_init() ?:
+	      ringprof_syscalls_init();
 	if (err)
 		return err;
 	err = ringprof_sessions_init();

@@ -19,11 +19,18 @@ static int filter_read_cpus(struct ringprof_filter *filter, const struct ringpro
 	return cpumask_and(filter->cpus, filter->cpus, cpu_possible_mask) ? 0 : -ENXIO;
 }
 
+static unsigned long *filter_alloc_bitmap(void)
+{
+	return __vmalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long),
+			 GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
+}
+
 int ringprof_filter_init(struct ringprof_filter *filter, const struct ringprof_config *config)
 {
 	int err;
 
 	filter->tracked = NULL;
+	filter->ignored = NULL;
 	filter->cgroup = NULL;
 	if (!zalloc_cpumask_var(&filter->cpus, GFP_KERNEL))
 		return -ENOMEM;
@@ -31,13 +38,14 @@ int ringprof_filter_init(struct ringprof_filter *filter, const struct ringprof_c
 	if (err)
 		goto err_deinit;
 
+	err = -ENOMEM;
+	filter->ignored = filter_alloc_bitmap();
+	if (!filter->ignored)
+		goto err_deinit;
 	if (config->flags & RINGPROF_ONLY_TRACKED) {
-		filter->tracked = __vmalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long),
-					    GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
-		if (!filter->tracked) {
-			err = -ENOMEM;
+		filter->tracked = filter_alloc_bitmap();
+		if (!filter->tracked)
 			goto err_deinit;
-		}
 	}
 	if (config->flags & RINGPROF_ONLY_CGROUP) {
 		struct cgroup *cgroup = cgroup_get_from_fd(config->cgroup_fd);
@@ -59,6 +67,7 @@ void ringprof_filter_deinit(struct ringprof_filter *filter)
 	if (filter->cgroup)
 		cgroup_put(filter->cgroup);
 	vfree(filter->tracked);
+	vfree(filter->ignored);
 	free_cpumask_var(filter->cpus);
 }
 
@@ -94,14 +103,27 @@ int ringprof_filter_track(struct ringprof_filter *filter, struct pid_namespace *
 	return root ? 0 : -ESRCH;
 }
 
+int ringprof_filter_ignore(struct ringprof_filter *filter, struct pid_namespace *ns, pid_t pid)
+{
+	struct task_struct *task;
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(pid, ns), PIDTYPE_PID);
+	if (task)
+		set_bit(task->tgid, filter->ignored);
+	rcu_read_unlock();
+	return task ? 0 : -ESRCH;
+}
+
 /*
- * Every new process has its bit set or cleared, so the bit of a reused id needs no care at exit.
+ * Every new process has its bits set or cleared, so those of a reused id need no care at exit.
  *
  * Context: the fork tracepoint, before the child first runs.
  */
 void ringprof_filter_fork(struct ringprof_filter *filter, struct task_struct *parent,
 			  struct task_struct *child)
 {
+	assign_bit(child->tgid, filter->ignored, test_bit(parent->tgid, filter->ignored));
 	if (filter->tracked)
 		assign_bit(child->tgid, filter->tracked, ringprof_filter_follows(filter, parent));
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Writes one sample of whatever the timer interrupted. */
+/* Writes samples: a record's start, its detail, the kernel stack, and the user stack. */
 #include <linux/sched/task_stack.h>
 
 #include "sample.h"
@@ -15,43 +15,130 @@
 #define SMALLEST_SAMPLE	(sizeof(struct ringprof_sample) + \
 			 RINGPROF_MAX_KERNEL_FRAMES * sizeof(u64) + SMALLEST_USER)
 
-/* During exec the registers belong to one program and the memory to the other. */
-static bool has_user_stack(const struct task_struct *task)
+/* Context: any. */
+void ringprof_sample_start(struct ringprof_session *session, struct task_struct *task,
+			   enum ringprof_record_type type, u64 period,
+			   struct ringprof_sample *sample)
 {
-	return task->mm && !task->in_execve &&
-	       !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING));
+	ringprof_tasks_identify(session, task, type, &sample->record);
+	sample->period = period;
+	sample->count = 1;
+	sample->nr_kernel = 0;
+	sample->detail_size = 0;
+}
+
+/* Adds the current task's kernel stack, unless `regs` are the user's. Context: any. */
+void ringprof_sample_add_kernel(struct ringprof_sample *sample, struct pt_regs *regs)
+{
+	if (user_mode(regs))
+		return;
+	sample->record.flags |= RINGPROF_SAMPLE_KERNEL |
+				(in_serving_softirq() ? RINGPROF_SAMPLE_SOFTIRQ : 0);
+	sample->nr_kernel = ringprof_arch_kernel_stack(regs, ringprof_sample_end(sample),
+						       RINGPROF_MAX_KERNEL_FRAMES);
+}
+
+/* The same without registers. Context: any; the task is as for ringprof_arch_task_stack(). */
+void ringprof_sample_add_task(struct ringprof_sample *sample, struct task_struct *task)
+{
+	sample->record.flags |= RINGPROF_SAMPLE_KERNEL;
+	sample->nr_kernel = ringprof_arch_task_stack(task, ringprof_sample_end(sample),
+						     RINGPROF_MAX_KERNEL_FRAMES);
 }
 
 /*
- * Appends the user's registers and stack at `user`, and returns their end.
+ * Ends a sample with the user's registers and as much of the stack as the limit allows. Returns
+ * the sample's size.
  *
- * Context: hard interrupt, inside an open slot.
+ * Context: any, in the task's address space.
  */
-static void *sample_user_stack(struct ringprof_cpu *cpu, struct ringprof_slot *slot,
-			       struct ringprof_user *user)
+u32 ringprof_sample_add_user(struct ringprof_sample *sample, const struct ringprof_user_view *view,
+			     void *limit)
 {
-	const struct ringprof_config *config = &cpu->session->config;
-	struct pt_regs *regs = task_pt_regs(current);
-	void *start = slot->record, *least = (void *)user + SMALLEST_USER;
-	u32 shorten_at = cpu->ring.size / 4 * 3;
-	u32 room = min(slot->room, shorten_at - min(slot->used, shorten_at));
-	struct ringprof_copy copy = { .next = user + 1, .limit = max(start + room, least) };
-	bool is_32bit = ringprof_arch_user_state(regs, user);
-	u32 most = config->stack_size;
+	struct ringprof_user *user = ringprof_sample_end(sample);
+	struct ringprof_copy copy = { .next = user + 1, .limit = limit };
+	bool is_32bit = ringprof_arch_user_state(view->task, view->regs, user);
+	unsigned long sp = user_stack_pointer(view->regs);
+	u32 most = view->stack_size;
 
-	if (config->unwind == RINGPROF_UNWIND_FP)
+	if (view->unwind == RINGPROF_UNWIND_FP)
 		most = SHORT_COPY;
 	else if (!user->top)
 		most = min_t(u32, most, BLIND_COPY);
 
-	user->copy_end = ringprof_stack_copy(&copy, user_stack_pointer(regs), user->top, most);
+	user->copy_end = ringprof_stack_copy(&copy, sp, user->top, most);
 	if (!user->top || user->copy_end < user->top)
-		ringprof_stack_walk(&copy, user_stack_pointer(regs), frame_pointer(regs), user,
-				    is_32bit);
+		ringprof_stack_walk(&copy, sp, frame_pointer(view->regs), user, is_32bit);
 
-	slot->record->flags |= RINGPROF_SAMPLE_USER_STACK | (is_32bit ? RINGPROF_SAMPLE_32BIT : 0) |
-			       (copy.out_of_room ? RINGPROF_SAMPLE_SHORTENED : 0);
-	return copy.next;
+	sample->record.flags |= RINGPROF_SAMPLE_USER_STACK |
+				(is_32bit ? RINGPROF_SAMPLE_32BIT : 0) |
+				(copy.out_of_room ? RINGPROF_SAMPLE_SHORTENED : 0);
+	return copy.next - (void *)sample;
+}
+
+/*
+ * Adds the current task's user stack and publishes the sample. However full the ring is, the stack
+ * may take `least` bytes. Returns the sample's size.
+ *
+ * Context: any, inside an open slot.
+ */
+static __always_inline u32 sample_commit(struct ringprof_cpu *cpu, struct ringprof_slot *slot,
+					 u32 unwind, u32 least)
+{
+	struct ringprof_sample *sample = container_of(slot->record, typeof(*sample), record);
+	void *start = sample, *end = ringprof_sample_end(sample);
+	u32 size = end - start;
+
+	if (unwind != RINGPROF_UNWIND_NONE && ringprof_has_user_stack(current)) {
+		struct ringprof_user_view view = {
+			current, task_pt_regs(current), unwind, cpu->session->config.stack_size,
+		};
+		u32 shorten_at = cpu->ring.size / 4 * 3;
+		u32 room = min(slot->room, shorten_at - min(slot->used, shorten_at));
+
+		room = max(room, size + least);
+		if (room >= size + SMALLEST_USER)
+			size = ringprof_sample_add_user(sample, &view, start + room);
+		else
+			sample->record.flags |= RINGPROF_SAMPLE_SHORTENED;
+	}
+	ringprof_ring_commit(&cpu->ring, slot, size);
+	return size;
+}
+
+/*
+ * Opens a sample of an event in the current task, with room for `detail_room` bytes of detail, or
+ * counts its loss and returns NULL. Interrupts are off until the commit.
+ *
+ * Context: any.
+ */
+struct ringprof_sample *ringprof_event_begin(struct ringprof_session *session,
+					     enum ringprof_record_type type, u64 period,
+					     u32 detail_room, struct ringprof_slot *slot)
+{
+	struct ringprof_ring *ring = &get_cpu_ptr(session->cpus)->ring;
+	struct ringprof_sample *sample;
+
+	if (!ringprof_ring_ready(ring)) {
+		atomic64_inc(&session->homeless);
+	} else if (ringprof_ring_begin_sample(ring, SMALLEST_SAMPLE + detail_room, 1, slot)) {
+		sample = container_of(slot->record, struct ringprof_sample, record);
+		ringprof_sample_start(session, current, type, period, sample);
+		return sample;
+	}
+	put_cpu_ptr(session->cpus);
+	return NULL;
+}
+
+/*
+ * Events are counted one by one, so a filling ring gives up their stacks altogether to keep more.
+ *
+ * Context: that of the begin.
+ */
+void ringprof_event_commit(struct ringprof_session *session, struct ringprof_slot *slot, u32 unwind)
+{
+	sample_commit(this_cpu_ptr(session->cpus), slot, unwind, 0);
+	put_cpu_ptr(session->cpus);
 }
 
 /*
@@ -67,8 +154,6 @@ bool ringprof_sample(struct ringprof_cpu *cpu, struct pt_regs *regs, u32 count)
 	u64 periods = (u64)count << cpu->stretch;
 	struct ringprof_sample *sample;
 	struct ringprof_slot slot;
-	u64 *kernel;
-	void *end;
 	u32 size;
 
 	if (is_idle_task(current) && !in_serving_softirq()) {
@@ -81,22 +166,10 @@ bool ringprof_sample(struct ringprof_cpu *cpu, struct pt_regs *regs, u32 count)
 		return false;
 
 	sample = container_of(slot.record, struct ringprof_sample, record);
-	kernel = (u64 *)(sample + 1);
-	ringprof_tasks_identify(session, current, RINGPROF_RECORD_SAMPLE, slot.record);
-	sample->period = session->period << cpu->stretch;
+	ringprof_sample_start(session, current, RINGPROF_RECORD_SAMPLE,
+			      session->period << cpu->stretch, sample);
 	sample->count = count;
-	sample->nr_kernel = 0;
-	if (!user_mode(regs)) {
-		slot.record->flags = RINGPROF_SAMPLE_KERNEL |
-				     (in_serving_softirq() ? RINGPROF_SAMPLE_SOFTIRQ : 0);
-		sample->nr_kernel = ringprof_arch_kernel_stack(regs, kernel,
-							       RINGPROF_MAX_KERNEL_FRAMES);
-	}
-	end = kernel + sample->nr_kernel;
-	if (session->config.unwind != RINGPROF_UNWIND_NONE && has_user_stack(current))
-		end = sample_user_stack(cpu, &slot, end);
-
-	size = end - (void *)sample;
-	ringprof_ring_commit(ring, &slot, size);
+	ringprof_sample_add_kernel(sample, regs);
+	size = sample_commit(cpu, &slot, session->config.unwind, SMALLEST_USER);
 	return size > max_t(u32, ring->size / 256, SZ_16K) && slot.used > ring->size / 4;
 }

@@ -5,10 +5,13 @@
 #include <linux/slab.h>
 
 #include "config.h"
+#include "events.h"
 #include "maps.h"
 #include "session.h"
+#include "syscalls.h"
 #include "tasks.h"
 #include "timer.h"
+#include "waits.h"
 
 static atomic_t open_sessions;
 static atomic64_t promised_bytes;	/* to the rings of all sessions */
@@ -25,6 +28,7 @@ static int session_cpu_online(unsigned int cpu, struct hlist_node *node)
 	    !ringprof_ring_init(ring, session->config.ring_size, session->config.max_record,
 				&session->readers))
 		atomic_inc(&session->nr_rings);
+	ringprof_events_note_online(session);
 	return 0;
 }
 
@@ -104,16 +108,24 @@ err_filter:
  *
  * - The timers: each is cancelled on its own CPU, which waits for a running handler.
  * - The kprobe and the tracepoints: each detach waits for the handlers that are running.
+ * - The events' counters, kprobes and uprobes: so does the release of each.
+ * - The waits' irq_work: only their tracepoints queue it, and their detach waits for it.
  * - The hotplug callbacks: removing an instance takes the hotplug lock.
+ * - The rearm work: only those queue it. It finds no event, and is cancelled last.
  * - The rings' and the holds' irq_work: only the above queue it, and each deinit waits for it.
  * - The holds' workers: only that irq_work and the workers themselves queue them.
  */
 static void session_dismantle(struct ringprof_session *session)
 {
 	ringprof_session_set_sampling(session, false);
+	ringprof_events_release(session);
+	ringprof_syscalls_detach(session);
 	ringprof_maps_detach(session);
 	ringprof_tasks_detach(session);
+	ringprof_waits_detach(session);
+	ringprof_threads_deinit(&session->threads);
 	session_free_rings(session);
+	cancel_work_sync(&session->rearm);
 	ringprof_holds_deinit(&session->holds);
 	ringprof_filter_deinit(&session->filter);
 }
@@ -162,12 +174,13 @@ int ringprof_session_set_sampling(struct ringprof_session *session, bool samplin
 	int err = 0;
 
 	mutex_lock(&session->lock);
-	if (session->period && session->sampling != sampling) {
-		if (sampling)
-			err = ringprof_timers_start(session);
-		else
+	if (sampling && !session->started_at) {
+		err = session->period ? ringprof_timers_start(session) : 0;
+		WRITE_ONCE(session->started_at, err ? 0 : ktime_get_mono_fast_ns());
+	} else if (!sampling && session->started_at) {
+		WRITE_ONCE(session->started_at, 0);
+		if (session->period)
 			ringprof_timers_stop(session);
-		session->sampling = sampling && !err;
 	}
 	mutex_unlock(&session->lock);
 	return err;
@@ -204,6 +217,7 @@ struct ringprof_session *ringprof_session_create(void)
 	}
 	mutex_init(&session->lock);
 	init_waitqueue_head(&session->readers);
+	ringprof_events_init(session);
 	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	return session;
 }

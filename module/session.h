@@ -11,6 +11,7 @@
 #include "filter.h"
 #include "holds.h"
 #include "ring.h"
+#include "threads.h"
 
 /* A session's share of one CPU. */
 struct ringprof_cpu {
@@ -22,11 +23,15 @@ struct ringprof_cpu {
 	unsigned int stretch;		/* the present period is the session's, doubled so often */
 	unsigned int backoff;		/* doublings asked for by a filling ring */
 	struct rnd_state random;
+
+	struct irq_work resumed;	/* takes the stack of a thread whose wait has just ended */
+	const void *throttled_group;	/* the last one seen here: only ever compared */
+	u64 throttled_at;
 };
 
 /* One open of the device. It lives until the file is released. */
 struct ringprof_session {
-	struct mutex lock;		/* for setup, start and stop; mmap must never take it */
+	struct mutex lock;		/* for all that changes it; mmap must never take it */
 	struct pid_namespace *pid_ns;
 	wait_queue_head_t readers;
 	bool ready;			/* set up: everything below is valid, and stays so */
@@ -40,9 +45,17 @@ struct ringprof_session {
 	u64 ring_bytes;			/* what they take once every present CPU has one */
 	atomic64_t homeless;		/* records of a CPU whose ring could not be allocated */
 	struct hlist_node ring_hotplug, timer_hotplug;
-	bool sampling;
+	u64 started_at;			/* 0 while it is stopped */
 	struct kprobe map_probe;
 	siphash_key_t mount_key;	/* hides the addresses by which mounts are told apart */
+
+	struct ringprof_threads threads;
+	bool has_waits, wants_wakers;
+	u64 waits_since, min_wait;	/* the first is 0 while waits are off */
+	struct ringprof_syscalls *syscalls;
+	struct list_head events;
+	unsigned int nr_events;
+	struct work_struct rearm;	/* gives a CPU that has come online its counters */
 };
 
 int ringprof_sessions_init(void);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Copies the current task's user stack.
+ * Copies a user stack from the current address space.
  *
- * Context: everything here runs with interrupts off, and takes only what is resident. The stack
- * and frame pointers are whatever the program chose to put in its registers.
+ * Context: any, as everything here takes only what is resident. The stack and frame pointers are
+ * whatever the program chose to put in its registers.
  */
 #include <linux/uaccess.h>
 

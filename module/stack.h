@@ -26,6 +26,9 @@ void ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned 
 
 /* What each architecture supplies. */
 u32 ringprof_arch_kernel_stack(struct pt_regs *regs, u64 *addresses, u32 most);
-bool ringprof_arch_user_state(struct pt_regs *regs, struct ringprof_user *user);
+struct pt_regs *ringprof_arch_interrupted_regs(void);
+u32 ringprof_arch_task_stack(struct task_struct *task, u64 *addresses, u32 most);
+bool ringprof_arch_user_state(struct task_struct *task, struct pt_regs *regs,
+			      struct ringprof_user *user);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The parts of stack capture that know x86-64. Context: interrupts off, for the current task. */
+/* The parts of stack capture that know x86-64. Context: any. */
+#include <linux/module.h>
 #include <asm/desc.h>
 #include <asm/unwind.h>
 
@@ -15,30 +16,75 @@ static bool frame_was_interrupted(const struct unwind_state *state)
 #endif
 }
 
-/* Fills in addresses that lie inside the running and the calling instructions. */
-u32 ringprof_arch_kernel_stack(struct pt_regs *regs, u64 *addresses, u32 most)
+static u32 unwind_rest(struct unwind_state *state, u64 *addresses, u32 count, u32 most)
 {
-	struct unwind_state state;
-	u32 count = 0;
-
-	addresses[count++] = instruction_pointer(regs);
-	for (unwind_start(&state, current, regs, NULL); count < most && !unwind_done(&state);
-	     unwind_next_frame(&state)) {
-		unsigned long address = unwind_get_return_address(&state);
+	for (; count < most && !unwind_done(state); unwind_next_frame(state)) {
+		unsigned long address = unwind_get_return_address(state);
 
 		if (!address)
 			break;
-		addresses[count++] = address - !frame_was_interrupted(&state);
+		/* The innermost frames may be those of the probe that is asking. */
+		if (count || !within_module(address, THIS_MODULE))
+			addresses[count++] = address - !frame_was_interrupted(state);
 	}
 	return count;
 }
 
-/* Fills in the registers and the stack's top. Returns whether the task runs 32-bit code. */
-bool ringprof_arch_user_state(struct pt_regs *regs, struct ringprof_user *user)
+/* Fills in addresses that lie inside the running and the calling instructions. */
+u32 ringprof_arch_kernel_stack(struct pt_regs *regs, u64 *addresses, u32 most)
+{
+	struct unwind_state state;
+
+	/* For a tracepoint, perf makes up registers that say no more than where its frame is. */
+	if (!(regs->flags & X86_EFLAGS_FIXED)) {
+		unwind_start(&state, current, NULL, (unsigned long *)regs->sp);
+		return unwind_rest(&state, addresses, 0, most);
+	}
+	addresses[0] = instruction_pointer(regs);
+	unwind_start(&state, current, regs, NULL);
+	return unwind_rest(&state, addresses, 1, most);
+}
+
+/*
+ * The registers of what the running interrupt has interrupted, or NULL. An irq_work or an IPI does
+ * not get them from get_irq_regs().
+ */
+struct pt_regs *ringprof_arch_interrupted_regs(void)
+{
+	struct unwind_state state;
+
+	if (!in_hardirq())
+		return NULL;
+	for (unwind_start(&state, current, NULL, NULL); !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		bool partial = false;
+		struct pt_regs *regs = unwind_get_entry_regs(&state, &partial);
+
+		if (regs)
+			return partial ? NULL : regs;
+	}
+	return NULL;
+}
+
+/* The same for the current task, or for one that is not running and cannot exit meanwhile. */
+u32 ringprof_arch_task_stack(struct task_struct *task, u64 *addresses, u32 most)
+{
+	struct unwind_state state;
+
+	unwind_start(&state, task, NULL, NULL);
+	return unwind_rest(&state, addresses, 0, most);
+}
+
+/*
+ * Fills in the registers and the stack's top, for a task whose memory is the current one. Returns
+ * whether it runs 32-bit code.
+ */
+bool ringprof_arch_user_state(struct task_struct *task, struct pt_regs *regs,
+			      struct ringprof_user *user)
 {
 	/* Thread libraries put a thread's own data just above its stack. */
 	unsigned long tops[1 + GDT_ENTRY_TLS_ENTRIES] = {
-		current->mm->start_stack, current->thread.fsbase,
+		current->mm->start_stack, task->thread.fsbase,
 	};
 	bool is_32bit = !user_64bit_mode(regs);
 	unsigned int i, count = 2;
@@ -64,7 +110,7 @@ bool ringprof_arch_user_state(struct pt_regs *regs, struct ringprof_user *user)
 
 	if (is_32bit) {
 		for (i = 0; i < GDT_ENTRY_TLS_ENTRIES; i++)
-			tops[1 + i] = get_desc_base(&current->thread.tls_array[i]);
+			tops[1 + i] = get_desc_base(&task->thread.tls_array[i]);
 		count = ARRAY_SIZE(tops);
 	}
 	user->top = ringprof_stack_top(regs->sp, tops, count);

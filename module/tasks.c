@@ -2,12 +2,13 @@
 /* Who a record is about, and the records of fork, exec and exit. */
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
-#include <linux/tracepoint.h>
 #include <linux/uaccess.h>
 #include <trace/events/sched.h>
 
+#include "probes.h"
 #include "tasks.h"
 #include "vdso.h"
+#include "waits.h"
 
 /*
  * Fills in all of a record's start but its size and time.
@@ -44,8 +45,7 @@ void ringprof_tasks_describe(struct ringprof_session *session, struct task_struc
 	struct pid *pid;
 
 	ringprof_tasks_identify(session, task, type, &process->record);
-	if (ringprof_filter_in_cgroup(&session->filter, task) &&
-	    cpumask_test_cpu(task_cpu(task), session->filter.cpus))
+	if (ringprof_filter_in_place(&session->filter, task))
 		process->record.flags = RINGPROF_PROCESS_SAMPLED;
 	process->ppid = task_ppid_nr_ns(task, session->pid_ns);
 	process->forker_id = type == RINGPROF_RECORD_FORK ? current->tgid : 0;
@@ -115,16 +115,16 @@ static void probe_exec(void *data, struct task_struct *task, pid_t old_pid,
 	tasks_record(data, task, RINGPROF_RECORD_EXEC);
 }
 
-static void probe_exit(void *data, struct task_struct *task)
+static void probe_group_exit(void *data, struct task_struct *task, bool group_dead)
 {
-	if (!atomic_read(&task->signal->live))
+	ringprof_waits_note_exit(data);
+	if (group_dead)
 		tasks_record(data, task, RINGPROF_RECORD_EXIT);
 }
 
-static void probe_group_exit(void *data, struct task_struct *task, bool group_dead)
+static void probe_exit(void *data, struct task_struct *task)
 {
-	if (group_dead)
-		tasks_record(data, task, RINGPROF_RECORD_EXIT);
+	probe_group_exit(data, task, !atomic_read(&task->signal->live));
 }
 
 static_assert(ringprof_probe_fits(sched_process_fork, probe_fork));
@@ -132,68 +132,26 @@ static_assert(ringprof_probe_fits(sched_process_exec, probe_exec));
 static_assert(ringprof_probe_fits(sched_process_exit, probe_exit) ||
 	      ringprof_probe_fits(sched_process_exit, probe_group_exit));
 
-static struct task_probe {
-	const char *name;
-	void *function;
-	struct tracepoint *tracepoint;
-} probes[] __ro_after_init = {
+static struct ringprof_probe probes[] __ro_after_init = {
 	{ "sched_process_fork", probe_fork },
 	{ "sched_process_exec", probe_exec },
 	{ "sched_process_exit", ringprof_probe_fits(sched_process_exit, probe_exit) ?
 				(void *)probe_exit : (void *)probe_group_exit },
+	{}
 };
-
-static void tasks_detach_first(struct ringprof_session *session, unsigned int count)
-{
-	while (count--)
-		tracepoint_probe_unregister(probes[count].tracepoint, probes[count].function,
-					    session);
-	tracepoint_synchronize_unregister();
-}
 
 int ringprof_tasks_attach(struct ringprof_session *session)
 {
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(probes); i++) {
-		int err = tracepoint_probe_register(probes[i].tracepoint, probes[i].function,
-						    session);
-
-		if (err) {
-			tasks_detach_first(session, i);
-			return err;
-		}
-	}
-	return 0;
+	return ringprof_probes_attach(probes, session);
 }
 
 /* No probe is running for the session when this returns. */
 void ringprof_tasks_detach(struct ringprof_session *session)
 {
-	tasks_detach_first(session, ARRAY_SIZE(probes));
+	ringprof_probes_detach(probes, session);
 }
 
-static void __init tasks_note_tracepoint(struct tracepoint *tracepoint, void *unused)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(probes); i++) {
-		if (!strcmp(tracepoint->name, probes[i].name))
-			probes[i].tracepoint = tracepoint;
-	}
-}
-
-/* The scheduler's tracepoints are not exported, but they can be listed. */
 int __init ringprof_tasks_init(void)
 {
-	unsigned int i;
-
-	for_each_kernel_tracepoint(tasks_note_tracepoint, NULL);
-	for (i = 0; i < ARRAY_SIZE(probes); i++) {
-		if (!probes[i].tracepoint) {
-			pr_err("ringprof: this kernel has no tracepoint %s\n", probes[i].name);
-			return -ENOENT;
-		}
-	}
-	return 0;
+	return ringprof_probes_find(probes);
 }

@@ -13,7 +13,8 @@
  *	SETUP	once: makes the rings and starts map and process records
  *	TRACK	for each process to follow, under RINGPROF_ONLY_TRACKED
  *	REPLAY	for the processes that are already running
- *	START	starts the timers; STOP stops them, and may be followed by START again
+ *	IGNORE, WAITS, SYSCALLS, EVENT	if more is wanted than the timer's samples
+ *	START	starts the timers and the events; STOP ends them, and START may follow again
  *	SYNC	then read the rings; repeat whenever poll() says so, and at least once a second
  *
  * RINGS
@@ -40,6 +41,13 @@
  * As a ring fills, stack copies are shortened at 3/4 and samples are dropped at 7/8. The rest is
  * kept for map and process records. A CPU whose stack copies exceed both 16 KiB and 1/256 of the
  * ring samples less often from 1/4 on, and says so in each sample's period.
+ *
+ * EVENTS
+ *
+ * Waits, system calls and what EVENT defines are written as samples of other types. They obey the
+ * session's filters, and leave out the processes that IGNORE names. Their rate is never lowered;
+ * from 3/4 of a ring on they go without a user stack. Their probes stay attached until the session
+ * ends, and write nothing outside START and STOP.
  *
  * FILES
  *
@@ -76,6 +84,10 @@
 #define RINGPROF_MAX_REPLAY		(16U << 20)
 #define RINGPROF_MAX_HOLDS		16384
 #define RINGPROF_HOLD_MS		3000
+#define RINGPROF_MAX_EVENTS		1024
+#define RINGPROF_MIN_HARDWARE_PERIOD	1000
+#define RINGPROF_MAX_DETAIL		(9U << 10)
+#define RINGPROF_NR_SYSCALLS		1024
 
 struct ringprof_info {
 	__u32 abi_version;
@@ -115,7 +127,8 @@ struct ringprof_sync {
 	__u64 time;
 	__u64 missed;		/* map and process records that never reached a ring */
 	__u32 nr_rings;		/* grows when a CPU first comes online */
-	__u32 reserved[3];
+	__u32 reserved;
+	__u64 missed_events;	/* hits of an EVENT's kprobe inside another kprobe */
 };
 
 /*
@@ -155,6 +168,74 @@ struct ringprof_vdso {
 	__u32 reserved;
 };
 
+#define RINGPROF_WAITS_ON	(1U << 0)
+#define RINGPROF_WAITS_WAKERS	(1U << 1)	/* a WAKE record for each long wait */
+
+/* May be repeated, to change it. */
+struct ringprof_waits {
+	__u64 min_duration;	/* shorter waits are only summed */
+	__u32 flags;
+	__u32 reserved;
+};
+
+#define RINGPROF_CALL_TEXT(n)	(1U << (n))	/* argument 0 to 5 points to a string */
+#define RINGPROF_CALL_AT_ENTRY	(1U << 6)	/* it may not return to its caller: exec, exit */
+#define RINGPROF_CALL_WANTED	(1U << 7)
+
+/* May be repeated, to change it. */
+struct ringprof_syscalls {
+	__u64 min_duration;	/* does not apply to RINGPROF_CALL_AT_ENTRY */
+	/* By number, for 64-bit and then 32-bit calls. The last stands for all numbers beyond. */
+	__u8 calls[2][RINGPROF_NR_SYSCALLS];
+};
+
+enum ringprof_event_source {
+	RINGPROF_EVENT_TRACEPOINT,	/* `target` is its id in tracefs */
+	RINGPROF_EVENT_SOFTWARE,	/* `target` is a PERF_COUNT_SW_*, but not a clock */
+	RINGPROF_EVENT_HARDWARE,	/* `target` is a PERF_COUNT_HW_* */
+	RINGPROF_EVENT_KPROBE,		/* at the start of `function` */
+	RINGPROF_EVENT_UPROBE,		/* `target` is an instruction's offset in the file `fd` */
+};
+
+/*
+ * Unlike any other request, this checks its caller: for CAP_PERFMON, and CAP_SYS_ADMIN for a
+ * uprobe, which changes other programs' code. Fails with ENOSPC past RINGPROF_MAX_EVENTS, and
+ * otherwise with what the kernel says of the target.
+ */
+struct ringprof_event {
+	__u64 target;
+	__u64 period;		/* occurrences for each record; at least 1 */
+	__u32 source;
+	__u32 unwind;
+	__s32 fd;
+	__u32 id;		/* out: events are numbered from 0 */
+	char function[256];
+};
+
+/* An event is on from the start. */
+struct ringprof_switch {
+	__u32 id;
+	__u32 on;
+};
+
+enum ringprof_snapshot_kind {
+	RINGPROF_SNAPSHOT_THREADS,	/* a THREAD record for each */
+	RINGPROF_SNAPSHOT_WAITS,	/* WAIT records for all waiting so far, which starts anew */
+};
+
+/*
+ * Takes the stacks of followed threads, running or not, without stopping them. It starts with the
+ * thread whose id in the initial namespace is at least `id`, and sets `id` to where the next call
+ * goes on, or to 0 at the end. Fails with ENOSPC if the buffer is smaller than twice max_record.
+ */
+struct ringprof_snapshot {
+	__u64 buffer;
+	__u32 size;		/* in: of the buffer; out: bytes written */
+	__u32 id;
+	__u32 kind;
+	__u32 reserved;
+};
+
 #define RINGPROF_IOC_MAGIC	0xb9
 #define RINGPROF_IOC_INFO	_IOR(RINGPROF_IOC_MAGIC, 0x40, struct ringprof_info)
 #define RINGPROF_IOC_SETUP	_IOWR(RINGPROF_IOC_MAGIC, 0x41, struct ringprof_config)
@@ -166,11 +247,18 @@ struct ringprof_vdso {
 #define RINGPROF_IOC_FILE	_IOW(RINGPROF_IOC_MAGIC, 0x47, struct ringprof_file)
 #define RINGPROF_IOC_SYMBOL	_IOWR(RINGPROF_IOC_MAGIC, 0x48, struct ringprof_symbol)
 #define RINGPROF_IOC_VDSO	_IOWR(RINGPROF_IOC_MAGIC, 0x49, struct ringprof_vdso)
+/* A pid: that process, and those that it forks from now on, cause no events. ESRCH. */
+#define RINGPROF_IOC_IGNORE	_IOW(RINGPROF_IOC_MAGIC, 0x4a, __u32)
+#define RINGPROF_IOC_WAITS	_IOW(RINGPROF_IOC_MAGIC, 0x4b, struct ringprof_waits)
+#define RINGPROF_IOC_SYSCALLS	_IOW(RINGPROF_IOC_MAGIC, 0x4c, struct ringprof_syscalls)
+#define RINGPROF_IOC_EVENT	_IOWR(RINGPROF_IOC_MAGIC, 0x4d, struct ringprof_event)
+#define RINGPROF_IOC_SWITCH	_IOW(RINGPROF_IOC_MAGIC, 0x4e, struct ringprof_switch)
+#define RINGPROF_IOC_SNAPSHOT	_IOWR(RINGPROF_IOC_MAGIC, 0x4f, struct ringprof_snapshot)
 
 #define RINGPROF_CONTROL_OFFSET(cpu)	((__u64)(cpu) << 32)
 #define RINGPROF_DATA_OFFSET(cpu)	(RINGPROF_CONTROL_OFFSET(cpu) + (1U << 31))
 
-/* Samples are counted in periods of the configured frequency. */
+/* The timer's samples are counted in periods of the configured frequency, and others singly. */
 enum ringprof_count {
 	RINGPROF_COUNT_IDLE,		/* samples of an idle CPU */
 	RINGPROF_COUNT_RING_FULL,	/* samples lost for lack of room */
@@ -178,6 +266,7 @@ enum ringprof_count {
 	RINGPROF_COUNT_LATE,		/* samples lost because the timer was a second late */
 	RINGPROF_COUNT_RECORDS,		/* map and process records lost */
 	RINGPROF_COUNT_HOLDS,		/* map records that lack a hold: all were in use */
+	RINGPROF_COUNT_THREADS,		/* waits and calls of threads that found no room in a table */
 	RINGPROF_NR_COUNTS = 14,
 };
 
@@ -195,6 +284,12 @@ enum ringprof_record_type {
 	RINGPROF_RECORD_EXEC,		/* follows the new program's first map records */
 	RINGPROF_RECORD_EXIT,		/* of the last thread; may come twice */
 	RINGPROF_RECORD_EXISTING,	/* from REPLAY */
+	/* These are a struct ringprof_sample too, with this as its detail: */
+	RINGPROF_RECORD_WAIT,		/* struct ringprof_wait */
+	RINGPROF_RECORD_WAKE,		/* struct ringprof_wake */
+	RINGPROF_RECORD_SYSCALL,	/* struct ringprof_syscall */
+	RINGPROF_RECORD_EVENT,		/* struct ringprof_hit */
+	RINGPROF_RECORD_THREAD,		/* struct ringprof_thread_state */
 };
 
 /* How every record starts. A new start_time or exec_id under one id is a new address space. */
@@ -218,14 +313,74 @@ struct ringprof_record {
 #define RINGPROF_SAMPLE_SHORTENED	(1U << 4)	/* the ring was filling */
 
 /*
- * Followed by nr_kernel addresses, innermost first, each inside the instruction that was running
- * or that made the call. With RINGPROF_SAMPLE_USER_STACK, a struct ringprof_user follows them.
+ * Followed by its detail, and then by nr_kernel addresses, innermost first, each inside the
+ * instruction that was running or that made the call. With RINGPROF_SAMPLE_USER_STACK, a struct
+ * ringprof_user follows them.
  */
 struct ringprof_sample {
 	struct ringprof_record record;
-	__u64 period;		/* nanoseconds; a multiple of the configured one */
+	/*
+	 * SAMPLE: nanoseconds, a multiple of the configured period. WAIT and SYSCALL: how long it
+	 * took. EVENT: the occurrences that it stands for.
+	 */
+	__u64 period;
 	__u32 count;		/* periods that fell due together, as when interrupts were off */
-	__u32 nr_kernel;
+	__u16 nr_kernel;
+	__u16 detail_size;	/* a multiple of 8, and at most RINGPROF_MAX_DETAIL */
+};
+
+/* Why a thread left its CPU. The wait lasts until it runs again. */
+enum ringprof_wait_state {
+	RINGPROF_WAIT_SLEEP,
+	RINGPROF_WAIT_IO,
+	RINGPROF_WAIT_PREEMPTED,	/* it could run: also a new thread, and one that yielded */
+	RINGPROF_WAIT_THROTTLED,	/* its cgroup had used up its quota */
+	RINGPROF_WAIT_SHORT,		/* the sum of the short waits since `start`; no stack */
+};
+
+#define RINGPROF_WAIT_OPEN_START	(1U << 0)	/* it began before `start` */
+#define RINGPROF_WAIT_OPEN_END		(1U << 1)	/* from SNAPSHOT: it goes on */
+#define RINGPROF_WAIT_WOKEN		(1U << 2)	/* `waker` is filled in */
+#define RINGPROF_WAIT_INTERRUPT		(1U << 3)	/* by an interrupt, not by that thread */
+
+struct ringprof_wait {
+	__u64 start;
+	__u32 state;
+	__u32 flags;
+	struct ringprof_record waker;	/* its time is that of the WAKE record, or else 0 */
+};
+
+/* The stack of a waker. The user's part is left out if the session does not follow it. */
+struct ringprof_wake {
+	__u32 thread_id;	/* of the one woken, as the opener sees it */
+	__u32 reserved;
+};
+
+#define RINGPROF_SYSCALL_32BIT	(1U << 0)
+/* A call with RINGPROF_CALL_AT_ENTRY has one record of each, if it returns. */
+#define RINGPROF_SYSCALL_ENTRY	(1U << 1)	/* has no result */
+#define RINGPROF_SYSCALL_RETURN	(1U << 2)	/* has no stack and no texts */
+
+/* Followed by the texts. Each ends in a zero byte unless it was cut. There is no kernel stack. */
+struct ringprof_syscall {
+	__u64 start;
+	__u64 arguments[6];
+	__s64 result;
+	__u32 number;
+	__u32 flags;
+	__u16 text_sizes[6];	/* by argument; 0 if it is no string, or was not resident */
+	__u32 reserved;
+};
+
+/* Followed by a tracepoint's data, as its format in tracefs describes it. */
+struct ringprof_hit {
+	__u32 id;
+	__u32 data_size;
+};
+
+struct ringprof_thread_state {
+	char letter;		/* as in /proc/PID/stat */
+	__u8 reserved[7];
 };
 
 /*

@@ -239,7 +239,7 @@ static void build_machine(uint32_t cpus)
 		.open_hold = open_hold,
 		.drop_hold = drop_hold,
 	};
-	machine.rings.size = source_default_ring_size(cpus, UINT64_C(16) << 30);
+	machine.rings.size = source_default_ring_size(cpus, UINT64_C(16) << 30, false);
 	machine.rings.max_record = MAX_RECORD;
 	for (uint32_t cpu = 0; cpu < cpus; cpu++)
 		vec_push(&machine.rings.rings,

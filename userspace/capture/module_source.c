@@ -16,7 +16,7 @@ struct module_source {
 	struct sample_source source;
 	uint32_t nr_cpus;
 	struct rings rings;
-	uint64_t missed; /* the module's count, as of the last drain */
+	uint64_t missed, missed_events; /* the module's counts, as of the last drain */
 	struct ringprof_symbol symbol;
 };
 
@@ -101,6 +101,10 @@ static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 		module->missed = sync.missed;
 		sink->distrust(sink);
 	}
+	if (sync.missed_events > module->missed_events) {
+		sink->tallies[TALLY_LOST_NESTED] += sync.missed_events - module->missed_events;
+		module->missed_events = sync.missed_events;
+	}
 	rings_drain(&module->rings, sync.time, sink);
 	return sync.time;
 }
@@ -124,6 +128,32 @@ static bool replay(struct sample_source *source, uint32_t id, struct replayed *r
 				       .size = cause ? 0 : request.size };
 	queue->count += replayed->size;
 	return cause != ESRCH;
+}
+
+static int control(struct sample_source *source, unsigned long request, void *argument)
+{
+	return ioctl(source->fd, request, argument) ? -errno : 0;
+}
+
+static bool snapshot(struct sample_source *source, enum ringprof_snapshot_kind kind, uint32_t *id)
+{
+	struct rings *rings = &module_of(source)->rings;
+	uint32_t room = 2 * rings->max_record + (256 << 10);
+
+	vec_reserve(&rings->replayed, room);
+
+	struct ringprof_snapshot request = {
+		.buffer = (uintptr_t)(rings->replayed.items + rings->replayed.count),
+		.size = room,
+		.id = *id,
+		.kind = kind,
+	};
+
+	if (control(source, RINGPROF_IOC_SNAPSHOT, &request))
+		return false;
+	rings->replayed.count += request.size;
+	*id = request.id;
+	return true;
 }
 
 static int open_hold(struct sample_source *source, uint64_t hold, enum ringprof_file_action how,
@@ -205,11 +235,6 @@ static bool explain_setup(const struct source_request *request, struct error *er
 static bool set_up(struct module_source *module, const struct source_request *request,
 		   struct error *error)
 {
-	static const enum ringprof_unwind unwind_of[] = {
-		[UNWIND_DWARF] = RINGPROF_UNWIND_COPY,
-		[UNWIND_FP] = RINGPROF_UNWIND_FP,
-		[UNWIND_NONE] = RINGPROF_UNWIND_NONE,
-	};
 	const struct record_options *options = request->options;
 	uint64_t cpus[PROFILE_MAX_CPUS / 64 + 1] = { 0 };
 
@@ -221,7 +246,7 @@ static bool set_up(struct module_source *module, const struct source_request *re
 		.flags = (request->pids->count ? RINGPROF_ONLY_TRACKED : 0) |
 			 (request->cgroup_fd >= 0 ? RINGPROF_ONLY_CGROUP : 0),
 		.frequency = options->frequency,
-		.unwind = unwind_of[options->unwind],
+		.unwind = source_unwind(options->unwind),
 		.stack_size = options->stack_size ? options->stack_size : RECORD_DEFAULT_STACK_SIZE,
 		.ring_size = request->ring_size,
 		.cgroup_fd = request->cgroup_fd,
@@ -275,6 +300,8 @@ struct sample_source *module_source_create(const struct source_request *request,
 		.open_small_vdso = open_small_vdso,
 		.name_kernel = name_kernel,
 		.destroy = destroy,
+		.control = control,
+		.snapshot = snapshot,
 	};
 	if (set_up(module, request, error) && track(probe.fd, request->pids, error))
 		return &module->source;

@@ -21,6 +21,14 @@ enum {
 	RECORD_MAX_BUFFER = 256 << 20,
 };
 
+/* What one -e names. */
+struct event_choice {
+	char *name;	 /* "sched:*", "kprobe:vfs_read", "page-faults" */
+	uint64_t period; /* 0 for the default */
+	bool has_unwind;
+	enum unwind_mode unwind;
+};
+
 struct record_options {
 	const char *output; /* "-" for standard output */
 	char **command;	    /* NULL, or arguments that end with NULL */
@@ -39,6 +47,14 @@ struct record_options {
 	bool tables_only;     /* no lines and no inlined functions */
 	bool is_private;      /* no command lines, host name or directory names */
 	bool counters, logs;
+
+	bool off_cpu, off_cpu_wakers;
+	uint64_t min_wait;     /* nanoseconds; shorter waits are only summed */
+	VEC(char *) syscalls;  /* globs; none to record no calls */
+	uint64_t min_duration; /* nanoseconds, of a system call or a traced call */
+	VEC(struct event_choice) events;
+	bool every_thread;    /* ends with the stack of each, as events of KIND_THREAD */
+	uint32_t ignored_pid; /* one more process that belongs to the recorder, or 0 */
 
 	/* Times are nanoseconds, and 0 turns each off. */
 	uint64_t last;	       /* keep this much in memory, and write it on request */
@@ -74,6 +90,16 @@ static inline bool options_follow_processes(const struct record_options *options
 {
 	return !options->whole_system &&
 	       (options->pids.count || (options->command && !options->cgroup));
+}
+
+/* The first option that asks the module for more than the timer's samples, or NULL. */
+static inline const char *options_first_event(const struct record_options *options)
+{
+	return options->off_cpu	       ? "--off-cpu" :
+	       options->syscalls.count ? "--syscalls" :
+	       options->events.count   ? "-e" :
+	       options->every_thread   ? "'ringprof stacks'" :
+					 NULL;
 }
 
 static inline bool options_follow_command(const struct record_options *options)

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "capture/counters.h"
 #include "capture/logs.h"
+#include "capture/records.h"
 #include "capture/samples.h"
 #include "capture/warm_up.h"
 #include "profile/fields.h"
@@ -60,7 +61,7 @@ static void take(struct record_sink *sink, unsigned int cpu, const struct ringpr
 {
 	struct recorder *recorder = (struct recorder *)sink;
 
-	if (record->type == RINGPROF_RECORD_SAMPLE)
+	if (record->type == RINGPROF_RECORD_SAMPLE || record_is_event(record))
 		samples_take(&recorder->samples, cpu, (const struct ringprof_sample *)record);
 	else if (record->type == RINGPROF_RECORD_MAP)
 		tasks_take_map(&recorder->tasks, (const struct ringprof_map *)record);
@@ -195,6 +196,8 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 	if (capture->options->counters)
 		recorder->counters = counters_create(&recorder->tasks, "/");
 	if (capture->options->logs && !(recorder->logs = logs_create(capture, error)))
+		return false;
+	if (!events_start(&recorder->samples.events, error))
 		return false;
 	recorder->is_paused = capture->options->paused;
 	if (!recorder->is_paused && !capture->source->start(capture->source, error))
@@ -341,12 +344,35 @@ bool recorder_poll(struct recorder *recorder, struct error *error)
 	return !is_flush_due || flush(recorder, false, error);
 }
 
+void recorder_cut(struct recorder *recorder)
+{
+	struct capture *capture = &recorder->capture;
+	const struct record_options *options = capture->options;
+	enum ringprof_snapshot_kind kind =
+		options->every_thread ? RINGPROF_SNAPSHOT_THREADS : RINGPROF_SNAPSHOT_WAITS;
+	uint32_t id = 1;
+
+	if (recorder->is_paused || (!options->off_cpu && !options->every_thread))
+		return;
+	while (id) {
+		if (!capture->source->snapshot(capture->source, kind, &id)) {
+			capture_warn(
+				capture,
+				"the kernel had no memory to take the stacks of waiting threads, so some are missing");
+			break;
+		}
+		drain(recorder);
+	}
+	extend_span(recorder);
+}
+
 void recorder_stop(struct recorder *recorder)
 {
 	struct capture *capture = &recorder->capture;
 
 	counters_poll(recorder->counters, true);
 	logs_poll(recorder->logs, true);
+	recorder_cut(recorder);
 	capture->source->stop(capture->source);
 	drain(recorder);
 	extend_span(recorder);
@@ -358,6 +384,7 @@ void recorder_pause(struct recorder *recorder)
 
 	if (recorder->is_paused)
 		return;
+	recorder_cut(recorder);
 	capture->source->stop(capture->source);
 	drain(recorder);
 	extend_span(recorder);
@@ -389,10 +416,7 @@ bool recorder_resume(struct recorder *recorder, struct error *error)
 
 size_t recorder_enable(struct recorder *recorder, const char *glob, bool on)
 {
-	size_t matches = 0;
-
-	(void)recorder, (void)glob, (void)on;
-	return matches;
+	return events_enable(&recorder->samples.events, glob, on);
 }
 
 bool recorder_settle(struct recorder *recorder, int wait_ms)

@@ -50,6 +50,8 @@ void recorder_pause(struct recorder *recorder);
 bool recorder_resume(struct recorder *recorder, struct error *error);
 /* Turns the events and markers that match on or off, and returns how many did. */
 size_t recorder_enable(struct recorder *recorder, const char *glob, bool on);
+/* Records the waits in progress up to now. Stop and pause do so themselves. */
+void recorder_cut(struct recorder *recorder);
 /* Ends the open segment. Call it only straight after recorder_settle() has returned true. */
 bool recorder_next_segment(struct recorder *recorder, struct error *error);
 

@@ -115,6 +115,19 @@ static void tell_of_file(void *context, const char *path, const char *cause,
 		observer->dumped(observer->context, path, cause);
 }
 
+/* Each event would otherwise cause more. A process that has already gone needs no ignoring. */
+static void ignore_own_processes(struct recording *recording)
+{
+	struct sample_source *source = recording->source;
+	uint32_t own[] = { (uint32_t)getpid(), (uint32_t)recording->helper.pid,
+			   (uint32_t)recording->storage.keeper.pid,
+			   recording->options->ignored_pid };
+
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+		if (own[i] && options_first_event(recording->options))
+			source->control(source, RINGPROF_IOC_IGNORE, &own[i]);
+}
+
 /* The command is forked first, so that it inherits nothing that is changed or opened later. */
 static bool begin(struct recording *recording, const sigset_t *mask, struct error *error)
 {
@@ -136,6 +149,7 @@ static bool begin(struct recording *recording, const sigset_t *mask, struct erro
 		source_create(options, (uint32_t)recording->child.pid, &recording->helper, error);
 	if (!recording->source)
 		return false;
+	ignore_own_processes(recording);
 	recording->recorder = recorder_create(options, recording->source, &recording->helper,
 					      recording->storage.writer, recording->observer->warn,
 					      recording->observer->context);

@@ -18,6 +18,7 @@ static uint64_t ring_look(struct ring *ring, uint64_t *tallies)
 		[RINGPROF_COUNT_LATE] = TALLY_LOST_LATE,
 		[RINGPROF_COUNT_RECORDS] = TALLY_LOST_RECORDS,
 		[RINGPROF_COUNT_HOLDS] = TALLY_LOST_FILES,
+		[RINGPROF_COUNT_THREADS] = TALLY_LOST_THREADS,
 	};
 	uint64_t lost_at = UINT64_MAX;
 

@@ -72,6 +72,7 @@ void samples_init(struct samples *samples, struct tasks *tasks)
 		.frames = alloc_zeroed(1 + UNWIND_MAX_FRAMES + RINGPROF_MAX_KERNEL_FRAMES,
 				       sizeof(uint32_t)),
 	};
+	events_init(&samples->events, tasks);
 	kernel_frames_init(&samples->kernel, capture, tasks->files->namer);
 }
 
@@ -88,6 +89,7 @@ void samples_deinit(struct samples *samples)
 	vec_for_each(waiting, &samples->waiting)
 		forget_waiting(samples, waiting);
 	vec_free(&samples->waiting);
+	events_deinit(&samples->events);
 	kernel_frames_deinit(&samples->kernel);
 	free(samples->frames);
 }
@@ -99,6 +101,7 @@ void samples_begin_segment(struct samples *samples)
 	kernel_frames_forget(&samples->kernel);
 	samples->kind = profile_add_kind(
 		profile, (struct kind){ profile_add_string(profile, KIND_CPU), MEASURE_SAMPLED });
+	events_begin_segment(&samples->events);
 }
 
 static struct user_stack user_stack_of(const struct samples *samples,
@@ -115,7 +118,7 @@ static struct user_stack user_stack_of(const struct samples *samples,
 		.cut = user->top && user->copy_end < user->top ? STACK_END_STACK_SIZE :
 								 STACK_END_OTHER_STACK,
 		.is_32bit = sample->record.flags & RINGPROF_SAMPLE_32BIT,
-		.trust_frame_pointers = samples->capture->options->unwind == UNWIND_FP,
+		.trust_frame_pointers = events_unwind(&samples->events, sample) == UNWIND_FP,
 	};
 
 	uint32_t blind_size = samples->capture->source->blind_copy_size;
@@ -132,14 +135,14 @@ static struct user_stack user_stack_of(const struct samples *samples,
 }
 
 /* User frames grow down from the middle of the room, and kernel frames up. */
-static const struct stack *build_stack(struct samples *samples,
-				       const struct ringprof_sample *sample,
-				       const struct address_space *space)
+static struct stack *build_stack(struct samples *samples, const struct ringprof_sample *sample,
+				 const struct address_space *space)
 {
 	uint32_t *middle = samples->frames + 1 + UNWIND_MAX_FRAMES;
 	const __u64 *kernel = sample_kernel_addresses(sample);
 	uint16_t flags = sample->record.flags;
-	enum stack_end end = STACK_END_NO_USER;
+	enum stack_end end =
+		flags & RINGPROF_SAMPLE_SHORTENED ? STACK_END_RING_FULL : STACK_END_NO_USER;
 	size_t user_depth = 0;
 
 	if (flags & RINGPROF_SAMPLE_USER_STACK) {
@@ -170,16 +173,20 @@ static enum stack_end add_events(struct samples *samples, unsigned int cpu,
 				 const struct address_space *space, uint32_t thread)
 {
 	struct profile *profile = &samples->capture->profile;
-	const struct stack *stack = build_stack(samples, sample, space);
+	struct stack *stack = build_stack(samples, sample, space);
 	struct event event = {
 		.time = sample->record.time + samples->capture->epoch,
 		.weight = sample->period,
 		.thread = thread,
-		.stack = profile_add_stack(profile, stack),
 		.kind = samples->kind,
 		.cpu = (uint16_t)cpu,
 	};
 
+	if (sample->record.type != RINGPROF_RECORD_SAMPLE) {
+		events_take(&samples->events, sample, stack, &event);
+		return stack->end;
+	}
+	event.stack = profile_add_stack(profile, stack);
 	for (uint32_t i = 0; i < sample->count; i++)
 		vec_push(&profile->events, event);
 	if (sample->period > samples->period)
@@ -223,6 +230,10 @@ void samples_take(struct samples *samples, unsigned int cpu, const struct ringpr
 	static const struct address_space unknown;
 	const struct ringprof_record *record = &sample->record;
 	struct task *task = tasks_find(samples->tasks, record);
+
+	if (record->type != RINGPROF_RECORD_SAMPLE && !events_want(&samples->events, task, sample))
+		return;
+
 	const struct address_space *space = task_is_current(task, record) ? &task->space : &unknown;
 	uint32_t thread = tasks_thread(samples->tasks, task, record);
 

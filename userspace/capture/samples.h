@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Turns sample records into events: unwound, with a frame for each address. */
+/* Turns samples, the timer's and all others, into events: unwound, with a frame for each address.
+ */
 #pragma once
 
+#include "capture/events.h"
 #include "capture/kernel_frames.h"
 #include "capture/tasks.h"
 
@@ -18,6 +20,7 @@ struct samples {
 	struct capture *capture;
 	struct tasks *tasks;
 	struct kernel_frames kernel;
+	struct events events;
 	uint64_t period;
 	uint16_t kind;
 

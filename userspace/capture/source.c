@@ -17,10 +17,10 @@ _Static_assert(RECORD_MAX_FREQUENCY == RINGPROF_MAX_FREQUENCY &&
 		       RECORD_MAX_BUFFER == RINGPROF_MAX_RING_SIZE,
 	       "the command line has the module's limits");
 
-uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory)
+uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory, bool for_events)
 {
 	uint64_t budget = memory / 100 > (256 << 20) ? memory / 100 : 256 << 20;
-	uint32_t size = 4 << 20;
+	uint32_t size = for_events ? 32 << 20 : 4 << 20;
 
 	budget = budget < memory / 8 ? budget : memory / 8;
 	while (size > RECORD_MIN_BUFFER && size * cpus > budget)
@@ -33,9 +33,10 @@ static uint32_t choose_ring_size(const struct record_options *options)
 	uint32_t size = RECORD_MIN_BUFFER;
 
 	if (!options->buffer_size)
-		return source_default_ring_size((uint64_t)get_nprocs_conf(),
-						(uint64_t)get_phys_pages() *
-							(uint64_t)getpagesize());
+		return source_default_ring_size(
+			(uint64_t)get_nprocs_conf(),
+			(uint64_t)get_phys_pages() * (uint64_t)getpagesize(),
+			options_first_event(options) && !options->every_thread);
 	while (size < options->buffer_size)
 		size *= 2;
 	return size;
@@ -64,8 +65,15 @@ static struct sample_source *choose_source(const struct source_request *request,
 					   struct error *error)
 {
 	enum source_choice choice = request->options->source;
+	const char *needs_module = options_first_event(request->options);
 	bool unavailable = false;
 
+	if (choice == SOURCE_PERF && needs_module) {
+		error_set(error, "cannot record with --source perf: %s needs the module",
+			  needs_module);
+		error_advise(error, "Leave --source out; 'ringprof doctor' checks the module.");
+		return NULL;
+	}
 	if (choice == SOURCE_PERF)
 		return perf_source_create(request, error);
 
@@ -76,6 +84,11 @@ static struct sample_source *choose_source(const struct source_request *request,
 
 	struct error module = *error, perf;
 
+	if (needs_module) {
+		error_set(error, "%s needs the module: %s", needs_module, module.message);
+		error_advise(error, "%s", module.remedy);
+		return NULL;
+	}
 	source = perf_source_create(request, &perf);
 	if (source) {
 		warning_print("using perf events (%s): stacks over 64 KiB are cut, and files that "
@@ -113,6 +126,8 @@ struct sample_source *source_create(const struct record_options *options, uint32
 
 	struct sample_source *source = choose_source(&request, error);
 
+	if (source)
+		source->command_pid = command_pid;
 	if (request.cgroup_fd >= 0)
 		close(request.cgroup_fd);
 	vec_free(&pids);

@@ -54,6 +54,7 @@ struct sample_source {
 	const char *name;
 	int fd; /* readable when a drain is urgent */
 	uint32_t cpus;
+	uint32_t command_pid;	/* or 0 */
 	uint64_t kernel_anchor; /* see struct module */
 	/* Unless 0, stacks have no known top: a copy stops near this size, or at a missing page. */
 	uint32_t blind_copy_size;
@@ -78,6 +79,12 @@ struct sample_source {
 	bool (*name_kernel)(struct sample_source *source, uint64_t address,
 			    struct kernel_symbol *symbol);
 	void (*destroy)(struct sample_source *source);
+
+	/* Only the module has these two. One of its ioctls: 0, or a negative errno value. */
+	int (*control)(struct sample_source *source, unsigned long request, void *argument);
+	/* Queues a batch of threads from `*id` on for the next drain. `*id` is 0 after the last. */
+	bool (*snapshot)(struct sample_source *source, enum ringprof_snapshot_kind kind,
+			 uint32_t *id);
 };
 
 struct source_request {
@@ -101,5 +108,12 @@ struct sample_source *perf_source_create(const struct source_request *request, s
 struct sample_source *source_create(const struct record_options *options, uint32_t command_pid,
 				    struct helper *helper, struct error *error);
 
-/* Each CPU's ring when the user names no size. */
-uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory);
+/* Each CPU's ring when the user names no size. Events come in bursts, and get a larger one. */
+uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory, bool for_events);
+
+static inline enum ringprof_unwind source_unwind(enum unwind_mode mode)
+{
+	return mode == UNWIND_DWARF ? RINGPROF_UNWIND_COPY :
+	       mode == UNWIND_FP    ? RINGPROF_UNWIND_FP :
+				      RINGPROF_UNWIND_NONE;
+}

@@ -158,6 +158,7 @@ bool storage_advance(struct storage *storage, struct recorder *recorder, struct 
 	if (!ends_file && !(options->last && flight_wants_segment(&storage->flight, &status)))
 		return true;
 	if (ends_file && !storage->has_cut) {
+		recorder_cut(recorder);
 		storage->has_cut = true;
 		return true;
 	}

@@ -11,6 +11,8 @@
 	X(ctl)       \
 	X(report)    \
 	X(top)       \
+	X(stacks)    \
+	X(list)      \
 	X(annotate)  \
 	X(diff)      \
 	X(info)      \

@@ -26,8 +26,11 @@ static void describe(const struct recorder_status *status, char *text, size_t si
 {
 	const struct summary *summary = &status->summary;
 	uint64_t user_stacks = summary_user_stacks(summary);
-	char complete[48] = "", shortened[64] = "", throttled[64] = "";
+	char events[48] = "", complete[48] = "", shortened[64] = "", throttled[64] = "";
 
+	if (summary->events > summary->samples)
+		snprintf(events, sizeof(events), " %s other events,",
+			 text_count(summary->events - summary->samples).text);
 	/* Rounded down, so that 100% means all. */
 	if (user_stacks)
 		snprintf(complete, sizeof(complete), " %.1f%% complete stacks,",
@@ -39,8 +42,8 @@ static void describe(const struct recorder_status *status, char *text, size_t si
 			 text_count(summary->tallies[TALLY_SHORTENED]).text);
 	if (summary->tallies[TALLY_THROTTLED])
 		snprintf(throttled, sizeof(throttled), " rate lowered at times,");
-	snprintf(text, size, "%s samples,%s %s lost,%s%s %s", text_count(summary->samples).text,
-		 complete, text_count(summary_lost(summary)).text, shortened, throttled,
+	snprintf(text, size, "%s samples,%s%s %s lost,%s%s %s", text_count(summary->samples).text,
+		 events, complete, text_count(summary_lost(summary)).text, shortened, throttled,
 		 text_size(status->bytes).text);
 }
 
@@ -166,6 +169,11 @@ static int run(int argc, char **argv)
 		{ "on-rotate", required_argument, NULL, ALWAYS_OPTION_ON_ROTATE },
 		{ "paused", no_argument, NULL, ALWAYS_OPTION_PAUSED },
 		{ "tag", required_argument, NULL, ALWAYS_OPTION_TAG },
+		{ "event", required_argument, NULL, 'e' },
+		{ "off-cpu", optional_argument, NULL, RECORD_OPTION_OFF_CPU },
+		{ "off-cpu-wakers", no_argument, NULL, RECORD_OPTION_OFF_CPU_WAKERS },
+		{ "syscalls", optional_argument, NULL, RECORD_OPTION_SYSCALLS },
+		{ "min-duration", required_argument, NULL, RECORD_OPTION_MIN_DURATION },
 		{ "counters", no_argument, NULL, RECORD_OPTION_COUNTERS },
 		{ "logs", no_argument, NULL, RECORD_OPTION_LOGS },
 		{ 0 },
@@ -175,7 +183,7 @@ static int run(int argc, char **argv)
 
 	record_options_init(&options);
 	while (!status &&
-	       (option = command_next_option(argc, argv, "+o:F:d:ap:C:", names, &status)) >= 0)
+	       (option = command_next_option(argc, argv, "+o:F:d:ap:C:e:", names, &status)) >= 0)
 		status = option >= ALWAYS_OPTION_FIRST && option < ALWAYS_OPTION_END ?
 				 record_always_take(&options, option, optarg) :
 				 record_options_take(&options, option, optarg);
@@ -204,6 +212,15 @@ const struct command record_command = {
 		"  -p, --pid PID,..        these processes and their descendants\n"
 		"  -C, --cpu CPUS          only on these CPUs, such as 0,2-5\n"
 		"  --cgroup PATH           only this v2 cgroup's subtree; a command sets how long\n"
+		"\n"
+		"Events, each with its stack (-F 0 leaves only these):\n"
+		"  --off-cpu[=MIN]         waits; those under MIN (100us) are only summed\n"
+		"  --off-cpu-wakers        the same, with the stack of whoever ended each\n"
+		"  --syscalls[=GLOB,..]    system calls, with arguments, result and duration\n"
+		"  --min-duration TIME     leave out calls that are faster\n"
+		"  -e, --event EVENT       GROUP:NAME, kprobe:FUNCTION, uprobe:PATH:FUNCTION or a\n"
+		"                          counter (see 'ringprof list'); may be repeated, and may\n"
+		"                          end with options, as in /unwind=fp,period=100/\n"
 		"\n"
 		"Timelines:\n"
 		"  --counters              CPU use and frequency, memory, disk, network and power\n"

@@ -3,21 +3,32 @@
 
 #include <limits.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/event_option.h"
+
+#define DEFAULT_MIN_WAIT (100 * NS_PER_US)
 
 enum { HIGHEST_PID = 4 << 20 };
 
 void record_options_init(struct record_options *options)
 {
 	*options = (struct record_options){ .output = DEFAULT_PROFILE,
-					    .frequency = RECORD_DEFAULT_FREQUENCY };
+					    .frequency = RECORD_DEFAULT_FREQUENCY,
+					    .min_wait = DEFAULT_MIN_WAIT };
 }
 
 void record_options_deinit(struct record_options *options)
 {
 	vec_free(&options->pids);
 	vec_free(&options->cpus);
+	vec_for_each(glob, &options->syscalls)
+		free(*glob);
+	vec_free(&options->syscalls);
+	vec_for_each(event, &options->events)
+		free(event->name);
+	vec_free(&options->events);
 	free(options->tags);
 }
 
@@ -43,16 +54,32 @@ static int take_pids(const char *value, struct number_list *pids)
 		       command_misused("bad -p '%s': give process ids, such as 812,1047", value);
 }
 
+static int take_time(const char *name, const char *value, uint64_t *nanoseconds)
+{
+	if (parse_duration(value, nanoseconds) && *nanoseconds <= INT64_MAX)
+		return 0;
+	return command_misused("bad %s '%s': give a time, such as 50us or 10ms", name, value);
+}
+
+static int take_syscalls(struct record_options *options, const char *value)
+{
+	for (const char *glob = value;; glob += strcspn(glob, ",") + 1) {
+		int length = (int)strcspn(glob, ",");
+
+		if (!length)
+			return command_misused(
+				"bad --syscalls '%s': give names or globs, such as read,open*",
+				value);
+		vec_push(&options->syscalls, alloc_printf("%.*s", length, glob));
+		if (!glob[length])
+			return 0;
+	}
+}
+
 static int take_word(struct record_options *options, int option, const char *value)
 {
 	if (option == RECORD_OPTION_UNWIND) {
-		if (!strcmp(value, "dwarf"))
-			options->unwind = UNWIND_DWARF;
-		else if (!strcmp(value, "fp"))
-			options->unwind = UNWIND_FP;
-		else if (!strcmp(value, "none"))
-			options->unwind = UNWIND_NONE;
-		else
+		if (!parse_unwind_mode(value, &options->unwind))
 			return command_misused("bad --unwind '%s': give dwarf, fp or none", value);
 	} else if (option == RECORD_OPTION_SOURCE) {
 		if (!strcmp(value, "module"))
@@ -98,6 +125,18 @@ int record_options_take(struct record_options *options, int option, const char *
 			return command_misused("bad -C '%s': give CPU numbers, such as 0,2-5",
 					       value);
 		return 0;
+	case 'e':
+		return event_option_take(options, value);
+	case RECORD_OPTION_OFF_CPU:
+		options->off_cpu = true;
+		return value ? take_time("--off-cpu", value, &options->min_wait) : 0;
+	case RECORD_OPTION_OFF_CPU_WAKERS:
+		options->off_cpu = options->off_cpu_wakers = true;
+		return 0;
+	case RECORD_OPTION_SYSCALLS:
+		return take_syscalls(options, value ? value : "*");
+	case RECORD_OPTION_MIN_DURATION:
+		return take_time("--min-duration", value, &options->min_duration);
 	case RECORD_OPTION_CGROUP:
 		options->cgroup = value;
 		return 0;

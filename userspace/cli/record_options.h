@@ -17,11 +17,16 @@ enum {
 	RECORD_OPTION_PRIVATE,
 	RECORD_OPTION_COUNTERS,
 	RECORD_OPTION_LOGS,
+	RECORD_OPTION_OFF_CPU,
+	RECORD_OPTION_OFF_CPU_WAKERS,
+	RECORD_OPTION_SYSCALLS,
+	RECORD_OPTION_MIN_DURATION,
 	RECORD_OPTION_END
 };
 
 void record_options_init(struct record_options *options);
 void record_options_deinit(struct record_options *options);
 
-/* Takes one of those, or one of the letters o F d a p C. Returns 0, or complains and returns 2. */
+/* Takes one of those, or one of the letters o F d a p C e. Returns 0, or complains and returns 2.
+ */
 int record_options_take(struct record_options *options, int option, const char *value);

@@ -14,6 +14,7 @@
 #define KIND_SPAN "span"
 #define KIND_STALL "stall"
 #define KIND_CALL "call"
+#define KIND_THREAD "thread" /* a thread's stack at one moment, with its "state" */
 
 /* The state of an off-cpu event that is no single wait, but the sum of some short ones. */
 #define STATE_SHORT "short"

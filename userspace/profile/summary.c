@@ -43,6 +43,9 @@ const struct explanation tally_explanations[TALLY_COUNT] = {
 			       NULL },
 	[TALLY_LOST_PROGRAM] = { "program", "markers and calls that a program had no room for",
 				 "record with a larger --buffer, or choose fewer of them" },
+	[TALLY_LOST_THREADS] = { "threads",
+				 "waits and system calls lost because there were too many threads",
+				 "start the recording once the threads exist, or record fewer processes" },
 };
 
 void summary_add(struct summary *summary, const struct profile *profile)

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef RINGPROF_EVENTS_H
+#define RINGPROF_EVENTS_H
+
+#include "session.h"
+
+void ringprof_events_init(struct ringprof_session *session);
+void ringprof_events_release(struct ringprof_session *session);
+
+int ringprof_events_add(struct ringprof_session *session, struct ringprof_event *request);
+int ringprof_events_switch(struct ringprof_session *session, const struct ringprof_switch *request);
+u64 ringprof_events_missed(struct ringprof_session *session);
+void ringprof_events_note_online(struct ringprof_session *session);
+
+#endif

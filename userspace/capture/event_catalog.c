@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/event_catalog.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TRACEFS "/sys/kernel/tracing"
+#define EVENTS TRACEFS "/events"
+
+/* The hardware's periods are primes, so that no loop keeps step with them. */
+const struct counter_type counter_types[] = {
+	{ "page-faults", false, PERF_COUNT_SW_PAGE_FAULTS, 1, "page faults of any kind" },
+	{ "minor-faults", false, PERF_COUNT_SW_PAGE_FAULTS_MIN, 1,
+	  "page faults served from memory" },
+	{ "major-faults", false, PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1, "page faults that needed I/O" },
+	{ "context-switches", false, PERF_COUNT_SW_CONTEXT_SWITCHES, 1, "a thread leaves its CPU" },
+	{ "cpu-migrations", false, PERF_COUNT_SW_CPU_MIGRATIONS, 1,
+	  "a thread goes on on another CPU" },
+	{ "cycles", true, PERF_COUNT_HW_CPU_CYCLES, 3000017, "CPU cycles" },
+	{ "instructions", true, PERF_COUNT_HW_INSTRUCTIONS, 3000017, "instructions retired" },
+	{ "cache-references", true, PERF_COUNT_HW_CACHE_REFERENCES, 100003,
+	  "accesses to the last level of cache" },
+	{ "cache-misses", true, PERF_COUNT_HW_CACHE_MISSES, 10007,
+	  "misses in the last level of cache" },
+	{ "branches", true, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 1000003, "branches retired" },
+	{ "branch-misses", true, PERF_COUNT_HW_BRANCH_MISSES, 10007,
+	  "branches that were mispredicted" },
+	{ 0 },
+};
+
+bool counter_is_available(const struct counter_type *type)
+{
+	struct perf_event_attr attributes = { .size = sizeof(attributes),
+					      .type = PERF_TYPE_HARDWARE,
+					      .config = type->id,
+					      .sample_period = type->default_period,
+					      .disabled = 1,
+					      .exclude_kernel = 1 };
+
+	if (!type->is_hardware)
+		return true;
+
+	int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0)
+		return errno != ENOENT && errno != EOPNOTSUPP && errno != ENODEV;
+	close(fd);
+	return true;
+}
+
+static bool explain_tracefs(const char *path, struct error *error)
+{
+	int cause = errno;
+
+	error_set(error, "cannot read the kernel's tracepoints in %s: %s", path, strerror(cause));
+	if (cause == ENOENT)
+		return error_advise(error, "Mount them: sudo mount -t tracefs tracefs " TRACEFS);
+	return error_advise(error, "Run ringprof with sudo.");
+}
+
+static bool is_subdirectory(const struct dirent *entry)
+{
+	return entry->d_type == DT_DIR && entry->d_name[0] != '.';
+}
+
+static void find_in_group(const char *group, const char *glob, struct tracepoint_names *names)
+{
+	char *path = alloc_printf(EVENTS "/%s", group);
+	DIR *directory = opendir(path);
+
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+		char *name = alloc_printf("%s:%s", group, entry->d_name);
+
+		if (is_subdirectory(entry) && !fnmatch(glob, name, 0))
+			vec_push(names, name);
+		else
+			free(name);
+	}
+	if (directory)
+		closedir(directory);
+	free(path);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+bool tracepoints_find(const char *glob, struct tracepoint_names *names, struct error *error)
+{
+	DIR *directory = opendir(EVENTS);
+
+	if (!directory)
+		return explain_tracefs(EVENTS, error);
+
+	/* Reading every group takes long, so those that cannot match are left alone. */
+	char *groups = strchr(glob, ':') ? alloc_printf("%.*s", (int)strcspn(glob, ":"), glob) :
+					   alloc_string("*");
+
+	/* The function tracer's own entries look like tracepoints, and are none. */
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (is_subdirectory(entry) && strcmp(entry->d_name, "ftrace") != 0 &&
+		    !fnmatch(groups, entry->d_name, 0))
+			find_in_group(entry->d_name, glob, names);
+	closedir(directory);
+	free(groups);
+	vec_sort(names, compare_names);
+	return true;
+}
+
+void tracepoint_names_deinit(struct tracepoint_names *names)
+{
+	vec_for_each(name, names)
+		free(*name);
+	vec_free(names);
+}
+
+bool tracepoint_read_format(const char *name, struct bytes *format, struct error *error)
+{
+	enum { STEP = 4096 };
+	int group_length = (int)strcspn(name, ":");
+	char *path =
+		alloc_printf(EVENTS "/%.*s/%s/format", group_length, name, name + group_length + 1);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? -1 : 1;
+
+	while (size > 0) {
+		vec_reserve(format, STEP);
+		size = read(fd, format->items + format->count, STEP);
+		format->count += size > 0 ? (size_t)size : 0;
+	}
+	if (size < 0)
+		explain_tracefs(path, error);
+	else
+		format->items[format->count] = '\0';
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return !size;
+}

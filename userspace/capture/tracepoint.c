@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/tracepoint.h"
+
+#include <traceevent/event-parse.h>
+
+#include "base/text.h"
+
+enum { MOST_ARRAY_BYTES = 64 };
+
+bool tracepoint_init(struct tracepoint *tracepoint, const char *format)
+{
+	struct tep_event *event = NULL;
+
+	*tracepoint = (struct tracepoint){ .parser = tep_alloc() };
+	if (!tracepoint->parser)
+		return false;
+	tep_set_loglevel(TEP_LOG_NONE);
+	tep_set_long_size(tracepoint->parser, sizeof(long));
+	/* Only the fields are needed, and those are there even if the print format is beyond it. */
+	tep_parse_format(tracepoint->parser, &event, format, strlen(format), "");
+	if (!event)
+		return false;
+	tracepoint->id = (uint32_t)event->id;
+	for (struct tep_format_field *field = event->format.fields;
+	     field && tracepoint->fields.count < PROFILE_MAX_FIELDS; field = field->next)
+		vec_push(&tracepoint->fields, (struct tracepoint_field){ .format = field });
+	return true;
+}
+
+void tracepoint_deinit(struct tracepoint *tracepoint)
+{
+	if (tracepoint->parser)
+		tep_free(tracepoint->parser);
+	vec_free(&tracepoint->fields);
+}
+
+void tracepoint_begin_segment(struct tracepoint *tracepoint, struct profile *profile)
+{
+	vec_for_each(field, &tracepoint->fields)
+		field->name = profile_add_string(profile, field->format->name);
+}
+
+static string_id add_string(struct capture *capture, const struct tep_format_field *format,
+			    const uint8_t *bytes, size_t size)
+{
+	const char *text = (const char *)bytes;
+	size_t length = strnlen(text, size);
+
+	/* Any text may be a path, but a thread's name such as "kworker/0:1" is none. */
+	if (capture->options->is_private && !strstr(format->name, "comm")) {
+		const char *slash = memrchr(text, '/', length);
+
+		length -= slash ? (size_t)(slash + 1 - text) : 0;
+		text = slash ? slash + 1 : text;
+	}
+	return profile_add_text(&capture->profile, text, length);
+}
+
+/* Bytes as "0a000001", and wider elements as "{0x3,0x7ffc}". A long one ends in "..". */
+static string_id add_array(struct profile *profile, const struct tep_format_field *format,
+			   const uint8_t *bytes, size_t size)
+{
+	size_t width = format->elementsize,
+	       shown = size < MOST_ARRAY_BYTES ? size : MOST_ARRAY_BYTES;
+	char text[4 * MOST_ARRAY_BYTES + 8], *end = text;
+
+	if (width == 2 || width == 4 || width == 8) {
+		*end++ = '{';
+		for (size_t at = 0; at + width <= shown; at += width)
+			end += sprintf(end, "%s0x%llx", at ? "," : "",
+				       tep_read_number(format->event->tep, bytes + at, (int)width));
+		*end++ = '}';
+	} else {
+		text_hex(bytes, shown, text);
+		end += 2 * shown;
+	}
+	if (shown < size)
+		end = mempcpy(end, "..", 2);
+	return profile_add_text(profile, text, (size_t)(end - text));
+}
+
+static void decode_number(const struct tep_format_field *format, const uint8_t *bytes,
+			  struct field *field)
+{
+	unsigned int spare_bits = 64 - 8 * (unsigned int)format->size;
+
+	field->value = tep_read_number(format->event->tep, bytes, format->size);
+	field->type = format->flags & TEP_FIELD_IS_POINTER ? FIELD_HEX : FIELD_UNSIGNED;
+	if (field->type == FIELD_UNSIGNED && format->flags & TEP_FIELD_IS_SIGNED) {
+		field->type = FIELD_SIGNED;
+		field->value = (uint64_t)((int64_t)(field->value << spare_bits) >> spare_bits);
+	} else if (field->value >> 40) {
+		/* Kernel and stack addresses are often declared as plain numbers. */
+		field->type = FIELD_HEX;
+	}
+}
+
+static bool decode_field(struct capture *capture, const struct tep_format_field *format,
+			 const uint8_t *data, size_t data_size, struct field *field)
+{
+	size_t offset = (size_t)format->offset, size = (size_t)format->size;
+
+	if (offset > data_size || size > data_size - offset)
+		return false;
+	if (format->flags & TEP_FIELD_IS_DYNAMIC) {
+		uint64_t place = tep_read_number(format->event->tep, data + offset, format->size);
+
+		offset = (place & 0xffff) +
+			 (format->flags & TEP_FIELD_IS_RELATIVE ? offset + size : 0);
+		size = place >> 16 & 0xffff;
+		if (offset > data_size || size > data_size - offset)
+			return false;
+	} else if (!size) {
+		size = data_size - offset;
+	} else if (!(format->flags & TEP_FIELD_IS_ARRAY) && size <= 8 && !(size & (size - 1))) {
+		decode_number(format, data + offset, field);
+		return true;
+	}
+	field->type = FIELD_STRING;
+	/* libtraceevent takes an array of u8 for a string too, and that may be an address. */
+	if (format->flags & TEP_FIELD_IS_STRING && strstr(format->type, "char") &&
+	    !strstr(format->type, "unsigned"))
+		field->value = add_string(capture, format, data + offset, size);
+	else
+		field->value = add_array(&capture->profile, format, data + offset, size);
+	return true;
+}
+
+uint32_t tracepoint_decode(const struct tracepoint *tracepoint, struct capture *capture,
+			   const uint8_t *data, size_t size)
+{
+	struct field fields[PROFILE_MAX_FIELDS];
+	size_t count = 0;
+
+	vec_for_each(field, &tracepoint->fields) {
+		fields[count].name = field->name;
+		count += decode_field(capture, field->format, data, size, &fields[count]);
+	}
+	return count ? profile_add_fields(&capture->profile, fields, count) : 0;
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/event_option.h"
+
+#include "cli/command.h"
+
+bool parse_unwind_mode(const char *text, enum unwind_mode *mode)
+{
+	static const char *const names[] = {
+		[UNWIND_DWARF] = "dwarf", [UNWIND_FP] = "fp", [UNWIND_NONE] = "none"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcmp(text, names[i])) {
+			*mode = (enum unwind_mode)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool take_term(struct event_choice *event, char *term)
+{
+	const char *key = strsep(&term, "=");
+
+	if (term && !strcmp(key, "unwind"))
+		return event->has_unwind = parse_unwind_mode(term, &event->unwind);
+	return term && !strcmp(key, "period") && parse_number(term, &event->period) &&
+	       event->period && event->period <= INT64_MAX;
+}
+
+/* A uprobe's path has slashes too, so the options are found from the end. */
+static bool take_terms(struct event_choice *event)
+{
+	size_t length = strlen(event->name);
+
+	if (!length || event->name[length - 1] != '/')
+		return true;
+	event->name[length - 1] = '\0';
+
+	char *terms = strrchr(event->name, '/');
+
+	if (!terms)
+		return false;
+	*terms++ = '\0';
+	while (terms && *terms)
+		if (!take_term(event, strsep(&terms, ",")))
+			return false;
+	return true;
+}
+
+/* Up to a comma outside the options. A uprobe's path and function may hold commas. */
+static size_t first_event_length(const char *text)
+{
+	bool in_terms = false;
+	size_t length = 0;
+
+	if (!strncmp(text, "uprobe:", strlen("uprobe:")))
+		return strlen(text);
+	for (; text[length] && (in_terms || text[length] != ','); length++)
+		in_terms ^= text[length] == '/';
+	return length;
+}
+
+int event_option_take(struct record_options *options, const char *value)
+{
+	for (const char *text = value;; text++) {
+		size_t length = first_event_length(text);
+
+		vec_push(&options->events,
+			 (struct event_choice){ .name = alloc_printf("%.*s", (int)length, text) });
+
+		struct event_choice *event = &options->events.items[options->events.count - 1];
+
+		if (!take_terms(event))
+			return command_misused(
+				"bad options in -e '%s': give unwind=dwarf, fp or none and period=N, as in page-faults/unwind=fp,period=100/",
+				value);
+		if (!*event->name)
+			return command_misused(
+				"bad -e '%s': give an event, such as sched:sched_switch", value);
+		text += length;
+		if (!*text)
+			return 0;
+	}
+}
