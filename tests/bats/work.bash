@@ -15,6 +15,18 @@ read_back() {
 	ringprof info --json "$1.rprof" >"$1.json"
 }
 
+# record_kind KIND NAME [OPTION...]: the same, with that kind of event in NAME.folded.
+record_kind() {
+	ringprof record --source module --symbols table -o "$2.rprof" "${@:3}"
+	ringprof info --json "$2.rprof" >"$2.json"
+	read_kind "$1" "$2"
+}
+
+read_kind() {
+	ringprof export -f folded --event "$1" "$2.rprof" >"$2.folded"
+	cut -c-400 "$2.folded" >&2
+}
+
 # samples NAME PATTERN: how many samples have a folded stack that matches.
 samples() {
 	PATTERN=$2 awk '{ count = $NF; sub(/ [0-9]+$/, "") }
@@ -49,6 +61,25 @@ start_waiting() {
 	# shellcheck disable=SC2034
 	waiter=$!
 	read -r <ready
+}
+
+# wait_until_asleep PID [NAME...]: until threads with those names exist, and all wait for good.
+wait_until_asleep() {
+	local pid=$1 name before
+	shift
+	for name; do
+		until grep -qx "$name" "/proc/$pid"/task/*/comm; do sleep 0.1; done
+	done
+	while :; do
+		before=$(sleepers "$pid")
+		sleep 0.1
+		[[ $before == *running* || $before != "$(sleepers "$pid")" ]] || break
+	done
+}
+
+# The state and the context switches of each thread but "busy".
+sleepers() {
+	awk '/^Name/ { name = $2 } name != "busy" && /^State|ctxt/' "/proc/$1"/task/*/status
 }
 
 # A recording's file appears once sampling has begun.

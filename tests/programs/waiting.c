@@ -4,9 +4,7 @@
  *
  * Waits in known places for known times. A mode that goes on for ever says "ready" first.
  */
-#include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -225,16 +223,6 @@ FRAME static void busy(void)
 	compute(count);
 }
 
-FRAME static void read_disk(void)
-{
-	void *buffer = aligned_alloc(PAGE, PAGE);
-
-	for (long i = 0; i < count; i++)
-		if (pread(STDIN_FILENO, buffer, PAGE, i * PAGE) != PAGE)
-			abort();
-	free(buffer);
-}
-
 FRAME static void *echo(void *name)
 {
 	prctl(PR_SET_NAME, name);
@@ -288,8 +276,8 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} modes[] = {
-		MODE(phases),	 MODE(stall),	  MODE(deadlock), MODE(asleep),	     MODE(busy),
-		MODE(read_disk), MODE(ping_pong), MODE(calls),	  MODE(touch_pages),
+		MODE(phases), MODE(stall),     MODE(deadlock), MODE(asleep),
+		MODE(busy),   MODE(ping_pong), MODE(calls),    MODE(touch_pages),
 	};
 
 	if (pipe(there) || pipe(back) || sem_init(&never, 0, 0))
