@@ -10,12 +10,13 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 # CPPFLAGS, CFLAGS and LDFLAGS are the user's; what the code needs is kept apart from them.
 CFLAGS ?= -O2 -g
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DRINGPROF_VERSION='"$(VERSION)"' -Iuserspace -I. \
-	-Wall -Wextra
+	-Iuserspace/sdk -Wall -Wextra
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBRARIES := dw elf zstd z deflate lzma iberty ncursesw Zydis traceevent pthread m
 LINK_LIBRARIES := -Wl,--as-needed $(LIBRARIES:%=-l%)
 
 SOURCES := $(filter-out userspace/sdk/% userspace/doc/%,$(wildcard userspace/*/*.c))
+SDK_HEADERS := $(wildcard userspace/sdk/ringprof/*.h)
 LIBRARY_SOURCES := $(filter-out userspace/cli/main.c,$(SOURCES))
 UNIT_SOURCES := $(filter-out tests/unit/check.c,$(wildcard tests/unit/*.c))
 TOOL_SOURCES := $(wildcard tests/tools/*.c)
@@ -35,7 +36,7 @@ MAKEFLAGS += --no-builtin-rules
 .PHONY: all module programs unit-tests objects source-flags test test-all lint suites demo bench \
 	stress kunit fuzz install uninstall deb clean help FORCE
 
-all: $(BUILD)/ringprof ## build build/ringprof
+all: $(BUILD)/ringprof $(BUILD)/libringprof-calls.so ## build build/ringprof and its library
 
 module: ## build module/ringprof.ko for the headers in KDIR (default: the running kernel's)
 	$(Q)scripts/build-module $(KDIR) $(BUILD)/module/custom
@@ -66,6 +67,13 @@ $(BUILD)/obj/%.o: %.c dkms.conf
 $(BUILD)/ringprof: $(SOURCES:%.c=$(BUILD)/obj/%.o)
 	$(call announce,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
+
+# It is preloaded into other programs: it must not trace itself, nor allocate to reach its variables.
+$(BUILD)/libringprof-calls.so: userspace/sdk/calls.c $(SDK_HEADERS)
+	$(call announce,CC)
+	$(Q)$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) \
+		$(filter-out -finstrument-functions -fsanitize=%,$(CFLAGS) $(LDFLAGS)) -shared -fPIC \
+		-fvisibility=hidden -ftls-model=initial-exec -Wl,-z,now,-z,nodelete -pthread $< -o $@
 
 # The compiler's dependency files leave out what .incbin embeds.
 EXPORT_OBJECTS := $(patsubst %.c,%.o,$(wildcard userspace/export/*.c))

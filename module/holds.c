@@ -7,7 +7,9 @@
  * the file instead, and a worker at once settles the hold by swapping the one for the other.
  */
 #include <linux/file.h>
+#include <linux/magic.h>
 #include <linux/path.h>
+#include <linux/shmem_fs.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -43,6 +45,32 @@ static bool hold_is_settled(struct ringprof_hold *hold)
 {
 	/* Pairs with hold_set_path(), which a probe calls without the lock. */
 	return smp_load_acquire(&hold->settled);
+}
+
+/*
+ * Whether a program has made this file in order to share it with readers. Only a memfd can have the
+ * seal, and a memfd is never renamed.
+ *
+ * Context: any.
+ */
+bool ringprof_holds_is_shared(const struct path *path)
+{
+	struct inode *inode = d_inode(path->dentry);
+
+	return IS_ENABLED(CONFIG_SHMEM) && inode->i_sb->s_magic == TMPFS_MAGIC &&
+	       S_ISREG(inode->i_mode) && READ_ONCE(SHMEM_I(inode)->seals) & F_SEAL_SHRINK &&
+	       !strcmp(path->dentry->d_name.name, "memfd:" RINGPROF_SHARED_NAME);
+}
+
+/*
+ * Has the reader woken, as it would be after many new holds.
+ *
+ * Context: any.
+ */
+void ringprof_holds_hurry(struct ringprof_holds *holds)
+{
+	atomic_set(&holds->unseen, HOLDS_WATERMARK);
+	irq_work_queue(&holds->kick);
 }
 
 /*
@@ -251,13 +279,16 @@ static int path_to_descriptor(const struct path *path, int flags, const struct c
 int ringprof_holds_request(struct ringprof_holds *holds, const struct ringprof_file *request,
 			   const struct cred *cred)
 {
-	int flags = request->action == RINGPROF_FILE_LOCATE ? O_PATH :
-							      O_RDONLY | O_NONBLOCK | O_LARGEFILE;
+	static const int flags[] = {
+		[RINGPROF_FILE_OPEN] = O_RDONLY | O_NONBLOCK | O_LARGEFILE,
+		[RINGPROF_FILE_LOCATE] = O_PATH,
+		[RINGPROF_FILE_SHARE] = O_RDWR | O_LARGEFILE,
+	};
 	struct path path;
 	int ret;
 
 	WRITE_ONCE(holds->reader_seen, jiffies);
-	if (request->action > RINGPROF_FILE_LOCATE || (request->path && !request->path_size))
+	if (request->action >= ARRAY_SIZE(flags) || (request->path && !request->path_size))
 		return -EINVAL;
 	if (request->action == RINGPROF_FILE_DROP)
 		return ringprof_holds_drop(holds, request->hold);
@@ -265,10 +296,12 @@ int ringprof_holds_request(struct ringprof_holds *holds, const struct ringprof_f
 	ret = holds_get_path(holds, request->hold, &path);
 	if (ret)
 		return ret;
-	if (request->path)
+	if (request->action == RINGPROF_FILE_SHARE && !ringprof_holds_is_shared(&path))
+		ret = -EPERM;
+	else if (request->path)
 		ret = path_to_user(&path, u64_to_user_ptr(request->path), request->path_size);
 	if (!ret)
-		ret = path_to_descriptor(&path, flags, cred);
+		ret = path_to_descriptor(&path, flags[request->action], cred);
 	path_put(&path);
 	return ret;
 }

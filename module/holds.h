@@ -29,6 +29,8 @@ struct ringprof_holds {
 int ringprof_holds_init(struct ringprof_holds *holds, wait_queue_head_t *readers);
 void ringprof_holds_deinit(struct ringprof_holds *holds);
 
+bool ringprof_holds_is_shared(const struct path *path);
+void ringprof_holds_hurry(struct ringprof_holds *holds);
 u64 ringprof_holds_add(struct ringprof_holds *holds, struct file *file, bool may_lock);
 int ringprof_holds_drop(struct ringprof_holds *holds, u64 id);
 int ringprof_holds_request(struct ringprof_holds *holds, const struct ringprof_file *request,

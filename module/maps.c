@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Records of executable mappings. */
+/* Records of executable mappings, and of the memory that programs share with readers. */
 #include <linux/kdev_t.h>
 #include <linux/perf_event.h>
 
@@ -11,6 +11,26 @@ static bool vma_is_vdso(struct vm_area_struct *vma)
 	const char *name = vma->vm_ops && vma->vm_ops->name ? vma->vm_ops->name(vma) : NULL;
 
 	return name && !strcmp(name, "[vdso]");
+}
+
+/* The program could write it itself, so the reader's writes give it nothing new. */
+static bool vma_is_shared_with_readers(struct vm_area_struct *vma)
+{
+	return (vma->vm_flags & (VM_SHARED | VM_MAYWRITE)) == (VM_SHARED | VM_MAYWRITE) &&
+	       vma->vm_file && ringprof_holds_is_shared(&vma->vm_file->f_path);
+}
+
+/*
+ * Whether this mapping of a followed task gets a record.
+ *
+ * Context: any, under the mmap lock.
+ */
+bool ringprof_maps_wanted(struct ringprof_session *session, struct task_struct *task,
+			  struct vm_area_struct *vma)
+{
+	if (vma_is_shared_with_readers(vma))
+		return ringprof_filter_in_cgroup(&session->filter, task);
+	return vma->vm_flags & VM_EXEC;
 }
 
 /* Whether keeping this file open for another moment could make an exec or a lock fail. */
@@ -47,6 +67,8 @@ bool ringprof_maps_describe(struct ringprof_session *session, struct vm_area_str
 	inode = file_inode(file);
 	mtime = inode_get_mtime(inode);
 	map->record.flags = RINGPROF_MAP_FILE;
+	if (vma_is_shared_with_readers(vma))
+		map->record.flags |= RINGPROF_MAP_SHARED;
 	map->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 	map->inode = inode->i_ino;
 	map->size = i_size_read(inode);
@@ -57,7 +79,7 @@ bool ringprof_maps_describe(struct ringprof_session *session, struct vm_area_str
 	map->mount = siphash_1u64((unsigned long)file_user_path(file)->mnt, &session->mount_key);
 	snprintf(map->name, sizeof(map->name), "%pd", file_user_path(file)->dentry);
 	/* The hold would start as the file itself. The reader can get a harmless one by REPLAY. */
-	if (!may_lock && file_is_in_the_way(file))
+	if (!may_lock && !(map->record.flags & RINGPROF_MAP_SHARED) && file_is_in_the_way(file))
 		return true;
 	map->hold = ringprof_holds_add(&session->holds, file, may_lock);
 	return map->hold;
@@ -79,7 +101,7 @@ static int probe_mmap(struct kprobe *probe, struct pt_regs *regs)
 	struct ringprof_ring *ring;
 	struct ringprof_slot slot;
 
-	if (!(vma->vm_flags & VM_EXEC) || vma->vm_mm != current->mm ||
+	if (!ringprof_maps_wanted(session, current, vma) || vma->vm_mm != current->mm ||
 	    !ringprof_filter_follows(&session->filter, current))
 		return 0;
 	ring = ringprof_session_begin_record(session, sizeof(struct ringprof_map), &slot);
@@ -91,6 +113,8 @@ static int probe_mmap(struct kprobe *probe, struct pt_regs *regs)
 				    container_of(slot.record, struct ringprof_map, record)))
 		ringprof_ring_count(ring, RINGPROF_COUNT_HOLDS, 1);
 	ringprof_ring_commit(ring, &slot, sizeof(struct ringprof_map));
+	if (vma_is_shared_with_readers(vma))
+		ringprof_holds_hurry(&session->holds);
 	return 0;
 }
 

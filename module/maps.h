@@ -6,6 +6,8 @@
 
 int ringprof_maps_attach(struct ringprof_session *session);
 void ringprof_maps_detach(struct ringprof_session *session);
+bool ringprof_maps_wanted(struct ringprof_session *session, struct task_struct *task,
+			  struct vm_area_struct *vma);
 bool ringprof_maps_describe(struct ringprof_session *session, struct vm_area_struct *vma,
 			    bool may_lock, struct ringprof_map *map);
 

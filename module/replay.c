@@ -87,26 +87,28 @@ static u32 replay_command(struct mm_struct *mm, void *to)
 	return done;
 }
 
-static u32 replay_count_maps(struct mm_struct *mm)
+static u32 replay_count_maps(struct ringprof_session *session, struct task_struct *task,
+			     struct mm_struct *mm)
 {
 	VMA_ITERATOR(iterator, mm, 0);
 	struct vm_area_struct *vma;
 	u32 count = 0;
 
 	for_each_vma(iterator, vma)
-		count += !!(vma->vm_flags & VM_EXEC);
+		count += ringprof_maps_wanted(session, task, vma);
 	return count;
 }
 
-static u32 replay_maps(struct ringprof_session *session, struct mm_struct *mm,
-		       const struct ringprof_record *like, struct ringprof_map *maps, u32 most)
+static u32 replay_maps(struct ringprof_session *session, struct task_struct *task,
+		       struct mm_struct *mm, const struct ringprof_record *like,
+		       struct ringprof_map *maps, u32 most)
 {
 	VMA_ITERATOR(iterator, mm, 0);
 	struct vm_area_struct *vma;
 	u32 count = 0;
 
 	for_each_vma(iterator, vma) {
-		if (!(vma->vm_flags & VM_EXEC) || count == most)
+		if (!ringprof_maps_wanted(session, task, vma) || count == most)
 			continue;
 		maps[count].record = *like;
 		maps[count].record.type = RINGPROF_RECORD_MAP;
@@ -128,7 +130,7 @@ struct replay {
 static int replay_fill(struct ringprof_session *session, struct task_struct *task,
 		       struct mm_struct *mm, u32 room, struct replay *replay)
 {
-	u32 nr_maps = mm ? replay_count_maps(mm) : 0;
+	u32 nr_maps = mm ? replay_count_maps(session, task, mm) : 0;
 	size_t size = sizeof(*replay->process) + RINGPROF_MAX_COMMAND +
 		      array_size(nr_maps, sizeof(*replay->maps));
 	struct ringprof_process *process;
@@ -151,7 +153,8 @@ static int replay_fill(struct ringprof_session *session, struct task_struct *tas
 							  mm ? replay_command(mm, process + 1) : 0);
 	replay->maps = (void *)process + process->record.size;
 	if (mm)
-		replay->nr_maps = replay_maps(session, mm, &process->record, replay->maps, nr_maps);
+		replay->nr_maps = replay_maps(session, task, mm, &process->record, replay->maps,
+					      nr_maps);
 	return 0;
 }
 

@@ -56,6 +56,10 @@
  * lock, lease or write access. It lasts until the reader drops it, or until it is
  * RINGPROF_HOLD_MS old and the reader has not called SYNC or FILE for as long. REPLAY makes more.
  *
+ * A program offers memory to readers by mapping, shared, a memfd that is named RINGPROF_SHARED_NAME
+ * and sealed against shrinking. That has a map record although it is not executable, and wakes the
+ * reader. It is the only sort of file that FILE opens for writing.
+ *
  * COMPATIBILITY
  *
  * Within one RINGPROF_ABI_VERSION things are only added: ioctls, flags, counts, record types, and
@@ -71,6 +75,7 @@
 
 #define RINGPROF_ABI_VERSION		1
 #define RINGPROF_DEVICE			"/dev/ringprof"
+#define RINGPROF_SHARED_NAME		"ringprof-sdk"
 
 #define RINGPROF_MAX_SESSIONS		8
 #define RINGPROF_MAX_FREQUENCY		20000
@@ -146,6 +151,7 @@ enum ringprof_file_action {
 	RINGPROF_FILE_DROP,	/* ends the hold */
 	RINGPROF_FILE_OPEN,	/* returns a read-only descriptor */
 	RINGPROF_FILE_LOCATE,	/* returns an O_PATH descriptor: never waits for a file server */
+	RINGPROF_FILE_SHARE,	/* returns a read-write descriptor; EPERM without MAP_SHARED */
 };
 
 /* Fails with ENOENT once the hold is over. */
@@ -403,6 +409,7 @@ struct ringprof_piece {
 
 #define RINGPROF_MAP_FILE	(1U << 0)	/* a regular file; otherwise plain memory */
 #define RINGPROF_MAP_VDSO	(1U << 1)
+#define RINGPROF_MAP_SHARED	(1U << 2)	/* no code, but memory for the reader: see FILES */
 
 /* An executable mapping, which replaces whatever it overlaps. */
 struct ringprof_map {

@@ -43,6 +43,7 @@ void address_space_copy(const struct address_space *space, mapping_counter *coun
 	vec_append(&copy->mappings, space->mappings.items, space->mappings.count);
 	copy->version = space->version;
 	copy->has_jit = space->has_jit;
+	copy->has_labels = space->has_labels;
 	vec_for_each(mapping, &copy->mappings)
 		count(context, mapping->code, 1);
 }
@@ -53,5 +54,5 @@ void address_space_clear(struct address_space *space, mapping_counter *count, vo
 		count(context, mapping->code, -1);
 	vec_free(&space->mappings);
 	space->version = 0;
-	space->has_jit = false;
+	space->has_jit = space->has_labels = false;
 }

@@ -19,6 +19,7 @@ struct address_space {
 	VEC(struct mapping) mappings; /* sorted, and without overlaps */
 	uint64_t version;	      /* spaces of one version have the same mappings */
 	bool has_jit;		      /* it has had executable memory without a file */
+	bool has_labels;	      /* it uses the SDK */
 };
 
 /* Told each time that a mapping of `code` comes (+1) or goes (-1). */

@@ -11,6 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/preload.h"
+#include "sdk/ringprof/layout.h"
+
 enum { CANNOT_RUN = 127, EXEC_PATIENCE_MS = 1000 };
 
 static const struct passwd *find_user(const char *name, struct error *error)
@@ -40,14 +43,25 @@ static bool become(const struct passwd *user)
 	       !setenv("LOGNAME", user->pw_name, 1);
 }
 
-/* A byte on the socket means go. An errno value back means failure, and exec closes it. */
-static int child_main(int socket, const struct record_options *options, const struct passwd *user,
-		      const sigset_t *mask)
+static void tell_sdk(const char *setting, const char *preload)
 {
-	char go;
+	const char *old = getenv(RINGPROF_SDK_VARIABLE);
 
-	if (read(socket, &go, 1) != 1)
+	if (*setting && (!old || strcmp(old, "off") != 0))
+		setenv(RINGPROF_SDK_VARIABLE, setting, 1);
+	if (preload)
+		setenv("LD_PRELOAD", preload, 1);
+}
+
+/* A string on the socket means go. An errno value back means failure, and exec closes it. */
+static int child_main(int socket, const struct record_options *options, const struct passwd *user,
+		      const sigset_t *mask, const char *preload)
+{
+	char setting[2 * RINGPROF_RULES_SIZE] = "";
+
+	if (read(socket, setting, sizeof(setting) - 1) <= 0)
 		return CANNOT_RUN;
+	tell_sdk(setting, preload);
 	if (!strcmp(options->output, "-"))
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	sigprocmask(SIG_SETMASK, mask, NULL);
@@ -61,6 +75,7 @@ bool child_prepare(struct child *child, const struct record_options *options, co
 		   struct error *error)
 {
 	const struct passwd *user = NULL;
+	char *preload = NULL;
 	int ends[2];
 
 	*child = (struct child){ .socket = -1 };
@@ -68,32 +83,35 @@ bool child_prepare(struct child *child, const struct record_options *options, co
 		return true;
 	if (options->user && !(user = find_user(options->user, error)))
 		return false;
+	if (options->calls && !(preload = preload_find(error)))
+		return false;
 	child->name = options->command[0];
 	if (!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
 		pid_t pid = fork();
 
 		if (!pid) {
 			close(ends[0]);
-			_exit(child_main(ends[1], options, user, mask));
+			_exit(child_main(ends[1], options, user, mask, preload));
 		}
 		close(ends[1]);
 		child->socket = ends[0];
 		child->pid = pid > 0 ? pid : 0;
 	}
+	free(preload);
 	if (child->pid)
 		return true;
 	error_set(error, "cannot run %s: %s", child->name, strerror(errno));
 	return error_advise(error, "Raise the limits on processes and open files (ulimit -u, -n).");
 }
 
-bool child_release(struct child *child, struct error *error)
+bool child_release(struct child *child, const char *sdk_setting, struct error *error)
 {
 	struct pollfd answer = { .fd = child->socket, .events = POLLIN };
 	int cause = 0;
 
 	if (!child->pid)
 		return true;
-	send(child->socket, "", 1, MSG_NOSIGNAL);
+	send(child->socket, sdk_setting, strlen(sdk_setting) + 1, MSG_NOSIGNAL);
 	/* An exec that hangs on a file server is part of what there is to record. */
 	if (poll(&answer, 1, EXEC_PATIENCE_MS) != 1 ||
 	    read(child->socket, &cause, sizeof(cause)) != sizeof(cause))

@@ -33,13 +33,15 @@ enum helper_job {
 	HELPER_FETCH, /* the file behind an O_PATH descriptor, if it still has `size` and `mtime` */
 	HELPER_VDSO,  /* `size` bytes at `address` in process `pid` */
 	HELPER_MAPPED, /* as HELPER_OPEN, for an ELF file or a JIT's dump; O_PATH if it is remote */
+	HELPER_SHARED, /* the SDK's file with `inode`, which `pid` has at `address` for `size` bytes
+			*/
 	HELPER_CGROUP, /* a file holding the path of the cgroup with id `address` */
 };
 
 struct helper_request {
 	uint32_t job; /* enum helper_job */
 	uint32_t pid;
-	uint64_t address, size, mtime;
+	uint64_t address, size, mtime, inode;
 	char path[PATH_MAX];
 };
 

@@ -47,11 +47,14 @@ struct record_options {
 	bool tables_only;     /* no lines and no inlined functions */
 	bool is_private;      /* no command lines, host name or directory names */
 	bool counters, logs;
+	char *markers; /* globs, separated by commas, or NULL */
+	bool calls;
+	uint32_t max_depth;    /* of calls; 0 for no limit */
+	uint64_t min_duration; /* nanoseconds, of a system call or a traced call */
 
 	bool off_cpu, off_cpu_wakers;
-	uint64_t min_wait;     /* nanoseconds; shorter waits are only summed */
-	VEC(char *) syscalls;  /* globs; none to record no calls */
-	uint64_t min_duration; /* nanoseconds, of a system call or a traced call */
+	uint64_t min_wait;    /* nanoseconds; shorter waits are only summed */
+	VEC(char *) syscalls; /* globs; none to record no calls */
 	VEC(struct event_choice) events;
 	bool every_thread;    /* ends with the stack of each, as events of KIND_THREAD */
 	uint32_t ignored_pid; /* one more process that belongs to the recorder, or 0 */
@@ -82,7 +85,8 @@ static inline bool options_cover_cpu(const struct record_options *options, uint3
 static inline bool options_are_frugal(const struct record_options *options)
 {
 	return options->frequency && options->frequency < RECORD_FRUGAL_FREQUENCY &&
-	       !options->stall && !options->counters && !options->logs;
+	       !options->stall && !options->counters && !options->logs && !options->markers &&
+	       !options->calls;
 }
 
 /* Whether only the command, the named processes and their descendants are recorded. */

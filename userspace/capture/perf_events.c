@@ -54,6 +54,8 @@ static struct perf_event_attr tracking_event(const struct perf_events *events)
 	struct perf_event_attr attr = plain_event();
 
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+	/* A program that has not been told of this recorder does not knock. */
+	attr.mmap_data = events->hears_data;
 	attr.ksymbol = events->has_kernel;
 	return attr;
 }
@@ -321,8 +323,10 @@ bool perf_events_open(struct perf_events *events, const struct source_request *r
 	*events = (struct perf_events){
 		.epoll = epoll_create1(EPOLL_CLOEXEC),
 		.period = NS_PER_S / (options->frequency ? options->frequency : 1),
-		.is_frugal = options_are_frugal(options),
+		/* A command that uses the SDK waits at its start until it has been noticed. */
+		.is_frugal = options_are_frugal(options) && !options->command,
 		.stack_size = options->unwind == UNWIND_NONE ? 0 : stack_size & ~7U,
+		.hears_data = options->markers && !options_follow_command(options),
 	};
 	proc_list_online_cpus(&cpus);
 

@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "capture/shared_file.h"
 
 struct held_file {
 	size_t holds;
@@ -24,6 +25,7 @@ struct held_file {
 	uint32_t generation; /* the inode's; 0 if unknown */
 	uint64_t checked_at; /* when it was last seen unchanged */
 	char *path;
+	struct helper_request *shared; /* for the SDK's file, which is sought only on request */
 };
 
 /* Where a mapped file is sought, in this order. The first and third also reach deleted ones. */
@@ -183,6 +185,26 @@ static bool is_plain_memory(const char *path)
 	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV");
 }
 
+static void describe_shared(struct perf_files *files, const struct proc_mapping *mapping,
+			    struct ringprof_map *map)
+{
+	struct held_file *file = alloc_zeroed(1, sizeof(*file));
+
+	*file = (struct held_file){ .holds = 1,
+				    .fd = -ENOENT,
+				    .path = alloc_string(mapping->path) };
+	file->shared = alloc_zeroed(1, sizeof(*file->shared));
+	*file->shared = (struct helper_request){ .job = HELPER_SHARED,
+						 .pid = map->record.tid,
+						 .address = mapping->start,
+						 .size = mapping->end - mapping->start,
+						 .inode = mapping->inode };
+	map->record.flags = RINGPROF_MAP_FILE | RINGPROF_MAP_SHARED;
+	map->inode = mapping->inode;
+	map->hold = ++files->last_hold;
+	map_put_pointer(&files->by_hold, map->hold, file);
+}
+
 void perf_files_describe(struct perf_files *files, const struct proc_mapping *mapping,
 			 struct ringprof_map *map)
 {
@@ -192,6 +214,10 @@ void perf_files_describe(struct perf_files *files, const struct proc_mapping *ma
 		map->record.flags = RINGPROF_MAP_VDSO;
 	if (is_plain_memory(mapping->path))
 		return;
+	if (shared_file_has_path(mapping->path)) {
+		describe_shared(files, mapping, map);
+		return;
+	}
 
 	struct held_file *file = find(files, mapping, &map->record);
 	uint64_t hold = ++files->last_hold;
@@ -224,6 +250,8 @@ int perf_files_open(struct perf_files *files, uint64_t hold, char *path)
 		return -ENOENT;
 	if (path)
 		snprintf(path, PATH_MAX, "%s", file->path);
+	if (file->shared)
+		return helper_ask(files->channel, file->shared, -1);
 	if (file->fd < 0)
 		return file->fd;
 
@@ -240,6 +268,7 @@ static void release(struct perf_files *files, struct held_file *file)
 		map_remove(&files->by_inode, file->key);
 	if (file->fd >= 0)
 		close(file->fd);
+	free(file->shared);
 	free(file->path);
 	free(file);
 }

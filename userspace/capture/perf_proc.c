@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "capture/shared_file.h"
 #include "profile/profile.h"
 
 void proc_list(uint32_t pid, struct number_list *ids)
@@ -161,7 +162,8 @@ bool proc_next_mapping(char **text, struct proc_mapping *mapping)
 	for (char *line, *end; (line = strsep(text, "\n"));) {
 		const char *rights = skip_words(line, 1);
 
-		if (strnlen(rights, 4) < 4 || rights[2] != 'x')
+		if (strnlen(rights, 4) < 4 ||
+		    (rights[2] != 'x' && !shared_file_has_path(skip_words(line, 5))))
 			continue;
 
 		unsigned long major = strtoul(skip_words(line, 3), &end, 16);

@@ -36,5 +36,5 @@ size_t proc_read_command(struct opener *opener, uint32_t tid, char *arguments, s
 
 /* Replaces the text with /proc/TID/maps. False if that is empty or cannot be read. */
 bool proc_read_maps(struct opener *opener, uint32_t tid, struct bytes *text);
-/* Takes the next executable mapping from such a text, which it cuts into lines. */
+/* Takes the next mapping of code or of the SDK from such a text, which it cuts into lines. */
 bool proc_next_mapping(char **text, struct proc_mapping *mapping);

@@ -321,6 +321,7 @@ struct sample_source *perf_source_create(const struct source_request *request, s
 		.name = "perf",
 		.fd = perf->events.epoll,
 		.cpus = (uint32_t)get_nprocs(),
+		.loses_shared_files = true,
 		.blind_copy_size = perf->events.stack_size,
 		.now = now,
 		.start = start,

@@ -2,9 +2,11 @@
 #include "capture/perf_tasks.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "base/clock.h"
+#include "capture/shared_file.h"
 
 struct task_record {
 	struct perf_event_header header;
@@ -336,6 +338,10 @@ static void take_map(struct perf_tasks *tasks, const struct mmap2_record *mmap2,
 					.inode = mmap2->inode,
 					.generation = mmap2->generation,
 					.path = mmap2->path };
+
+	if (!(mmap2->protection & PROT_EXEC) && !shared_file_has_path(mmap2->path))
+		return;
+
 	struct ringprof_map map =
 		describe_map(tasks, perf_tasks_find(tasks, origin->pid), origin, &mapping);
 

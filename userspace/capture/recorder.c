@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "capture/counters.h"
 #include "capture/logs.h"
+#include "capture/programs.h"
 #include "capture/records.h"
 #include "capture/samples.h"
 #include "capture/warm_up.h"
@@ -36,6 +37,7 @@ struct recorder {
 	struct files files;
 	struct tasks tasks;
 	struct samples samples;
+	struct programs programs;
 	struct counters *counters; /* or NULL */
 	struct logs *logs;	   /* or NULL */
 	struct profile_writer *writer;
@@ -57,6 +59,16 @@ struct recorder {
 	uint64_t longest_syscall;
 };
 
+static void take_map(struct recorder *recorder, const struct ringprof_map *map)
+{
+	if (map->record.flags & RINGPROF_MAP_SHARED) {
+		programs_take_map(&recorder->programs, map);
+		return;
+	}
+	programs_catch_up(&recorder->programs, &map->record);
+	tasks_take_map(&recorder->tasks, map);
+}
+
 static void take(struct record_sink *sink, unsigned int cpu, const struct ringprof_record *record)
 {
 	struct recorder *recorder = (struct recorder *)sink;
@@ -64,7 +76,7 @@ static void take(struct record_sink *sink, unsigned int cpu, const struct ringpr
 	if (record->type == RINGPROF_RECORD_SAMPLE || record_is_event(record))
 		samples_take(&recorder->samples, cpu, (const struct ringprof_sample *)record);
 	else if (record->type == RINGPROF_RECORD_MAP)
-		tasks_take_map(&recorder->tasks, (const struct ringprof_map *)record);
+		take_map(recorder, (const struct ringprof_map *)record);
 	else if (record->type >= RINGPROF_RECORD_FORK && record->type <= RINGPROF_RECORD_EXISTING)
 		tasks_take_process(&recorder->tasks, (const struct ringprof_process *)record);
 }
@@ -120,10 +132,13 @@ static void begin_segment(struct recorder *recorder)
 	capture->origin = profile_add_origin(profile, origin);
 	vec_push(&profile->spans, (struct span){ start, start, capture->origin });
 	samples_begin_segment(&recorder->samples);
+	channel_reader_begin_segment(&recorder->programs.reader);
 	files_begin_segment(&recorder->files);
 	recorder->segment_began = capture->now;
 	recorder->warnings_told = 0;
 }
+
+static void spill(void *context);
 
 struct recorder *recorder_create(const struct record_options *options, struct sample_source *source,
 				 struct helper *helper, struct profile_writer *writer,
@@ -148,6 +163,7 @@ struct recorder *recorder_create(const struct record_options *options, struct sa
 	files_init(&recorder->files, capture, recorder->namer);
 	tasks_init(&recorder->tasks, capture, &recorder->files);
 	samples_init(&recorder->samples, &recorder->tasks);
+	programs_init(&recorder->programs, &recorder->samples, spill, recorder);
 	begin_segment(recorder);
 	return recorder;
 }
@@ -156,6 +172,7 @@ void recorder_destroy(struct recorder *recorder)
 {
 	logs_destroy(recorder->logs);
 	counters_destroy(recorder->counters);
+	programs_deinit(&recorder->programs);
 	samples_deinit(&recorder->samples);
 	tasks_deinit(&recorder->tasks);
 	files_deinit(&recorder->files);
@@ -171,7 +188,9 @@ static void drain(struct recorder *recorder)
 
 	capture->round++;
 	capture->now = capture->source->now(capture->source);
+	programs_prepare(&recorder->programs);
 	capture->now = capture->source->drain(capture->source, &recorder->sink);
+	programs_poll(&recorder->programs);
 	recorder->has_replayed = false;
 	for (size_t size = 0; recorder->replay_from && size < REPLAY_BATCH;) {
 		struct replayed replayed;
@@ -208,6 +227,11 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 	return true;
 }
 
+const char *recorder_sdk_setting(const struct recorder *recorder)
+{
+	return recorder->programs.setting;
+}
+
 bool recorder_start_naming(struct recorder *recorder, int niceness, struct error *error)
 {
 	return namer_start(recorder->namer, niceness, error);
@@ -233,6 +257,7 @@ static void review_new_events(struct recorder *recorder)
 	struct profile *profile = &capture->profile;
 	size_t kept = recorder->events_reviewed;
 
+	programs_filter(&recorder->programs, kept);
 	if (!recorder->is_paused && !capture->options->stall)
 		kept = profile->events.count;
 	for (size_t i = kept; i < profile->events.count; i++) {
@@ -255,6 +280,7 @@ static bool flush(struct recorder *recorder, bool end_segment, struct error *err
 
 	if (end_segment)
 		tasks_end_segment(&recorder->tasks);
+	labels_place(&recorder->samples.labels, profile, namer_unanswered(recorder->namer));
 	tell_warnings(recorder);
 	review_new_events(recorder);
 	recorder->events_reviewed = 0;
@@ -262,6 +288,18 @@ static bool flush(struct recorder *recorder, bool end_segment, struct error *err
 	recorder->flushed_at = recorder->capture.now;
 	return end_segment ? profile_writer_finish(recorder->writer, profile, error) :
 			     profile_writer_flush(recorder->writer, profile, error);
+}
+
+/* A writer that fails here says so again at the next flush. */
+static void spill(void *context)
+{
+	struct recorder *recorder = context;
+	struct error ignored;
+
+	if (recorder->began)
+		flush(recorder, false, &ignored);
+	/* A sign of life, as holds expire if the reader seems stopped. */
+	recorder->capture.source->now(recorder->capture.source);
 }
 
 /* Roughly, with the caches that lead to each entry. */
@@ -320,6 +358,22 @@ bool recorder_next_segment(struct recorder *recorder, struct error *error)
 	return true;
 }
 
+static bool resume(struct recorder *recorder, struct error *error);
+
+/* After --paused, and until someone steers, a program may resume its own recording. */
+static bool serve_programs(struct recorder *recorder, struct error *error)
+{
+	struct programs *programs = &recorder->programs;
+
+	if (!programs->is_asked_to_resume || !(programs->wishes.flags & RINGPROF_SEAT_ASLEEP))
+		return true;
+
+	bool resumed = resume(recorder, error);
+
+	programs_wake(programs);
+	return resumed;
+}
+
 bool recorder_poll(struct recorder *recorder, struct error *error)
 {
 	struct capture *capture = &recorder->capture;
@@ -341,7 +395,7 @@ bool recorder_poll(struct recorder *recorder, struct error *error)
 	    namer_unclosed(recorder->namer))
 		namer_exchange(recorder->namer, 0);
 	review_new_events(recorder);
-	return !is_flush_due || flush(recorder, false, error);
+	return serve_programs(recorder, error) && (!is_flush_due || flush(recorder, false, error));
 }
 
 void recorder_cut(struct recorder *recorder)
@@ -352,6 +406,11 @@ void recorder_cut(struct recorder *recorder)
 		options->every_thread ? RINGPROF_SNAPSHOT_THREADS : RINGPROF_SNAPSHOT_WAITS;
 	uint32_t id = 1;
 
+	if (!recorder->is_paused && recorder->programs.has_channels) {
+		drain(recorder);
+		programs_cut(&recorder->programs);
+		extend_span(recorder);
+	}
 	if (recorder->is_paused || (!options->off_cpu && !options->every_thread))
 		return;
 	while (id) {
@@ -375,6 +434,7 @@ void recorder_stop(struct recorder *recorder)
 	recorder_cut(recorder);
 	capture->source->stop(capture->source);
 	drain(recorder);
+	programs_stop(&recorder->programs);
 	extend_span(recorder);
 }
 
@@ -382,6 +442,7 @@ void recorder_pause(struct recorder *recorder)
 {
 	struct capture *capture = &recorder->capture;
 
+	programs_wake(&recorder->programs);
 	if (recorder->is_paused)
 		return;
 	recorder_cut(recorder);
@@ -392,7 +453,7 @@ void recorder_pause(struct recorder *recorder)
 	recorder->paused_at = capture->now;
 }
 
-bool recorder_resume(struct recorder *recorder, struct error *error)
+static bool resume(struct recorder *recorder, struct error *error)
 {
 	struct capture *capture = &recorder->capture;
 
@@ -414,9 +475,19 @@ bool recorder_resume(struct recorder *recorder, struct error *error)
 	return true;
 }
 
+bool recorder_resume(struct recorder *recorder, struct error *error)
+{
+	if (!resume(recorder, error))
+		return false;
+	recorder->programs.pauses.only_resumed = false;
+	programs_wake(&recorder->programs);
+	return true;
+}
+
 size_t recorder_enable(struct recorder *recorder, const char *glob, bool on)
 {
-	return events_enable(&recorder->samples.events, glob, on);
+	return events_enable(&recorder->samples.events, glob, on) +
+	       programs_enable(&recorder->programs, glob, on);
 }
 
 bool recorder_settle(struct recorder *recorder, int wait_ms)
@@ -457,10 +528,12 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 		.bytes = profile_writer_size(recorder->writer),
 		.segment = recorder->segment,
 		.longest_syscall = recorder->longest_syscall,
-		.patience_ms = patience_ms(recorder),
+		.patience_ms = programs_patience(&recorder->programs, patience_ms(recorder)),
 		.is_paused = recorder->is_paused,
 		.unnamed = namer_unanswered(recorder->namer),
 		.live_processes = recorder->tasks.alive,
+		.dump_requests = recorder->programs.dump_requests,
+		.heartbeat_silence = recorder->is_paused ? 0 : recorder->programs.silence,
 		.is_replaying = recorder->has_replayed,
 	};
 }

@@ -40,6 +40,8 @@ void recorder_destroy(struct recorder *recorder);
 
 /* Learns the running processes, and starts sampling. Nothing is written yet. */
 bool recorder_start(struct recorder *recorder, struct error *error);
+/* What a command needs in its environment, to be heard from its first instruction on. */
+const char *recorder_sdk_setting(const struct recorder *recorder);
 /* Starts the second thread, which must come before any poll. */
 bool recorder_start_naming(struct recorder *recorder, int niceness, struct error *error);
 /* Call this as often as the status says, and whenever the source's descriptor is readable. */

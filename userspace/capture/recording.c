@@ -156,7 +156,7 @@ static bool begin(struct recording *recording, const sigset_t *mask, struct erro
 
 	return recorder_start(recording->recorder, error) &&
 	       control_init(&recording->steering.control, error) &&
-	       child_release(&recording->child, error) &&
+	       child_release(&recording->child, recorder_sdk_setting(recording->recorder), error) &&
 	       storage_commit(&recording->storage, error) && privilege_drop(error) &&
 	       recorder_start_naming(recording->recorder, niceness, error);
 }

@@ -91,6 +91,7 @@ void samples_deinit(struct samples *samples)
 	vec_free(&samples->waiting);
 	events_deinit(&samples->events);
 	kernel_frames_deinit(&samples->kernel);
+	labels_deinit(&samples->labels);
 	free(samples->frames);
 }
 
@@ -99,6 +100,7 @@ void samples_begin_segment(struct samples *samples)
 	struct profile *profile = &samples->capture->profile;
 
 	kernel_frames_forget(&samples->kernel);
+	labels_deinit(&samples->labels);
 	samples->kind = profile_add_kind(
 		profile, (struct kind){ profile_add_string(profile, KIND_CPU), MEASURE_SAMPLED });
 	events_begin_segment(&samples->events);
@@ -152,7 +154,10 @@ static struct stack *build_stack(struct samples *samples, const struct ringprof_
 		if (files->open_count > files->most_open)
 			files_make_room(files);
 		samples->unwinding = &sample->record;
-		user_depth = unwind(&samples->host, space, &user, middle, &end);
+		user_depth = space->has_labels ?
+				     labels_unwind(&samples->labels, &samples->capture->profile,
+						   &samples->host, space, &user, middle, &end) :
+				     unwind(&samples->host, space, &user, middle, &end);
 	}
 	for (uint32_t i = 0; i < sample->nr_kernel; i++)
 		middle[i] = kernel_frames_find(&samples->kernel, kernel[sample->nr_kernel - 1 - i]);

@@ -5,6 +5,7 @@
 
 #include "capture/events.h"
 #include "capture/kernel_frames.h"
+#include "capture/labels.h"
 #include "capture/tasks.h"
 
 /* A sample that waits for a remote file, with its process's mappings as they were. */
@@ -21,6 +22,7 @@ struct samples {
 	struct tasks *tasks;
 	struct kernel_frames kernel;
 	struct events events;
+	struct labels labels;
 	uint64_t period;
 	uint16_t kind;
 

@@ -58,7 +58,8 @@ struct sample_source {
 	uint64_t kernel_anchor; /* see struct module */
 	/* Unless 0, stacks have no known top: a copy stops near this size, or at a missing page. */
 	uint32_t blind_copy_size;
-	const char *warning; /* for the profile, or NULL */
+	bool loses_shared_files; /* a program must keep one open until the recorder has it */
+	const char *warning;	 /* for the profile, or NULL */
 
 	/* The time is CLOCK_MONOTONIC's, as records have it. */
 	uint64_t (*now)(struct sample_source *source);

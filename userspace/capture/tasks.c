@@ -58,6 +58,8 @@ static void release_program(struct tasks *tasks, struct task *task)
 
 static void destroy_task(struct tasks *tasks, struct task *task)
 {
+	if (task->program)
+		tasks->end_program(tasks->end_context, task, tasks->capture->now);
 	release_program(tasks, task);
 	free(task->command);
 	free(task);
@@ -96,6 +98,8 @@ static uint32_t publish(struct tasks *tasks, struct task *task)
 
 static void end_program(struct tasks *tasks, struct task *task, uint64_t time)
 {
+	if (task->program)
+		tasks->end_program(tasks->end_context, task, time);
 	if (!task->exit_time) {
 		task->exit_time = time;
 		if (task->process)

@@ -13,7 +13,8 @@ struct task {
 
 	struct address_space space;
 	bool maps_remote_files;
-	struct jit_frames *jit; /* NULL until needed */
+	struct jit_frames *jit;	 /* NULL until needed */
+	struct program *program; /* NULL unless it shares memory with the recorder */
 
 	uint32_t process; /* its index in the open segment plus one, or 0 */
 	bool is_alive;	  /* announced, and not known to have exited */
@@ -30,6 +31,10 @@ struct tasks {
 	struct code generated; /* what all mappings without a program file point to */
 	struct map cgroups;    /* from an id to its path's string in the open segment, plus one */
 	struct known_thread *threads;
+
+	/* Told of a task with a `program`, while its mappings are still there. */
+	void (*end_program)(void *context, struct task *task, uint64_t time);
+	void *end_context;
 };
 
 void tasks_init(struct tasks *tasks, struct capture *capture, struct files *files);

@@ -9,22 +9,15 @@
 #include <link.h>
 #include <malloc.h>
 
-#include "unwind/code.h"
-
 /* Bytes between the addresses that are looked up, so that most source files get one. */
 enum { LOADER_STRIDE = 512 };
 
 static void visit(struct samples *samples, const struct task *task, uintptr_t address)
 {
-	const struct mapping *mapping = address_space_find(&task->space, address);
-
-	if (!mapping || mapping->code->is_jit)
-		return;
-	uint64_t offset = address - mapping->bias;
+	uint32_t frame;
 
 	samples->unwinding = &task->identity;
-	if (!map_get(&mapping->code->sites, site_key(offset, true)))
-		code_add_site(&samples->host, mapping->code, offset, true);
+	unwind_find_frame(&samples->host, &task->space, address, &frame);
 }
 
 /* The command is a copy of this process until it is released, so our addresses are valid in it. */

@@ -23,6 +23,7 @@
 #include "capture/cgroups.h"
 #include "capture/helper.h"
 #include "capture/message.h"
+#include "capture/shared_file.h"
 
 #define LARGEST_COPY (INT64_C(1) << 30)
 enum {
@@ -237,6 +238,9 @@ static int serve(struct helper_request *request, int fd)
 	case HELPER_MAPPED:
 		request->path[sizeof(request->path) - 1] = '\0';
 		return open_mapped(request);
+	case HELPER_SHARED:
+		return shared_file_open(request->pid, request->address,
+					request->address + request->size, request->inode);
 	case HELPER_FETCH:
 		return fetch(request, fd);
 	case HELPER_VDSO:

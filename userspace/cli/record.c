@@ -175,6 +175,9 @@ static int run(int argc, char **argv)
 		{ "syscalls", optional_argument, NULL, RECORD_OPTION_SYSCALLS },
 		{ "min-duration", required_argument, NULL, RECORD_OPTION_MIN_DURATION },
 		{ "counters", no_argument, NULL, RECORD_OPTION_COUNTERS },
+		{ "markers", optional_argument, NULL, RECORD_OPTION_MARKERS },
+		{ "calls", no_argument, NULL, RECORD_OPTION_CALLS },
+		{ "max-depth", required_argument, NULL, RECORD_OPTION_MAX_DEPTH },
 		{ "logs", no_argument, NULL, RECORD_OPTION_LOGS },
 		{ 0 },
 	};
@@ -191,6 +194,10 @@ static int run(int argc, char **argv)
 		options.command = optind < argc ? argv + optind : NULL;
 		if (options.user && !options.command)
 			status = command_misused("--user needs a command to run, after --");
+		else if (options.calls && !options.command)
+			status = command_misused("--calls needs a command to run, after --");
+		else if (options.max_depth && !options.calls)
+			status = command_misused("--max-depth needs --calls");
 		else
 			status = record(&options);
 	}
@@ -225,6 +232,9 @@ const struct command record_command = {
 		"Timelines:\n"
 		"  --counters              CPU use and frequency, memory, disk, network and power\n"
 		"  --logs                  the kernel's and the journal's messages, as markers\n"
+		"  --markers[=GLOB,..]     the markers, spans and counters of <ringprof/sdk.h>\n"
+		"  --calls                 each call in a command built with -finstrument-functions\n"
+		"  --max-depth N           only the outermost N levels of those calls\n"
 		"\n"
 		"Options:\n"
 		"  -o, --output FILE       default " DEFAULT_PROFILE

@@ -30,6 +30,7 @@ void record_options_deinit(struct record_options *options)
 		free(event->name);
 	vec_free(&options->events);
 	free(options->tags);
+	free(options->markers);
 }
 
 static int take_size(const char *name, const char *value, uint32_t least, uint32_t most,
@@ -74,6 +75,23 @@ static int take_syscalls(struct record_options *options, const char *value)
 		if (!glob[length])
 			return 0;
 	}
+}
+
+static int take_markers(const char *value, char **globs)
+{
+	enum { LONGEST = 600 }; /* as rules they may be twice as long, and ctl needs room too */
+	char *all = *globs ? alloc_printf("%s,%s", *globs, value) : alloc_string(value);
+	size_t length = strlen(all);
+
+	free(*globs);
+	*globs = all;
+	if (!*value || *all == ',' || all[length - 1] == ',' || strstr(all, ",,") ||
+	    strchr(all, '\n'))
+		return command_misused("bad --markers '%s': give globs, such as 'db.*,request'",
+				       value);
+	return length <= LONGEST ?
+		       0 :
+		       command_misused("bad --markers: give at most %d bytes of globs", LONGEST);
 }
 
 static int take_word(struct record_options *options, int option, const char *value)
@@ -155,6 +173,17 @@ int record_options_take(struct record_options *options, int option, const char *
 		if (options->logs && options->is_private)
 			return command_misused("--logs does not go with --private: "
 					       "a line of a log can hold anything");
+		return 0;
+	case RECORD_OPTION_MARKERS:
+		return take_markers(value ? value : "*", &options->markers);
+	case RECORD_OPTION_CALLS:
+		options->calls = true;
+		return 0;
+	case RECORD_OPTION_MAX_DEPTH:
+		if (!parse_number(value, &number) || !number || number > UINT16_MAX)
+			return command_misused("bad --max-depth '%s': give a number from 1 to %d",
+					       value, UINT16_MAX);
+		options->max_depth = (uint32_t)number;
 		return 0;
 	case RECORD_OPTION_COUNTERS:
 		options->counters = true;

@@ -53,6 +53,9 @@ struct source {
 /*
  * One address. In a caller it lies inside the call instruction (the return address less one). The
  * same address may have several frames, as after a merge: group by name, never by index.
+ *
+ * A label's symbol_offset says how many of the functions in the frame before it lie outside its
+ * scope, or is 0 for all of them.
  */
 struct frame {
 	uint64_t address;

@@ -12,7 +12,8 @@
 struct frame_entries {
 	uint32_t first;
 	uint8_t count;
-	uint8_t matches; /* of any of its functions */
+	uint8_t matches;     /* of any of its functions */
+	uint8_t label_depth; /* 0 but for a label: how many functions at its place are outside it */
 	bool kernel;
 };
 
@@ -108,6 +109,12 @@ static void add_frame(struct builder *builder, uint32_t id)
 		     module->kind == MODULE_JIT	  ? CODE_JIT :
 		     module->kind == MODULE_LABEL ? CODE_LABEL :
 						    CODE_USER;
+	if (entry.code == CODE_LABEL) {
+		bool is_placed = frame->symbol_offset && frame->symbol_offset < UINT8_MAX;
+
+		run->label_depth = is_placed ? (uint8_t)frame->symbol_offset : UINT8_MAX;
+		entry.symbol_offset = 0;
+	}
 	for (size_t left = frame->source_count ? frame->source_count : 1; left--;) {
 		struct source source = { 0 };
 
@@ -140,9 +147,33 @@ static bool shows_truncation(const struct view *view, const struct stack *stack)
 	return stack_is_truncated(stack) && !view->kernel_only;
 }
 
+/*
+ * A label follows the frame that it lies in, but belongs before the functions that were inlined
+ * into its scope. That frame has `native` entries, the last `inlined` of which follow any earlier
+ * label.
+ */
+static size_t inlined_past_label(const struct frame_entries *label, size_t native, size_t inlined)
+{
+	size_t past = native > label->label_depth ? native - label->label_depth : 0;
+
+	return past < inlined ? past : inlined;
+}
+
+static void insert_entry(struct path *path, size_t from_end, uint32_t entry)
+{
+	vec_push(path, entry);
+
+	uint32_t *place = path->items + path->count - 1 - from_end;
+
+	memmove(place + 1, place, from_end * sizeof(entry));
+	*place = entry;
+}
+
 void view_expand(const struct view *view, uint32_t id, struct path *path)
 {
 	const struct stack *stack = profile_stack(view->profile, id);
+
+	size_t native = 0, inlined = 0;
 
 	path->count = 0;
 	if (shows_truncation(view, stack))
@@ -152,6 +183,13 @@ void view_expand(const struct view *view, uint32_t id, struct path *path)
 
 		if (!shows_frame(view, run))
 			continue;
+		if (run->label_depth) {
+			inlined = inlined_past_label(run, native, inlined);
+			insert_entry(path, inlined, view->frame_entries.items[run->first]);
+			continue;
+		}
+		native = run->count;
+		inlined = run->count - 1U;
 		for (size_t k = 0; k < run->count; k++)
 			vec_push(path, view->frame_entries.items[run->first + k]);
 	}
@@ -169,6 +207,7 @@ static bool judge_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
 	struct view *view = builder->view;
 	const struct stack *stack = profile_stack(view->profile, id);
 	uint8_t matches = stack_is_truncated(stack) ? entry_matches(builder, view->truncated) : 0;
+	size_t native = 0, inlined = 0;
 
 	*leaf = shows_truncation(view, stack) ? view->truncated : view->unknown;
 	for (size_t i = 0; i < stack->depth; i++) {
@@ -177,7 +216,9 @@ static bool judge_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
 		if (!run->count)
 			add_frame(builder, stack->frames[i]);
 		matches |= run->matches;
-		if (shows_frame(view, run))
+		native = run->label_depth ? native : run->count;
+		inlined = run->label_depth ? inlined_past_label(run, native, inlined) : native - 1;
+		if (shows_frame(view, run) && !(run->label_depth && inlined))
 			*leaf = view->frame_entries.items[run->first + run->count - 1];
 	}
 	if (*leaf == view->unknown) {

@@ -51,7 +51,7 @@ static bool *find_used_entries(const struct view *view)
 	vec_for_each(stack, &view->stacks) {
 		view_expand(view, stack->stack, &path);
 		vec_for_each(entry, &path)
-			used[*entry] = view_entry(view, *entry)->code != CODE_NONE;
+			used[*entry] = view_entry(view, *entry)->code < CODE_LABEL;
 	}
 	vec_free(&path);
 	return used;
@@ -187,7 +187,7 @@ static void measure(struct heat *heat)
 				heat->self += is_self ? stack->weight : 0;
 				found = true;
 			}
-			is_self &= entry->inlined && !covered[id];
+			is_self &= (entry->inlined || entry->code == CODE_LABEL) && !covered[id];
 		}
 		heat->total += found ? stack->weight : 0;
 	}

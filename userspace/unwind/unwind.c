@@ -363,6 +363,8 @@ static bool step(struct walk *walk, const struct mapping *mapping)
 			    is_planted_zero(walk) ? STACK_END_COMPLETE : STACK_END_UNKNOWN_MAPPING);
 	if (depth(walk) == UNWIND_MAX_FRAMES)
 		return stop(walk, STACK_END_DEPTH);
+	if (walk->stack->frame_sps)
+		walk->stack->frame_sps[depth(walk)] = walk->machine.registers[REGISTER_SP];
 
 	struct code *code = mapping->code;
 
@@ -389,7 +391,8 @@ static bool step(struct walk *walk, const struct mapping *mapping)
 static void run(struct walk *walk, uint32_t tracked)
 {
 	struct machine *machine = &walk->machine;
-	bool use_shortcuts = tracked == FRAME_REGISTERS && !walk->stack->is_32bit;
+	bool use_shortcuts =
+		tracked == FRAME_REGISTERS && !walk->stack->is_32bit && !walk->stack->frame_sps;
 
 	memcpy(machine->registers, walk->stack->registers, sizeof(machine->registers));
 	machine->known = ALL_REGISTERS;
@@ -429,4 +432,23 @@ size_t unwind(struct unwind_host *host, const struct address_space *space,
 		run(&walk, ALL_REGISTERS);
 	*end = walk.end;
 	return depth(&walk);
+}
+
+bool unwind_find_frame(struct unwind_host *host, const struct address_space *space,
+		       uint64_t address, uint32_t *frame)
+{
+	const struct mapping *mapping = address_space_find(space, address);
+
+	if (!mapping || mapping->code->is_jit)
+		return false;
+
+	uint64_t offset = address - mapping->bias;
+	uint64_t site = map_get(&mapping->code->sites, site_key(offset, true));
+
+	if (!site)
+		site = code_add_site(host, mapping->code, offset, true);
+	if (site_rule(mapping->code, site)->kind == RULE_NO_FRAME)
+		return false;
+	*frame = site_frame(site);
+	return true;
 }

@@ -38,6 +38,7 @@ struct user_stack {
 	enum stack_end cut; /* the reason to give when bytes past copy_end are needed and missing */
 	bool is_32bit;
 	bool trust_frame_pointers; /* --unwind fp: code without CFI is taken to keep them */
+	uint64_t *frame_sps; /* NULL, or gets each frame's sp, innermost first, at some cost */
 };
 
 /* One file, shared by all that map it, or one process's memory without a file. Starts zeroed. */
@@ -82,6 +83,10 @@ struct unwind_host {
  */
 size_t unwind(struct unwind_host *host, const struct address_space *space,
 	      const struct user_stack *stack, uint32_t *frames_end, enum stack_end *end);
+
+/* The frame for an instruction. False unless that lies in a file. */
+bool unwind_find_frame(struct unwind_host *host, const struct address_space *space,
+		       uint64_t address, uint32_t *frame);
 
 /* Stops using the descriptor and frees what was read through it. Cached sites stay. */
 void code_close(struct code *code);

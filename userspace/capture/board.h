@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A recorder's seat on a program's board: see sdk/ringprof/layout.h. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/hash.h"
+#include "sdk/ringprof/layout.h"
+
+struct board {
+	struct ringprof_board *shared;
+	uint64_t inode, address;
+	unsigned int seat;
+	uint32_t dumps, switch_count; /* that have been dealt with */
+	uint64_t dropped;
+};
+
+/* Applies a glob to a seat's rules. False if they have no room for it. */
+bool seat_add_rule(struct ringprof_seat *seat, const char *glob, bool on);
+
+/* Takes a free seat, or the one that was taken in advance. False if others have them all. */
+bool board_take_seat(struct board *board, const struct ringprof_seat *wishes);
+void board_leave_seat(struct board *board, const struct ringprof_seat *wishes);
+/* Says again what the recorder wants, and until when. */
+void board_tell(struct board *board, const struct ringprof_seat *wishes);
+/* False if the program had taken the recorder for dead. */
+bool board_renew_lease(struct board *board, const struct ringprof_seat *wishes);
+
+/* Adds the markers in the program's source, each a letter as in the catalog and then a name. */
+void board_list_markers(const struct ringprof_board *shared, struct interner *markers);

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/labels.h"
+
+#include "sdk/ringprof/layout.h"
+#include "unwind/memory.h"
+
+enum { MOST_LABELS = 512 };
+
+struct found_label {
+	uint64_t address;
+	size_t owner; /* which frame it lies in, from the innermost */
+	struct ringprof_label label;
+};
+
+void labels_deinit(struct labels *labels)
+{
+	map_deinit(&labels->frames);
+	vec_free(&labels->unplaced);
+	vec_free(&labels->found);
+	vec_free(&labels->frame_sps);
+	vec_free(&labels->native);
+}
+
+static void search_piece(struct labels *labels, const struct stack_piece *piece, uint64_t lowest)
+{
+	for (size_t at = 0; at + sizeof(struct ringprof_label) <= piece->size; at += 8) {
+		uint64_t address = piece->address + at, tag;
+
+		memcpy(&tag, piece->bytes + at, sizeof(tag));
+		if (tag != (address ^ RINGPROF_LABEL_MAGIC) || address < lowest ||
+		    labels->found.count == MOST_LABELS)
+			continue;
+
+		struct found_label found = { .address = address };
+
+		memcpy(&found.label, piece->bytes + at, sizeof(found.label));
+		vec_push(&labels->found, found);
+	}
+}
+
+/* Leaves them in rising order of address, each once although pieces may overlap. */
+static void search_stack(struct labels *labels, const struct user_stack *stack)
+{
+	labels->found.count = 0;
+	for (size_t at = 0; at < stack->pieces_size;) {
+		const struct stack_piece *piece = (const void *)((const char *)stack->pieces + at);
+		size_t count = labels->found.count;
+
+		search_piece(labels, piece, count ? labels->found.items[count - 1].address + 1 : 0);
+		at += sizeof(*piece) + piece->size;
+	}
+}
+
+/*
+ * Frame i lies between its own sp and its caller's, and ends with its return address. A label that
+ * remembers another is left over from a function that longjmp has ended.
+ */
+static bool find_owner(struct found_label *found, const struct user_stack *stack,
+		       const uint64_t *sps, size_t depth)
+{
+	unsigned int word = stack->is_32bit ? 4 : 8;
+	struct stack_memory memory;
+	uint64_t caller;
+
+	stack_memory_init(&memory, stack);
+	for (size_t i = 0; i + 1 < depth; i++) {
+		if (found->address < sps[i] || found->address >= sps[i + 1])
+			continue;
+		found->owner = i;
+		return stack_memory_read(&memory, sps[i + 1] - word, word, &caller) &&
+		       caller == found->label.caller;
+	}
+	return false;
+}
+
+static int compare_innermost_first(const void *left, const void *right)
+{
+	const struct found_label *a = left, *b = right;
+
+	return a->owner != b->owner ? COMPARE(a->owner, b->owner) :
+				      COMPARE(b->label.serial, a->label.serial);
+}
+
+static uint32_t label_frame(struct labels *labels, struct profile *profile,
+			    struct unwind_host *host, const struct address_space *space,
+			    const struct ringprof_label *label)
+{
+	struct source source = { .function = profile_add_text(profile, label->text,
+							      sizeof(label->text)) };
+	uint32_t site = UINT32_MAX;
+	bool has_site = unwind_find_frame(host, space, label->site, &site);
+	uint64_t key = (uint64_t)source.function << 32 | site;
+	uint64_t known = map_get(&labels->frames, key);
+
+	if (known)
+		return (uint32_t)(known - 1);
+
+	struct module module = { .kind = MODULE_LABEL,
+				 .path = profile_add_string(profile, "[label]") };
+	uint32_t frame = profile_add_frame(profile, profile_add_module(profile, module), 0);
+
+	profile_name_frame(profile, frame, 0, &source, 1);
+	map_put(&labels->frames, key, (uint64_t)frame + 1);
+	if (has_site)
+		vec_push(&labels->unplaced, (struct label_site){ frame, site });
+	return frame;
+}
+
+size_t labels_unwind(struct labels *labels, struct profile *profile, struct unwind_host *host,
+		     const struct address_space *space, const struct user_stack *stack,
+		     uint32_t *frames_end, enum stack_end *end)
+{
+	search_stack(labels, stack);
+	if (!labels->found.count)
+		return unwind(host, space, stack, frames_end, end);
+
+	struct user_stack measured = *stack;
+
+	vec_extend(&labels->frame_sps, UNWIND_MAX_FRAMES);
+	vec_extend(&labels->native, UNWIND_MAX_FRAMES);
+	measured.frame_sps = labels->frame_sps.items;
+
+	uint32_t *native = labels->native.items + UNWIND_MAX_FRAMES, *frames = frames_end;
+	size_t depth = unwind(host, space, &measured, native, end), kept = 0, next = 0;
+
+	vec_for_each(found, &labels->found)
+		if (depth + kept < UNWIND_MAX_FRAMES && *found->label.text &&
+		    find_owner(found, stack, measured.frame_sps, depth))
+			labels->found.items[kept++] = *found;
+	labels->found.count = kept;
+	vec_sort(&labels->found, compare_innermost_first);
+	for (size_t i = 0; i < depth; i++) {
+		for (; next < kept && labels->found.items[next].owner == i; next++)
+			*--frames = label_frame(labels, profile, host, space,
+						&labels->found.items[next].label);
+		*--frames = *--native;
+	}
+	return depth + kept;
+}
+
+void labels_place(struct labels *labels, struct profile *profile, bool more_names_come)
+{
+	size_t kept = 0;
+
+	vec_for_each(unplaced, &labels->unplaced) {
+		uint32_t functions = profile->frames.items[unplaced->site].source_count;
+		struct source name =
+			profile->sources.items[profile->frames.items[unplaced->label].first_source];
+
+		if (functions)
+			profile_name_frame(profile, unplaced->label, functions, &name, 1);
+		else if (more_names_come)
+			labels->unplaced.items[kept++] = *unplaced;
+	}
+	labels->unplaced.count = kept;
+}

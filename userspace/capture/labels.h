@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the SDK's labels in a copy of a stack, and puts them among its frames. */
+#pragma once
+
+#include "capture/capture.h"
+#include "unwind/unwind.h"
+
+/* A label's frame, and that of the code which set it. */
+struct label_site {
+	uint32_t label, site;
+};
+
+/* Starts zeroed. */
+struct labels {
+	struct map frames; /* from a text's string and a site's frame, to the label's plus one */
+	VEC(struct label_site) unplaced;
+	VEC(struct found_label) found;
+	VEC(uint64_t) frame_sps;
+	VEC(uint32_t) native;
+};
+
+void labels_deinit(struct labels *labels);
+
+/* As unwind(), with the labels. */
+size_t labels_unwind(struct labels *labels, struct profile *profile, struct unwind_host *host,
+		     const struct address_space *space, const struct user_stack *stack,
+		     uint32_t *frames_end, enum stack_end *end);
+
+/* Notes how deep among inlined functions each label lies, once that place has its names. */
+void labels_place(struct labels *labels, struct profile *profile, bool more_names_come);

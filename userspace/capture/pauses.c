@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/pauses.h"
+
+#include "base/clock.h"
+
+#define EXIT_GRACE (5 * NS_PER_S)
+
+enum { MOST_SWITCHES = 4096 };
+
+struct pause_switch {
+	uint64_t time;
+	enum pause_state state;
+};
+
+struct history {
+	uint64_t start_time, exit_time;
+	VEC(struct pause_switch) switches; /* in time order, and never empty */
+};
+
+static void destroy_history(struct history *history)
+{
+	if (history)
+		vec_free(&history->switches);
+	free(history);
+}
+
+void pauses_deinit(struct pauses *pauses)
+{
+	map_for_each(slot, &pauses->by_pid)
+		destroy_history(slot->pointer);
+	map_deinit(&pauses->by_pid);
+}
+
+static struct history *find(const struct pauses *pauses, uint32_t pid, uint64_t start_time)
+{
+	struct history *history = map_get_pointer(&pauses->by_pid, pid);
+
+	return history && history->start_time == start_time ? history : NULL;
+}
+
+void pauses_note(struct pauses *pauses, const struct ringprof_record *process, uint64_t time,
+		 enum pause_state state)
+{
+	struct history *history = find(pauses, process->pid, process->start_time);
+
+	if (!history) {
+		destroy_history(map_get_pointer(&pauses->by_pid, process->pid));
+		history = alloc_zeroed(1, sizeof(*history));
+		history->start_time = process->start_time;
+		map_put_pointer(&pauses->by_pid, process->pid, history);
+	}
+	if (history->switches.count == MOST_SWITCHES) {
+		history->switches.count /= 2;
+		memcpy(history->switches.items, history->switches.items + MOST_SWITCHES / 2,
+		       MOST_SWITCHES / 2 * sizeof(struct pause_switch));
+	}
+	vec_push(&history->switches, (struct pause_switch){ time, state });
+
+	/* The boards of a process are read one after the other. */
+	struct pause_switch *switches = history->switches.items;
+
+	for (size_t i = history->switches.count - 1; i && switches[i - 1].time > time; i--) {
+		switches[i] = switches[i - 1];
+		switches[i - 1] = (struct pause_switch){ time, state };
+	}
+}
+
+void pauses_end(struct pauses *pauses, const struct ringprof_record *process, uint64_t time,
+		bool is_exec)
+{
+	struct history *history = find(pauses, process->pid, process->start_time);
+
+	if (!history)
+		return;
+	history->exit_time = time;
+	if (is_exec)
+		pauses_note(pauses, process, time, PAUSE_UNSAID);
+}
+
+void pauses_sweep(struct pauses *pauses, uint64_t now)
+{
+	struct number_list gone = { 0 };
+
+	map_for_each(slot, &pauses->by_pid) {
+		const struct history *history = slot->pointer;
+		uint64_t last = history->switches.items[history->switches.count - 1].time;
+
+		if (history->exit_time >= last && history->exit_time &&
+		    history->exit_time + EXIT_GRACE < now)
+			vec_push(&gone, (uint32_t)slot->key);
+	}
+	vec_for_each(pid, &gone) {
+		destroy_history(map_get_pointer(&pauses->by_pid, *pid));
+		map_remove(&pauses->by_pid, *pid);
+	}
+	vec_free(&gone);
+}
+
+static enum pause_state state_at(const struct history *history, uint64_t time)
+{
+	size_t before = history ? vec_count_up_to(&history->switches, time, time) : 0;
+
+	return before ? history->switches.items[before - 1].state : PAUSE_UNSAID;
+}
+
+enum pause_state pauses_latest(const struct pauses *pauses, const struct ringprof_record *process)
+{
+	return state_at(find(pauses, process->pid, process->start_time), UINT64_MAX);
+}
+
+void pauses_filter(const struct pauses *pauses, struct capture *capture, size_t from)
+{
+	struct profile *profile = &capture->profile;
+	size_t kept = from;
+
+	if (!pauses->by_pid.count && !pauses->only_resumed)
+		return;
+	for (size_t i = from; i < profile->events.count; i++) {
+		const struct event *event = &profile->events.items[i];
+		const struct process *process =
+			&profile->processes.items[profile->threads.items[event->thread].process];
+		enum pause_state state =
+			state_at(find(pauses, process->pid, process->start - capture->epoch),
+				 event->time - capture->epoch);
+
+		if (state == PAUSE_RESUMED || (state == PAUSE_UNSAID && !pauses->only_resumed))
+			profile->events.items[kept++] = *event;
+	}
+	profile->events.count = kept;
+}

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* When processes had their own recording paused, so that their events of then can be left out. */
+#pragma once
+
+#include "capture/capture.h"
+
+enum pause_state { PAUSE_UNSAID, PAUSE_PAUSED, PAUSE_RESUMED };
+
+/* Starts zeroed. */
+struct pauses {
+	struct map by_pid;
+	bool only_resumed; /* a process that has said nothing counts as paused */
+};
+
+void pauses_deinit(struct pauses *pauses);
+
+/* Times are the source's. */
+void pauses_note(struct pauses *pauses, const struct ringprof_record *process, uint64_t time,
+		 enum pause_state state);
+/* After an exec the process starts afresh. After an exit, its last samples are still to come. */
+void pauses_end(struct pauses *pauses, const struct ringprof_record *process, uint64_t time,
+		bool is_exec);
+void pauses_sweep(struct pauses *pauses, uint64_t now);
+
+enum pause_state pauses_latest(const struct pauses *pauses, const struct ringprof_record *process);
+/* Removes what was paused from the open segment's events, from the one with that index on. */
+void pauses_filter(const struct pauses *pauses, struct capture *capture, size_t from);

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/shared_file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "sdk/ringprof/layout.h"
+
+#define SHARED_PATH "/memfd:" RINGPROF_SDK_FILE " (deleted)"
+
+bool shared_file_has_path(const char *path)
+{
+	return !strcmp(path, SHARED_PATH);
+}
+
+static bool is_link_to_one(int folder, const char *link)
+{
+	char target[sizeof(SHARED_PATH) + 1] = "";
+
+	return readlinkat(folder, link, target, sizeof(target) - 1) > 0 &&
+	       shared_file_has_path(target);
+}
+
+/* The process can swap what a link leads to, so the file is pinned, checked, and only then opened.
+ */
+static int open_link(int folder, const char *link, uint64_t inode)
+{
+	int pinned = openat(folder, link, O_PATH | O_CLOEXEC), fd = -1;
+	struct statfs filesystem;
+	struct stat status;
+	char own[32];
+
+	if (pinned < 0)
+		return errno == EPERM ? -EACCES : -errno;
+	snprintf(own, sizeof(own), "/proc/self/fd/%d", pinned);
+	if (is_link_to_one(AT_FDCWD, own) && !fstatfs(pinned, &filesystem) &&
+	    filesystem.f_type == TMPFS_MAGIC && !fstat(pinned, &status) &&
+	    S_ISREG(status.st_mode) && status.st_ino == inode)
+		fd = open(own, O_RDWR | O_CLOEXEC);
+	close(pinned);
+	if (fd < 0)
+		return -ENOENT;
+
+	int seals = fcntl(fd, F_GET_SEALS);
+
+	if (seals >= 0 && seals & F_SEAL_SHRINK)
+		return fd;
+	close(fd);
+	return -EPERM;
+}
+
+static int open_among_descriptors(uint32_t pid, uint64_t inode)
+{
+	char path[32];
+	int fd = -ENOENT;
+
+	snprintf(path, sizeof(path), "/proc/%u/fd", pid);
+
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return -errno;
+	for (struct dirent *entry; fd < 0 && (entry = readdir(folder));)
+		if (is_link_to_one(dirfd(folder), entry->d_name))
+			fd = open_link(dirfd(folder), entry->d_name, inode);
+	closedir(folder);
+	return fd;
+}
+
+int shared_file_open(uint32_t pid, uint64_t start, uint64_t end, uint64_t inode)
+{
+	char link[80];
+
+	snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+
+	int mapped = open_link(AT_FDCWD, link, inode);
+	int fd = mapped >= 0 ? mapped : open_among_descriptors(pid, inode);
+
+	return fd >= 0 ? fd : mapped;
+}

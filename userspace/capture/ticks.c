@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/ticks.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+
+#define BASE_AGE (2 * NS_PER_S)
+
+/* The kernel keeps time by the processor's counter only if that is steady, and equal on all CPUs.
+ */
+static bool kernel_trusts_tsc(void)
+{
+	FILE *in = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
+	char name[8] = "";
+	bool trusts = in && fgets(name, sizeof(name), in) && !strcmp(name, "tsc\n");
+
+	if (in)
+		fclose(in);
+	return trusts;
+}
+
+uint64_t ticks_now(const struct ticks *ticks)
+{
+	return ticks->are_tsc ? __builtin_ia32_rdtsc() : clock_ns(CLOCK_MONOTONIC);
+}
+
+/* The best of three, as any one may be interrupted. */
+static struct tick_reading read_both(const struct ticks *ticks, struct sample_source *source)
+{
+	struct tick_reading best = { 0 };
+	uint64_t narrowest = UINT64_MAX;
+
+	for (int i = 0; i < 3; i++) {
+		uint64_t before = ticks_now(ticks), time = source->now(source);
+		uint64_t width = ticks_now(ticks) - before;
+
+		if (width <= narrowest) {
+			narrowest = width;
+			best = (struct tick_reading){ before + width / 2, time };
+		}
+	}
+	return best;
+}
+
+void ticks_init(struct ticks *ticks, struct sample_source *source)
+{
+	*ticks = (struct ticks){ .are_tsc = kernel_trusts_tsc(), .rate = INT64_C(1) << 32 };
+	ticks->latest = ticks->base = ticks->next_base = read_both(ticks, source);
+}
+
+void ticks_calibrate(struct ticks *ticks, struct sample_source *source)
+{
+	struct tick_reading now = ticks->latest = read_both(ticks, source);
+
+	if (now.time - ticks->next_base.time > BASE_AGE) {
+		ticks->base = ticks->next_base;
+		ticks->next_base = now;
+	}
+	if (ticks->are_tsc && now.ticks > ticks->base.ticks)
+		ticks->rate = (int64_t)(((__uint128_t)(now.time - ticks->base.time) << 32) /
+					(now.ticks - ticks->base.ticks));
+}

@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: MIT
+/*
+ * libringprof-calls.so: the hooks of -finstrument-functions, which `record --calls` preloads.
+ *
+ * Each thread keeps a list of its open calls. Nothing tells it of a longjmp, or of an exception
+ * that passes code without cleanups, so each hook works out from the stack which calls are over.
+ */
+#include <signal.h>
+#include <stdbool.h>
+
+#include <ringprof/channel.h>
+
+#define HOOK __attribute__((visibility("default")))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+enum {
+	SEAT = 0, /* that of the recorder which ran the command */
+	MOST_DEFERRED = 16384,
+	PAGE = 4096,
+	SMALLEST_SIGNAL_FRAME = 512,
+};
+
+struct call {
+	const void *function;
+	const void *caller;    /* its frame's return address, which an inlined call shares */
+	const void *hooked_at; /* the hook's own return address */
+	const void *const *sp; /* of its frame, just before it called the hook */
+	uint64_t ticks;
+	bool is_inherited, is_on_signal_stack;
+};
+
+/* What a signal handler did while the code that it interrupted was inside a hook. */
+struct deferred {
+	const void *function; /* NULL for a return */
+	uint64_t ticks;
+};
+
+struct tracer {
+	uint32_t depth, max_depth;
+	uint32_t told;	   /* so many of the open calls are known to the recorder */
+	uint32_t too_deep; /* open calls that the list has no room for */
+	uint32_t deferred_count;
+	struct call calls[RINGPROF_MAX_CALL_DEPTH];
+	struct deferred deferred[MOST_DEFERRED];
+};
+
+static __thread struct tracer *tracer;
+static __thread const void *const *busy_at; /* the sp of the hook that is running */
+static pthread_once_t started = PTHREAD_ONCE_INIT;
+static pthread_key_t tracer_key;
+static bool is_off;
+
+static struct ringprof_writer_ *writer(void)
+{
+	return &ringprof_thread_v1.writers[SEAT];
+}
+
+/* Tells the recorder of the open calls, even those that found the ring full when they began. */
+static inline bool tell_entries(struct tracer *self, uint32_t depth)
+{
+	for (; self->told < depth; self->told++) {
+		const struct call *call = &self->calls[self->told];
+		uint64_t *note = ringprof_writer_reserve_(writer(), 2);
+
+		if (UNLIKELY(!note))
+			return false;
+		note[0] = ringprof_note_(call->is_inherited ? RINGPROF_NOTE_INHERIT :
+							      RINGPROF_NOTE_ENTER,
+					 self->told, call->ticks);
+		note[1] = (uintptr_t)call->function | (uint64_t)ringprof_getcpu_() << 48;
+		ringprof_writer_commit_(writer(), 2);
+	}
+	return true;
+}
+
+static inline void push(struct tracer *self, struct call call)
+{
+	if (UNLIKELY(self->depth == RINGPROF_MAX_CALL_DEPTH)) {
+		self->too_deep++;
+		if (self->max_depth >= RINGPROF_MAX_CALL_DEPTH)
+			ringprof_writer_drop_(writer(), SEAT);
+		return;
+	}
+	self->calls[self->depth] = call;
+	RINGPROF_BARRIER_();
+	if (++self->depth <= self->max_depth)
+		tell_entries(self, self->depth);
+}
+
+static inline void pop(struct tracer *self, uint64_t ticks)
+{
+	uint32_t depth = self->depth - 1;
+
+	if (depth < self->max_depth) {
+		uint64_t *note = tell_entries(self, depth + 1) ?
+					 ringprof_writer_reserve_(writer(), 1) :
+					 NULL;
+
+		if (note) {
+			*note = ringprof_note_(RINGPROF_NOTE_LEAVE, depth, ticks);
+			ringprof_writer_commit_(writer(), 1);
+		} else if (!self->calls[depth].is_inherited) {
+			ringprof_writer_drop_(writer(), SEAT);
+		}
+	}
+	self->depth = depth;
+	self->told = self->told < depth ? self->told : depth;
+	self->too_deep = 0;
+}
+
+static bool runs_on_signal_stack(void)
+{
+	stack_t stack;
+
+	return !sigaltstack(NULL, &stack) && stack.ss_flags & SS_ONSTACK;
+}
+
+/* A call's frame holds its return address, and lies wholly below the frames of its callers. */
+static bool lies_below(const struct call *call, const struct call *outer)
+{
+	for (const void *const *word = call->sp; word < outer->sp; word++)
+		if (*word == call->caller)
+			return true;
+	return false;
+}
+
+/* Whether the new call shares the frame of the last one. A place cannot be in one frame twice. */
+static bool is_inlined(const struct tracer *self, const struct call *call)
+{
+	const struct call *last = &self->calls[self->depth - 1];
+
+	if (last->caller != call->caller || call->sp > last->sp)
+		return false;
+	for (uint32_t i = self->depth; i-- && self->calls[i].sp == last->sp;)
+		if (self->calls[i].hooked_at == call->hooked_at)
+			return false;
+	return true;
+}
+
+/* Ends the open calls that the new one cannot be inside. */
+static __attribute__((noinline)) void find_parent(struct tracer *self, struct call *call)
+{
+	while (self->depth) {
+		const struct call *last = &self->calls[self->depth - 1];
+
+		if (!last->is_on_signal_stack || runs_on_signal_stack()) {
+			call->is_on_signal_stack = last->is_on_signal_stack;
+			if (lies_below(call, last))
+				return;
+			if (is_inlined(self, call)) {
+				call->sp = last->sp;
+				return;
+			}
+			/* A signal's stack may lie anywhere, so also above the thread's own. */
+			if (!last->is_on_signal_stack && runs_on_signal_stack()) {
+				call->is_on_signal_stack = true;
+				return;
+			}
+		}
+		call->is_on_signal_stack = false;
+		pop(self, call->ticks);
+	}
+}
+
+static inline bool is_direct_callee(const struct call *call, const struct call *outer)
+{
+	return (uintptr_t)outer->sp - (uintptr_t)call->sp - 1 < PAGE &&
+	       outer->sp[-1] == call->caller && !outer->is_on_signal_stack;
+}
+
+/* How many calls stay open once this one has returned. */
+static inline uint32_t depth_after(const struct tracer *self, const struct call *call)
+{
+	/* A function may jump to the hook, with its own frame gone already. */
+	bool frame_is_gone = call->hooked_at == call->caller;
+	uint32_t found = self->depth;
+
+	for (uint32_t i = self->depth; i--;) {
+		const struct call *open = &self->calls[i];
+		bool is_deeper = open->sp < call->sp;
+
+		if (frame_is_gone && !is_deeper && found < self->depth)
+			break;
+		if (open->function != call->function || open->caller != call->caller)
+			continue;
+		found = i;
+		if (!is_deeper || open->is_on_signal_stack)
+			break;
+	}
+	return found;
+}
+
+static __attribute__((noinline)) void defer(const void *function)
+{
+	struct tracer *self = tracer;
+	uint32_t at = self ? __atomic_fetch_add(&self->deferred_count, 1, __ATOMIC_RELAXED) : 0;
+
+	if (self && at < MOST_DEFERRED)
+		self->deferred[at] = (struct deferred){ function, ringprof_ticks_() };
+	else if (function)
+		ringprof_writer_drop_(writer(), SEAT);
+}
+
+static __attribute__((noinline)) void take_deferred(struct tracer *self)
+{
+	uint32_t base = self->depth, done = 0, count = 0;
+
+	while (!__atomic_compare_exchange_n(&self->deferred_count, &count, 0, false,
+					    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+		for (; done < count && done < MOST_DEFERRED; done++) {
+			const struct deferred *next = &self->deferred[done];
+
+			if (next->function)
+				push(self, (struct call){ .function = next->function,
+							  .ticks = next->ticks });
+			else if (self->depth > base)
+				pop(self, next->ticks);
+		}
+	}
+	while (self->depth > base)
+		pop(self, ringprof_ticks_());
+}
+
+static void end_thread(void *memory)
+{
+	struct tracer *self = memory;
+
+	busy_at = __builtin_frame_address(0);
+	RINGPROF_BARRIER_();
+	while (self->depth)
+		pop(self, ringprof_ticks_());
+	ringprof_writer_close_(writer());
+	tracer = NULL;
+	munmap(self, sizeof(*self));
+	RINGPROF_BARRIER_();
+	busy_at = NULL;
+}
+
+/* The open calls are the parent's to count. The child has them only as callers. */
+static void forked(void)
+{
+	for (uint32_t i = 0; tracer && i < tracer->depth; i++)
+		tracer->calls[i].is_inherited = true;
+	if (tracer)
+		tracer->told = 0;
+}
+
+/* Not a constructor: most of the processes that inherit LD_PRELOAD never call a hook. */
+static void start(void)
+{
+	is_off = pthread_key_create(&tracer_key, end_thread) || pthread_atfork(NULL, NULL, forked);
+	ringprof_start_();
+	/* end_thread() closes the channel, once it has written the last returns. */
+	ringprof_process_v1.has_key = 0;
+}
+
+static bool is_wanted(void)
+{
+	const struct ringprof_board *board = &ringprof_board_v1;
+
+	return RINGPROF_LOAD_(board->watching) >> SEAT & 1 &&
+	       RINGPROF_LOAD_(board->seats[SEAT].flags) & RINGPROF_SEAT_CALLS;
+}
+
+static __attribute__((noinline)) struct tracer *prepare_thread(void)
+{
+	int saved_errno = errno;
+
+	pthread_once(&started, start);
+	if (!is_off && is_wanted() && !tracer) {
+		struct tracer *self = mmap(NULL, sizeof(*self), PROT_READ | PROT_WRITE,
+					   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+		if (self != MAP_FAILED) {
+			self->max_depth = ringprof_board_v1.seats[SEAT].max_depth;
+			tracer = self;
+			pthread_setspecific(tracer_key, self);
+		} else {
+			ringprof_writer_drop_(writer(), SEAT);
+		}
+	}
+	errno = saved_errno;
+	if (!tracer || !is_wanted())
+		return NULL;
+	ringprof_writer_get_(SEAT);
+	return tracer;
+}
+
+/* A hook stays busy for ever if a signal handler jumps out of it. The stack tells which it is. */
+static __attribute__((noinline)) bool interrupts_hook(const void *const *sp)
+{
+	return !tracer || (uintptr_t)sp + SMALLEST_SIGNAL_FRAME < (uintptr_t)busy_at ||
+	       runs_on_signal_stack();
+}
+
+/* NULL if there is nothing more for the hook to do. */
+static inline struct tracer *hook_begin(const void *const *sp, const void *entered)
+{
+	struct tracer *self = tracer;
+
+	if (UNLIKELY(busy_at) && interrupts_hook(sp)) {
+		defer(entered);
+		return NULL;
+	}
+	busy_at = sp;
+	RINGPROF_BARRIER_();
+	if (UNLIKELY(!self || !writer()->token || !is_wanted()) && !(self = prepare_thread()))
+		busy_at = NULL;
+	else if (UNLIKELY(RINGPROF_LOAD_(self->deferred_count)))
+		take_deferred(self);
+	return self;
+}
+
+static inline void hook_end(struct tracer *self)
+{
+	if (UNLIKELY(RINGPROF_LOAD_(self->deferred_count)))
+		take_deferred(self);
+	RINGPROF_BARRIER_();
+	busy_at = NULL;
+}
+
+#define THIS_CALL(function, caller)                                        \
+	{                                                                  \
+		.function = (function), .caller = (caller),                \
+		.hooked_at = __builtin_return_address(0),                  \
+		.sp = (const void *const *)__builtin_frame_address(0) + 2, \
+	}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+HOOK void __cyg_profile_func_enter(void *function, void *caller)
+{
+	struct call call = THIS_CALL(function, caller);
+	struct tracer *self = hook_begin(call.sp, function);
+
+	if (!self)
+		return;
+	call.ticks = ringprof_ticks_();
+	if (self->depth && !is_direct_callee(&call, &self->calls[self->depth - 1]))
+		find_parent(self, &call);
+	push(self, call);
+	hook_end(self);
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+HOOK void __cyg_profile_func_exit(void *function, void *caller)
+{
+	struct call call = THIS_CALL(function, caller);
+	struct tracer *self = hook_begin(call.sp, NULL);
+
+	if (!self)
+		return;
+	if (UNLIKELY(self->too_deep) && call.sp <= self->calls[self->depth - 1].sp) {
+		self->too_deep--;
+	} else {
+		uint64_t ticks = ringprof_ticks_();
+
+		for (uint32_t depth = depth_after(self, &call); self->depth > depth;)
+			pop(self, ticks);
+	}
+	hook_end(self);
+}
