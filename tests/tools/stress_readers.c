@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: stress_readers COUNT SECONDS SEED
+ * usage: stress_readers COUNT SECONDS SEED [events]
  *
  * Keeps that many sessions sampling at the highest rate, and stops and kills their readers at
- * random. Fails if one of them meets a malformed record, or if no sample came.
+ * random. Fails if one of them meets a malformed record, or if no sample came. With "events", they
+ * record waits, system calls, a counter and a kprobe instead, and take snapshots.
  */
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,6 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "capture/records.h"
 #include "capture/source.h"
 
 /* Shared by all readers. */
@@ -21,6 +24,7 @@ static struct {
 } * totals;
 
 static struct sample_source *source;
+static bool with_events;
 
 static void count(uint64_t *total) /* NOLINT(readability-non-const-parameter): it is added to */
 {
@@ -34,7 +38,7 @@ static void take(struct record_sink *sink, unsigned int cpu, const struct ringpr
 	char path[PATH_MAX];
 
 	(void)sink, (void)cpu;
-	if (record->type == RINGPROF_RECORD_SAMPLE)
+	if (with_events ? record_is_event(record) : record->type == RINGPROF_RECORD_SAMPLE)
 		count(&totals->samples);
 	if (record->type != RINGPROF_RECORD_MAP || !map->hold || random() % 8 == 0)
 		return;
@@ -49,12 +53,38 @@ static void distrust(struct record_sink *sink)
 	(void)sink;
 }
 
+static bool ask_for_events(void)
+{
+	struct ringprof_waits waits = { .min_duration = random() % 2 * 100000,
+					.flags = RINGPROF_WAITS_ON | RINGPROF_WAITS_WAKERS };
+	struct ringprof_syscalls syscalls = { .min_duration = random() % 2 * 100000 };
+	struct ringprof_event counter = { .source = RINGPROF_EVENT_SOFTWARE,
+					  .target = random() % 2 ? PERF_COUNT_SW_PAGE_FAULTS :
+								   PERF_COUNT_SW_CONTEXT_SWITCHES,
+					  .period = 1 + random() % 20,
+					  .unwind = RINGPROF_UNWIND_COPY };
+	struct ringprof_event kprobe = { .source = RINGPROF_EVENT_KPROBE,
+					 .function = "do_exit",
+					 .period = 1,
+					 .unwind = RINGPROF_UNWIND_FP };
+	uint32_t self = (uint32_t)getpid();
+
+	/* Any argument may be taken for a string. */
+	for (size_t i = 0; i < RINGPROF_NR_SYSCALLS; i++)
+		syscalls.calls[0][i] = (uint8_t)random();
+	return !source->control(source, RINGPROF_IOC_IGNORE, &self) &&
+	       !source->control(source, RINGPROF_IOC_WAITS, &waits) &&
+	       !source->control(source, RINGPROF_IOC_SYSCALLS, &syscalls) &&
+	       !source->control(source, RINGPROF_IOC_EVENT, &counter) &&
+	       !source->control(source, RINGPROF_IOC_EVENT, &kprobe);
+}
+
 static int read_for_ever(void)
 {
 	uint64_t tallies[TALLY_COUNT] = { 0 };
 	struct record_sink sink = { take, distrust, tallies };
 	struct record_options options = {
-		.frequency = RINGPROF_MAX_FREQUENCY,
+		.frequency = with_events ? 1000 : RINGPROF_MAX_FREQUENCY,
 		.unwind = random() % 4 ? UNWIND_DWARF : UNWIND_FP,
 		.stack_size = RINGPROF_MIN_STACK_SIZE << random() % 9,
 	};
@@ -65,6 +95,7 @@ static int read_for_ever(void)
 	struct replayed replayed = { 0 };
 	struct error error;
 	bool unavailable = false;
+	uint32_t next_thread = 0;
 
 	/* The session of a reader that was killed may take a moment to end. */
 	while (!(source = module_source_create(&request, &unavailable, &error)) && !unavailable)
@@ -73,11 +104,17 @@ static int read_for_ever(void)
 		error_print(&error);
 		return EXIT_FAILURE;
 	}
+	if (with_events && !ask_for_events()) {
+		perror("stress_readers: cannot ask for events");
+		return EXIT_FAILURE;
+	}
 	count(&totals->sessions);
 	while (!tallies[TALLY_LOST_READER]) {
 		poll(&(struct pollfd){ source->fd, POLLIN, 0 }, 1, 100);
 		if (!source->replay(source, replayed.id + 1 + random() % 64, &replayed))
 			replayed.id = 0;
+		if (with_events)
+			source->snapshot(source, random() % 2, &next_thread);
 		source->drain(source, &sink);
 	}
 	fputs("stress_readers: a ring held a malformed record\n", stderr);
@@ -106,7 +143,7 @@ static bool kill_reader(pid_t pid)
 
 int main(int argc, char **argv)
 {
-	long readers = argc == 4 ? strtol(argv[1], NULL, 10) : 0;
+	long readers = argc >= 4 ? strtol(argv[1], NULL, 10) : 0;
 	pid_t pids[RINGPROF_MAX_SESSIONS];
 	bool sound = true;
 
@@ -114,6 +151,7 @@ int main(int argc, char **argv)
 		return 2;
 	time_t end = time(NULL) + strtol(argv[2], NULL, 10);
 
+	with_events = argc > 4;
 	srandom((unsigned int)strtoul(argv[3], NULL, 10));
 	totals = mmap(NULL, sizeof(*totals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		      0);

@@ -8,6 +8,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -95,11 +96,16 @@ static void random_ioctl(const struct session *session)
 		struct ringprof_replay replay;
 		struct ringprof_file file;
 		struct ringprof_symbol symbol;
+		struct ringprof_waits waits;
+		struct ringprof_event event;
+		struct ringprof_snapshot snapshot;
 	} argument = { 0 };
 	unsigned int command =
 		ONE_OF(RINGPROF_IOC_INFO, RINGPROF_IOC_SETUP, RINGPROF_IOC_TRACK,
 		       RINGPROF_IOC_START, RINGPROF_IOC_START, RINGPROF_IOC_STOP, RINGPROF_IOC_SYNC,
 		       RINGPROF_IOC_REPLAY, RINGPROF_IOC_FILE, RINGPROF_IOC_SYMBOL,
+		       RINGPROF_IOC_IGNORE, RINGPROF_IOC_WAITS, RINGPROF_IOC_SYSCALLS,
+		       RINGPROF_IOC_EVENT, RINGPROF_IOC_SWITCH, RINGPROF_IOC_SNAPSHOT,
 		       _IOC(below(4), RINGPROF_IOC_MAGIC, 0x40 + below(16), below(128)));
 
 	for (int i = 0; i < 16; i++)
@@ -108,6 +114,25 @@ static void random_ioctl(const struct session *session)
 		argument.replay.buffer = any_pointer();
 	if (command == RINGPROF_IOC_FILE)
 		argument.file.path = any_pointer();
+	if (command == RINGPROF_IOC_WAITS && below(4))
+		argument.waits =
+			(struct ringprof_waits){ .min_duration = ONE_OF(0, 100000, any_number()),
+						 .flags = below(4) };
+	/* A uprobe in the middle of an instruction would crash this program, as it should. */
+	if (command == RINGPROF_IOC_EVENT)
+		argument.event =
+			(struct ringprof_event){ .target = ONE_OF(below(12), any_number()),
+						 .period = ONE_OF(0, 1, 1000, any_number()),
+						 .source = below(6),
+						 .unwind = below(4),
+						 .fd = ONE_OF(-1, session->fd),
+						 .function = "do_exit" };
+	if (command == RINGPROF_IOC_SNAPSHOT)
+		argument.snapshot =
+			(struct ringprof_snapshot){ .buffer = any_pointer(),
+						    .size = ONE_OF(1 << 20, any_number()),
+						    .id = ONE_OF(0, getpid(), any_number()),
+						    .kind = below(3) };
 	if (command == RINGPROF_IOC_SYMBOL && below(2))
 		argument.symbol.address = 0xffffffff80000000 + below(1U << 31);
 
@@ -251,6 +276,9 @@ static void misuse_randomly(time_t end)
 
 static bool live_one_session(void)
 {
+	struct ringprof_event faults = { .source = RINGPROF_EVENT_SOFTWARE,
+					 .target = PERF_COUNT_SW_PAGE_FAULTS,
+					 .period = 1 };
 	struct ringprof_symbol symbol = { 0 };
 	struct ringprof_config config = plain;
 	struct ringprof_map map;
@@ -266,7 +294,8 @@ static bool live_one_session(void)
 		    !ioctl(session.fd, RINGPROF_IOC_TRACK, &(uint32_t){ getpid() }) &&
 		    !ioctl(session.fd, RINGPROF_IOC_START) && replay_self(&session, &map) &&
 		    open_hold(&session, map.hold, RINGPROF_FILE_OPEN) &&
-		    !ioctl(session.fd, RINGPROF_IOC_SYMBOL, &symbol);
+		    !ioctl(session.fd, RINGPROF_IOC_SYMBOL, &symbol) &&
+		    !ioctl(session.fd, RINGPROF_IOC_EVENT, &faults);
 
 	munmap(control, page);
 	close(session.fd);
