@@ -11,13 +11,21 @@
 #include <sys/auxv.h>
 
 #include "capture/recorder.h"
+#include "capture/records.h"
 #include "capture/rings.h"
 #include "capture/worker.h"
 #include "profile/reader.h"
 
 #include "input.h"
 
-enum { RING_SIZE = 64 << 10, MAX_RECORD = 4096, CPUS = 2, PAGE = 4096, STACK = 0x100000 };
+enum {
+	RING_SIZE = 64 << 10,
+	MAX_RECORD = 4096,
+	CPUS = 2,
+	PAGE = 4096,
+	STACK = 0x100000,
+	DETAIL = 128
+};
 enum { UNTAMED = 0xf8, LOSS = 0xf0, POLL = 0xe0 }; /* a record's first byte, from here up */
 
 static struct rings rings;
@@ -81,13 +89,49 @@ static void ignore_warning(void *context, const char *text)
 	(void)context, (void)text;
 }
 
+static int obey(struct sample_source *source, unsigned long request, void *argument)
+{
+	(void)source, (void)request, (void)argument;
+	return 0;
+}
+
+static bool snapshot(struct sample_source *source, enum ringprof_snapshot_kind kind, uint32_t *id)
+{
+	(void)source, (void)kind;
+	*id = 0;
+	return true;
+}
+
+static void tame_detail(struct ringprof_sample *sample)
+{
+	struct ringprof_wait *wait = (void *)(sample + 1);
+	struct ringprof_syscall *call = (void *)(sample + 1);
+
+	sample->detail_size = DETAIL;
+	wait->start = clock_now;
+	if (sample->record.type == RINGPROF_RECORD_WAIT) {
+		wait->state %= RINGPROF_WAIT_SHORT + 1;
+		wait->waker.id %= 3;
+	} else if (sample->record.type == RINGPROF_RECORD_SYSCALL) {
+		sample->nr_kernel = 0;
+		call->number %= 512;
+		for (size_t i = 0; i < ARRAY_SIZE(call->text_sizes); i++)
+			call->text_sizes[i] %= 7;
+	}
+}
+
 static size_t tame_sample(struct ringprof_sample *sample, size_t size)
 {
 	sample->count = sample->count % 3 + 1;
 	sample->period = NS_PER_MS << sample->period % 3;
 	sample->nr_kernel %= 4;
 
-	struct ringprof_user *user = (void *)((uint64_t *)(sample + 1) + sample->nr_kernel);
+	sample->detail_size = 0;
+	if (record_is_event(&sample->record))
+		tame_detail(sample);
+
+	struct ringprof_user *user =
+		(void *)((uint64_t *)(sample + 1) + sample->detail_size / 8 + sample->nr_kernel);
 	struct ringprof_piece *piece = (void *)(user + 1);
 	uint64_t *words = (void *)(piece + 1);
 
@@ -118,12 +162,12 @@ static void tame(struct ringprof_record *record, uint8_t choice, size_t size)
 {
 	struct ringprof_process *process = (struct ringprof_process *)record;
 
-	record->type = choice % 2 ? RINGPROF_RECORD_SAMPLE + choice / 2 % 2 : choice / 2 % 8;
+	record->type = choice % 2 ? RINGPROF_RECORD_SAMPLE + choice / 2 % 2 : choice / 2 % 12;
 	record->time = clock_now;
 	record->start_time %= 2;
 	record->id %= 3;
 	record->exec_id %= 2;
-	if (record->type == RINGPROF_RECORD_SAMPLE) {
+	if (record->type == RINGPROF_RECORD_SAMPLE || record_is_event(record)) {
 		record->size = (uint32_t)tame_sample((struct ringprof_sample *)record, size);
 	} else if (record->type == RINGPROF_RECORD_MAP) {
 		record->size = (uint32_t)tame_map((struct ringprof_map *)record);
@@ -170,8 +214,14 @@ static void record_input(const uint8_t *data, size_t size, int out)
 					.replay = replay,
 					.open_hold = open_hold,
 					.drop_hold = drop_hold,
-					.name_kernel = name_kernel };
-	struct record_options options = { .frequency = 1000, .unwind = size % 2 };
+					.name_kernel = name_kernel,
+					.control = obey,
+					.snapshot = snapshot };
+	char *all_calls[] = { "*" };
+	struct record_options options = { .frequency = 1000,
+					  .unwind = size % 2,
+					  .off_cpu = true,
+					  .syscalls = { all_calls, 1, 1 } };
 	struct helper no_helper = { .socket = -1 };
 	struct profile_writer *writer = profile_writer_create(out, "output");
 	struct recorder *recorder =

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/tracepoint.h"
+
+#include "check.h"
+#include "profile/fields.h"
+
+static const char format[] = "name: sample\n"
+			     "ID: 321\n"
+			     "format:\n"
+			     "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+			     "\n"
+			     "\tfield:short delta;\toffset:2;\tsize:2;\tsigned:1;\n"
+			     "\tfield:__data_loc char[] path;\toffset:4;\tsize:4;\tsigned:0;\n"
+			     "\tfield:void * where;\toffset:8;\tsize:8;\tsigned:0;\n"
+			     "\tfield:char comm[4];\toffset:16;\tsize:4;\tsigned:0;\n"
+			     "\tfield:__u8 address[4];\toffset:20;\tsize:4;\tsigned:0;\n"
+			     "\tfield:u32 pair[2];\toffset:24;\tsize:8;\tsigned:0;\n"
+			     "\n"
+			     "print fmt: \"%s\", unknown_helper(REC->delta)\n";
+
+static const struct {
+	uint16_t type;
+	int16_t delta;
+	uint32_t path_place;
+	uint64_t where;
+	char comm[4];
+	uint8_t address[4];
+	uint32_t pair[2];
+	char path[8];
+} data = { 321,	       -2,	7 << 16 | 32, 0xbeef, { 'k', '/', '0', ':' }, { 10, 0, 0, 1 },
+	   { 3, 255 }, "/a/b.c" };
+
+static void check_decoded(bool is_private, size_t size, const char *expected)
+{
+	struct capture capture = { .options =
+					   &(struct record_options){ .is_private = is_private } };
+	struct tracepoint tracepoint;
+
+	profile_init(&capture.profile);
+	CHECK(tracepoint_init(&tracepoint, format));
+	CHECK_INT(tracepoint.id, 321);
+	tracepoint_begin_segment(&tracepoint, &capture.profile);
+
+	struct event event = { .fields = tracepoint_decode(&tracepoint, &capture,
+							   (const uint8_t *)&data, size) };
+	char *text = event_fields_text(&capture.profile, &event);
+
+	CHECK_STR(text, expected);
+	free(text);
+	tracepoint_deinit(&tracepoint);
+	profile_deinit(&capture.profile);
+}
+
+TEST(each_sort_of_field_is_decoded)
+{
+	check_decoded(
+		false, sizeof(data),
+		"delta=-2 path=/a/b.c where=0xbeef comm=k/0: address=0a000001 pair={0x3,0xff}");
+}
+
+TEST(a_private_recording_leaves_out_directories)
+{
+	check_decoded(true, sizeof(data),
+		      "delta=-2 path=b.c where=0xbeef comm=k/0: address=0a000001 pair={0x3,0xff}");
+}
+
+TEST(fields_beyond_the_data_are_left_out)
+{
+	check_decoded(false, 18, "delta=-2 where=0xbeef");
+}
