@@ -4,6 +4,7 @@
 #include "cli/code_namer.h"
 #include "cli/live.h"
 #include "cli/selection.h"
+#include "profile/fields.h"
 
 struct request {
 	struct selection selection;
@@ -77,10 +78,25 @@ static void follow(struct top *top, struct live *live)
 	live_release(shown);
 }
 
+static void ask_for_kinds(struct request *request)
+{
+	vec_for_each(kind, &request->selection.filter.kinds) {
+		if (!strcmp(*kind, KIND_WALL) || !strcmp(*kind, KIND_OFF_CPU)) {
+			vec_push(&request->recorder, "--off-cpu");
+		} else if (!strcmp(*kind, KIND_SYSCALL)) {
+			vec_push(&request->recorder, "--syscalls");
+		} else if (strcmp(*kind, KIND_CPU) != 0) {
+			vec_push(&request->recorder, "-e");
+			vec_push(&request->recorder, *kind);
+		}
+	}
+}
+
 static int watch(struct request *request)
 {
 	struct error error;
 
+	ask_for_kinds(request);
 	vec_push(&request->recorder, NULL);
 	if (!top_init(&request->top, &error))
 		return command_fail(&error);
@@ -149,6 +165,7 @@ const struct command top_command = {
 		"Examples:\n"
 		"  sudo ringprof top\n"
 		"  sudo ringprof top -p 1234 --window 30\n"
+		"  sudo ringprof top -p 1234 --event wall\n"
 		"  ringprof top " DEFAULT_PROFILE "\n",
 	.run = run,
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "profile/excerpt.h"
 
+#include "profile/fields.h"
+
 struct copier {
 	const struct profile *from;
 	struct profile *to;
@@ -96,8 +98,13 @@ void profile_excerpt(struct profile *profile, uint64_t since, struct profile *ex
 	vec_for_each(event, &profile->events) {
 		struct event copy = *event;
 
-		if (event->time < since)
-			continue;
+		if (event->time < since) {
+			if (event_measure(profile, event) != MEASURE_DURATION ||
+			    event->weight <= since - event->time)
+				continue;
+			copy.weight -= since - event->time;
+			copy.time = since;
+		}
 		profile->events.items[kept++] = copy;
 		copy.thread = copy_once(&copier, &copier.threads, copy.thread, copy_thread);
 		copy.stack = copy_once(&copier, &copier.stacks, copy.stack, copy_stack);

@@ -5,9 +5,11 @@
 
 #include "profile/fields.h"
 
-/* A thread is idle in a stack where it sleeps for this much of the time that its process is seen.
+/*
+ * A thread is idle in a stack where it sleeps for this much of the time that its process is seen.
+ * Less will do in a pool of threads that sleep alike.
  */
-enum { IDLE_PERCENT = 75 };
+enum { IDLE_PERCENT = 50, POOL_IDLE_PERCENT = 25, POOL_THREADS = 3 };
 
 /* Numbers events alike if they have the same kind, name and state, and pass the same functions. */
 struct likeness {
@@ -56,7 +58,9 @@ struct habit {
 	const struct event *example;
 	uint32_t like;
 	uint64_t count, weight;
-	enum { UNJUDGED, BUSY, IDLE } verdict;
+	bool judged;
+	bool restful; /* it sleeps, and not for a lock */
+	bool idle;    /* and does so nearly all the time */
 };
 
 /* When a process is seen, and in how many threads. */
@@ -70,6 +74,7 @@ struct ranker {
 	struct likeness likeness;
 	struct presence *presences; /* by process */
 	VEC(struct habit) habits;
+	struct map pools;      /* from process and likeness to a number of threads */
 	uint32_t *habit_of;    /* by index in the view, plus one; 0 if it is not to be ranked */
 	struct map entries;    /* from likeness and openness to an index in the ranking, plus one */
 	struct map attendance; /* the pairs of entry and habit seen */
@@ -88,6 +93,11 @@ static void note_presence(struct ranker *ranker, const struct event *event)
 		presence->window.from = event->time;
 	if (end > presence->window.to)
 		presence->window.to = end;
+}
+
+static uint64_t pool_key(const struct profile *profile, const struct habit *habit)
+{
+	return (uint64_t)profile->threads.items[habit->example->thread].process << 32 | habit->like;
 }
 
 static void find_habits(struct ranker *ranker)
@@ -112,6 +122,11 @@ static void find_habits(struct ranker *ranker)
 		ranker->habit_of[i] = id + 1;
 		note_presence(ranker, event);
 	}
+	vec_for_each(habit, &ranker->habits) {
+		uint64_t key = pool_key(view->profile, habit);
+
+		map_put(&ranker->pools, key, map_get(&ranker->pools, key) + 1);
+	}
 	interner_deinit(&keys);
 }
 
@@ -129,7 +144,7 @@ static bool wants_lock(struct likeness *likeness, const struct event *event)
 	return false;
 }
 
-static bool is_idle(struct ranker *ranker, const struct habit *habit)
+static void judge_habit(struct ranker *ranker, struct habit *habit)
 {
 	const struct profile *profile = ranker->likeness.view->profile;
 	const struct event *event = habit->example;
@@ -137,13 +152,15 @@ static bool is_idle(struct ranker *ranker, const struct habit *habit)
 		&ranker->presences[profile->threads.items[event->thread].process];
 	const char *state = event_text(profile, event, "state");
 	uint64_t seen = presence->window.to - presence->window.from;
+	bool pooled = map_get(&ranker->pools, pool_key(profile, habit)) >= POOL_THREADS;
+	bool sleeps =
+		!strcmp(state, "sleep") || !strcmp(event_kind_name(profile, event), KIND_SYSCALL);
 
-	if (strcmp(state, "sleep") != 0 &&
-	    strcmp(event_kind_name(profile, event), KIND_SYSCALL) != 0)
-		return false;
+	habit->judged = true;
+	habit->restful = sleeps && !wants_lock(&ranker->likeness, event);
 	/* The one long wait of a lone thread is what held its program up. */
-	return (presence->threaded || habit->count > 1) &&
-	       habit->weight >= seen / 100 * IDLE_PERCENT && !wants_lock(&ranker->likeness, event);
+	habit->idle = habit->restful && (presence->threaded || habit->count > 1) &&
+		      habit->weight >= seen / 100 * (pooled ? POOL_IDLE_PERCENT : IDLE_PERCENT);
 }
 
 static void keep_if_long(struct ranked *entry, const struct event *event)
@@ -172,11 +189,11 @@ static void rank_event(struct ranker *ranker, const struct event *event, uint32_
 	struct habit *habit = &ranker->habits.items[id];
 	bool open = event->kind == view->wait_kind && event_string(view->profile, event, "open");
 
-	if (habit->verdict == UNJUDGED)
-		habit->verdict = is_idle(ranker, habit) ? IDLE : BUSY;
+	if (!habit->judged)
+		judge_habit(ranker, habit);
 
-	bool idle = open || habit->verdict == IDLE;
-	uint64_t key = (uint64_t)habit->like << 1 | idle;
+	bool idle = habit->idle || (open && habit->restful);
+	uint64_t key = (uint64_t)habit->like << 2 | (uint64_t)(open && !idle) << 1 | idle;
 	uint64_t number = map_get(&ranker->entries, key);
 
 	if (!is_folded(view, event)) {
@@ -231,6 +248,7 @@ void ranking_init(struct ranking *ranking, const struct view *view)
 	free(ranker.presences);
 	free(ranker.habit_of);
 	vec_free(&ranker.habits);
+	map_deinit(&ranker.pools);
 	map_deinit(&ranker.entries);
 	map_deinit(&ranker.attendance);
 }

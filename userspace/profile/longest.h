@@ -11,7 +11,7 @@ enum { RANKED_KEPT = 4 };
 struct ranked {
 	const struct event *longest[RANKED_KEPT]; /* in that order; NULL after the last */
 	uint64_t count, threads, weight;
-	/* Open at an end of the recording, or where a thread spent nearly all of it asleep. */
+	/* Sleeps that reach beyond the recording, or that fill nearly all of a thread's time. */
 	bool idle;
 };
 

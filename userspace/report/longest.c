@@ -2,6 +2,7 @@
 /* The longest waits, system calls, spans, stalls or calls, one by one. */
 #include "profile/longest.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -55,7 +56,9 @@ static void find_activities(struct lister *lister, const struct event *event)
 /* Since the recording began. */
 static double start_seconds(const struct view *view, const struct event *event)
 {
-	return (double)(int64_t)(event->time - profile_start(view->profile)) / NS_PER_S;
+	uint64_t start = profile_start(view->profile);
+
+	return event->time > start ? (double)(event->time - start) / NS_PER_S : 0;
 }
 
 static const char *activity_state(const struct view *view, const struct activity *activity)
@@ -72,6 +75,27 @@ static const struct field *waker_stack(const struct view *view, const struct eve
 	return field && field->type == FIELD_STACK && field->value ? field : NULL;
 }
 
+/* The way into the kernel and through its scheduler is in every wait, and tells nothing of one. */
+static void drop_plumbing(const struct view *view, struct path *path)
+{
+	static const char *const patterns[] = {
+		"finish_task_switch*", "__schedule",	"schedule",
+		"entry_SYSCALL_*",     "do_syscall_64", "x64_sys_call"
+	};
+	size_t kept = 0;
+
+	vec_for_each(id, path) {
+		const struct function *function = view_function(view, *id);
+		bool dropped = false;
+
+		for (size_t i = 0; function->code == CODE_KERNEL && i < ARRAY_SIZE(patterns); i++)
+			dropped |= !fnmatch(patterns[i], function->name, 0);
+		if (!dropped || !kept)
+			path->items[kept++] = *id;
+	}
+	path->count = kept;
+}
+
 /* The innermost frame first, after a heading and broken to fit the terminal. */
 static void print_stack(struct lister *lister, const struct view *view, const char *heading,
 			uint32_t stack)
@@ -82,6 +106,7 @@ static void print_stack(struct lister *lister, const struct view *view, const ch
 	fprintf(terminal->out, "%*s", MARGIN, "");
 	terminal_write(terminal, STYLE_DIM, heading);
 	view_expand(view, stack, &lister->path);
+	drop_plumbing(view, &lister->path);
 	for (size_t left = lister->path.count; left--;) {
 		uint32_t id = lister->path.items[left];
 		const struct entry *entry = view_entry(view, id);
@@ -327,7 +352,7 @@ static bool print_ranking(struct lister *lister, size_t limit, bool json)
 		}
 		if (i == ranking.busy_count)
 			terminal_say(lister->terminal, STYLE_BOLD,
-				     "Idle threads, and waits that reach beyond the recording:");
+				     "Idle threads, and sleeps that reach beyond the recording:");
 		print_entry(lister, &ranking.items[i]);
 	}
 

@@ -24,9 +24,9 @@ describe_pool() {
 			echo "time=0 weight=3s tid=3$tid $wait run$tid;poll 1"
 			echo "time=3 weight=2s tid=3$tid $wait,open:end run$tid;poll 1"
 		done
-		echo "time=2 weight=200ms tid=101 $wait,waker:thread=102/holder,waker_stack:stack=hold;unlock comm=victim work;pthread_mutex_lock 1"
-		echo "time=3 weight=1ms tid=101 $wait comm=victim work;pthread_mutex_lock 1"
-		echo "time=0 weight=900ms tid=101 kind=off-cpu field=state:short [short\x20waits] 1"
+		echo "time=2 weight=200ms tid=101 $wait,waker:thread=102/holder,waker_stack:stack=hold;unlock comm=victim work;pthread_mutex_lock;do_syscall_64_[k];futex_wait_[k];schedule_[k] 1"
+		echo "time=3 weight=1ms tid=101 $wait comm=victim work;pthread_mutex_lock;do_syscall_64_[k];futex_wait_[k];schedule_[k] 1"
+		printf '%s\n' 'time=0 weight=900ms tid=101 kind=off-cpu field=state:short [short\x20waits] 1'
 	} | describe
 }
 
@@ -77,14 +77,14 @@ Also recorded, for --event: counter.'
 @test "--longest puts one mutex wait above twenty idle threads" {
 	describe_pool
 	same "$(ringprof report --longest | sed -n 3,8p)" '  200 ms  at 2.000 s  victim (101)  sleep, woken by holder (102)
-          in pthread_mutex_lock < work
+          in futex_wait_[k] < pthread_mutex_lock < work
           woken from unlock < hold
           2 like it in 1 thread, 201 ms in all; next 1.00 ms at 3.000 s
 
-Idle threads, and waits that reach beyond the recording:'
+Idle threads, and sleeps that reach beyond the recording:'
 	ringprof report --longest --json >out
 	same "$(jq -c '.rows[0] | [.duration, .start_s, .tid, .state, .waker, .waker_tid, .stack, .waker_stack]' out)" \
-		'[200000,2,101,"sleep","holder",102,["work","pthread_mutex_lock"],["hold","unlock"]]'
+		'[200000,2,101,"sleep","holder",102,["work","pthread_mutex_lock","do_syscall_64","futex_wait","schedule"],["hold","unlock"]]'
 	same "$(jq -c '[.rows[] | select(.idle) | .count] | [length, add]' out)" '[20,45]'
 	same "$(rows '\(.duration)' --longest -n 1)" '200000 5000000'
 	same "$(rows '\(.duration)' --longest --time 2.15,2.5 --comm victim)" 50000
@@ -94,10 +94,20 @@ Idle threads, and waits that reach beyond the recording:'
 	describe <<-'END'
 		kind=off-cpu field=state:sleep
 		time=0 weight=1s main;nap 1
-		time=0 weight=2s pid=7 main;__lll_lock_wait 1
+		time=0 weight=2s pid=7 field=state:sleep,open:end main;__lll_lock_wait 1
 		time=0 weight=2s pid=7 tid=8 work;nap 1
 	END
 	same "$(rows '\(.tid):\(.idle)' --longest)" '7:false 100:false 8:true'
+}
+
+@test "--longest knows a pool of threads that started late for idle" {
+	{
+		echo 'kind=off-cpu field=state:sleep'
+		printf 'time=1 weight=1s tid=%s pool;take 1\n' 1 2 3
+		echo 'time=1 weight=1s tid=4 work;read 1'
+		printf 'time=%s weight=1ms main;nap 1\n' 0 3
+	} | describe
+	same "$(rows '\(.stack[0]):\(.threads):\(.idle)' --longest)" 'work:1:false main:1:false pool:3:true'
 }
 
 @test "--longest lists system calls, spans and whole calls" {
