@@ -70,6 +70,7 @@ bool perf_sample_translate(const struct perf_events *events, const struct perf_r
 
 	sample->period = events->period;
 	sample->count = 1;
+	sample->detail_size = 0;
 	sample->nr_kernel = read_kernel_stack(&cursor, (__u64 *)translated->rest);
 	record->type = RINGPROF_RECORD_SAMPLE;
 	record->size = (uint32_t)(sizeof(*sample) + sample->nr_kernel * sizeof(uint64_t));
