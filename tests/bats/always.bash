@@ -85,7 +85,7 @@ expect_names() {
 check_pause() {
 	local paused resumed
 	start_spinner
-	start_recorder -p "$spinner" --paused -o paused.rprof
+	start_recorder -p "$spinner" -F 200 --paused -o paused.rprof
 	[ "$(status_of state)" = paused ]
 	local began=${EPOCHREALTIME/./}
 	ctl resume

@@ -70,21 +70,35 @@ static void drop_old_segments(struct flight *flight, const struct recorder_statu
 static void notice(struct flight *flight, const struct recorder_status *status, const char *cause,
 		   uint64_t length)
 {
-	if (flight->cause || status->is_paused)
+	if (flight->cause)
 		return;
 	flight->cause = cause;
-	flight->caused_at = status->elapsed;
 	flight->keep_since = less_or_zero(status->recorded, length);
+}
+
+static void notice_stalls(struct flight *flight, const struct recorder_status *status)
+{
+	uint64_t stall = flight->options->stall;
+	bool hangs = status->heartbeat_silence >= stall + STALL_PATIENCE;
+
+	if (status->longest_stall >= stall)
+		notice(flight, status, "a late heartbeat", status->longest_stall);
+	if (hangs && !flight->has_seen_hang)
+		notice(flight, status, "a missing heartbeat", status->heartbeat_silence);
+	if (status->longest_syscall >= stall)
+		notice(flight, status, "a slow system call", status->longest_syscall);
+	flight->has_seen_hang = hangs;
 }
 
 void flight_update(struct flight *flight, const struct recorder_status *status)
 {
-	uint64_t stall = flight->options->stall;
-
 	if (status->segment.bytes > flight->segments.items[flight->segments.count - 1].bytes)
 		vec_push(&flight->segments, status->segment);
-	if (stall && status->longest_syscall >= stall)
-		notice(flight, status, "a slow system call", 0);
+	if (flight->options->stall)
+		notice_stalls(flight, status);
+	if (status->dump_requests != flight->requests_seen)
+		notice(flight, status, "ringprof_dump()", 0);
+	flight->requests_seen = status->dump_requests;
 	drop_old_segments(flight, status);
 }
 

@@ -10,11 +10,12 @@ struct flight {
 	VEC(struct recorder_mark) segments; /* where each that is kept begins */
 	bool was_cut_short;		    /* by the limit on memory */
 
-	/* Dumps that the recorded programs cause. Times are those of recorder_status.elapsed. */
-	const char *cause; /* of one that is still to be written, or NULL */
-	uint64_t caused_at, next_allowed;
-	uint64_t keep_since; /* a recorded time */
+	/* Dumps that the recorded programs cause. */
+	const char *cause;     /* of one that is still to be written, or NULL */
+	uint64_t next_allowed; /* an elapsed time */
+	uint64_t keep_since;   /* a recorded time */
 	uint64_t requests_seen;
+	bool has_seen_hang; /* a heartbeat that is still missing has had its dump */
 };
 
 bool flight_init(struct flight *flight, const struct record_options *options, struct error *error);

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "capture/destination.h"
 #include "capture/message.h"
 #include "capture/series.h"
@@ -25,11 +26,6 @@ struct answer {
 	char path[PATH_MAX];
 };
 
-struct running_command {
-	pid_t pid;
-	char *path;
-};
-
 /* The state of the keeper's own process. */
 struct keeping {
 	const struct record_options *options;
@@ -38,7 +34,7 @@ struct keeping {
 	struct destination plain;
 	char *newest;		  /* the file of the series that was finished last */
 	struct path_list waiting; /* for their commands */
-	VEC(struct running_command) running;
+	struct map running;	  /* from a command's pid to its file's path */
 };
 
 /* The shell gets the path as a parameter, so nothing in a name is ever taken for code. */
@@ -60,29 +56,25 @@ static void start_command(struct keeping *keeping, char *path)
 		warning_print("cannot run the --on-rotate command for %s: %s", path,
 			      strerror(cause));
 	else
-		vec_push(&keeping->running, (struct running_command){ pid, alloc_string(path) });
+		map_put_pointer(&keeping->running, (uint64_t)pid, alloc_string(path));
 	posix_spawnattr_destroy(&attributes);
 	free(line);
 }
 
 static void reap_commands(struct keeping *keeping)
 {
-	size_t kept = 0;
 	int status;
 
-	vec_for_each(command, &keeping->running) {
-		if (waitpid(command->pid, &status, WNOHANG) <= 0) {
-			keeping->running.items[kept++] = *command;
-			continue;
-		}
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		char *path = map_get_pointer(&keeping->running, (uint64_t)pid);
+
 		if (status)
-			warning_print("the --on-rotate command for %s ended with status %d",
-				      command->path,
+			warning_print("the --on-rotate command for %s ended with status %d", path,
 				      WIFSIGNALED(status) ? 128 + WTERMSIG(status) :
 							    WEXITSTATUS(status));
-		free(command->path);
+		map_remove(&keeping->running, (uint64_t)pid);
+		free(path);
 	}
-	keeping->running.count = kept;
 }
 
 static void start_commands(struct keeping *keeping)
@@ -110,8 +102,8 @@ static void start_commands(struct keeping *keeping)
 
 static bool is_spared(const struct keeping *keeping, const char *path)
 {
-	vec_for_each(command, &keeping->running)
-		if (!strcmp(command->path, path))
+	map_for_each(command, &keeping->running)
+		if (!strcmp(command->pointer, path))
 			return true;
 	/* After the clock was set back, it is not the last by name. */
 	return keeping->newest && !strcmp(keeping->newest, path);

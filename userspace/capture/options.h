@@ -78,24 +78,6 @@ static inline bool options_cover_cpu(const struct record_options *options, uint3
 	return !options->cpus.count;
 }
 
-/*
- * At such a rate, waking up and following processes would cost far more than the samples do. The
- * recorder then works in larger batches, and spends less on processes that are never sampled.
- */
-static inline bool options_are_frugal(const struct record_options *options)
-{
-	return options->frequency && options->frequency < RECORD_FRUGAL_FREQUENCY &&
-	       !options->stall && !options->counters && !options->logs && !options->markers &&
-	       !options->calls;
-}
-
-/* Whether only the command, the named processes and their descendants are recorded. */
-static inline bool options_follow_processes(const struct record_options *options)
-{
-	return !options->whole_system &&
-	       (options->pids.count || (options->command && !options->cgroup));
-}
-
 /* The first option that asks the module for more than the timer's samples, or NULL. */
 static inline const char *options_first_event(const struct record_options *options)
 {
@@ -104,6 +86,24 @@ static inline const char *options_first_event(const struct record_options *optio
 	       options->events.count   ? "-e" :
 	       options->every_thread   ? "'ringprof stacks'" :
 					 NULL;
+}
+
+/*
+ * At such a rate, waking up and following processes would cost far more than the samples do. The
+ * recorder then works in larger batches, and spends less on processes that are never sampled.
+ */
+static inline bool options_are_frugal(const struct record_options *options)
+{
+	return options->frequency && options->frequency < RECORD_FRUGAL_FREQUENCY &&
+	       !options->stall && !options->counters && !options->logs && !options->markers &&
+	       !options->calls && !options_first_event(options);
+}
+
+/* Whether only the command, the named processes and their descendants are recorded. */
+static inline bool options_follow_processes(const struct record_options *options)
+{
+	return !options->whole_system &&
+	       (options->pids.count || (options->command && !options->cgroup));
 }
 
 static inline bool options_follow_command(const struct record_options *options)

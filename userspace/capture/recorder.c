@@ -533,6 +533,7 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 		.unnamed = namer_unanswered(recorder->namer),
 		.live_processes = recorder->tasks.alive,
 		.dump_requests = recorder->programs.dump_requests,
+		.longest_stall = recorder->is_paused ? 0 : recorder->programs.reader.longest_stall,
 		.heartbeat_silence = recorder->is_paused ? 0 : recorder->programs.silence,
 		.is_replaying = recorder->has_replayed,
 	};

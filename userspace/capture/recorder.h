@@ -26,6 +26,7 @@ struct recorder_status {
 	uint64_t dump_requests; /* calls of ringprof_dump() so far */
 	/* The longest gap in heartbeats that ended since the last poll, or is still open. */
 	uint64_t heartbeat_silence;
+	uint64_t longest_stall; /* the same, of those that ended */
 	bool is_replaying; /* the running processes are not all known yet: poll again at once */
 };
 

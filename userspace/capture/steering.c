@@ -66,8 +66,8 @@ static bool enable(struct recorder *recorder, const char *glob, bool on, FILE *o
 	}
 	error_set(error, "cannot %s '%s': none of the recording's events or markers matches", verb,
 		  glob);
-	return error_advise(error, "It can steer what it began with: -e, --syscalls, --off-cpu and "
-				   "--markers. 'ringprof list' has their names.");
+	return error_advise(error, "It can steer the markers that 'ringprof list -p PID' shows, "
+				   "and what it began with by -e, --syscalls or --off-cpu.");
 }
 
 static bool carry_out(char *request, struct recorder *recorder, struct storage *storage, FILE *out,

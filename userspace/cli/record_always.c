@@ -2,9 +2,11 @@
 #include "cli/record_always.h"
 
 #include <ctype.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "capture/module_probe.h"
 #include "cli/command.h"
 
 #define SHORTEST_PERIOD (100 * NS_PER_MS)
@@ -110,6 +112,31 @@ int record_always_take(struct record_options *options, int option, const char *v
 	}
 }
 
+static bool module_is_usable(const struct record_options *options)
+{
+	struct module_probe probe;
+	struct error error;
+
+	if (options->source != SOURCE_BEST)
+		return options->source == SOURCE_MODULE;
+	if (!module_probe(true, &probe, &error))
+		return false;
+	close(probe.fd);
+	return true;
+}
+
+/* A thread that stalls by blocking is never sampled: only its waits say where it was. */
+static void record_waits_for_stalls(struct record_options *options)
+{
+	if (!module_is_usable(options)) {
+		warning_print("without the module, a stall has a stack only while it computes");
+		return;
+	}
+	options->off_cpu = true;
+	if (options->stall / 100 > options->min_wait)
+		options->min_wait = options->stall / 100;
+}
+
 int record_always_complete(struct record_options *options)
 {
 	if (options->last && options->rotate)
@@ -123,5 +150,7 @@ int record_always_complete(struct record_options *options)
 	if ((options->last || options->rotate) && !strcmp(options->output, "-"))
 		return command_misused("%s writes several files, so -o cannot be -",
 				       options->last ? "--last" : "--rotate");
+	if (options->stall && !options->off_cpu)
+		record_waits_for_stalls(options);
 	return 0;
 }

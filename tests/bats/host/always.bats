@@ -59,6 +59,30 @@ dump_starts_after() {
 	grep -q 'wrote .*Z.rprof, for SIGUSR2' messages
 }
 
+@test "--stall: a stall that computes, and a program that asks, each cause a dump" {
+	ringprof record --source perf --last 600 --stall 150 -o stall -- "$PROGRAMS/stall" 5 compute 5
+	[ "$(count stall-*.rprof)" = 1 ]
+	ringprof export -f folded stall | grep ';main;planted_computation'
+
+	run -0 ringprof record --source perf --last 600 -- "$PROGRAMS/stall" 5 ask 20 ask 20 ask 5
+	[[ $output == *'for ringprof_dump()'* ]]
+	has_files 1
+}
+
+@test "ctl: enable and disable turn a running program's markers on and off" {
+	"$PROGRAMS/stall" 360000 3>&- &
+	spinner=$!
+	start_recorder -p "$spinner" -F 0
+	await ctl enable 'tu*'
+	await_more events 5
+	[ "$(ctl disable turn)" = 'disabled turn: 1 match' ]
+	disabled=${EPOCHREALTIME/./}
+	sleep 0.2
+	stop_recorder
+	late=$(ringprof script --event span -F time | tr -dc '0-9\n' | awk "\$1 > $disabled" | wc -l)
+	((late <= 1)) # it may have looked just before
+}
+
 @test "--last: a dump that fails is reported, and the next one works" {
 	mkdir out
 	start_spinner

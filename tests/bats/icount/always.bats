@@ -21,3 +21,46 @@ setup() {
 		END { periods = (last - first) / 200; print NR, "samples,", periods, "periods,", gaps + 0
 			exit gaps || NR < periods - 1 || NR > periods + 3 || periods < 2200 }'
 }
+
+# weight FILE KIND FUNCTION: milliseconds, at 1,000 Hz.
+weight() {
+	ringprof export -f folded --event "$2" "$1" | awk -v name=";main;$3[; ]" -v kind="$2" '
+		$0 ~ name { total += $NF } END { print int(total / (kind == "cpu" ? 1 : 1000)) }'
+}
+
+# dump_of OPTION...: records, and sets $dump to the one dump that there must be.
+dump_of() {
+	"${record[@]}" "$@" 2>messages
+	cat messages
+	dump=$(echo profile-*.rprof)
+	[ -f "$dump" ]
+}
+
+@test "--stall: the dump has a stall that computes, and the last second, and reads on its own" {
+	cp "$PROGRAMS/stall" .
+	dump_of --last 1 --stall 100 -- ./stall 200 compute 50
+	rm stall
+	holds "$(figure "$dump" duration_s) >= 1 && $(figure "$dump" duration_s) < 1.3"
+	holds "($(weight "$dump" cpu planted_computation) - 200) ^ 2 < 15 ^ 2"
+	[ "$(ringprof script --event stall -F time "$dump" | grep -c .)" -ge 1 ]
+	ringprof export -f folded "$dump" >stacks
+	run -1 grep 'stall+0x' stacks
+}
+
+@test "--stall: the dump has a stall that blocks" {
+	dump_of --last 1 --stall 100 -- "$PROGRAMS/stall" 20 block 50
+	holds "($(weight "$dump" off-cpu planted_wait) - 200) ^ 2 < 5 ^ 2"
+}
+
+@test "--stall: a heartbeat that stays away causes a dump with the wait so far" {
+	dump_of --last 5 --stall 100 -- "$PROGRAMS/stall" 5 hang
+	grep -q 'for a missing heartbeat' messages
+	holds "($(weight "$dump" off-cpu planted_wait) - 1200) ^ 2 <= 120 ^ 2"
+}
+
+@test "--stall: dumps are SECONDS apart, and one that was put off still has its stall" {
+	"${record[@]}" --last 1 --stall 100 -- "$PROGRAMS/stall" 20 block 20 block 5 block 200
+	dumps=(profile-*.rprof)
+	((${#dumps[@]} == 2))
+	holds "$(weight "${dumps[1]}" off-cpu planted_wait) > 390"
+}
