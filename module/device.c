@@ -93,6 +93,21 @@ static void ioctl_sync(struct ringprof_session *session, struct ringprof_sync *s
 	sync->nr_rings = atomic_read(&session->nr_rings);
 }
 
+static int ioctl_describe(struct ringprof_session *session, unsigned int command,
+			  union ioctl_argument *argument)
+{
+	int err = mutex_lock_killable(&session->describing);
+
+	if (err)
+		return err;
+	if (command == RINGPROF_IOC_REPLAY)
+		err = ringprof_replay(session, &argument->replay);
+	else
+		err = ringprof_snapshot(session, &argument->snapshot);
+	mutex_unlock(&session->describing);
+	return err;
+}
+
 static int ioctl_dispatch(struct file *file, unsigned int command, union ioctl_argument *argument)
 {
 	struct ringprof_session *session = file->private_data;
@@ -109,6 +124,7 @@ static int ioctl_dispatch(struct file *file, unsigned int command, union ioctl_a
 
 	switch (command) {
 	case RINGPROF_IOC_TRACK:
+		ringprof_threads_note_blindness(&session->threads);
 		return ringprof_filter_track(&session->filter, session->pid_ns,
 					     min_t(u32, argument->pid, PID_MAX_LIMIT));
 	case RINGPROF_IOC_START:
@@ -118,7 +134,8 @@ static int ioctl_dispatch(struct file *file, unsigned int command, union ioctl_a
 		ioctl_sync(session, &argument->sync);
 		return 0;
 	case RINGPROF_IOC_REPLAY:
-		return ringprof_replay(session, &argument->replay);
+	case RINGPROF_IOC_SNAPSHOT:
+		return ioctl_describe(session, command, argument);
 	case RINGPROF_IOC_FILE:
 		return ringprof_holds_request(&session->holds, &argument->file, file->f_cred);
 	case RINGPROF_IOC_VDSO:
@@ -132,8 +149,6 @@ static int ioctl_dispatch(struct file *file, unsigned int command, union ioctl_a
 		return ringprof_events_add(session, &argument->event);
 	case RINGPROF_IOC_SWITCH:
 		return ringprof_events_switch(session, &argument->toggle);
-	case RINGPROF_IOC_SNAPSHOT:
-		return ringprof_snapshot(session, &argument->snapshot);
 	default:
 		return -ENOTTY;
 	}

@@ -93,6 +93,8 @@ static struct perf_event *counter_create(struct event *event, unsigned int cpu)
 	} else if (event->request.source == RINGPROF_EVENT_HARDWARE) {
 		attr.type = PERF_TYPE_HARDWARE;
 		attr.sample_period = event->request.period;
+		/* Taking turns with other counters would lose counts without a trace. */
+		attr.pinned = 1;
 	}
 	return perf_event_create_kernel_counter(&attr, cpu, NULL, counter_overflow, event);
 }
@@ -117,6 +119,8 @@ static int counters_arm(struct event *event)
 		/* Only now: a tracepoint's last counter takes long to release. */
 		if (old)
 			perf_event_release_kernel(old);
+		if (READ_ONCE(counter->state) == PERF_EVENT_STATE_ERROR)
+			return -EBUSY;
 	}
 	return 0;
 }

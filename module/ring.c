@@ -14,6 +14,8 @@
 
 /* A large ring should fail to appear rather than call the OOM killer. */
 #define RING_GFP (GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+/* Waking the reader may hit a probe, whose record must not wake it again for ever. */
+#define WAKE_INTERVAL (100 * NSEC_PER_USEC)
 
 static u32 ring_watermark(const struct ringprof_ring *ring)
 {
@@ -222,8 +224,10 @@ void ringprof_ring_commit(struct ringprof_ring *ring, struct ringprof_slot *slot
 
 	/* Through irq_work, as the writer may be under any lock. */
 	if (slot->used + size >= ring_watermark(ring) &&
-	    (slot->used < ring_watermark(ring) || head - ring->woken_at >= ring_watermark(ring))) {
+	    (slot->used < ring_watermark(ring) || head - ring->woken_at >= ring_watermark(ring)) &&
+	    slot->record->time >= ring->quiet_until && !irq_work_is_busy(&ring->wake)) {
 		ring->woken_at = head;
+		ring->quiet_until = slot->record->time + WAKE_INTERVAL;
 		irq_work_queue(&ring->wake);
 	}
 	ring_end(ring, slot);

@@ -17,6 +17,7 @@ struct ringprof_ring {
 
 	u64 head;			/* the true one: the control page has a copy */
 	u64 woken_at;			/* the head when the reader was last woken */
+	u64 quiet_until;		/* the time before which it is not woken again */
 	u64 lost_at_tail;		/* the tail when a record was last lost */
 	bool writing;
 	local_t counts[RINGPROF_NR_COUNTS];

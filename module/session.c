@@ -216,6 +216,7 @@ struct ringprof_session *ringprof_session_create(void)
 		return ERR_PTR(-ENOMEM);
 	}
 	mutex_init(&session->lock);
+	mutex_init(&session->describing);
 	init_waitqueue_head(&session->readers);
 	ringprof_events_init(session);
 	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
@@ -228,6 +229,7 @@ void ringprof_session_destroy(struct ringprof_session *session)
 		session_dismantle(session);
 	atomic64_sub(session->ring_bytes, &promised_bytes);
 	put_pid_ns(session->pid_ns);
+	mutex_destroy(&session->describing);
 	mutex_destroy(&session->lock);
 	kfree(session);
 	atomic_dec(&open_sessions);

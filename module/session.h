@@ -32,6 +32,7 @@ struct ringprof_cpu {
 /* One open of the device. It lives until the file is released. */
 struct ringprof_session {
 	struct mutex lock;		/* for all that changes it; mmap must never take it */
+	struct mutex describing;	/* lets one REPLAY or SNAPSHOT at a time have its buffer */
 	struct pid_namespace *pid_ns;
 	wait_queue_head_t readers;
 	bool ready;			/* set up: everything below is valid, and stays so */

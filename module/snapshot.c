@@ -154,7 +154,7 @@ static void snapshot_waits(struct snapshot *snapshot, struct ringprof_thread *th
 	s64 left_at;
 
 	snapshot->sample->period = ringprof_waits_take_short(thread, now, wait);
-	if (snapshot->sample->period)
+	if (snapshot->sample->period && wait->start >= since)
 		snapshot_keep(snapshot);
 
 	left_at = atomic64_read_acquire(&thread->left_at);

@@ -36,13 +36,13 @@ static struct ringprof_probe probes[] __ro_after_init = {
  *
  * Context: under the table's lock.
  */
-static void thread_init(struct ringprof_thread *thread, struct task_struct *task, u64 full_at)
+static void thread_init(struct ringprof_thread *thread, struct task_struct *task, u64 blind_until)
 {
 	memset(thread, 0, sizeof(*thread));
 	if (task == current || READ_ONCE(task->on_cpu))
 		return;
-	atomic64_set(&thread->left_at, max3(task->start_time, full_at, 1ULL));
-	if (full_at > task->start_time)
+	atomic64_set(&thread->left_at, max3(task->start_time, blind_until, 1ULL));
+	if (blind_until > task->start_time)
 		thread->wait.flags = RINGPROF_WAIT_OPEN_START;
 	if (task->in_iowait)
 		thread->wait.state = RINGPROF_WAIT_IO;
@@ -75,12 +75,12 @@ struct ringprof_thread *ringprof_threads_add(struct ringprof_session *session,
 		if (READ_ONCE(threads->tasks[at]))
 			continue;
 		thread = &threads->slots[at];
-		thread_init(thread, task, threads->full_at);
+		thread_init(thread, task, READ_ONCE(threads->blind_until));
 		/* Pairs with the acquire in ringprof_threads_find(). */
 		smp_store_release(&threads->tasks[at], task);
 	}
 	if (!thread) {
-		threads->full_at = ktime_get_mono_fast_ns();
+		ringprof_threads_note_blindness(threads);
 		ring = &this_cpu_ptr(session->cpus)->ring;
 		if (ringprof_ring_ready(ring))
 			ringprof_ring_count(ring, RINGPROF_COUNT_THREADS, 1);

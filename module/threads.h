@@ -4,6 +4,7 @@
 
 #include <linux/hash.h>
 #include <linux/spinlock.h>
+#include <linux/timekeeping.h>
 
 #include "uapi/ringprof.h"
 
@@ -34,7 +35,7 @@ struct ringprof_threads {
 	struct ringprof_thread *slots;
 	unsigned int bits;
 	raw_spinlock_t lock;		/* for taking a slot */
-	u64 full_at;			/* when a thread last found none */
+	u64 blind_until;		/* before this, a thread could run and get no slot */
 };
 
 struct ringprof_session;
@@ -44,6 +45,12 @@ int ringprof_threads_init(struct ringprof_threads *threads);
 void ringprof_threads_deinit(struct ringprof_threads *threads);
 struct ringprof_thread *ringprof_threads_add(struct ringprof_session *session,
 					     struct task_struct *task);
+
+/* Context: any. */
+static inline void ringprof_threads_note_blindness(struct ringprof_threads *threads)
+{
+	WRITE_ONCE(threads->blind_until, ktime_get_mono_fast_ns());
+}
 
 /* Context: any, while the task cannot be freed. */
 static inline struct ringprof_thread *ringprof_threads_find(struct ringprof_threads *threads,

@@ -37,7 +37,12 @@ u64 ringprof_waits_take_short(struct ringprof_thread *thread, u64 now, struct ri
 	return atomic64_xchg(&thread->short_total, 0);
 }
 
-/* Writes a wait of the current thread, with the stack at `regs` unless NULL. Context: any. */
+/*
+ * Writes a wait of the current thread, with the stack at `regs` unless NULL. A softirq may have got
+ * in first, and then only the user's stack is that of the wait.
+ *
+ * Context: any.
+ */
 static void waits_write(struct ringprof_session *session, const struct ringprof_wait *wait,
 			u64 length, struct pt_regs *regs)
 {
@@ -48,9 +53,9 @@ static void waits_write(struct ringprof_session *session, const struct ringprof_
 	if (!sample)
 		return;
 	memcpy(ringprof_sample_add_detail(sample, sizeof(*wait)), wait, sizeof(*wait));
-	if (regs)
+	if (regs && !in_serving_softirq())
 		ringprof_sample_add_kernel(sample, regs);
-	else if (wait->state != RINGPROF_WAIT_SHORT)
+	if (!regs && wait->state != RINGPROF_WAIT_SHORT)
 		sample->record.flags |= RINGPROF_SAMPLE_SHORTENED;
 	ringprof_event_commit(session, &slot, regs ? session->config.unwind : RINGPROF_UNWIND_NONE);
 }
@@ -61,8 +66,9 @@ static void waits_write_short(struct ringprof_session *session, struct ringprof_
 {
 	struct ringprof_wait wait;
 	u64 total = ringprof_waits_take_short(thread, now, &wait);
+	u64 since = ringprof_waits_since(session);
 
-	if (total)
+	if (total && since && wait.start >= since)
 		waits_write(session, &wait, total, NULL);
 }
 
@@ -278,9 +284,13 @@ static void waits_sync(struct ringprof_session *session)
 
 static int waits_attach(struct ringprof_session *session)
 {
-	int err = ringprof_threads_init(&session->threads);
 	unsigned int cpu;
+	int err;
 
+	/* A slot that a system call has taken would pass for that of a running thread. */
+	if (session->syscalls)
+		return -EBUSY;
+	err = ringprof_threads_init(&session->threads);
 	if (err)
 		return err;
 	for_each_possible_cpu(cpu)

@@ -45,9 +45,10 @@
  * EVENTS
  *
  * Waits, system calls and what EVENT defines are written as samples of other types. They obey the
- * session's filters, and leave out the processes that IGNORE names. Their rate is never lowered;
- * from 3/4 of a ring on they go without a user stack. Their probes stay attached until the session
- * ends, and write nothing outside START and STOP.
+ * session's filters, and leave out the processes that IGNORE names. From 3/4 of a ring on they go
+ * without a user stack. The module never lowers their rate, though perf does that to a hardware
+ * counter that overflows too often. Their probes stay attached until the session ends, and write
+ * nothing outside START and STOP.
  *
  * FILES
  *
@@ -90,7 +91,7 @@
 #define RINGPROF_MAX_HOLDS		16384
 #define RINGPROF_HOLD_MS		3000
 #define RINGPROF_MAX_EVENTS		1024
-#define RINGPROF_MIN_HARDWARE_PERIOD	1000
+#define RINGPROF_MIN_HARDWARE_PERIOD	10000
 #define RINGPROF_MAX_DETAIL		(9U << 10)
 #define RINGPROF_NR_SYSCALLS		1024
 
@@ -177,7 +178,7 @@ struct ringprof_vdso {
 #define RINGPROF_WAITS_ON	(1U << 0)
 #define RINGPROF_WAITS_WAKERS	(1U << 1)	/* a WAKE record for each long wait */
 
-/* May be repeated, to change it. */
+/* May be repeated, to change it. The first must come before SYSCALLS, or fails with EBUSY. */
 struct ringprof_waits {
 	__u64 min_duration;	/* shorter waits are only summed */
 	__u32 flags;

@@ -53,6 +53,10 @@ static bool explain_refusal(const char *name, uint32_t source, int cause, struct
 			error,
 			"A virtual machine often has none. The timer's samples show where the time goes; 'ringprof list' shows the other events.");
 	}
+	if (source == RINGPROF_EVENT_HARDWARE && cause == EBUSY) {
+		error_set(error, "cannot record %s: all of the PMU's counters are in use", name);
+		return error_advise(error, "Name fewer, or stop other profilers.");
+	}
 	if (source == RINGPROF_EVENT_KPROBE &&
 	    (is_missing || cause == EINVAL || cause == EADDRNOTAVAIL)) {
 		error_set(error, "cannot record %s: %s", name,
