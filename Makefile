@@ -10,7 +10,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 # CPPFLAGS, CFLAGS and LDFLAGS are the user's; what the code needs is kept apart from them.
 CFLAGS ?= -O2 -g
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DRINGPROF_VERSION='"$(VERSION)"' -Iuserspace -I. \
-	-Iuserspace/sdk -Wall -Wextra
+	-Iuserspace/sdk -I$(BUILD)/generated -Wall -Wextra
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBRARIES := dw elf zstd z deflate lzma iberty ncursesw Zydis traceevent pthread m
 LINK_LIBRARIES := -Wl,--as-needed $(LIBRARIES:%=-l%)
@@ -79,6 +79,16 @@ $(BUILD)/libringprof-calls.so: userspace/sdk/calls.c $(SDK_HEADERS)
 EXPORT_OBJECTS := $(patsubst %.c,%.o,$(wildcard userspace/export/*.c))
 $(foreach flavour,$(FLAVOURS),$(EXPORT_OBJECTS:%=$(BUILD)/$(flavour)/%)): \
 	$(wildcard $(addprefix userspace/export/*.,html js css))
+
+# The names of system calls, by number, from the kernel's headers.
+SYSCALL_NAMES := $(BUILD)/generated/syscall_names_64.h $(BUILD)/generated/syscall_names_32.h
+$(FLAVOURS:%=$(BUILD)/%/userspace/capture/syscall_table.o) source-flags: $(SYSCALL_NAMES)
+
+$(BUILD)/generated/syscall_names_%.h:
+	$(call announce,GEN)
+	$(Q)$(CC) $(CPPFLAGS) -E -dM -include asm/unistd_$*.h -x c /dev/null | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | LC_ALL=C sort >$@
+	$(Q)test -s $@
 
 # What the tests run
 

@@ -44,7 +44,9 @@ static void syscall_write(struct ringprof_session *session, const struct ringpro
 			  u32 flags, u64 length, long result)
 {
 	bool bare = flags & RINGPROF_SYSCALL_RETURN;
-	u32 texts = bare ? 0 : thread->call_choice & ANY_TEXT, used = 0;
+	/* A new program has none of the old one's memory, but its path follows its environment. */
+	unsigned long moved = bare && !result && current->mm ? current->mm->env_end : 0;
+	u32 texts = thread->call_choice & ANY_TEXT, used = 0;
 	struct ringprof_sample *sample;
 	struct ringprof_syscall *call;
 	struct ringprof_slot slot;
@@ -65,7 +67,7 @@ static void syscall_write(struct ringprof_session *session, const struct ringpro
 	for (i = 0; texts >> i; i++) {
 		if (texts & RINGPROF_CALL_TEXT(i)) {
 			call->text_sizes[i] = syscall_copy_text((char *)(call + 1) + used,
-								thread->arguments[i],
+								moved ?: thread->arguments[i],
 								min(TEXT_ROOM - used, (u32)PATH_MAX));
 			used += call->text_sizes[i];
 		}

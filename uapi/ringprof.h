@@ -366,7 +366,7 @@ struct ringprof_wake {
 #define RINGPROF_SYSCALL_32BIT	(1U << 0)
 /* A call with RINGPROF_CALL_AT_ENTRY has one record of each, if it returns. */
 #define RINGPROF_SYSCALL_ENTRY	(1U << 1)	/* has no result */
-#define RINGPROF_SYSCALL_RETURN	(1U << 2)	/* has no stack and no texts */
+#define RINGPROF_SYSCALL_RETURN	(1U << 2)	/* has no stack; an exec's path is the kernel's copy */
 
 /* Followed by the texts. Each ends in a zero byte unless it was cut. There is no kernel stack. */
 struct ringprof_syscall {

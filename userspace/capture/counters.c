@@ -38,7 +38,7 @@ struct meter_type {
 	"bytes/s", "/sys/class/net/" folders, "statistics/" file, 1, .is_total = true
 #define BATTERY(unit, file, scale)                                                           \
 	unit, "/sys/class/power_supply/*[Bb][Aa][Tt]*", file, scale, .is_named_apart = true, \
-		.interval = BATTERY_INTERVAL
+								     .interval = BATTERY_INTERVAL
 
 static const struct meter_type meter_types[] = {
 	{ "frequency", "Hz", "/sys/devices/system/cpu/cpu[0-9]*", "cpufreq/scaling_cur_freq", 1e3,

@@ -100,7 +100,8 @@ void events_take(struct events *events, const struct ringprof_sample *sample, st
 		keep = false;
 		break;
 	case RINGPROF_RECORD_SYSCALL:
-		keep = syscalls_describe(&events->syscalls, sample, stack, event);
+		syscalls_take(&events->syscalls, sample, stack, event);
+		keep = false;
 		break;
 	case RINGPROF_RECORD_EVENT:
 		keep = probes_describe(&events->probes, sample, event);

@@ -85,7 +85,8 @@ const char *journal_field(struct journal *journal, const char *name, char *text,
 
 	*text = '\0';
 	if (journal->get_data(journal->handle, name, &data, &length) >= 0 && length >= skipped)
-		snprintf(text, size, "%.*s", (int)(length - skipped < size ? length - skipped : size),
+		snprintf(text, size, "%.*s",
+			 (int)(length - skipped < size ? length - skipped : size),
 			 (const char *)data + skipped);
 	return text;
 }

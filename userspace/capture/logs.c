@@ -23,8 +23,8 @@ struct logs {
 	uint64_t began;
 	struct journal *journal; /* or NULL */
 
-	int kernel_fd;		/* or -1 */
-	int64_t kernel_skew;	/* a line's time plus this is the source's */
+	int kernel_fd;		 /* or -1 */
+	int64_t kernel_skew;	 /* a line's time plus this is the source's */
 	uint64_t kernel_idle_at; /* the last time at which no line was waiting */
 };
 
@@ -54,7 +54,8 @@ struct logs *logs_create(struct capture *capture, struct error *error)
 		capture_warn(capture, "cannot read /dev/kmsg (%s): --logs has only the journal",
 			     strerror(errno));
 	} else {
-		error_set(error, "cannot record logs: /dev/kmsg: %s, and there is no journal to read",
+		error_set(error,
+			  "cannot record logs: /dev/kmsg: %s, and there is no journal to read",
 			  strerror(errno));
 		error_advise(error, "Run ringprof with sudo, outside any container, "
 				    "or leave --logs out.");
@@ -136,8 +137,9 @@ static bool take_kernel_line(struct logs *logs)
 	ssize_t size = read(logs->kernel_fd, record, sizeof(record) - 1);
 
 	if (size < 0 && errno == EPIPE) {
-		capture_warn(logs->capture, "lines of the kernel's log were overwritten before they "
-					    "were read; the boot option log_buf_len gives it room");
+		capture_warn(logs->capture,
+			     "lines of the kernel's log were overwritten before they "
+			     "were read; the boot option log_buf_len gives it room");
 		return true;
 	}
 	if (size <= 0) {
@@ -177,7 +179,8 @@ static bool take_journal_line(struct logs *logs)
 	if (!parse_number(journal_field(journal, "PRIORITY", word, sizeof(word)), &line.priority))
 		line.priority = PRIORITY_INFO;
 
-	bool is_kernel = !strcmp(journal_field(journal, "_TRANSPORT", word, sizeof(word)), "kernel");
+	bool is_kernel =
+		!strcmp(journal_field(journal, "_TRANSPORT", word, sizeof(word)), "kernel");
 
 	/* What we print may go to the journal, and the kernel's lines are copied there. */
 	if (line.pid == (uint64_t)getpid() || (is_kernel && logs->kernel_fd >= 0) ||

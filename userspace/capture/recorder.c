@@ -17,6 +17,7 @@
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
 #define SWEEP_INTERVAL (200 * NS_PER_MS)
 #define LONGEST_SEGMENT (600 * NS_PER_S)
+#define LONGEST_WAIT_FOR_NAMES (30 * NS_PER_S)
 
 enum {
 	/* Short of the time after which the module takes the reader for stopped. */
@@ -28,6 +29,7 @@ enum {
 	FRUGAL_POLL_MS = 900,
 	SEGMENT_BYTES_PER_CPU = 3 << 20,
 	LARGEST_SEGMENT_BYTES = 256 << 20,
+	MOST_EVENTS_WITHOUT_NAMES = 250000,
 };
 
 struct recorder {
@@ -374,6 +376,18 @@ static bool serve_programs(struct recorder *recorder, struct error *error)
 	return resumed;
 }
 
+static bool flush_is_due(struct recorder *recorder)
+{
+	struct capture *capture = &recorder->capture;
+	uint64_t last = recorder->flushed_at;
+
+	if (!capture->options->is_watched)
+		return capture->now - last >= FLUSH_INTERVAL;
+	return recorder_settle(recorder, 5) ||
+	       capture->now - (last ? last : recorder->began) >= LONGEST_WAIT_FOR_NAMES ||
+	       capture->profile.events.count >= MOST_EVENTS_WITHOUT_NAMES;
+}
+
 bool recorder_poll(struct recorder *recorder, struct error *error)
 {
 	struct capture *capture = &recorder->capture;
@@ -389,7 +403,7 @@ bool recorder_poll(struct recorder *recorder, struct error *error)
 	if (capture->now - recorder->swept_at >= SWEEP_INTERVAL)
 		sweep(recorder);
 
-	bool is_flush_due = capture->now - recorder->flushed_at >= FLUSH_INTERVAL;
+	bool is_flush_due = flush_is_due(recorder);
 
 	if (is_flush_due || !options_are_frugal(capture->options) ||
 	    namer_unclosed(recorder->namer))

@@ -13,6 +13,7 @@
 	X(top)       \
 	X(stacks)    \
 	X(list)      \
+	X(trace)     \
 	X(annotate)  \
 	X(diff)      \
 	X(info)      \

@@ -148,20 +148,8 @@ static int record(const struct record_options *options)
 static int run(int argc, char **argv)
 {
 	static const struct option names[] = {
-		{ "output", required_argument, NULL, 'o' },
+		RECORD_SHARED_OPTIONS,
 		{ "frequency", required_argument, NULL, 'F' },
-		{ "duration", required_argument, NULL, 'd' },
-		{ "all", no_argument, NULL, 'a' },
-		{ "pid", required_argument, NULL, 'p' },
-		{ "cpu", required_argument, NULL, 'C' },
-		{ "cgroup", required_argument, NULL, RECORD_OPTION_CGROUP },
-		{ "unwind", required_argument, NULL, RECORD_OPTION_UNWIND },
-		{ "stack-size", required_argument, NULL, RECORD_OPTION_STACK_SIZE },
-		{ "buffer", required_argument, NULL, RECORD_OPTION_BUFFER },
-		{ "user", required_argument, NULL, RECORD_OPTION_USER },
-		{ "symbols", required_argument, NULL, RECORD_OPTION_SYMBOLS },
-		{ "source", required_argument, NULL, RECORD_OPTION_SOURCE },
-		{ "private", no_argument, NULL, RECORD_OPTION_PRIVATE },
 		{ "last", required_argument, NULL, ALWAYS_OPTION_LAST },
 		{ "stall", required_argument, NULL, ALWAYS_OPTION_STALL },
 		{ "rotate", required_argument, NULL, ALWAYS_OPTION_ROTATE },
@@ -169,16 +157,8 @@ static int run(int argc, char **argv)
 		{ "on-rotate", required_argument, NULL, ALWAYS_OPTION_ON_ROTATE },
 		{ "paused", no_argument, NULL, ALWAYS_OPTION_PAUSED },
 		{ "tag", required_argument, NULL, ALWAYS_OPTION_TAG },
-		{ "event", required_argument, NULL, 'e' },
-		{ "off-cpu", optional_argument, NULL, RECORD_OPTION_OFF_CPU },
-		{ "off-cpu-wakers", no_argument, NULL, RECORD_OPTION_OFF_CPU_WAKERS },
-		{ "syscalls", optional_argument, NULL, RECORD_OPTION_SYSCALLS },
-		{ "min-duration", required_argument, NULL, RECORD_OPTION_MIN_DURATION },
-		{ "counters", no_argument, NULL, RECORD_OPTION_COUNTERS },
-		{ "markers", optional_argument, NULL, RECORD_OPTION_MARKERS },
 		{ "calls", no_argument, NULL, RECORD_OPTION_CALLS },
 		{ "max-depth", required_argument, NULL, RECORD_OPTION_MAX_DEPTH },
-		{ "logs", no_argument, NULL, RECORD_OPTION_LOGS },
 		{ 0 },
 	};
 	struct record_options options;
@@ -213,13 +193,7 @@ const struct command record_command = {
 		"Samples kernel and user stacks, and writes a profile that reads on any machine.\n"
 		"With no target it records the whole system until Ctrl-C. With a command it\n"
 		"records that and its descendants, and exits with the command's status.\n"
-		"\n"
-		"Targets:\n"
-		"  -a, --all               the whole system, also with a command or -p\n"
-		"  -p, --pid PID,..        these processes and their descendants\n"
-		"  -C, --cpu CPUS          only on these CPUs, such as 0,2-5\n"
-		"  --cgroup PATH           only this v2 cgroup's subtree; a command sets how long\n"
-		"\n"
+		"\n" RECORD_TARGETS_HELP "\n"
 		"Events, each with its stack (-F 0 leaves only these):\n"
 		"  --off-cpu[=MIN]         waits; those under MIN (100us) are only summed\n"
 		"  --off-cpu-wakers        the same, with the stack of whoever ended each\n"

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "capture/syscall_table.h"
 #include "cli/command.h"
 #include "cli/event_option.h"
 
@@ -72,6 +73,9 @@ static int take_syscalls(struct record_options *options, const char *value)
 				"bad --syscalls '%s': give names or globs, such as read,open*",
 				value);
 		vec_push(&options->syscalls, alloc_printf("%.*s", length, glob));
+		if (!syscall_exists(options->syscalls.items[options->syscalls.count - 1]))
+			return command_misused("bad --syscalls '%s': no system call matches '%.*s'",
+					       value, length, glob);
 		if (!glob[length])
 			return 0;
 	}

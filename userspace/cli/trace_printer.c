@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/trace_printer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio_ext.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "capture/destination.h"
+#include "capture/privilege.h"
+#include "profile/reader.h"
+#include "profile/summary.h"
+#include "report/trace.h"
+#include "report/trace_summary.h"
+
+enum { PIPE_SIZE = 1 << 20, OUTPUT_BUFFER = 64 << 10 };
+
+struct printing {
+	const struct trace_printer *printer;
+	FILE *out;
+	uint64_t start;
+	struct trace_summary summary;
+};
+
+static const char *output_name(const struct trace_printer *printer)
+{
+	return !printer->output		     ? "standard error" :
+	       !strcmp(printer->output, "-") ? "standard output" :
+					       printer->output;
+}
+
+static void flush(struct printing *printing)
+{
+	struct error error;
+
+	if (!fflush(printing->out) && !ferror(printing->out))
+		return;
+	/* Leaving at once closes the recorder's pipe, and so stops it. */
+	if (errno == EPIPE)
+		_exit(PRINTER_UNWANTED);
+	error_set(&error, "cannot write %s: %s", output_name(printing->printer), strerror(errno));
+	error_advise(&error, "Free some space, or choose another place with -o.");
+	error_print(&error);
+	_exit(PRINTER_FAILED);
+}
+
+static void print_losses(struct printing *printing, struct profile *profile)
+{
+	for (size_t i = TALLY_LOST_RING_FULL; i < TALLY_COUNT; i++) {
+		if (profile->tallies[i])
+			fprintf(printing->out, "LOST %s (%s)\n",
+				text_count(profile->tallies[i]).text, tally_explanations[i].key);
+		profile->tallies[i] = 0;
+	}
+}
+
+static void print_event(struct printing *printing, const struct profile *profile,
+			const struct event *event)
+{
+	trace_print_event(profile, event, printing->start, printing->out);
+	if (printing->printer->stacks)
+		trace_print_stacks(profile, event, printing->out);
+	/* Between lines, so that the command's own output does not land in the middle of one. */
+	if (__fpending(printing->out) > PIPE_BUF / 2)
+		flush(printing);
+}
+
+static void take_events(void *context, struct profile *profile)
+{
+	struct printing *printing = context;
+
+	if (!printing->start && profile->spans.count)
+		printing->start = profile_start(profile);
+	vec_for_each(event, &profile->events) {
+		if (printing->printer->summary)
+			trace_summary_add(&printing->summary, profile, event);
+		else
+			print_event(printing, profile, event);
+	}
+	profile->events.count = 0;
+	if (!printing->printer->summary)
+		print_losses(printing, profile);
+	flush(printing);
+}
+
+static enum trace_printer_end printer_main(const struct trace_printer *printer, int in, int out)
+{
+	static char buffer[OUTPUT_BUFFER];
+	struct printing printing = { .printer = printer, .out = fdopen(out, "w") };
+	struct profile profile;
+	struct terminal terminal;
+	struct error error;
+
+	prctl(PR_SET_NAME, "ringprof-print");
+	if (!privilege_drop(&error)) {
+		error_print(&error);
+		return PRINTER_FAILED;
+	}
+	setvbuf(printing.out, buffer, _IOFBF, sizeof(buffer));
+	profile_init(&profile);
+	/* A stream that cannot be read comes from a recorder that failed, and that says why. */
+	if (profile_follow(&profile, fdopen(in, "r"), "the recording",
+			   &(struct follower){ take_events, &printing }, &error) &&
+	    printer->summary) {
+		terminal_init(&terminal, printing.out);
+		trace_summary_print(&printing.summary, &terminal);
+		flush(&printing);
+	}
+	trace_summary_deinit(&printing.summary);
+	profile_deinit(&profile);
+	return PRINTER_FINISHED;
+}
+
+static int open_output(const char *path)
+{
+	if (!path || !strcmp(path, "-"))
+		return fcntl(path ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd >= 0)
+		destination_give_to_owner(fd, path);
+	else if (errno == EEXIST)
+		fd = open(path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);
+	return fd;
+}
+
+/* The printer ends when the recorder does, so that a signal to both still leaves all printed. */
+static pid_t fork_without_signals(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE, SIGXFSZ };
+	sigset_t blocked, before;
+
+	sigemptyset(&blocked);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaddset(&blocked, signals[i]);
+	sigprocmask(SIG_BLOCK, &blocked, &before);
+
+	pid_t pid = fork();
+
+	if (pid)
+		sigprocmask(SIG_SETMASK, &before, NULL);
+	return pid;
+}
+
+bool trace_printer_start(struct trace_printer *printer, struct error *error)
+{
+	int out = open_output(printer->output), ends[2] = { -1, -1 };
+
+	if (out < 0) {
+		error_set(error, "cannot write %s: %s", output_name(printer), strerror(errno));
+		return error_advise(error,
+				    "Name a file in a directory that you can write to, with -o.");
+	}
+	printer->pid = pipe2(ends, O_CLOEXEC) ? -1 : fork_without_signals();
+	if (!printer->pid) {
+		close(ends[1]);
+		_exit((int)printer_main(printer, ends[0], out));
+	}
+	if (printer->pid < 0) {
+		error_set(error, "cannot start the process that prints: %s", strerror(errno));
+		error_advise(error,
+			     "Raise the limits on processes and open files (ulimit -u, -n).");
+		close(ends[1]);
+	} else {
+		printer->fd = ends[1];
+		fcntl(printer->fd, F_SETPIPE_SZ, PIPE_SIZE);
+		snprintf(printer->path, sizeof(printer->path), "/proc/self/fd/%d", printer->fd);
+	}
+	close(ends[0]);
+	close(out);
+	return printer->pid > 0;
+}
+
+enum trace_printer_end trace_printer_stop(struct trace_printer *printer)
+{
+	int status;
+
+	close(printer->fd);
+	if (waitpid(printer->pid, &status, 0) != printer->pid)
+		return PRINTER_FAILED;
+	if (WIFEXITED(status))
+		return (enum trace_printer_end)WEXITSTATUS(status);
+	warning_print("the process that prints was ended: %s", strsignal(WTERMSIG(status)));
+	return PRINTER_FAILED;
+}

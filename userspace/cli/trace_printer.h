@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The process that prints a recording while it is made. It is apart from the recorder so that
+ * formatting takes no time from the rings.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct trace_printer {
+	const char *output; /* a path, "-" for standard output, or NULL for standard error */
+	bool stacks, summary;
+
+	/* Set by trace_printer_start(). */
+	pid_t pid;
+	int fd;	       /* takes the profile */
+	char path[32]; /* leads to the same */
+};
+
+bool trace_printer_start(struct trace_printer *printer, struct error *error);
+
+enum trace_printer_end {
+	PRINTER_FINISHED,
+	PRINTER_UNWANTED, /* its output was closed, as by head */
+	PRINTER_FAILED,	  /* and has said why */
+};
+
+/* Waits until all has been printed. */
+enum trace_printer_end trace_printer_stop(struct trace_printer *printer);
