@@ -51,10 +51,10 @@ TEST(no_argument_hides_another_field)
 		for (unsigned int j = 0; j < call.argument_count; j++) {
 			const char *name = call.arguments[j].name;
 
-			CHECK(strcmp(name, "name") && strcmp(name, "result") &&
-			      strcmp(name, "error"));
+			CHECK(strcmp(name, "name") != 0 && strcmp(name, "result") != 0 &&
+			      strcmp(name, "error") != 0);
 			for (unsigned int k = 0; k < j; k++)
-				CHECK(strcmp(name, call.arguments[k].name));
+				CHECK(strcmp(name, call.arguments[k].name) != 0);
 		}
 	}
 }

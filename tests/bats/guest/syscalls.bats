@@ -65,8 +65,8 @@ expect() {
 	EOF
 	run -1 grep -Ev '^name=(openat|_llseek|chdir) ' chosen
 	run -1 grep -E 'hush|/' chosen
-	ringprof export -f folded --event syscall >folded
-	expect folded <<<'^syscalls-32;_start;.*;main;load_settings;open_settings;.*;sys_openat_\[k\] [0-9]+$'
+	ringprof export -f folded --event syscall >stacks
+	expect stacks <<<'^syscalls-32;_start;.*;main;load_settings;open_settings;.*;sys_openat_\[k\] [0-9]+$'
 }
 
 @test "--min-duration keeps the slow call, and none that is faster" {
