@@ -34,7 +34,7 @@ MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all module programs unit-tests objects source-flags test test-all lint suites demo bench \
-	stress kunit fuzz install uninstall deb clean help FORCE
+	stress kunit fuzz install install-sdk uninstall deb clean help FORCE
 
 all: $(BUILD)/ringprof $(BUILD)/libringprof-calls.so ## build build/ringprof and its library
 
@@ -44,6 +44,9 @@ module: ## build module/ringprof.ko for the headers in KDIR (default: the runnin
 
 install: all ## install under PREFIX (/usr/local) and DESTDIR, and register the module with DKMS
 	$(Q)scripts/install
+
+install-sdk: ## install only the SDK's headers and ringprof.pc, which need no build
+	$(Q)scripts/install --sdk
 
 uninstall: ## remove what install put there
 	$(Q)scripts/install --remove

@@ -17,6 +17,7 @@
 #include "profile/reader.h"
 
 #include "input.h"
+#include "recording.h"
 
 enum {
 	RING_SIZE = 64 << 10,
@@ -30,37 +31,14 @@ enum { UNTAMED = 0xf8, LOSS = 0xf0, POLL = 0xe0 }; /* a record's first byte, fro
 
 static struct rings rings;
 static struct ringprof_control controls[CPUS];
-static uint64_t ring_data[CPUS][(RING_SIZE + MAX_RECORD) / 8], clock_now;
+static uint64_t ring_data[CPUS][(RING_SIZE + MAX_RECORD) / 8];
 static struct stat file_status;
 static int file;
-
-static uint64_t now(struct sample_source *source)
-{
-	(void)source;
-	return clock_now;
-}
-
-static bool start(struct sample_source *source, struct error *error)
-{
-	(void)source, (void)error;
-	return true;
-}
-
-static void stop(struct sample_source *source)
-{
-	(void)source;
-}
 
 static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 {
 	rings_drain(&rings, clock_now, sink);
 	return now(source);
-}
-
-static bool replay(struct sample_source *source, uint32_t id, struct replayed *replayed)
-{
-	(void)source, (void)id, (void)replayed;
-	return false;
 }
 
 static int open_hold(struct sample_source *source, uint64_t hold, enum ringprof_file_action how,
@@ -71,22 +49,12 @@ static int open_hold(struct sample_source *source, uint64_t hold, enum ringprof_
 	return hold % 8 == 7 ? -ENOENT : dup(file);
 }
 
-static void drop_hold(struct sample_source *source, uint64_t hold)
-{
-	(void)source, (void)hold;
-}
-
 static bool name_kernel(struct sample_source *source, uint64_t address,
 			struct kernel_symbol *symbol)
 {
 	(void)source;
 	*symbol = (struct kernel_symbol){ "function", address % 3 ? NULL : "module", 1 };
 	return address % 2;
-}
-
-static void ignore_warning(void *context, const char *text)
-{
-	(void)context, (void)text;
 }
 
 static int obey(struct sample_source *source, unsigned long request, void *argument)
@@ -245,23 +213,6 @@ static void record_input(const uint8_t *data, size_t size, int out)
 		abort();
 	recorder_destroy(recorder);
 	profile_writer_destroy(writer);
-}
-
-static void read_back(int fd)
-{
-	FILE *in = fdopen(fd, "r");
-	struct profile profile;
-	struct error error;
-
-	rewind(in);
-	profile_init(&profile);
-	if (!profile_read_stream(&profile, in, "output", &error))
-		abort();
-	vec_for_each(warning, &profile.warnings)
-		if (strstr(profile_string(&profile, *warning), "output is cut or damaged"))
-			abort();
-	profile_deinit(&profile);
-	fclose(in);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

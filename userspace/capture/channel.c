@@ -10,9 +10,6 @@
 
 enum {
 	MOST_OPEN_SPANS = 4096,
-	/* A large ring is there for bursts. It takes memory only for what is unread. */
-	CHUNK_WORDS = (1 << 20) / sizeof(uint64_t),
-	SMALLEST_CHUNKED_RING = 8 * CHUNK_WORDS,
 	ADDRESS_BITS = 48,
 };
 
@@ -59,6 +56,7 @@ struct channel *channel_create(const struct channel_reader *reader, struct task 
 
 	*channel = (struct channel){ .shared = shared,
 				     .words = size / sizeof(uint64_t),
+				     .chunk_words = RINGPROF_CHUNK_WORDS(size),
 				     .task = task,
 				     .identity = map->record,
 				     .inode = map->inode,
@@ -70,7 +68,7 @@ struct channel *channel_create(const struct channel_reader *reader, struct task 
 	return channel;
 }
 
-static uint64_t *ring_of(const struct channel *channel)
+static uint64_t *chunks_of(const struct channel *channel)
 {
 	return (uint64_t *)channel->shared + RINGPROF_CHANNEL_DATA / sizeof(uint64_t);
 }
@@ -80,7 +78,7 @@ void channel_destroy(struct channel *channel)
 	size_t size = channel->words * sizeof(uint64_t);
 
 	/* A thread that lives on keeps its mapping. */
-	madvise(ring_of(channel), size, MADV_REMOVE);
+	madvise(chunks_of(channel), size, MADV_REMOVE);
 	munmap(channel->shared, RINGPROF_CHANNEL_DATA + size);
 	vec_for_each(span, &channel->spans)
 		free(span->name);
@@ -356,17 +354,6 @@ static bool give_up(struct channel_reader *reader, struct channel *channel)
 	return false;
 }
 
-static void give_back(struct channel *channel)
-{
-	if (channel->words < SMALLEST_CHUNKED_RING)
-		channel->given_back = channel->tail;
-	for (; channel->tail - channel->given_back >= CHUNK_WORDS;
-	     channel->given_back += CHUNK_WORDS)
-		madvise(ring_of(channel) + (channel->given_back & (channel->words - 1)),
-			CHUNK_WORDS * sizeof(uint64_t), MADV_REMOVE);
-	__atomic_store_n(&channel->shared->tail, channel->given_back, __ATOMIC_RELEASE);
-}
-
 bool channel_count_drops(struct channel_reader *reader, uint64_t dropped, uint64_t *counted)
 {
 	struct capture *capture = reader->capture;
@@ -386,7 +373,7 @@ bool channel_read(struct channel_reader *reader, struct channel *channel, uint64
 		return false;
 
 	const struct ticks *ticks = &reader->ticks;
-	const uint64_t *ring = ring_of(channel), head = LOAD(channel->shared->head);
+	const uint64_t *chunks = chunks_of(channel), head = LOAD(channel->shared->head);
 
 	if (head - channel->tail > channel->words ||
 	    !channel_count_drops(reader, LOAD(channel->shared->dropped), &channel->dropped))
@@ -399,11 +386,18 @@ bool channel_read(struct channel_reader *reader, struct channel *channel, uint64
 
 	refresh(reader, channel);
 	for (; most && channel->tail != head; most--) {
-		size_t at = channel->tail & (channel->words - 1), words = channel->words - at;
-		size_t room = words < head - channel->tail ? words : head - channel->tail;
-		uint64_t first = LOAD(ring[at]);
+		size_t at = channel->tail & (channel->chunk_words - 1),
+		       words = channel->chunk_words - at;
+		/* A chunk's last word can only be a jump. */
+		size_t room = words - 1 < head - channel->tail ? words - 1 : head - channel->tail;
+		const uint64_t *note = chunks + channel->chunk + at;
+		uint64_t first = LOAD(*note);
 
-		if (first != RINGPROF_NOTE_WRAP) {
+		if (first % (1 << RINGPROF_NOTE_NUMBER_SHIFT) == RINGPROF_NOTE_JUMP) {
+			channel->chunk = (uint16_t)(first >> RINGPROF_NOTE_NUMBER_SHIFT) *
+					 channel->chunk_words;
+			room = channel->chunk < channel->words ? head - channel->tail : 0;
+		} else {
 			int64_t time = ticks_offset_to_time(
 				ticks, (int64_t)(first - origin) >> RINGPROF_NOTE_TICKS_SHIFT);
 
@@ -412,13 +406,13 @@ bool channel_read(struct channel_reader *reader, struct channel *channel, uint64
 				break;
 			if (time > (int64_t)channel->time && time <= (int64_t)until)
 				channel->time = (uint64_t)time;
-			words = take_note(reader, channel, ring + at, first, room);
+			words = take_note(reader, channel, note, first, room);
 		}
 		if (!words || words > room)
 			return give_up(reader, channel);
 		channel->tail += words;
 	}
-	give_back(channel);
+	__atomic_store_n(&channel->shared->tail, channel->tail, __ATOMIC_RELEASE);
 	return !most;
 }
 

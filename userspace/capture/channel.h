@@ -35,12 +35,13 @@ struct channel_reader {
 
 struct channel {
 	struct ringprof_channel *shared;
-	uint64_t words; /* in the ring */
+	uint64_t words, chunk_words;
 	struct task *task;
 	struct ringprof_record identity;
 	uint64_t inode;
 
-	uint64_t tail, given_back, dropped;
+	uint64_t tail, dropped;
+	uint64_t chunk;	     /* the word at which the tail's chunk starts */
 	uint64_t time;	     /* of the last note */
 	uint64_t stall_from; /* any stall before this has been recorded */
 	bool is_damaged;
@@ -56,7 +57,7 @@ void channel_reader_init(struct channel_reader *reader, struct samples *samples)
 void channel_reader_deinit(struct channel_reader *reader);
 void channel_reader_begin_segment(struct channel_reader *reader);
 
-/* Takes over the mapping, which holds a ring of `size` bytes. */
+/* Takes over the mapping, which has `size` bytes of chunks. */
 struct channel *channel_create(const struct channel_reader *reader, struct task *task,
 			       const struct ringprof_map *map, struct ringprof_channel *shared,
 			       size_t size);

@@ -16,11 +16,10 @@ enum {
 	/* Each is a mapping, and one program must not use up the recorder's. */
 	MOST_FILES = 32768,
 	MOST_FILES_OF_ONE = 8192,
-	BATCH = 32768, /* notes; their events still fit a cache when they are written */
-	BATCHES_A_POLL = 64,
+	BATCH = 16384, /* notes; their events still fit a cache when they are written */
+	BATCHES_A_POLL = 32,
 	BUSY_POLL_MS = 10,
-	MARKER_CHANNEL_SIZE = 32 << 20,
-	CALL_CHANNEL_SIZE = 256 << 20,
+	QUIET_CHANNEL_SIZE = 16 << 20, /* for heartbeats, and for markers that ctl may enable */
 };
 
 struct program {
@@ -36,7 +35,8 @@ static uint32_t choose_channel_size(const struct record_options *options)
 	uint32_t size = RINGPROF_MIN_CHANNEL;
 
 	if (!options->buffer_size)
-		return options->calls ? CALL_CHANNEL_SIZE : MARKER_CHANNEL_SIZE;
+		return options->calls || options->markers ? RINGPROF_MAX_CHANNEL :
+							    QUIET_CHANNEL_SIZE;
 	while (size < options->buffer_size)
 		size *= 2;
 	return size;
@@ -307,13 +307,13 @@ static bool read_channel(struct programs *programs, struct channel *channel, uin
 
 	for (; has_more && batches; batches--) {
 		has_more = channel_read(&programs->reader, channel, until, BATCH);
-		if (programs->reader.capture->profile.events.count >= BATCH / 2)
+		if (programs->reader.capture->profile.events.count >= BATCH / 4)
 			programs->spill(programs->context);
 	}
 	return has_more;
 }
 
-/* No more than the rings can hold, as the program may go on writing. */
+/* No more than the channels can hold, as the program may go on writing. */
 static void read_to(struct programs *programs, struct program *program, uint64_t until)
 {
 	vec_for_each(channel, &program->channels)

@@ -292,18 +292,6 @@ static bool flush(struct recorder *recorder, bool end_segment, struct error *err
 			     profile_writer_flush(recorder->writer, profile, error);
 }
 
-/* A writer that fails here says so again at the next flush. */
-static void spill(void *context)
-{
-	struct recorder *recorder = context;
-	struct error ignored;
-
-	if (recorder->began)
-		flush(recorder, false, &ignored);
-	/* A sign of life, as holds expire if the reader seems stopped. */
-	recorder->capture.source->now(recorder->capture.source);
-}
-
 /* Roughly, with the caches that lead to each entry. */
 static size_t segment_bytes(const struct recorder *recorder)
 {
@@ -358,6 +346,23 @@ bool recorder_next_segment(struct recorder *recorder, struct error *error)
 	profile_deinit(profile);
 	begin_segment(recorder);
 	return true;
+}
+
+/* A writer that fails here says so again at the next flush. */
+static void spill(void *context)
+{
+	struct recorder *recorder = context;
+	struct error ignored;
+
+	/* A sign of life, as holds expire if the reader seems stopped. */
+	recorder->capture.source->now(recorder->capture.source);
+	if (!recorder->began)
+		return;
+	extend_span(recorder);
+	if (segment_should_end(recorder))
+		recorder_next_segment(recorder, &ignored);
+	else
+		flush(recorder, false, &ignored);
 }
 
 static bool resume(struct recorder *recorder, struct error *error);

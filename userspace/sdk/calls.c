@@ -55,8 +55,13 @@ static struct ringprof_writer_ *writer(void)
 	return &ringprof_thread_v1.writers[SEAT];
 }
 
-/* Tells the recorder of the open calls, even those that found the ring full when they began. */
-static inline bool tell_entries(struct tracer *self, uint32_t depth)
+static inline uint64_t function_word(const void *function)
+{
+	return (uintptr_t)function | (uint64_t)ringprof_getcpu_() << 48;
+}
+
+/* Tells the recorder of the open calls, even those that found the channel full when they began. */
+static bool tell_entries(struct tracer *self, uint32_t depth)
 {
 	for (; self->told < depth; self->told++) {
 		const struct call *call = &self->calls[self->told];
@@ -67,13 +72,13 @@ static inline bool tell_entries(struct tracer *self, uint32_t depth)
 		note[0] = ringprof_note_(call->is_inherited ? RINGPROF_NOTE_INHERIT :
 							      RINGPROF_NOTE_ENTER,
 					 self->told, call->ticks);
-		note[1] = (uintptr_t)call->function | (uint64_t)ringprof_getcpu_() << 48;
+		note[1] = function_word(call->function);
 		ringprof_writer_commit_(writer(), 2);
 	}
 	return true;
 }
 
-static inline void push(struct tracer *self, struct call call)
+static void push(struct tracer *self, struct call call)
 {
 	if (UNLIKELY(self->depth == RINGPROF_MAX_CALL_DEPTH)) {
 		self->too_deep++;
@@ -87,7 +92,7 @@ static inline void push(struct tracer *self, struct call call)
 		tell_entries(self, self->depth);
 }
 
-static inline void pop(struct tracer *self, uint64_t ticks)
+static void pop(struct tracer *self, uint64_t ticks)
 {
 	uint32_t depth = self->depth - 1;
 
@@ -162,10 +167,21 @@ static __attribute__((noinline)) void find_parent(struct tracer *self, struct ca
 	}
 }
 
-static inline bool is_direct_callee(const struct call *call, const struct call *outer)
+static inline bool is_direct_callee(const void *const *sp, const void *caller,
+				    const struct call *outer)
 {
-	return (uintptr_t)outer->sp - (uintptr_t)call->sp - 1 < PAGE &&
-	       outer->sp[-1] == call->caller && !outer->is_on_signal_stack;
+	return (uintptr_t)outer->sp - (uintptr_t)sp - 1 < PAGE && outer->sp[-1] == caller &&
+	       !outer->is_on_signal_stack;
+}
+
+/* Whether it is plain that the last open call is the one that returns. */
+static inline bool is_last_call(const struct tracer *self, const void *function, bool frame_is_gone,
+				const void *const *sp)
+{
+	const struct call *last = &self->calls[self->depth - 1];
+
+	return last->function == function &&
+	       (frame_is_gone ? self->depth > 1 && last[-1].sp == sp : last->sp == sp);
 }
 
 /* How many calls stay open once this one has returned. */
@@ -319,37 +335,33 @@ static inline void hook_end(struct tracer *self)
 	busy_at = NULL;
 }
 
-#define THIS_CALL(function, caller)                                        \
-	{                                                                  \
-		.function = (function), .caller = (caller),                \
-		.hooked_at = __builtin_return_address(0),                  \
-		.sp = (const void *const *)__builtin_frame_address(0) + 2, \
-	}
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-HOOK void __cyg_profile_func_enter(void *function, void *caller)
+static __attribute__((noinline)) void enter(const void *function, const void *caller,
+					    const void *hooked_at, const void *const *sp)
 {
-	struct call call = THIS_CALL(function, caller);
-	struct tracer *self = hook_begin(call.sp, function);
+	struct call call = {
+		.function = function, .caller = caller, .hooked_at = hooked_at, .sp = sp
+	};
+	struct tracer *self = hook_begin(sp, function);
 
 	if (!self)
 		return;
 	call.ticks = ringprof_ticks_();
-	if (self->depth && !is_direct_callee(&call, &self->calls[self->depth - 1]))
-		find_parent(self, &call);
+	find_parent(self, &call);
 	push(self, call);
 	hook_end(self);
 }
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-HOOK void __cyg_profile_func_exit(void *function, void *caller)
+static __attribute__((noinline)) void leave(const void *function, const void *caller,
+					    const void *hooked_at, const void *const *sp)
 {
-	struct call call = THIS_CALL(function, caller);
-	struct tracer *self = hook_begin(call.sp, NULL);
+	struct call call = {
+		.function = function, .caller = caller, .hooked_at = hooked_at, .sp = sp
+	};
+	struct tracer *self = hook_begin(sp, NULL);
 
 	if (!self)
 		return;
-	if (UNLIKELY(self->too_deep) && call.sp <= self->calls[self->depth - 1].sp) {
+	if (UNLIKELY(self->too_deep) && sp <= self->calls[self->depth - 1].sp) {
 		self->too_deep--;
 	} else {
 		uint64_t ticks = ringprof_ticks_();
@@ -357,5 +369,74 @@ HOOK void __cyg_profile_func_exit(void *function, void *caller)
 		for (uint32_t depth = depth_after(self, &call); self->depth > depth;)
 			pop(self, ticks);
 	}
+	hook_end(self);
+}
+
+/*
+ * The hooks do the common case themselves, and leave all else to enter() and leave(). This claims
+ * the thread's state, if the recorder knows all open calls and there is room for a note.
+ */
+static inline struct tracer *begin_common_case(const void *const *sp)
+{
+	struct tracer *self = tracer;
+
+	if (UNLIKELY(!self || busy_at))
+		return NULL;
+	busy_at = sp;
+	RINGPROF_BARRIER_();
+	if (UNLIKELY(self->told != self->depth || self->depth >= self->max_depth ||
+		     writer()->head + 2 > writer()->limit || !is_wanted())) {
+		busy_at = NULL;
+		return NULL;
+	}
+	return self;
+}
+
+#define CALLERS_SP() ((const void *const *)__builtin_frame_address(0) + 2)
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+HOOK void __cyg_profile_func_enter(void *function, void *caller)
+{
+	const void *const *sp = CALLERS_SP(), *hooked_at = __builtin_return_address(0);
+	struct tracer *self = begin_common_case(sp);
+
+	if (UNLIKELY(!self || (self->depth &&
+			       !is_direct_callee(sp, caller, &self->calls[self->depth - 1])))) {
+		busy_at = self ? NULL : busy_at;
+		enter(function, caller, hooked_at, sp);
+		return;
+	}
+
+	uint64_t *note = ringprof_writer_reserve_(writer(), 2), ticks = ringprof_ticks_();
+	uint32_t depth = self->depth;
+
+	self->calls[depth] = (struct call){ function, caller, hooked_at, sp, ticks, false, false };
+	note[0] = ringprof_note_(RINGPROF_NOTE_ENTER, depth, ticks);
+	note[1] = function_word(function);
+	ringprof_writer_commit_(writer(), 2);
+	RINGPROF_BARRIER_();
+	self->told = self->depth = depth + 1;
+	hook_end(self);
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+HOOK void __cyg_profile_func_exit(void *function, void *caller)
+{
+	const void *const *sp = CALLERS_SP(), *hooked_at = __builtin_return_address(0);
+	struct tracer *self = begin_common_case(sp);
+
+	if (UNLIKELY(!self || !self->depth ||
+		     !is_last_call(self, function, hooked_at == caller, sp))) {
+		busy_at = self ? NULL : busy_at;
+		leave(function, caller, hooked_at, sp);
+		return;
+	}
+
+	uint32_t depth = self->depth - 1;
+
+	self->told = self->depth = depth;
+	*ringprof_writer_reserve_(writer(), 1) =
+		ringprof_note_(RINGPROF_NOTE_LEAVE, depth, ringprof_ticks_());
+	ringprof_writer_commit_(writer(), 1);
 	hook_end(self);
 }

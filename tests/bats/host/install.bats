@@ -16,6 +16,8 @@ setup() {
 	[ -f "stage/usr/src/${version/ /-}/uapi/ringprof.h" ]
 	[ -f stage/usr/share/man/man1/ringprof-report.1 ]
 	[ -x stage/usr/bin/ringprof-pyroscope ]
+	[ -f stage/usr/lib/ringprof/libringprof-calls.so ]
+	grep -qx prefix=/usr stage/usr/lib/pkgconfig/ringprof.pc
 	grep -q '^ExecStart="/usr/bin/ringprof" record -F 19 --rotate ' \
 		stage/usr/lib/systemd/system/ringprof.service
 	[ -z "$(find stage -name '*.wants')" ]
@@ -37,6 +39,17 @@ setup() {
 	run "$ROOT/scripts/install" --remove
 	[ "$status" -eq 1 ]
 	[[ $output == *"not installed in $PREFIX"* ]]
+}
+
+@test "install: the SDK alone builds a program through pkg-config, and can be removed" {
+	export PREFIX="$PWD/my prefix"
+	"$ROOT/scripts/install" --sdk
+	"$ROOT/scripts/install" --sdk
+	[ ! -e "$PREFIX/bin" ]
+	eval "flags=($(PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig pkg-config --cflags --libs ringprof))"
+	cc -shared -fPIC "$ROOT/tests/programs/sdk/plugin.c" "${flags[@]}" -o plugin.so
+	"$ROOT/scripts/install" --remove
+	[ ! -e "$PREFIX" ]
 }
 
 # offers WORD...: what completion offers for the last word.

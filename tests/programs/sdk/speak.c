@@ -209,7 +209,7 @@ static void *scribble_in_thread(void *way)
 		if ((long)way == 0)
 			fill_randomly(writer->channel, RINGPROF_CHANNEL_DATA);
 		else if ((long)way == 1)
-			fill_randomly(writer->ring, 32768);
+			fill_randomly(writer->chunk, 32768);
 		writer->channel->head += (long)way == 2 ? -7 : 200;
 		usleep(1000);
 	}

@@ -47,9 +47,11 @@ extern const char __stop_ringprof_catalog[] RINGPROF_SHARED_;
 /* The private end of a channel: what is shared never decides where a note is written. */
 struct ringprof_writer_ {
 	struct ringprof_channel *channel; /* NULL if it could not be made */
-	uint64_t *ring;
-	uint64_t token, words, head;
-	uint64_t limit; /* up to here the ring is free, and does not wrap */
+	uint64_t *chunk;
+	uint64_t token, size, head;
+	uint64_t mask;	  /* of a place within a chunk */
+	uint64_t limit;	  /* the chunk's last word, which is kept for a jump */
+	uint64_t full_at; /* the tail plus one at which no chunk was free */
 };
 
 struct ringprof_thread_ {
@@ -159,7 +161,7 @@ RINGPROF_OUTLINE_ void ringprof_writer_forget_(struct ringprof_writer_ *writer)
 
 	memset(writer, 0, sizeof(*writer));
 	if (old.channel)
-		munmap(old.channel, RINGPROF_CHANNEL_DATA + (size_t)old.words * 8);
+		munmap(old.channel, RINGPROF_CHANNEL_DATA + (size_t)old.size);
 }
 
 RINGPROF_OUTLINE_ void ringprof_writer_close_(struct ringprof_writer_ *writer)
@@ -196,9 +198,11 @@ RINGPROF_OUTLINE_ void ringprof_writer_open_(struct ringprof_writer_ *writer, un
 		memory = mmap(NULL, RINGPROF_CHANNEL_DATA + size, PROT_READ | PROT_WRITE,
 			      MAP_SHARED, fd, 0);
 	if (memory != MAP_FAILED) {
-		writer->ring = (uint64_t *)memory + RINGPROF_CHANNEL_DATA / 8;
-		writer->words = size / 8;
 		writer->channel = (struct ringprof_channel *)memory;
+		writer->chunk = (uint64_t *)memory + RINGPROF_CHANNEL_DATA / 8;
+		writer->size = size;
+		writer->limit = writer->mask = RINGPROF_CHUNK_WORDS(size) - 1;
+		writer->channel->free_at[0] = writer->limit + 1;
 		ringprof_file_knock_(fd, &writer->channel->preamble, seat);
 		if (ringprof_process_v1.has_key)
 			pthread_setspecific(ringprof_process_v1.key, writer);
@@ -218,39 +222,47 @@ RINGPROF_INLINE_ struct ringprof_writer_ *ringprof_writer_get_(unsigned seat)
 	return writer;
 }
 
-RINGPROF_OUTLINE_ int ringprof_writer_make_room_(struct ringprof_writer_ *writer, uint64_t words)
+RINGPROF_OUTLINE_ int ringprof_writer_jump_(struct ringprof_writer_ *writer)
 {
-	uint64_t used, to_end, room;
+	struct ringprof_channel *channel = writer->channel;
+	uint64_t words = writer->mask + 1, chunk, tail;
 
-	if (!writer->channel)
+	if (!channel)
 		return 0;
-	used = writer->head - __atomic_load_n(&writer->channel->tail, __ATOMIC_ACQUIRE);
-	room = used <= writer->words ? writer->words - used : 0;
-	to_end = writer->words - (writer->head & (writer->words - 1));
-	if (to_end < words && room >= to_end + words) {
-		writer->ring[writer->words - to_end] = RINGPROF_NOTE_WRAP;
-		writer->head += to_end;
-		room -= to_end;
-		to_end = writer->words;
+	tail = __atomic_load_n(&channel->tail, __ATOMIC_ACQUIRE);
+	if (tail + 1 == writer->full_at)
+		return 0;
+	for (chunk = 0; RINGPROF_LOAD_(channel->free_at[chunk]) > tail;) {
+		if (++chunk * words * 8 == writer->size) {
+			writer->full_at = tail + 1;
+			return 0;
+		}
 	}
-	writer->limit = writer->head + (room < to_end ? room : to_end);
-	return writer->head + words <= writer->limit;
+	writer->chunk[writer->head & writer->mask] = ringprof_note_(RINGPROF_NOTE_JUMP, chunk, 0);
+	writer->chunk = (uint64_t *)channel + RINGPROF_CHANNEL_DATA / 8 + chunk * words;
+	RINGPROF_BARRIER_();
+	writer->head = writer->limit + 1;
+	writer->limit += words;
+	channel->free_at[chunk] = writer->limit + 1;
+	return 1;
 }
 
 /* Where to write a note, or NULL. The note counts once it is committed. */
 RINGPROF_INLINE_ uint64_t *ringprof_writer_reserve_(struct ringprof_writer_ *writer, uint64_t words)
 {
 	if (__builtin_expect(writer->head + words > writer->limit, 0) &&
-	    !ringprof_writer_make_room_(writer, words))
+	    !ringprof_writer_jump_(writer))
 		return NULL;
-	return writer->ring + (writer->head & (writer->words - 1));
+	return writer->chunk + (writer->head & writer->mask);
 }
 
 RINGPROF_INLINE_ void ringprof_writer_commit_(struct ringprof_writer_ *writer, uint64_t words)
 {
+	uint64_t head = writer->head + words;
+
 	RINGPROF_BARRIER_();
-	writer->head += words;
-	RINGPROF_STORE_(writer->channel->head, writer->head);
+	writer->head = head;
+	RINGPROF_STORE_(writer->channel->head, head);
 }
 
 RINGPROF_OUTLINE_ void ringprof_writer_drop_(struct ringprof_writer_ *writer, unsigned seat)

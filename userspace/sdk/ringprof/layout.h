@@ -4,8 +4,9 @@
  *
  * Each executable or shared object that uses the SDK has a BOARD, on which up to four recorders
  * take a SEAT and say what they want. Each thread that has something to tell a recorder makes a
- * CHANNEL to it: a ring with one writer and one reader. Boards and channels are memfds of one name,
- * sealed against shrinking; mapping one is what announces it. Neither side trusts what it reads.
+ * CHANNEL to it: a queue with one writer and one reader. Boards and channels are memfds of one
+ * name, sealed against shrinking; mapping one is what announces it. Neither side trusts what it
+ * reads.
  *
  * Within one version things are only added: flags, note and field types, and meanings for reserved
  * members. A recorder goes on reading every version that was ever released.
@@ -31,9 +32,11 @@ enum {
 	RINGPROF_CATALOG_SIZE = 118 * 1024 - 64,
 	RINGPROF_LEASE_SECONDS = 10,
 	RINGPROF_SHORTEST_STALL = 10000000, /* nanoseconds */
-	RINGPROF_CHANNEL_DATA = 4096,	    /* where the ring starts */
+	RINGPROF_CHANNEL_DATA = 4096,	    /* where the chunks start */
 	RINGPROF_MIN_CHANNEL = 64 << 10,
 	RINGPROF_MAX_CHANNEL = 256 << 20,
+	RINGPROF_MAX_CHUNKS = 256,
+	RINGPROF_MIN_CHUNK = 8 << 10,
 	RINGPROF_MAX_NOTE_WORDS = 128,
 	RINGPROF_MAX_CALL_DEPTH = 65535,
 	RINGPROF_LABEL_SIZE = 100
@@ -85,7 +88,12 @@ struct ringprof_board {
 	char catalog[RINGPROF_CATALOG_SIZE];
 };
 
-/* Head and tail count 8-byte words and never wrap. Each is stored with release order. */
+/*
+ * Notes go into equal chunks, from the first on. The writer always goes on to the lowest chunk that
+ * is free, so a large channel takes memory and page faults only as far as the reader falls behind.
+ * Head and tail count 8-byte words, a chunk's unused end included, and are stored with release
+ * order.
+ */
 struct ringprof_channel {
 	struct ringprof_preamble preamble;
 	uint64_t token;
@@ -97,17 +105,25 @@ struct ringprof_channel {
 	uint64_t head;
 	uint64_t head_padding[7];
 	uint64_t tail; /* the recorder's */
+	uint64_t tail_padding[7];
+	uint64_t free_at[RINGPROF_MAX_CHUNKS]; /* the tail from which on each chunk is free */
 };
 
+#define RINGPROF_CHUNK_WORDS(channel_size)                            \
+	(((channel_size) / RINGPROF_MAX_CHUNKS > RINGPROF_MIN_CHUNK ? \
+		  (channel_size) / RINGPROF_MAX_CHUNKS :              \
+		  (uint32_t)RINGPROF_MIN_CHUNK) /                     \
+	 8)
+
 /*
- * A note is a run of words that never crosses the ring's end. Its first word has the type in bits
+ * A note is a run of words within one chunk. Its first word has the type in bits
  * 0-3, a number in bits 4-19, and the low 44 bits of the ticks above them.
  *
  * In the three notes of calls the number is the depth, from 0. A call that is still open at that
- * depth or below it was dropped. In all other notes it is their length in words.
+ * depth or below it was dropped. In the notes after them it is their length in words.
  */
 enum {
-	RINGPROF_NOTE_WRAP = 1, /* the next note is at the ring's start */
+	RINGPROF_NOTE_JUMP = 1, /* ends a chunk; the number is that of the next */
 	RINGPROF_NOTE_ENTER,	/* then the function's address, with the CPU in bits 48-63 */
 	RINGPROF_NOTE_INHERIT,	/* the same, for a call that the parent process made */
 	RINGPROF_NOTE_LEAVE,

@@ -4,9 +4,8 @@
 #define RINGPROF_NOTES_H
 
 #include <fnmatch.h>
-#include <stdarg.h>
 
-#include "channel.h"
+#include "print.h"
 
 #pragma GCC system_header
 
@@ -55,8 +54,8 @@ struct ringprof_span_ {
 
 /* A note that is being put together. */
 struct ringprof_draft_ {
-	uint64_t words[RINGPROF_MAX_NOTE_WORDS];
-	size_t size; /* bytes */
+	uint64_t words[RINGPROF_MAX_NOTE_WORDS + 1]; /* the last is for padding */
+	size_t size;				     /* bytes */
 };
 
 static __attribute__((constructor(101), no_instrument_function)) void ringprof_load_(void)
@@ -122,7 +121,7 @@ RINGPROF_OUTLINE_ void ringprof_draft_add_(struct ringprof_draft_ *draft,
 					   const struct ringprof_field *field)
 {
 	char *next = (char *)draft->words + draft->size;
-	size_t room = sizeof(draft->words) - draft->size, size = strlen(field->name) + 1;
+	size_t room = RINGPROF_MAX_NOTE_WORDS * 8 - draft->size, size = strlen(field->name) + 1;
 
 	if (room < 1 + size + 8)
 		return;
@@ -150,10 +149,10 @@ RINGPROF_OUTLINE_ unsigned ringprof_draft_send_(struct ringprof_draft_ *draft, u
 	size_t words = (draft->size + 7) / 8;
 	unsigned seat, sent = 0;
 
-	memset((char *)draft->words + draft->size, 0, words * 8 - draft->size);
+	__builtin_memset((char *)draft->words + draft->size, 0, 8);
 	thread->is_writing = 1;
 	RINGPROF_BARRIER_();
-	for (seat = 0; seat < RINGPROF_SEATS; seat++) {
+	for (seat = 0; seats >> seat; seat++) {
 		struct ringprof_writer_ *writer = &thread->writers[seat];
 		uint64_t *note;
 
@@ -165,8 +164,8 @@ RINGPROF_OUTLINE_ unsigned ringprof_draft_send_(struct ringprof_draft_ *draft, u
 			ringprof_writer_drop_(writer, seat);
 			continue;
 		}
-		draft->words[0] = ringprof_note_(type, words, ringprof_ticks_());
 		memcpy(note, draft->words, words * 8);
+		note[0] = ringprof_note_(type, words, ringprof_ticks_());
 		ringprof_writer_commit_(writer, words);
 		sent |= 1u << seat;
 	}
@@ -211,15 +210,18 @@ RINGPROF_OUTLINE_ unsigned ringprof_send_(unsigned type, unsigned seats, uint64_
 RINGPROF_OUTLINE_ __attribute__((format(printf, 2, 3))) void ringprof_mark_(unsigned seats,
 									    const char *format, ...)
 {
-	char text[RINGPROF_MAX_NOTE_WORDS * 8];
-	int saved_errno = errno;
+	struct ringprof_draft_ draft;
+	char *field = (char *)(draft.words + RINGPROF_NOTE_FIELDS);
 	va_list arguments;
 
+	ringprof_draft_init_(&draft, 0);
+	field[0] = RINGPROF_FIELD_STRING;
+	field[1] = 0;
 	va_start(arguments, format);
-	ringprof_send_(RINGPROF_NOTE_MARK, seats, 0,
-		       vsnprintf(text, sizeof(text), format, arguments) < 0 ? format : text, NULL);
+	draft.size += 3 + ringprof_print_(field + 2, RINGPROF_MAX_NOTE_WORDS * 8 - draft.size - 2,
+					  format, arguments);
 	va_end(arguments);
-	errno = saved_errno;
+	ringprof_draft_send_(&draft, RINGPROF_NOTE_MARK, seats);
 }
 
 RINGPROF_INLINE_ void ringprof_span_end_(struct ringprof_span_ *span)
@@ -306,14 +308,11 @@ RINGPROF_INLINE_ void ringprof_label_copy_(struct ringprof_label *label, const c
 RINGPROF_OUTLINE_ __attribute__((format(printf, 2, 3))) void
 ringprof_label_print_(struct ringprof_label *label, const char *format, ...)
 {
-	int saved_errno = errno;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vsnprintf(label->text, sizeof(label->text), format, arguments) < 0)
-		ringprof_label_copy_(label, format);
+	ringprof_print_(label->text, sizeof(label->text), format, arguments);
 	va_end(arguments);
-	errno = saved_errno;
 }
 
 /* A function that may call keeps nothing in the red zone, which perf events do not copy. */

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/marker_list.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "capture/board.h"
+#include "capture/perf_proc.h"
+#include "capture/shared_file.h"
+
+/* Returns how many boards there were. */
+static size_t read_boards(uint32_t pid, int memory, struct interner *markers)
+{
+	struct ringprof_board *board = alloc_zeroed(1, sizeof(*board));
+	struct proc_mapping mapping;
+	struct bytes maps = { 0 };
+	size_t count = 0;
+	char *text = proc_read_maps(&opener_direct, pid, &maps) ? (char *)maps.items : NULL;
+
+	while (proc_next_mapping(&text, &mapping)) {
+		if (!shared_file_has_path(mapping.path) ||
+		    mapping.end - mapping.start != sizeof(*board) ||
+		    pread(memory, board, sizeof(*board), (off_t)mapping.start) != sizeof(*board) ||
+		    board->preamble.magic != RINGPROF_BOARD_MAGIC ||
+		    board->preamble.version != RINGPROF_SDK_VERSION)
+			continue;
+		board_list_markers(board, markers);
+		count++;
+	}
+	vec_free(&maps);
+	free(board);
+	return count;
+}
+
+bool marker_list_read(uint32_t pid, struct interner *markers, struct error *error)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/mem", pid);
+
+	int memory = open(path, O_RDONLY | O_CLOEXEC);
+	bool is_gone = memory < 0 && (errno == ENOENT || errno == ESRCH);
+
+	if (memory < 0) {
+		error_set(error, "cannot list the markers of process %u: %s", pid,
+			  is_gone ? "there is no such program" : strerror(errno));
+		return error_advise(error, is_gone ? "Look its pid up with ps or pgrep." :
+						     "Run ringprof with sudo.");
+	}
+
+	size_t boards = read_boards(pid, memory, markers);
+
+	close(memory);
+	if (boards)
+		return true;
+	error_set(error, "cannot list the markers of process %u: it does not use the SDK", pid);
+	return error_advise(error, "Build it with <ringprof/sdk.h>: see 'man ringprof-sdk'.");
+}
+
+const char *marker_list_sort(char letter)
+{
+	switch (letter) {
+	case 's':
+		return "span";
+	case 'c':
+		return "counter";
+	case 'e':
+		return "event";
+	default:
+		return "marker";
+	}
+}
