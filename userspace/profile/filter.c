@@ -186,7 +186,7 @@ static bool choose_named(const struct profile *profile, const char *wanted, bool
 /* Lower is better: what a recording was made for comes before what accompanies it. */
 static size_t rank_kind(const char *name, bool longest)
 {
-	static const char *const totals[] = { KIND_CPU,	    KIND_CALL,	 KIND_OFF_CPU,
+	static const char *const totals[] = { KIND_CALL,    KIND_CPU,	 KIND_OFF_CPU,
 					      KIND_SYSCALL, NULL,	 KIND_SPAN,
 					      KIND_STALL,   KIND_MARKER, KIND_COUNTER };
 	static const char *const singles[ARRAY_SIZE(totals)] = { KIND_OFF_CPU, KIND_SYSCALL,

@@ -68,7 +68,9 @@ record() {
 }
 
 setup_file() {
+	echo 2 >/proc/sys/kernel/randomize_va_space
 	record copied -F 1000
+	echo 0 >/proc/sys/kernel/randomize_va_space
 	record linked -F 1000 --unwind fp
 	record script -F 200
 }
