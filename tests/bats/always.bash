@@ -16,9 +16,10 @@ start_recorder() {
 }
 
 stop_recorder() {
-	kill "$recorder"
-	wait "$recorder"
+	local pid=$recorder
 	recorder=''
+	kill "$pid"
+	wait "$pid"
 }
 
 stop_all() {

@@ -353,7 +353,6 @@ void programs_catch_up(struct programs *programs, const struct ringprof_record *
 void programs_prepare(struct programs *programs)
 {
 	ticks_calibrate(&programs->reader.ticks, programs->reader.capture->source);
-	programs->reader.longest_stall = 0;
 }
 
 static void poll_channels(struct programs *programs, struct program *program, size_t batches)

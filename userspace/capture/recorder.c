@@ -397,7 +397,6 @@ bool recorder_poll(struct recorder *recorder, struct error *error)
 {
 	struct capture *capture = &recorder->capture;
 
-	recorder->longest_syscall = 0;
 	if (segment_should_end(recorder) && !recorder_next_segment(recorder, error))
 		return false;
 	counters_poll(recorder->counters, false);
@@ -501,6 +500,11 @@ bool recorder_resume(struct recorder *recorder, struct error *error)
 	recorder->programs.pauses.only_resumed = false;
 	programs_wake(&recorder->programs);
 	return true;
+}
+
+void recorder_forget_stalls(struct recorder *recorder)
+{
+	recorder->longest_syscall = recorder->programs.reader.longest_stall = 0;
 }
 
 size_t recorder_enable(struct recorder *recorder, const char *glob, bool on)

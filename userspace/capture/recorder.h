@@ -18,13 +18,13 @@ struct recorder_status {
 	uint64_t recorded;	/* the same, without pauses */
 	uint64_t bytes;
 	struct recorder_mark segment; /* where the open one begins */
-	uint64_t longest_syscall;     /* of those that the last poll brought, with options->stall */
+	uint64_t longest_syscall;     /* since recorder_forget_stalls(), with options->stall */
 	int patience_ms;	      /* how long the next poll may be put off */
 	bool is_paused;
 	size_t unnamed; /* addresses that wait for their names */
 	size_t live_processes;
 	uint64_t dump_requests; /* calls of ringprof_dump() so far */
-	/* The longest gap in heartbeats that ended since the last poll, or is still open. */
+	/* The longest gap in heartbeats that ended since then, or is still open. */
 	uint64_t heartbeat_silence;
 	uint64_t longest_stall; /* the same, of those that ended */
 	bool is_replaying; /* the running processes are not all known yet: poll again at once */
@@ -55,6 +55,7 @@ bool recorder_resume(struct recorder *recorder, struct error *error);
 size_t recorder_enable(struct recorder *recorder, const char *glob, bool on);
 /* Records the waits in progress up to now. Stop and pause do so themselves. */
 void recorder_cut(struct recorder *recorder);
+void recorder_forget_stalls(struct recorder *recorder);
 /* Ends the open segment. Call it only straight after recorder_settle() has returned true. */
 bool recorder_next_segment(struct recorder *recorder, struct error *error);
 

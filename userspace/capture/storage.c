@@ -152,6 +152,7 @@ bool storage_advance(struct storage *storage, struct recorder *recorder, struct 
 
 	if (options->last)
 		flight_update(&storage->flight, &status);
+	recorder_forget_stalls(recorder);
 
 	bool ends_file = wants_file(storage, &status);
 

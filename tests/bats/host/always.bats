@@ -237,11 +237,12 @@ dump_starts_after() {
 }
 
 @test "at a low rate, short processes still get whole stacks and long ones their command line" {
-	ringprof record --source perf --symbols table -F 49 -- sh -c \
-		'for _ in 1 2 3 4 5; do "$0" spin short 60; done; "$0" spin long 1200' "$PROGRAMS/work-a"
+	start_recorder -F 49 -- sh -c 'for _ in 1 2 3 4 5; do "$0" spin short 60; done
+		exec "$0" spin long 3600000' "$PROGRAMS/work-a"
+	await eval "ringprof report --by command | grep 'work-a spin long 3600000'"
+	stop_recorder || (($? == 128 + 15))
 	expect_names profile.rprof
 	grep -q '^=short;_start;.*;main;spin;outer;hot_a' stacks
-	ringprof report --by command | grep -q 'work-a spin long 1200'
 }
 
 @test "pyroscope: files wait within --keep while the server is away, and then all arrive once" {
