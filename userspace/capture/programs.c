@@ -165,6 +165,8 @@ static void read_board(struct programs *programs, const struct task *task, struc
 
 static struct program *program_of(struct programs *programs, struct task *task)
 {
+	if (!programs->all.count)
+		ticks_calibrate(&programs->reader.ticks, programs->reader.capture->source);
 	if (!task->program) {
 		task->program = alloc_zeroed(1, sizeof(*task->program));
 		task->program->task = task;
@@ -352,7 +354,8 @@ void programs_catch_up(struct programs *programs, const struct ringprof_record *
 
 void programs_prepare(struct programs *programs)
 {
-	ticks_calibrate(&programs->reader.ticks, programs->reader.capture->source);
+	if (programs->all.count)
+		ticks_calibrate(&programs->reader.ticks, programs->reader.capture->source);
 }
 
 static void poll_channels(struct programs *programs, struct program *program, size_t batches)

@@ -14,10 +14,17 @@
 #define RINGPROF_QUOTE2_(...) #__VA_ARGS__
 #define RINGPROF_QUOTE_(...) RINGPROF_QUOTE2_(__VA_ARGS__)
 
-/* In assembly, as C++ puts no variable of an inline function or a template into a named section. */
-#define RINGPROF_CATALOG_(letter, name)                                  \
-	__asm__(".pushsection ringprof_catalog, \"a\"\n.ascii \"" letter \
-		"\"\n.asciz " RINGPROF_QUOTE_(RINGPROF_QUOTE_(name)) "\n.popsection")
+/* "R" keeps the section from a linker's --gc-sections; older assemblers do not know it. */
+#if __has_attribute(retain)
+#define RINGPROF_CATALOG_SECTION_ ".pushsection ringprof_catalog, \"aR\"\n"
+#else
+#define RINGPROF_CATALOG_SECTION_ ".pushsection ringprof_catalog, \"a\"\n"
+#endif
+
+/* In assembly, as C++ puts no variable of an inline function or a template into a section. */
+#define RINGPROF_CATALOG_(letter, name)                                                     \
+	__asm__(RINGPROF_CATALOG_SECTION_ ".ascii \"" letter "\"\n.asciz " RINGPROF_QUOTE_( \
+		RINGPROF_QUOTE_(name)) "\n.popsection")
 
 /* The seats that want a marker. One whose name is a literal remembers the answer. */
 #define RINGPROF_WANTED_(letter, name)                                                             \
