@@ -64,3 +64,26 @@ dump_of() {
 	((${#dumps[@]} == 2))
 	holds "$(weight "${dumps[1]}" off-cpu planted_wait) > 390"
 }
+
+@test "--stall: a slow system call causes a dump, in a program without the SDK" {
+	dump_of --last 1 --stall 100 --syscalls='*sleep' -- sh -c 'sleep 0.02; sleep 0.2; sleep 0.05'
+	grep -q 'for a slow system call' messages
+	ringprof export -f folded --event syscall "$dump" | grep -E '^sleep;.*nanosleep.*;sys_'
+	ringprof script --event syscall -F period "$dump" | grep -E '^ *20[0-9]{7}\b'
+}
+
+@test "ctl: a tracepoint and a system call are recorded only while they are enabled" {
+	cat >steps <<-'STEPS'
+		for action in status disable enable; do
+			for glob in 'sched:*' 'mkdir*'; do
+				[ $action = status ] || ringprof ctl $action "$glob" || exit
+			done
+			cp /usr/bin/mkdir ./$action && ./$action made-$action || exit
+		done
+	STEPS
+	"${record[@]}" -F 0 -e sched:sched_process_exit --syscalls=mkdir -- sh steps
+	for kind in sched:sched_process_exit syscall; do
+		ringprof script --event $kind -F comm >names
+		[ "$(grep -oE 'status|disable|enable' names | xargs)" = 'status enable' ]
+	done
+}
