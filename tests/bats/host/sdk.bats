@@ -120,7 +120,8 @@ needs_root() {
 	needs_root
 	start_waiting "$speak" await each
 	run -0 ringprof list -p "$waiter"
-	[[ $output =~ $'\n'db.query\ +span$'\n' && $output =~ 'hello %s %d'\ +marker ]]
+	grep -qx 'db.query  *span' <<<"$output"
+	grep -qx 'hello %s %d  *marker' <<<"$output"
 	[[ $(ringprof list -p "$waiter" db. | awk '{ print $2 }' | xargs) == 'span counter event' ]]
 	for globs in '*' load; do
 		ringprof record --source perf -F 0 --markers="$globs" -o "${#globs}.rprof" -p "$waiter" 3>&- &
@@ -156,7 +157,7 @@ needs_root() {
 	ringprof ctl -p "$waiter" disable db.row
 	echo >go
 	wait "$waiter"
-	diff <(each_note | grep =db.qu) <(notes)
+	diff <(each_note | grep name=db.qu) <(notes)
 }
 
 @test "sdk: a program that scribbles over its buffers harms only its own markers" {

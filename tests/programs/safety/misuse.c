@@ -147,7 +147,7 @@ static void random_hold(const struct session *session)
 	struct ringprof_map map;
 
 	for (int turns = replay_self(session, &map) ? 3 : 0; turns; turns--)
-		open_hold(session, map.hold + ONE_OF(0, 0, 1, RINGPROF_MAX_HOLDS), below(4));
+		open_hold(session, map.hold + ONE_OF(0, 0, 1, RINGPROF_MAX_HOLDS), below(5));
 }
 
 static void random_mmap(const struct session *session)
@@ -391,6 +391,7 @@ static void exceed_holds(void)
 		ioctl(session.fd, RINGPROF_IOC_SYNC, &(struct ringprof_sync){ 0 });
 	}
 	EXPECT(!map.hold && holds > RINGPROF_MAX_HOLDS / 2);
+	EXPECT(!open_hold(&session, first, RINGPROF_FILE_SHARE) && errno == EPERM);
 	EXPECT(open_hold(&session, first, RINGPROF_FILE_DROP));
 	EXPECT(replay_self(&session, &map) && map.hold);
 	EXPECT(!open_hold(&session, first, RINGPROF_FILE_OPEN) && errno == ENOENT);
