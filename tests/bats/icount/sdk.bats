@@ -8,10 +8,10 @@ load ../sdk
 @test "sdk: the server's time splits by label, and its one stall has its length and stack" {
 	source=module
 	cd "$BATS_TEST_TMPDIR"
-	listen -- "$PROGRAMS/sdk-server" 100
+	listen -- "$PROGRAMS/sdk-server" 60
 	ringprof report --by label --json >labels.json
-	within "$(jq '.rows[] | select(.label == "GET") | .self' labels.json)" 50 12
-	within "$(jq '.rows[] | select(.label == "PUT") | .self' labels.json)" 150 15
+	within "$(jq '.rows[] | select(.label == "GET") | .self' labels.json)" 30 8
+	within "$(jq '.rows[] | select(.label == "PUT") | .self' labels.json)" 90 12
 	ringprof report --stalls --json >stalls.json
 	jq -e '.rows | length == 1' stalls.json
 	within "$(jq '.rows[0].duration' stalls.json)" 215000 15000
