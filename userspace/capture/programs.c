@@ -337,7 +337,11 @@ static void end_program(void *context, struct task *task, uint64_t time)
 {
 	struct programs *programs = context;
 
+	/* An exit has a record to itself, but an exec may first show in the middle of a sample. */
+	programs->needs_segment = task->is_alive || map_get_pointer(&programs->reader.tasks->by_id,
+								    task->identity.id) != task;
 	finish_program(programs, task->program, time);
+	programs->needs_segment = false;
 	pauses_end(&programs->pauses, &task->identity, time, task->is_alive);
 }
 

@@ -17,6 +17,8 @@ struct programs {
 	/* Called when many events have gathered, to have them written. */
 	void (*spill)(void *context);
 	void *context;
+	bool needs_segment; /* whoever is being served holds indexes into it: spill() must not end
+			       it */
 
 	uint64_t dump_requests;
 	uint64_t silence; /* as heartbeat_silence in struct recorder_status */

@@ -359,7 +359,7 @@ static void spill(void *context)
 	if (!recorder->began)
 		return;
 	extend_span(recorder);
-	if (segment_should_end(recorder))
+	if (!recorder->programs.needs_segment && segment_should_end(recorder))
 		recorder_next_segment(recorder, &ignored);
 	else
 		flush(recorder, false, &ignored);
