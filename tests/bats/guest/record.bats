@@ -10,7 +10,7 @@ setup() {
 	work=$PROGRAMS/work-a
 	# On the debug kernel the governor lowers the rate, and system calls take most of the time.
 	ms=60
-	[[ $KERNEL != debug ]] || ms=400
+	[[ $KERNEL != debug ]] || ms=200
 }
 
 teardown() {
@@ -42,9 +42,9 @@ start_bystander() {
 }
 
 @test "-C records its CPU and no other" {
-	# The reader samples itself too, and stacks are shortened once it is far enough behind.
-	record cpu -a -C 1 -F 500 --buffer 32M \
-		-- sh -c "$work on_cpu0 zero $ms; $work on_cpu1 one $((2 * ms))"
+	# On CPU 1 a slow reader would sample itself, fall behind and starve the work.
+	taskset -pc 0 $BASHPID
+	record cpu -a -C 1 -- sh -c "$work on_cpu0 zero 60; $work on_cpu1 one $ms"
 	expect_stacks cpu one "$MAIN;on_cpu1;outer;hot_a"
 	[[ $(samples cpu '^=zero') == 0 ]]
 	[[ $(ringprof script -F cpu cpu.rprof | sort -u | tr -d ' \n') == '[001]' ]]
