@@ -85,11 +85,11 @@ FRAME static void release_mutex(void)
 	pthread_mutex_unlock(&first);
 }
 
-/* Naps that are too short for events of their own. */
+/* COUNT naps that are too short for events of their own. */
 FRAME static void doze(void)
 {
 	prctl(PR_SET_TIMERSLACK, 1);
-	for (int i = 0; i < 1000; i++)
+	for (long i = 0; i < count; i++)
 		usleep(50);
 }
 

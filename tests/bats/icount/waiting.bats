@@ -9,7 +9,7 @@ setup() {
 }
 
 @test "computing and three sorts of wait have their times, and add up to each thread's life" {
-	record_kind wall phases --off-cpu -- "$PROGRAMS/waiting" phases >lifetime
+	record_kind wall phases --off-cpu -- "$PROGRAMS/waiting" phases 1000 >lifetime
 	within "$(samples phases '^phases;.*;go_through_phases;compute')" 100000 5000
 	within "$(samples phases '^phases;.*;go_through_phases;take_a_nap')" 150000 7500
 	within "$(samples phases '^phases;.*;go_through_phases;wait_on_mutex')" 200000 10000
