@@ -6,6 +6,7 @@
 start_spinner() {
 	"$PROGRAMS/work-a" spin busy 3600000 3>&- &
 	spinner=$!
+	await grep -qxE '=busy|between' "/proc/$spinner/comm"
 }
 
 # start_recorder OPTION...: sets $recorder, and returns once that answers.

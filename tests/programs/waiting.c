@@ -4,6 +4,7 @@
  *
  * Waits in known places for known times. A mode that goes on for ever says "ready" first.
  */
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -24,6 +25,7 @@ static pthread_barrier_t meeting;
 static sem_t never;
 static int there[2], back[2];
 static long count;
+static _Atomic pid_t phases_tid;
 
 static long now_us(void)
 {
@@ -96,6 +98,7 @@ FRAME static void doze(void)
 FRAME static void *go_through_phases(void *name)
 {
 	prctl(PR_SET_NAME, name);
+	phases_tid = gettid();
 	compute(100);
 	take_a_nap(150);
 	send_byte(back[1]);
@@ -105,7 +108,29 @@ FRAME static void *go_through_phases(void *name)
 	return NULL;
 }
 
-/* Prints the other thread's lifetime in microseconds, which is nearly its own too. */
+/* The file says "running" until the thread has left its CPU. */
+FRAME static void await_blocked_in(long call)
+{
+	char path[64], text[16];
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", phases_tid);
+	for (;; usleep(10000)) {
+		int fd = open(path, O_RDONLY);
+		ssize_t size = read(fd, text, sizeof(text) - 1);
+		char *end;
+
+		if (size <= 0 || close(fd))
+			abort();
+		text[size] = '\0';
+		if (strtol(text, &end, 10) == call && end > text)
+			return;
+	}
+}
+
+/*
+ * Prints the other thread's lifetime in microseconds, which is nearly its own too. Without a COUNT,
+ * each wait is sure to happen however late that thread runs, but its length is less exact.
+ */
 FRAME static void phases(void)
 {
 	long began = now_us();
@@ -115,8 +140,12 @@ FRAME static void phases(void)
 	pthread_t thread = start(go_through_phases, "phases");
 
 	wait_on_pipe(back[0]);
+	if (!count)
+		await_blocked_in(SYS_futex);
 	take_a_nap(200);
 	release_mutex();
+	if (!count)
+		await_blocked_in(SYS_read);
 	take_a_nap(250);
 	send_byte(there[1]);
 	pthread_join(thread, NULL);
@@ -218,9 +247,11 @@ FRAME static void asleep(void)
 	take_a_nap(1000000);
 }
 
+/* In steps, so that a leap of the clock cannot use up all of the time. */
 FRAME static void busy(void)
 {
-	compute(count);
+	for (long i = 0; i < count; i++)
+		compute(1);
 }
 
 FRAME static void *echo(void *name)

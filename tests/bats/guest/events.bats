@@ -41,10 +41,18 @@ teardown() {
 }
 
 @test "the recorder causes no events of its own, and a CPU that comes online gets the events" {
+	# The CPU gets its events a moment later. What waits for that must not be named ringprof.
+	ln -s "$(command -v ringprof)" reader
+	cat >await-events <<-'EOF'
+		for _ in $(seq 50); do
+			taskset 2 sleep 0.5
+			./reader script -F cpu --event 'raw*' --cpu 1 all.rprof | grep -q . && break
+		done 2>/dev/null
+	EOF
 	echo 0 >/sys/devices/system/cpu/cpu1/online
 	record_kind raw_syscalls:sys_enter all -F 0 -a -e raw_syscalls:sys_enter/unwind=none/ \
 		-e "uprobe:$waiting:probed" -- sh -c "echo 1 >/sys/devices/system/cpu/cpu1/online
-			sleep 0.5; taskset 2 $waiting calls 50"
+			sh await-events; taskset 2 $waiting calls 50"
 	[[ $(samples all '^ringprof') == 0 ]]
 	(($(ringprof script -F cpu --event 'raw*' --comm waiting --cpu 1 all.rprof | wc -l) >= 50))
 }

@@ -38,7 +38,7 @@ expect() {
 	[[ $output == hello ]]
 	echo "$stderr" >lines
 	expect lines <<-'EOF'
-		^ +[0-9.]+ \( *[0-9.]+ ms\): syscalls-64/[0-9]+ write\(fd: [0-9]+, buf: 0x[0-9a-f]+, count: 5\) = 5$
+		^ *[0-9.]+ \( *[0-9.]+ ms\): syscalls-64/[0-9]+ write\(fd: [0-9]+, buf: 0x[0-9a-f]+, count: 5\) = 5$
 		execve\(path: "/.*/syscalls-64", .*\) = 0$
 		execve\(path: "/hush-folder/absent", .*\) = -1 ENOENT
 		execve\(path: "/usr/bin/true", .*\) = 0$
@@ -93,7 +93,7 @@ expect() {
 	run -0 ringprof trace --buffer 64K --syscalls=write -o lines -- \
 		sh -c 'kill -STOP $PPID; dd if=/dev/zero of=/dev/null bs=1 count=2000 status=none; kill -CONT $PPID'
 	local lost
-	lost=$(sed -n 's/^ringprof: .*\b\([0-9]\),\([0-9]*\) events were lost.*/\1\2/p' <<<"$output")
-	((lost + $(grep -c ' write(fd: 1,' lines) == 2000))
+	lost=$(sed -n 's/^ringprof:.* \([0-9]*\) events were lost.*/\1/p' <<<"${output//,/}")
+	((lost > 0 && lost + $(grep -c ' write(fd: 1,' lines) == 2000))
 	grep '^LOST [0-9,]* (ring-full)$' lines
 }

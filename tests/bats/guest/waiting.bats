@@ -46,7 +46,7 @@ teardown() {
 	record_kind off-cpu states --off-cpu=0 -F 0 -- taskset 1 sh -c "
 		dd if=$disk of=/dev/null bs=4k iflag=direct status=none
 		$waiting busy 400 & $waiting busy 400; wait
-		echo 0 >/sys/fs/cgroup/capped/cgroup.procs; exec ./capped busy 400"
+		echo 0 >/sys/fs/cgroup/capped/cgroup.procs; exec ./capped busy 100"
 	losetup -d "$disk"
 	rmdir /sys/fs/cgroup/capped
 	echo -cpu >/sys/fs/cgroup/cgroup.subtree_control

@@ -41,7 +41,8 @@ dump_starts_after() {
 
 @test "--last: ctl dump, SIGUSR2 and the exit each write the end of the recording, with names" {
 	start_spinner
-	start_recorder -p "$spinner" --last 0.5
+	# Long enough to have samples even if the spinner loses its CPU for a while.
+	start_recorder -p "$spinner" -F 200 --last 3
 	await_more samples 10
 	forgotten=${EPOCHREALTIME/./}
 	await_more samples 100
@@ -53,7 +54,7 @@ dump_starts_after() {
 	stop_recorder
 	for file in profile-*.rprof profile.rprof; do
 		expect_names "$file"
-		holds "$(figure "$file" duration_s) >= 0.5"
+		holds "$(figure "$file" duration_s) >= 3"
 		[ "$(stat -c %a "$file")" = 600 ]
 	done
 	grep -q 'wrote .*Z.rprof, for SIGUSR2' messages
@@ -72,6 +73,8 @@ dump_starts_after() {
 @test "ctl: enable and disable turn a running program's markers on and off" {
 	"$PROGRAMS/stall" 360000 3>&- &
 	spinner=$!
+	# Without --markers, perf events miss a program that starts during the recording.
+	await ringprof list -p "$spinner"
 	start_recorder -p "$spinner" -F 0
 	await ctl enable 'tu*'
 	await_more events 5
@@ -98,8 +101,11 @@ dump_starts_after() {
 @test "--rotate: twenty files of two hosts join without a gap, and merge into their sum" {
 	start_spinner
 	for host in web1 web2; do
-		start_recorder -p "$spinner" --rotate 0.1 --tag host=$host --tag role=shop -o $host.rprof
+		# Without stacks the ring holds many seconds, so a late recorder loses none.
+		start_recorder -p "$spinner" --unwind none --rotate 0.1 \
+			--tag host=$host --tag role=shop -o $host.rprof
 		await has_reached files 10
+		await has_reached samples 100
 		stop_recorder
 		total=0 end=''
 		for file in "$host"-*.rprof; do
@@ -109,7 +115,7 @@ dump_starts_after() {
 			end="$start + $duration"
 			total=$((total + samples))
 		done
-		[[ $(tail -1 messages | tr -d ,) == "ringprof: $total samples "*' 0 lost'* ]]
+		[[ $(tail -1 messages | tr -d ,) == "ringprof: $total samples"*' 0 lost'* ]]
 		[ "$(sample_times "$host"-*.rprof | uniq | wc -l)" = $total ]
 		echo "$total $host" >>expected
 	done
@@ -163,6 +169,7 @@ dump_starts_after() {
 	files=(profile-*.rprof)
 	(($(figure "${files[0]}" samples) >= 10))
 
+	await flock -n "${files[0]}" true # the keeper renames it before it lets go
 	mv "${files[0]}" "${files[0]}.part"
 	ringprof record --source perf --rotate 1h -- true
 	has_files 2

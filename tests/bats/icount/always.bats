@@ -5,6 +5,12 @@
 bats_require_minimum_version 1.5.0
 load ../always
 
+# The clock leaps ahead while a program waits for its pages to come from the host.
+setup_file() {
+	cp "$PROGRAMS"/{stall,work-a} "$BATS_FILE_TMPDIR"
+	export PROGRAMS=$BATS_FILE_TMPDIR
+}
+
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	record=(ringprof record --source module --symbols table)

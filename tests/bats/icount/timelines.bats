@@ -52,9 +52,18 @@ extremes() {
 	journald=$!
 	wait_for_file /run/systemd/journal/dev-log
 	send='logger -u /run/systemd/journal/dev-log -t shop -p user.err'
+	# A sleep alone is over at once while journald waits for the host's files.
+	cat >await-stored <<-'EOF'
+		for _ in $(seq 200); do
+			grep -rqaF "MESSAGE=$1" /run/log/journal && break
+			sleep 0.2
+		done
+		sleep 2
+	EOF
 	$send old
-	sleep 2
-	record journal -F 0 --logs -- sh -c "$send 'no stock'; echo 'only once' >/dev/kmsg; sleep 2"
+	sh await-stored old
+	record journal -F 0 --logs -- \
+		sh -c "$send 'no stock'; echo 'only once' >/dev/kmsg; sh await-stored 'no stock'"
 	ringprof script --event marker -F trace journal.rprof | tee markers
 	grep -E '^name=no stock source=journal level=err program=shop pid=[0-9]+$' markers
 	[[ $(grep -c 'only once' markers) == 1 && $(grep -c '=old ' markers) == 0 ]]
