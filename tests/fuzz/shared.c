@@ -130,7 +130,7 @@ static void record_input(const uint8_t *data, size_t size, int out)
 
 	channel->token = strtoull(strchr(recorder_sdk_setting(recorder), ' '), NULL, 16);
 	if (!recorder_start(recorder, &error) || !recorder_start_naming(recorder, 0, &error) ||
-	    !channel->preamble.is_seen)
+	    !channel->preamble.seen_by)
 		abort();
 	for (size_t at = 0; at + 2 <= size; at += put_piece(data + at, size - at)) {
 		if (data[at] < POLL || data[at] >= INTO_BOARD)

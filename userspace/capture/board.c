@@ -99,7 +99,7 @@ bool board_take_seat(struct board *board, const struct ringprof_seat *wishes)
 		return false;
 	board->address = LOAD(board->shared->address);
 	board_tell(board, wishes);
-	STORE(board->shared->preamble.is_seen, 1);
+	set_bit(&board->shared->preamble.seen_by, board->seat, true);
 	return true;
 }
 

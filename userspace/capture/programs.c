@@ -223,7 +223,7 @@ static bool add_file(struct programs *programs, struct task *task, const struct 
 	struct program *program = program_of(programs, task);
 
 	vec_push(&program->channels, channel_create(&programs->reader, task, map, channel, size));
-	__atomic_store_n(&file->is_seen, 1, __ATOMIC_RELEASE);
+	__atomic_store_n(&file->seen_by, UINT32_MAX, __ATOMIC_RELEASE);
 	return true;
 }
 

@@ -142,6 +142,25 @@ static void begin_segment(struct recorder *recorder)
 
 static void spill(void *context);
 
+/* Being preempted between the two clocks would shift every time, so the quickest try counts. */
+static void find_epoch(struct capture *capture)
+{
+	uint64_t quickest = UINT64_MAX;
+
+	for (int try = 0; try < 3; try++) {
+		uint64_t before = clock_ns(CLOCK_REALTIME);
+
+		capture->now = capture->source->now(capture->source);
+
+		uint64_t after = clock_ns(CLOCK_REALTIME);
+
+		if (after - before < quickest) {
+			quickest = after - before;
+			capture->epoch = after - capture->now;
+		}
+	}
+}
+
 struct recorder *recorder_create(const struct record_options *options, struct sample_source *source,
 				 struct helper *helper, struct profile_writer *writer,
 				 warning_observer *warn, void *context)
@@ -157,8 +176,7 @@ struct recorder *recorder_create(const struct record_options *options, struct sa
 	recorder->segment_budget = budget < LARGEST_SEGMENT_BYTES ? budget : LARGEST_SEGMENT_BYTES;
 	capture->options = options;
 	capture->source = source;
-	capture->now = source->now(source);
-	capture->epoch = clock_ns(CLOCK_REALTIME) - capture->now;
+	find_epoch(capture);
 	helper_channel_init(&capture->channel, helper, PATIENCE_MS);
 
 	recorder->namer = namer_create(capture);

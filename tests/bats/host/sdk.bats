@@ -32,6 +32,18 @@ needs_root() {
 	[[ $(count .lost) == 0 ]]
 }
 
+@test "sdk: a recorder of the whole machine takes nothing from another's command" {
+	needs_root
+	ringprof record --source perf -a -F 0 --markers -o all.rprof 2>/dev/null 3>&- &
+	waiter=$!
+	until [[ -e all.rprof ]]; do sleep 0.05; done
+	for _ in 1 2 3 4 5; do
+		listen -F 0 --markers -- "$speak" each
+		diff <(each_note) <(notes)
+		run ! grep 'no recorded program has markers' said
+	done
+}
+
 @test "sdk: globs choose markers, and without --markers there are none" {
 	listen -F 0 --markers='db.*,hello %s*' -- "$speak" each
 	diff <(each_note | grep -E '=(db|hello)') <(notes)

@@ -203,7 +203,7 @@ static void *scribble_in_thread(void *way)
 	struct ringprof_writer_ *writer = &ringprof_thread_v1.writers[0];
 
 	RINGPROF_MARK("before scribbling");
-	while (!RINGPROF_LOAD_(writer->channel->preamble.is_seen))
+	while (!RINGPROF_LOAD_(writer->channel->preamble.seen_by))
 		usleep(1000);
 	for (int round = 0; round < 20; round++) {
 		if ((long)way == 0)

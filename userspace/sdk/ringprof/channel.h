@@ -138,7 +138,7 @@ RINGPROF_OUTLINE_ void ringprof_file_knock_(int fd, struct ringprof_preamble *fi
 
 	if (!(taken->flags & RINGPROF_SEAT_KNOCK))
 		return;
-	for (round = 0; round < 250 && !RINGPROF_LOAD_(file->is_seen); round++) {
+	for (round = 0; round < 250 && !(RINGPROF_LOAD_(file->seen_by) >> seat & 1); round++) {
 		long pause[2] = { 0, round * 100000 };
 
 		door = mmap(door, 4096, PROT_READ | PROT_EXEC, MAP_SHARED | (door ? MAP_FIXED : 0),
@@ -331,7 +331,7 @@ RINGPROF_OUTLINE_ void ringprof_forked_(void)
 					     MAP_PRIVATE | ANONYMOUS, -1, 0);
 	if (copy != MAP_FAILED) {
 		memcpy(copy, board, offsetof(struct ringprof_board, switches));
-		copy->preamble.is_seen = copy->dumps = 0;
+		copy->preamble.seen_by = copy->dumps = 0;
 		for (seat = 0; seat < RINGPROF_SEATS; seat++)
 			copy->seats[seat].dropped = 0;
 		if (copy->switch_count) {

@@ -46,7 +46,7 @@ enum {
 struct ringprof_preamble {
 	uint64_t magic;
 	uint32_t version;
-	uint32_t is_seen; /* set by a recorder, once it has the file */
+	uint32_t seen_by; /* a bit for each seat whose recorder has the file */
 };
 
 enum {
