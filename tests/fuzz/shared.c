@@ -136,7 +136,7 @@ static void record_input(const uint8_t *data, size_t size, int out)
 		if (data[at] < POLL || data[at] >= INTO_BOARD)
 			continue;
 		clock_now += data[at] == POLL ? 1000 * NS_PER_S : data[at] % 8 * 100 * NS_PER_MS;
-		recorder_enable(recorder, "a*", data[at] % 2);
+		recorder_enable(recorder, "a*", data[at] % 2, &(size_t){ 0 });
 		if (!recorder_poll(recorder, &error))
 			abort();
 	}

@@ -5,6 +5,7 @@ SDK_FLAGS := -O2 -g -Wall -Wextra -Wpedantic -Wshadow -Werror -Iuserspace/sdk -p
 	-fno-optimize-sibling-calls
 sdk_build_server := $(CC) -D_GNU_SOURCE
 sdk_build_speak := $(CC) -D_GNU_SOURCE
+sdk_build_mishaps := $(CC) -D_GNU_SOURCE -finstrument-functions
 sdk_build_plugin.so := $(CC) -std=c99 -shared -fPIC
 sdk_build_scopes := $(CXX) -std=c++11
 sdk_build_counted := $(CC) -finstrument-functions
@@ -15,11 +16,12 @@ sdk_flags_counted-gprof := -O0
 sdk_flags_tangled := -foptimize-sibling-calls
 
 SDK_BUILT := $(addprefix $(PROGRAMS)/sdk-,server speak plugin.so scopes counted counted-gprof \
-	tangled tangled-clang)
+	tangled tangled-clang mishaps)
 TEST_PROGRAMS += $(SDK_BUILT)
 
 $(PROGRAMS)/sdk-server: tests/programs/sdk/server.c
 $(PROGRAMS)/sdk-speak: tests/programs/sdk/speak.c
+$(PROGRAMS)/sdk-mishaps: tests/programs/sdk/mishaps.c
 $(PROGRAMS)/sdk-plugin.so: tests/programs/sdk/plugin.c
 $(PROGRAMS)/sdk-scopes: tests/programs/sdk/scopes.cc
 $(PROGRAMS)/sdk-counted $(PROGRAMS)/sdk-counted-gprof: tests/programs/sdk/counted.c

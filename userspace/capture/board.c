@@ -44,6 +44,12 @@ static void set_bit(uint32_t *word, unsigned int bit, bool on)
 		__atomic_fetch_and(word, ~(1U << bit), __ATOMIC_RELEASE);
 }
 
+bool board_is_ours(const struct board *board, const struct ringprof_seat *wishes)
+{
+	return LOAD(board->shared->preamble.magic) == RINGPROF_BOARD_MAGIC &&
+	       LOAD(seat_of(board)->token) == wishes->token;
+}
+
 void board_tell(struct board *board, const struct ringprof_seat *wishes)
 {
 	struct ringprof_seat *seat = seat_of(board);

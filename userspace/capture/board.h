@@ -14,6 +14,7 @@ struct board {
 	unsigned int seat;
 	uint32_t dumps, switch_count; /* that have been dealt with */
 	uint64_t dropped;
+	bool is_lost;
 };
 
 /* Applies a glob to a seat's rules. False if they have no room for it. */
@@ -22,6 +23,8 @@ bool seat_add_rule(struct ringprof_seat *seat, const char *glob, bool on);
 /* Takes a free seat, or the one that was taken in advance. False if others have them all. */
 bool board_take_seat(struct board *board, const struct ringprof_seat *wishes);
 void board_leave_seat(struct board *board, const struct ringprof_seat *wishes);
+/* False once the program has overwritten the board, or another recorder has the seat. */
+bool board_is_ours(const struct board *board, const struct ringprof_seat *wishes);
 /* Says again what the recorder wants, and until when. */
 void board_tell(struct board *board, const struct ringprof_seat *wishes);
 /* False if the program had taken the recorder for dead. */

@@ -38,12 +38,14 @@ void channel_reader_init(struct channel_reader *reader, struct samples *samples)
 void channel_reader_deinit(struct channel_reader *reader)
 {
 	call_stacks_forget(&reader->stacks);
+	vec_free(&reader->gaps);
 }
 
 void channel_reader_begin_segment(struct channel_reader *reader)
 {
 	call_stacks_forget(&reader->stacks);
 	memset(reader->kinds, 0, sizeof(reader->kinds));
+	reader->rebuilt_bytes = 0;
 	reader->segment++;
 }
 
@@ -111,6 +113,15 @@ static inline void add_event(struct channel_reader *reader, const struct channel
 	vec_push(&reader->capture->profile.events, event);
 }
 
+/* The end of the recorder's pause in which a time lies, or else that time. */
+static inline uint64_t skip_gap(const struct channel_reader *reader, uint64_t time)
+{
+	size_t before = reader->gaps.count ? vec_count_up_to(&reader->gaps, paused_at, time) : 0;
+	uint64_t end = before ? reader->gaps.items[before - 1].resumed_at : 0;
+
+	return end > time ? end : time;
+}
+
 static uint16_t checked_cpu(uint64_t cpu)
 {
 	return cpu < PROFILE_MAX_CPUS ? (uint16_t)cpu : 0;
@@ -143,9 +154,14 @@ static void refresh(struct channel_reader *reader, struct channel *channel)
 		return;
 	channel->segment = reader->segment;
 	channel->thread = tasks_thread(reader->tasks, channel->task, &channel->identity);
+
+	const struct profile *profile = &reader->capture->profile;
+	size_t before = profile->stacks.arena.size;
+
 	for (size_t i = 0; i < channel->calls.count; i++)
 		channel->calls.items[i].stack =
 			stack_of_call(reader, channel, i, channel->calls.items[i].address);
+	reader->rebuilt_bytes += profile->stacks.arena.size - before;
 }
 
 static inline bool enter_call(struct channel_reader *reader, struct channel *channel, size_t depth,
@@ -173,7 +189,8 @@ static inline bool leave_call(struct channel_reader *reader, struct channel *cha
 	uint64_t duration = channel->time - call->time;
 
 	channel->calls.count = depth;
-	if (!call->is_inherited && duration >= reader->capture->options->min_duration)
+	if (!call->is_inherited && duration >= reader->capture->options->min_duration &&
+	    skip_gap(reader, call->time) == call->time)
 		add_event(reader, channel, NOTE_KIND_CALL,
 			  (struct event){ .time = call->time,
 					  .weight = duration,
@@ -224,6 +241,10 @@ static void record_span(struct channel_reader *reader, struct channel *channel,
 			const struct open_span *span, bool is_finished)
 {
 	struct profile *profile = &reader->capture->profile;
+
+	if (skip_gap(reader, span->time) != span->time)
+		return;
+
 	struct field fields[2] = { text_field(profile, "name", span->name) };
 
 	if (!is_finished)
@@ -234,6 +255,19 @@ static void record_span(struct channel_reader *reader, struct channel *channel,
 				.weight = channel->time - span->time,
 				.fields = profile_add_fields(profile, fields, is_finished ? 1 : 2),
 				.cpu = span->cpu });
+}
+
+/* For a span whose end has not come. It may have been dropped long ago, and counted then. */
+static void abandon_span(struct channel_reader *reader, struct channel *channel,
+			 struct open_span *span)
+{
+	uint64_t dropped_ends = LOAD(channel->shared->dropped_ends);
+
+	if (!dropped_ends)
+		record_span(reader, channel, span, false);
+	else if (++channel->forgotten_spans > dropped_ends)
+		reader->capture->profile.tallies[TALLY_LOST_PROGRAM]++;
+	free(span->name);
 }
 
 /* Returns false if no such span is open. The caller frees the name. */
@@ -258,7 +292,7 @@ static void begin_span(struct channel_reader *reader, struct channel *channel,
 
 	/* A span is known by its place on the stack. One that is still there never saw its end. */
 	if (take_span(channel, span.id, &stale))
-		free(stale.name);
+		abandon_span(reader, channel, &stale);
 	if (channel->spans.count == MOST_OPEN_SPANS) {
 		reader->capture->profile.tallies[TALLY_LOST_READER]++;
 		return;
@@ -282,6 +316,9 @@ static void record_stall(struct channel_reader *reader, struct channel *channel,
 
 	uint64_t start = clamp(ticks_to_time(&reader->ticks, beat), channel->stall_from, end);
 
+	start = skip_gap(reader, start);
+	if (start >= end)
+		return;
 	add_event(reader, channel, NOTE_KIND_STALL,
 		  (struct event){ .time = start, .weight = end - start, .cpu = cpu });
 	if (end - start > reader->longest_stall)
@@ -429,7 +466,11 @@ uint64_t channel_silence(const struct channel_reader *reader, const struct chann
 
 	if (!beat || channel->is_damaged || LOAD(channel->shared->has_ended))
 		return 0;
-	return time - clamp(ticks_to_time(&reader->ticks, beat), reader->began, time);
+
+	uint64_t start =
+		skip_gap(reader, clamp(ticks_to_time(&reader->ticks, beat), reader->began, time));
+
+	return start < time ? time - start : 0;
 }
 
 void channel_cut_stall(struct channel_reader *reader, struct channel *channel, uint64_t time)
@@ -445,18 +486,17 @@ void channel_cut_stall(struct channel_reader *reader, struct channel *channel, u
 
 void channel_finish(struct channel_reader *reader, struct channel *channel, uint64_t time)
 {
-	/* After a loss, what seems to be open may have ended long ago. */
-	if (channel->is_damaged || channel->dropped ||
-	    !(channel->calls.count + channel->spans.count))
+	uint64_t open_calls = LOAD(channel->shared->open_calls);
+
+	if (channel->is_damaged || !(channel->calls.count + channel->spans.count))
 		return;
+	/* The returns that were dropped after the last note have been counted. */
+	if (open_calls >> 16 == channel->tail && (uint16_t)open_calls < channel->calls.count)
+		channel->calls.count = (uint16_t)open_calls;
 	refresh(reader, channel);
 	channel->time = time > channel->time ? time : channel->time;
 	while (channel->calls.count)
 		leave_call(reader, channel, channel->calls.count - 1);
-	while (channel->spans.count) {
-		struct open_span *span = &channel->spans.items[--channel->spans.count];
-
-		record_span(reader, channel, span, false);
-		free(span->name);
-	}
+	while (channel->spans.count)
+		abandon_span(reader, channel, &channel->spans.items[--channel->spans.count]);
 }

@@ -20,6 +20,10 @@ enum note_kind {
 	NOTE_KINDS
 };
 
+struct recorder_gap {
+	uint64_t paused_at, resumed_at;
+};
+
 /* What all of a recorder's channels share. */
 struct channel_reader {
 	struct capture *capture;
@@ -30,6 +34,9 @@ struct channel_reader {
 	uint64_t segment;	    /* how many have begun */
 	uint64_t began;
 	uint64_t longest_stall;
+	size_t rebuilt_bytes; /* of the open segment's stacks: those of calls that were open before
+			       */
+	VEC(struct recorder_gap) gaps; /* in time order */
 	bool has_seen_calls;
 };
 
@@ -41,6 +48,7 @@ struct channel {
 	uint64_t inode;
 
 	uint64_t tail, dropped;
+	uint64_t forgotten_spans;
 	uint64_t chunk;	     /* the word at which the tail's chunk starts */
 	uint64_t time;	     /* of the last note */
 	uint64_t stall_from; /* any stall before this has been recorded */

@@ -127,11 +127,28 @@ void programs_deinit(struct programs *programs)
 	channel_reader_deinit(&programs->reader);
 }
 
+/* To be asked after a word is read from the board, and before it is believed. */
+static bool can_trust(struct programs *programs, const struct task *task, struct board *board)
+{
+	if (board->is_lost || board_is_ours(board, &programs->wishes))
+		return !board->is_lost;
+	board->is_lost = true;
+	warn_of(programs, task,
+		"it has overwritten the memory that it shares with ringprof, or another recorder has taken this one's place");
+	/* Nothing could end the pause any more. */
+	if (pauses_latest(&programs->pauses, &task->identity) == PAUSE_PAUSED)
+		pauses_note(&programs->pauses, &task->identity, programs->reader.capture->now,
+			    PAUSE_UNSAID);
+	return false;
+}
+
 static void read_switches(struct programs *programs, const struct task *task, struct board *board)
 {
 	const struct channel_reader *reader = &programs->reader;
 	uint32_t count = LOAD(board->shared->switch_count);
 
+	if (!can_trust(programs, task, board))
+		return;
 	if (count - board->switch_count > RINGPROF_SWITCHES) {
 		capture_warn(reader->capture,
 			     "%.16s (%u) pauses and resumes too often: some of that was missed",
@@ -143,6 +160,8 @@ static void read_switches(struct programs *programs, const struct task *task, st
 			LOAD(board->shared->switches[board->switch_count % RINGPROF_SWITCHES]);
 		int64_t time = ticks_to_time(&reader->ticks, word / 2);
 
+		if (!can_trust(programs, task, board))
+			return;
 		/* One from before the first recorder came may be by another clock. */
 		if (time < 0 || time > ticks_to_time(&reader->ticks, ticks_now(&reader->ticks)))
 			time = 0;
@@ -155,12 +174,14 @@ static void read_switches(struct programs *programs, const struct task *task, st
 static void read_board(struct programs *programs, const struct task *task, struct board *board)
 {
 	uint32_t dumps = LOAD(board->shared->dumps);
+	uint64_t dropped = LOAD(board->shared->seats[board->seat].dropped);
 
+	if (!can_trust(programs, task, board))
+		return;
 	programs->dump_requests += dumps != board->dumps;
 	board->dumps = dumps;
 	read_switches(programs, task, board);
-	channel_count_drops(&programs->reader, LOAD(board->shared->seats[board->seat].dropped),
-			    &board->dropped);
+	channel_count_drops(&programs->reader, dropped, &board->dropped);
 }
 
 static struct program *program_of(struct programs *programs, struct task *task)
@@ -399,7 +420,7 @@ void programs_poll(struct programs *programs)
 
 		vec_for_each(board, &program->boards) {
 			read_board(programs, program->task, board);
-			if (!board_renew_lease(board, &programs->wishes))
+			if (!board->is_lost && !board_renew_lease(board, &programs->wishes))
 				warn_of(programs, program->task,
 					"for a while it took the recorder for dead, and counted nothing");
 		}
@@ -427,14 +448,19 @@ static void tell_all(struct programs *programs)
 			board_tell(board, &programs->wishes);
 }
 
-size_t programs_enable(struct programs *programs, const char *glob, bool on)
+bool programs_enable(struct programs *programs, const char *glob, bool on)
+{
+	if (!seat_add_rule(&programs->wishes, glob, on))
+		return false;
+	tell_all(programs);
+	return true;
+}
+
+size_t programs_count_markers(const struct programs *programs, const char *glob)
 {
 	struct interner markers = { 0 };
 	size_t matches = 0;
 
-	if (!seat_add_rule(&programs->wishes, glob, on))
-		return 0;
-	tell_all(programs);
 	vec_for_each(program, &programs->all)
 		vec_for_each(board, &(*program)->boards)
 			board_list_markers(board->shared, &markers);

@@ -41,8 +41,10 @@ void programs_poll(struct programs *programs);
 /* Removes what programs had paused from the open segment's events, from that index on. */
 void programs_filter(struct programs *programs, size_t from);
 
+/* Holds for programs that come later too. False if there is no room for the rule. */
+bool programs_enable(struct programs *programs, const char *glob, bool on);
 /* Returns how many of the known markers match. */
-size_t programs_enable(struct programs *programs, const char *glob, bool on);
+size_t programs_count_markers(const struct programs *programs, const char *glob);
 /* Tells the programs that the recorder no longer waits for one of them to resume. */
 void programs_wake(struct programs *programs);
 /* Records the stalls in progress. */

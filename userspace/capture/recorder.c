@@ -310,13 +310,14 @@ static bool flush(struct recorder *recorder, bool end_segment, struct error *err
 			     profile_writer_flush(recorder->writer, profile, error);
 }
 
-/* Roughly, with the caches that lead to each entry. */
+/* Roughly, with the caches that lead to each entry, but without what the next would start with. */
 static size_t segment_bytes(const struct recorder *recorder)
 {
 	const struct profile *profile = &recorder->capture.profile;
 
-	return profile->stacks.arena.size + profile->strings.arena.size +
-	       profile->field_lists.arena.size + profile->field_lists.entries.count * 32 +
+	return profile->stacks.arena.size - recorder->programs.reader.rebuilt_bytes +
+	       profile->strings.arena.size + profile->field_lists.arena.size +
+	       profile->field_lists.entries.count * 32 +
 	       (profile_stack_count(profile) + profile->strings.entries.count) * 32 +
 	       (profile->frames.count + profile->threads.count) * 80 +
 	       profile->processes.count * 128 + recorder->files.count * 1024;
@@ -504,6 +505,8 @@ static bool resume(struct recorder *recorder, struct error *error)
 	if (!capture->source->start(capture->source, error))
 		return false;
 	recorder->is_paused = false;
+	vec_push(&recorder->programs.reader.gaps,
+		 (struct recorder_gap){ recorder->paused_at, capture->now });
 	if (last->start == last->end)
 		last->start = last->end = start;
 	else
@@ -525,10 +528,15 @@ void recorder_forget_stalls(struct recorder *recorder)
 	recorder->longest_syscall = recorder->programs.reader.longest_stall = 0;
 }
 
-size_t recorder_enable(struct recorder *recorder, const char *glob, bool on)
+bool recorder_enable(struct recorder *recorder, const char *glob, bool on, size_t *matches)
 {
-	return events_enable(&recorder->samples.events, glob, on) +
-	       programs_enable(&recorder->programs, glob, on);
+	size_t events = events_enable(&recorder->samples.events, glob, on);
+
+	*matches = events + programs_count_markers(&recorder->programs, glob);
+	/* A marker may yet come, but a colon suggests a kernel event, and none of those will. */
+	if (!*matches && strchr(glob, ':'))
+		return false;
+	return programs_enable(&recorder->programs, glob, on) || events;
 }
 
 bool recorder_settle(struct recorder *recorder, int wait_ms)

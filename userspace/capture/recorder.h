@@ -51,8 +51,8 @@ bool recorder_poll(struct recorder *recorder, struct error *error);
 /* Nothing that happens between these two is recorded. Each may be repeated. */
 void recorder_pause(struct recorder *recorder);
 bool recorder_resume(struct recorder *recorder, struct error *error);
-/* Turns the events and markers that match on or off, and returns how many did. */
-size_t recorder_enable(struct recorder *recorder, const char *glob, bool on);
+/* Turns the events and markers that match on or off. False if the request is not taken. */
+bool recorder_enable(struct recorder *recorder, const char *glob, bool on, size_t *matches);
 /* Records the waits in progress up to now. Stop and pause do so themselves. */
 void recorder_cut(struct recorder *recorder);
 void recorder_forget_stalls(struct recorder *recorder);

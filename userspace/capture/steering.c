@@ -57,12 +57,21 @@ static bool enable(struct recorder *recorder, const char *glob, bool on, FILE *o
 		   struct error *error)
 {
 	const char *verb = on ? "enable" : "disable";
-	size_t matches = recorder_enable(recorder, glob, on);
+	size_t matches;
 
-	if (matches) {
+	if (recorder_enable(recorder, glob, on, &matches)) {
 		fprintf(out, "%sd %s: %zu %s\n", verb, glob, matches,
 			matches == 1 ? "match" : "matches");
+		if (!matches)
+			fputs("It holds for markers that come later. Other events need -e, --syscalls or --off-cpu from the start.\n",
+			      out);
 		return true;
+	}
+	if (matches || !strchr(glob, ':')) {
+		error_set(error, "cannot %s '%s': the rules for markers have no room for it", verb,
+			  glob);
+		return error_advise(error,
+				    "Use fewer or shorter globs; '*' replaces all earlier ones.");
 	}
 	error_set(error, "cannot %s '%s': none of the recording's events or markers matches", verb,
 		  glob);

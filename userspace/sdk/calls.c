@@ -5,7 +5,6 @@
  * Each thread keeps a list of its open calls. Nothing tells it of a longjmp, or of an exception
  * that passes code without cleanups, so each hook works out from the stack which calls are over.
  */
-#include <signal.h>
 #include <stdbool.h>
 
 #include <ringprof/channel.h>
@@ -17,7 +16,8 @@ enum {
 	SEAT = 0, /* that of the recorder which ran the command */
 	MOST_DEFERRED = 16384,
 	PAGE = 4096,
-	SMALLEST_SIGNAL_FRAME = 512,
+	LONGEST_PROLOGUE = 256,
+	SLOW_PATH_STACK = 384,
 };
 
 struct call {
@@ -95,29 +95,25 @@ static void push(struct tracer *self, struct call call)
 static void pop(struct tracer *self, uint64_t ticks)
 {
 	uint32_t depth = self->depth - 1;
+	bool is_traced = depth < self->max_depth;
+	uint64_t *note = is_traced && tell_entries(self, depth + 1) ?
+				 ringprof_writer_reserve_(writer(), 1) :
+				 NULL;
 
-	if (depth < self->max_depth) {
-		uint64_t *note = tell_entries(self, depth + 1) ?
-					 ringprof_writer_reserve_(writer(), 1) :
-					 NULL;
-
-		if (note) {
-			*note = ringprof_note_(RINGPROF_NOTE_LEAVE, depth, ticks);
-			ringprof_writer_commit_(writer(), 1);
-		} else if (!self->calls[depth].is_inherited) {
-			ringprof_writer_drop_(writer(), SEAT);
-		}
-	}
-	self->depth = depth;
+	/* Before the note, as a signal handler may never return here. */
 	self->told = self->told < depth ? self->told : depth;
+	self->depth = depth;
 	self->too_deep = 0;
-}
-
-static bool runs_on_signal_stack(void)
-{
-	stack_t stack;
-
-	return !sigaltstack(NULL, &stack) && stack.ss_flags & SS_ONSTACK;
+	if (note) {
+		*note = ringprof_note_(RINGPROF_NOTE_LEAVE, depth, ticks);
+		ringprof_writer_commit_(writer(), 1);
+	} else if (is_traced) {
+		if (writer()->channel)
+			RINGPROF_STORE_(writer()->channel->open_calls,
+					writer()->head << 16 | self->told);
+		if (!self->calls[depth].is_inherited)
+			ringprof_writer_drop_(writer(), SEAT);
+	}
 }
 
 /* A call's frame holds its return address, and lies wholly below the frames of its callers. */
@@ -129,17 +125,29 @@ static bool lies_below(const struct call *call, const struct call *outer)
 	return false;
 }
 
+/* Whether the hook was called from the start of the function's own code, and not from the host's.
+ */
+static bool starts_own_code(const struct call *call, const struct call *host)
+{
+	uintptr_t start = (uintptr_t)call->function, offset = (uintptr_t)call->hooked_at - start;
+
+	return offset < LONGEST_PROLOGUE && (uintptr_t)host->hooked_at - start > offset;
+}
+
 /* Whether the new call shares the frame of the last one. A place cannot be in one frame twice. */
 static bool is_inlined(const struct tracer *self, const struct call *call)
 {
-	const struct call *last = &self->calls[self->depth - 1];
+	const struct call *last = &self->calls[self->depth - 1], *host = last;
 
 	if (last->caller != call->caller || call->sp > last->sp)
 		return false;
-	for (uint32_t i = self->depth; i-- && self->calls[i].sp == last->sp;)
-		if (self->calls[i].hooked_at == call->hooked_at)
+	for (uint32_t i = self->depth; i-- && self->calls[i].sp == last->sp;) {
+		host = &self->calls[i];
+		if (host->hooked_at == call->hooked_at)
 			return false;
-	return true;
+	}
+	/* After a longjmp, one call through a pointer may lead to another function. */
+	return !starts_own_code(call, host);
 }
 
 /* Ends the open calls that the new one cannot be inside. */
@@ -148,7 +156,7 @@ static __attribute__((noinline)) void find_parent(struct tracer *self, struct ca
 	while (self->depth) {
 		const struct call *last = &self->calls[self->depth - 1];
 
-		if (!last->is_on_signal_stack || runs_on_signal_stack()) {
+		if (!last->is_on_signal_stack || ringprof_runs_on_signal_stack_()) {
 			call->is_on_signal_stack = last->is_on_signal_stack;
 			if (lies_below(call, last))
 				return;
@@ -157,7 +165,7 @@ static __attribute__((noinline)) void find_parent(struct tracer *self, struct ca
 				return;
 			}
 			/* A signal's stack may lie anywhere, so also above the thread's own. */
-			if (!last->is_on_signal_stack && runs_on_signal_stack()) {
+			if (!last->is_on_signal_stack && ringprof_runs_on_signal_stack_()) {
 				call->is_on_signal_stack = true;
 				return;
 			}
@@ -298,6 +306,9 @@ static __attribute__((noinline)) struct tracer *prepare_thread(void)
 	errno = saved_errno;
 	if (!tracer || !is_wanted())
 		return NULL;
+	/* The calls that a released channel told of have ended with it. */
+	while (!writer()->token && tracer->told)
+		tracer->calls[--tracer->told].is_inherited = true;
 	ringprof_writer_get_(SEAT);
 	return tracer;
 }
@@ -305,8 +316,7 @@ static __attribute__((noinline)) struct tracer *prepare_thread(void)
 /* A hook stays busy for ever if a signal handler jumps out of it. The stack tells which it is. */
 static __attribute__((noinline)) bool interrupts_hook(const void *const *sp)
 {
-	return !tracer || (uintptr_t)sp + SMALLEST_SIGNAL_FRAME < (uintptr_t)busy_at ||
-	       runs_on_signal_stack();
+	return !tracer || ringprof_interrupts_(sp, busy_at);
 }
 
 /* NULL if there is nothing more for the hook to do. */
@@ -333,6 +343,30 @@ static inline void hook_end(struct tracer *self)
 		take_deferred(self);
 	RINGPROF_BARRIER_();
 	busy_at = NULL;
+}
+
+/* No hook comes back to what exit() leaves, which a signal handler may call in the middle of one.
+ */
+static __attribute__((destructor)) void end_process(void)
+{
+	if (!tracer)
+		return;
+	busy_at = NULL;
+
+	struct tracer *self = hook_begin(__builtin_frame_address(0), NULL);
+
+	if (!self)
+		return;
+
+	uint32_t depth = self->depth < self->max_depth ? self->depth : self->max_depth;
+
+	tell_entries(self, depth);
+	for (uint32_t i = self->told; i < depth; i++) {
+		if (!self->calls[i].is_inherited)
+			ringprof_writer_drop_(writer(), SEAT);
+		self->calls[i].is_inherited = true;
+	}
+	hook_end(self);
 }
 
 static __attribute__((noinline)) void enter(const void *function, const void *caller,
@@ -392,6 +426,18 @@ static inline struct tracer *begin_common_case(const void *const *sp)
 	return self;
 }
 
+/* lies_below() would take a copy of a return address that was left on the stack for a live one. */
+static __attribute__((noinline)) void wipe_stack(void)
+{
+	/* Not by memset, which the program may have replaced with a traced one. */
+	typedef uint64_t pair __attribute__((vector_size(16)));
+	volatile pair used[SLOW_PATH_STACK / sizeof(pair)] __attribute__((unused));
+
+#pragma GCC unroll 32
+	for (size_t i = 0; i < SLOW_PATH_STACK / sizeof(pair); i++)
+		used[i] = (pair){ 0 };
+}
+
 #define CALLERS_SP() ((const void *const *)__builtin_frame_address(0) + 2)
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -404,6 +450,7 @@ HOOK void __cyg_profile_func_enter(void *function, void *caller)
 			       !is_direct_callee(sp, caller, &self->calls[self->depth - 1])))) {
 		busy_at = self ? NULL : busy_at;
 		enter(function, caller, hooked_at, sp);
+		wipe_stack();
 		return;
 	}
 
@@ -429,6 +476,7 @@ HOOK void __cyg_profile_func_exit(void *function, void *caller)
 		     !is_last_call(self, function, hooked_at == caller, sp))) {
 		busy_at = self ? NULL : busy_at;
 		leave(function, caller, hooked_at, sp);
+		wipe_stack();
 		return;
 	}
 

@@ -49,16 +49,19 @@ struct ringprof_writer_ {
 	struct ringprof_channel *channel; /* NULL if it could not be made */
 	uint64_t *chunk;
 	uint64_t token, size, head;
-	uint64_t mask;	  /* of a place within a chunk */
-	uint64_t limit;	  /* the chunk's last word, which is kept for a jump */
-	uint64_t full_at; /* the tail plus one at which no chunk was free */
+	uint64_t mask;			/* of a place within a chunk */
+	uint64_t limit;			/* the chunk's last word, kept for a jump; 0 during one */
+	uint64_t full_at;		/* the tail plus one at which no chunk was free */
+	uint64_t next_chunk, next_head; /* where a jump leads */
+	unsigned seat;
 };
 
 struct ringprof_thread_ {
 	struct ringprof_writer_ writers[RINGPROF_SEATS];
 	uint64_t beat, beat_nanoseconds;
 	uint32_t label_serial;
-	int is_writing;
+	uint32_t switch_at_fork; /* the word that a child's switches start with, or 0 */
+	const void *writing_at;	 /* the frame that uses the writers */
 };
 
 struct ringprof_process_ {
@@ -94,13 +97,42 @@ RINGPROF_INLINE_ uint64_t ringprof_note_(unsigned type, uint64_t number, uint64_
 	return type | number << RINGPROF_NOTE_NUMBER_SHIFT | ticks << RINGPROF_NOTE_TICKS_SHIFT;
 }
 
-/* Whether the seat's recorder is alive. One that was killed stops costing anything here. */
+RINGPROF_OUTLINE_ int ringprof_runs_on_signal_stack_(void)
+{
+	enum { ON_STACK = 1 };
+	struct {
+		void *base;
+		int flags;
+		size_t size;
+	} stack;
+	int saved_errno = errno;
+	long failed = ringprof_syscall_(SYS_sigaltstack, NULL, &stack);
+
+	errno = saved_errno;
+	return !failed && stack.flags & ON_STACK;
+}
+
+/* Whether a frame is in a signal handler that interrupts the busy one, or that one was left. */
+RINGPROF_INLINE_ int ringprof_interrupts_(const void *frame, const void *busy)
+{
+	enum { SMALLEST_SIGNAL_FRAME = 512 };
+
+	return (uintptr_t)frame + SMALLEST_SIGNAL_FRAME < (uintptr_t)busy ||
+	       ringprof_runs_on_signal_stack_();
+}
+
+/*
+ * Whether the seat's recorder is alive. One that was killed stops costing anything here, once each
+ * busy thread has had the time to notice and to release its channel.
+ */
 RINGPROF_OUTLINE_ int ringprof_seat_check_(unsigned seat)
 {
+	enum { SECONDS_TO_NOTICE = 2 };
 	struct ringprof_board *board = &ringprof_board_v1;
+	uint64_t lease = RINGPROF_LOAD_(board->seats[seat].lease), now = (uint64_t)time(NULL);
 
-	if (RINGPROF_LOAD_(board->seats[seat].lease) >= (uint64_t)time(NULL))
-		return 1;
+	if (lease >= now || now - lease <= SECONDS_TO_NOTICE)
+		return lease >= now;
 	__atomic_fetch_and(&board->watching, ~(1u << seat), __ATOMIC_RELAXED);
 	__atomic_fetch_and(&board->marking, ~(1u << seat), __ATOMIC_RELAXED);
 	return 0;
@@ -184,7 +216,6 @@ RINGPROF_OUTLINE_ void ringprof_writer_open_(struct ringprof_writer_ *writer, un
 	ringprof_writer_close_(writer);
 	if (!token || !ringprof_seat_check_(seat))
 		return;
-	writer->token = token;
 	memset(&start, 0, sizeof(start));
 	start.preamble.magic = RINGPROF_CHANNEL_MAGIC;
 	start.preamble.version = RINGPROF_SDK_VERSION;
@@ -198,11 +229,14 @@ RINGPROF_OUTLINE_ void ringprof_writer_open_(struct ringprof_writer_ *writer, un
 		memory = mmap(NULL, RINGPROF_CHANNEL_DATA + size, PROT_READ | PROT_WRITE,
 			      MAP_SHARED, fd, 0);
 	if (memory != MAP_FAILED) {
-		writer->channel = (struct ringprof_channel *)memory;
-		writer->chunk = (uint64_t *)memory + RINGPROF_CHANNEL_DATA / 8;
+		/* With no limit yet, the first note lands as from a jump to the first chunk. */
+		writer->seat = seat;
 		writer->size = size;
-		writer->limit = writer->mask = RINGPROF_CHUNK_WORDS(size) - 1;
-		writer->channel->free_at[0] = writer->limit + 1;
+		writer->mask = RINGPROF_CHUNK_WORDS(size) - 1;
+		RINGPROF_STORE_(writer->channel, (struct ringprof_channel *)memory);
+	}
+	RINGPROF_STORE_(writer->token, token);
+	if (writer->channel) {
 		ringprof_file_knock_(fd, &writer->channel->preamble, seat);
 		if (ringprof_process_v1.has_key)
 			pthread_setspecific(ringprof_process_v1.key, writer);
@@ -222,6 +256,19 @@ RINGPROF_INLINE_ struct ringprof_writer_ *ringprof_writer_get_(unsigned seat)
 	return writer;
 }
 
+/* The second half of a jump, which is done again if a signal handler never returns to it. */
+RINGPROF_INLINE_ int ringprof_writer_land_(struct ringprof_writer_ *writer)
+{
+	uint64_t words = writer->mask + 1;
+
+	writer->chunk = (uint64_t *)writer->channel + RINGPROF_CHANNEL_DATA / 8 +
+			writer->next_chunk * words;
+	writer->head = writer->next_head;
+	writer->channel->free_at[writer->next_chunk] = writer->head + words;
+	RINGPROF_STORE_(writer->limit, writer->head + writer->mask);
+	return 1;
+}
+
 RINGPROF_OUTLINE_ int ringprof_writer_jump_(struct ringprof_writer_ *writer)
 {
 	struct ringprof_channel *channel = writer->channel;
@@ -229,6 +276,12 @@ RINGPROF_OUTLINE_ int ringprof_writer_jump_(struct ringprof_writer_ *writer)
 
 	if (!channel)
 		return 0;
+	if (!writer->limit)
+		return ringprof_writer_land_(writer);
+	if (!ringprof_seat_check_(writer->seat)) {
+		ringprof_writer_close_(writer);
+		return 0;
+	}
 	tail = __atomic_load_n(&channel->tail, __ATOMIC_ACQUIRE);
 	if (tail + 1 == writer->full_at)
 		return 0;
@@ -239,12 +292,11 @@ RINGPROF_OUTLINE_ int ringprof_writer_jump_(struct ringprof_writer_ *writer)
 		}
 	}
 	writer->chunk[writer->head & writer->mask] = ringprof_note_(RINGPROF_NOTE_JUMP, chunk, 0);
-	writer->chunk = (uint64_t *)channel + RINGPROF_CHANNEL_DATA / 8 + chunk * words;
+	writer->next_chunk = chunk;
+	writer->next_head = writer->limit + 1;
+	RINGPROF_STORE_(writer->limit, 0);
 	RINGPROF_BARRIER_();
-	writer->head = writer->limit + 1;
-	writer->limit += words;
-	channel->free_at[chunk] = writer->limit + 1;
-	return 1;
+	return ringprof_writer_land_(writer);
 }
 
 /* Where to write a note, or NULL. The note counts once it is committed. */
@@ -278,12 +330,12 @@ RINGPROF_OUTLINE_ void ringprof_thread_end_(void *unused)
 	unsigned seat;
 
 	(void)unused;
-	ringprof_thread_v1.is_writing = 1;
+	ringprof_thread_v1.writing_at = __builtin_frame_address(0);
 	RINGPROF_BARRIER_();
 	for (seat = 0; seat < RINGPROF_SEATS; seat++)
 		ringprof_writer_close_(&ringprof_thread_v1.writers[seat]);
 	RINGPROF_BARRIER_();
-	ringprof_thread_v1.is_writing = 0;
+	ringprof_thread_v1.writing_at = NULL;
 }
 
 /* Turns the board, which is private memory, into a file. Failing that, nobody records. */
@@ -316,6 +368,16 @@ RINGPROF_OUTLINE_ void ringprof_board_share_(void)
 		ringprof_syscall_(SYS_close, fd);
 }
 
+/* The board is shared with the child at first, and by the time it looks the parent has run on. */
+RINGPROF_OUTLINE_ void ringprof_forking_(void)
+{
+	struct ringprof_board *board = &ringprof_board_v1;
+	uint32_t count = __atomic_load_n(&board->switch_count, __ATOMIC_ACQUIRE);
+	uint64_t last = RINGPROF_LOAD_(board->switches[(count - 1) % RINGPROF_SWITCHES]);
+
+	ringprof_thread_v1.switch_at_fork = count ? 2 | (uint32_t)(last & 1) : 0;
+}
+
 /* The child of a fork gets a board of its own, with the same recorders and the same pause. */
 RINGPROF_OUTLINE_ void ringprof_forked_(void)
 {
@@ -334,12 +396,8 @@ RINGPROF_OUTLINE_ void ringprof_forked_(void)
 		copy->preamble.seen_by = copy->dumps = 0;
 		for (seat = 0; seat < RINGPROF_SEATS; seat++)
 			copy->seats[seat].dropped = 0;
-		if (copy->switch_count) {
-			copy->switches[0] =
-				2 |
-				(board->switches[(copy->switch_count - 1) % RINGPROF_SWITCHES] & 1);
-			copy->switch_count = 1;
-		}
+		copy->switches[0] = ringprof_thread_v1.switch_at_fork;
+		copy->switch_count = copy->switches[0] != 0;
 		if (ringprof_syscall_(SYS_mremap, copy, sizeof(*board), sizeof(*board),
 				      (long)MOVE_TO_FIXED, board) != -1)
 			ringprof_board_share_();
@@ -376,7 +434,7 @@ RINGPROF_OUTLINE_ void ringprof_start_(void)
 	if (ringprof_process_v1.has_started || (setting && !strcmp(setting, "off")))
 		return;
 	ringprof_process_v1.has_started = 1;
-	if (!pthread_atfork(NULL, NULL, ringprof_forked_)) {
+	if (!pthread_atfork(ringprof_forking_, NULL, ringprof_forked_)) {
 		ringprof_process_v1.has_key =
 			!pthread_key_create(&ringprof_process_v1.key, ringprof_thread_end_);
 		if (setting)

@@ -99,9 +99,11 @@ struct ringprof_channel {
 	uint64_t token;
 	uint32_t tid; /* as the program sees it; 0 for its first thread */
 	uint32_t has_ended;
-	uint64_t beat;	  /* the ticks of the last heartbeat; 0 while none is due */
-	uint64_t dropped; /* events */
-	uint64_t reserved[2];
+	uint64_t beat;	       /* the ticks of the last heartbeat; 0 while none is due */
+	uint64_t dropped;      /* events */
+	uint64_t dropped_ends; /* those of them that would have ended a span */
+	/* When a return was last dropped: the head << 16, plus how many calls stayed open. */
+	uint64_t open_calls;
 	uint64_t head;
 	uint64_t head_padding[7];
 	uint64_t tail; /* the recorder's */

@@ -147,27 +147,47 @@ RINGPROF_OUTLINE_ void ringprof_draft_add_(struct ringprof_draft_ *draft,
 	draft->size = (size_t)(next + size - (char *)draft->words);
 }
 
+/* False if they are in use. A signal handler may have jumped out of the frame that had them. */
+RINGPROF_INLINE_ int ringprof_writers_claim_(struct ringprof_thread_ *thread)
+{
+	const void *frame = __builtin_frame_address(0);
+
+	if (__builtin_expect(thread->writing_at != NULL, 0) &&
+	    ringprof_interrupts_(frame, thread->writing_at))
+		return 0;
+	thread->writing_at = frame;
+	RINGPROF_BARRIER_();
+	return 1;
+}
+
+RINGPROF_INLINE_ void ringprof_writers_release_(struct ringprof_thread_ *thread)
+{
+	RINGPROF_BARRIER_();
+	thread->writing_at = NULL;
+}
+
 /* Returns the seats that got it. A signal handler's note is dropped if it interrupts another. */
 RINGPROF_OUTLINE_ unsigned ringprof_draft_send_(struct ringprof_draft_ *draft, unsigned type,
 						unsigned seats)
 {
 	struct ringprof_thread_ *thread = &ringprof_thread_v1;
-	int was_writing = thread->is_writing;
+	int has_writers = ringprof_writers_claim_(thread);
 	size_t words = (draft->size + 7) / 8;
 	unsigned seat, sent = 0;
 
 	__builtin_memset((char *)draft->words + draft->size, 0, 8);
-	thread->is_writing = 1;
-	RINGPROF_BARRIER_();
 	for (seat = 0; seats >> seat; seat++) {
 		struct ringprof_writer_ *writer = &thread->writers[seat];
 		uint64_t *note;
 
 		if (!(seats >> seat & 1))
 			continue;
-		note = was_writing ? NULL :
-				     ringprof_writer_reserve_(ringprof_writer_get_(seat), words);
+		note = has_writers ? ringprof_writer_reserve_(ringprof_writer_get_(seat), words) :
+				     NULL;
 		if (!note) {
+			if (type == RINGPROF_NOTE_END && writer->channel)
+				__atomic_fetch_add(&writer->channel->dropped_ends, 1,
+						   __ATOMIC_RELAXED);
 			ringprof_writer_drop_(writer, seat);
 			continue;
 		}
@@ -176,8 +196,8 @@ RINGPROF_OUTLINE_ unsigned ringprof_draft_send_(struct ringprof_draft_ *draft, u
 		ringprof_writer_commit_(writer, words);
 		sent |= 1u << seat;
 	}
-	RINGPROF_BARRIER_();
-	thread->is_writing = was_writing;
+	if (has_writers)
+		ringprof_writers_release_(thread);
 	return sent;
 }
 
@@ -245,10 +265,8 @@ RINGPROF_OUTLINE_ void ringprof_beat_(int expects_another)
 	unsigned seats = RINGPROF_LOAD_(ringprof_board_v1.watching), had_beat = 0, seat;
 	uint64_t now;
 
-	if (thread->is_writing)
+	if (!ringprof_writers_claim_(thread))
 		return;
-	thread->is_writing = 1;
-	RINGPROF_BARRIER_();
 	for (seat = 0; seat < RINGPROF_SEATS; seat++) {
 		struct ringprof_channel *channel =
 			seats >> seat & 1 ? ringprof_writer_get_(seat)->channel : NULL;
@@ -256,17 +274,18 @@ RINGPROF_OUTLINE_ void ringprof_beat_(int expects_another)
 		if (channel && RINGPROF_LOAD_(channel->beat))
 			had_beat |= 1u << seat;
 	}
-	RINGPROF_BARRIER_();
-	thread->is_writing = 0;
+	ringprof_writers_release_(thread);
 
 	now = ringprof_nanoseconds_();
 	if (had_beat && now - thread->beat_nanoseconds >= RINGPROF_SHORTEST_STALL)
 		ringprof_send_(RINGPROF_NOTE_STALL, had_beat, thread->beat, NULL, NULL);
 	thread->beat_nanoseconds = now;
 	thread->beat = expects_another ? ringprof_ticks_() : 0;
+	ringprof_writers_claim_(thread);
 	for (seat = 0; seat < RINGPROF_SEATS; seat++)
 		if (thread->writers[seat].channel)
 			RINGPROF_STORE_(thread->writers[seat].channel->beat, thread->beat);
+	ringprof_writers_release_(thread);
 }
 
 RINGPROF_OUTLINE_ void ringprof_switch_(int pause)
