@@ -17,7 +17,8 @@ read_back() {
 
 # record_kind KIND NAME [OPTION...]: the same, with that kind of event in NAME.folded.
 record_kind() {
-	ringprof record --source module --symbols table -o "$2.rprof" "${@:3}"
+	# The default ring for events is slow to allocate in a guest, and not needed here.
+	ringprof record --source module --symbols table --buffer 4M -o "$2.rprof" "${@:3}"
 	ringprof info --json "$2.rprof" >"$2.json"
 	read_kind "$1" "$2"
 }

@@ -18,14 +18,20 @@ setup() {
 
 # The timer fires once in each period, and the one CPU is never idle: so every period has a sample.
 @test "rotated files lose and repeat no sample at their joins" {
-	"${record[@]}" -a -F 5000 -d 0.45 --rotate 0.1 -- "$PROGRAMS/work-a" spin busy 10000
+	# It runs before the recording does: a program that is starting leaves the CPU idle at times.
+	"$PROGRAMS/work-a" spin busy 100000 3>&- &
+	until grep -qx '=busy\|between' "/proc/$!/comm"; do sleep 0.01; done
+	"${record[@]}" -a -F 5000 -d 0.45 --rotate 0.1
+	kill $!
 	files=(profile-*.rprof)
 	((${#files[@]} == 5))
 	cat "${files[@]}" >all
 	[ "$(figure all lost)" = 0 ]
-	sample_times all | awk 'NR == 1 { first = $1 } NR > 1 && $1 - last > 450 { gaps++ } { last = $1 }
-		END { periods = (last - first) / 200; print NR, "samples,", periods, "periods,", gaps + 0
-			exit gaps || NR < periods - 1 || NR > periods + 3 || periods < 2200 }'
+	# Periods that pass with interrupts off are sampled together, so only the last of those is due.
+	sample_times all | awk 'NR == 1 { first = $1 }
+		NR > 1 && $1 != last { lag = (last - first) / 200 - (NR - 2); wrong += lag < -1.5 || lag > 2 }
+		{ last = $1 }
+		END { print NR, "samples,", wrong + 0, "out of step"; exit wrong || NR < 2200 }'
 }
 
 # weight FILE KIND FUNCTION: milliseconds, at 1,000 Hz.
