@@ -82,11 +82,14 @@ static inline bool ringprof_task_throttled(const struct task_struct *task)
 }
 
 /* The scheduler's entity for the group that holds `entity`, if a group can have a quota. */
+static inline const struct sched_entity *ringprof_parent_entity(const struct sched_entity *entity)
+{
 #ifdef CONFIG_CFS_BANDWIDTH
-#define ringprof_parent_entity(entity) ((entity)->parent)
+	return entity->parent;
 #else
-#define ringprof_parent_entity(entity) NULL
+	return NULL;
 #endif
+}
 
 /* 6.12 gave a uprobe a handle and took an argument from its filter; 6.13 gave its handler one. */
 #ifdef RINGPROF_HAVE_uprobe_unregister_nosync

@@ -75,8 +75,9 @@ static bool snapshot_add_waiting(struct snapshot *snapshot)
 	struct mm_struct *mm;
 	struct pt_regs regs;
 
-	/* The count is read before the flag, and the stacks after it: pairs with the scheduler. */
+	/* The count is read before the flag. */
 	smp_rmb();
+	/* Pairs with the scheduler's release, once it has saved the task's registers. */
 	if (smp_load_acquire(&task->on_cpu))
 		return false;
 
@@ -103,8 +104,9 @@ static bool snapshot_add_waiting(struct snapshot *snapshot)
 	if (mm)
 		mmput_async(mm);
 
-	/* The stacks are read before the flag, and the count after it: pairs with the scheduler. */
+	/* The stacks are read before the flag. */
 	smp_rmb();
+	/* Pairs with the same release, which follows the count of a switch that came meanwhile. */
 	return !smp_load_acquire(&task->on_cpu) && task_switches(task) == switches;
 }
 

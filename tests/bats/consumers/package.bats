@@ -33,7 +33,8 @@ setup_file() {
 	cp /var/lib/dpkg/status /etc/debconf.conf .
 	mkdir -p tree/build
 	cp -r "$ROOT"/{dkms.conf,scripts,uapi} tree
-	cp "$ROOT/build/ringprof" tree/build
+	cp "$ROOT"/build/{ringprof,libringprof-calls.so} tree/build
+	(cd "$ROOT" && cp -r --parents userspace/{sdk,doc/man/ringprof-sdk.3} "$OLDPWD/tree")
 	# The real module takes minutes to compile under emulation, so only the package does that.
 	mkdir tree/module
 	echo 'obj-m := ringprof.o' >tree/module/Kbuild
@@ -45,6 +46,6 @@ setup_file() {
 		echo "$folder" >>origins
 	done
 
-	"$ROOT/scripts/guest" -k 6.1 --no-module --memory 3G --cpus 1 --timeout 1800 --work . \
+	"$ROOT/scripts/guest" -k 6.1 --no-module --memory 3G --cpus 1 --timeout 2200 --work . \
 		bash package-guest.bash
 }

@@ -16,6 +16,9 @@
 
 #define FRAME __attribute__((noipa))
 
+/* On a busy host, a guest can go without timer interrupts for the whole of one run. */
+enum { FEWEST_RUNS = 5 };
+
 struct test_case {
 	const char *name;
 	void (*run)(void);
@@ -44,7 +47,7 @@ static inline __attribute__((always_inline)) int run_cases(const struct test_cas
 	turns = milliseconds ? 4000000 : 0;
 	for (int i = 2; i < argc; i++) {
 		const struct test_case *found = cases;
-		long until = cpu_milliseconds() + milliseconds;
+		long until = cpu_milliseconds() + milliseconds, runs = 0;
 
 		while (found->name && strcmp(found->name, argv[i]) != 0)
 			found++;
@@ -57,7 +60,7 @@ static inline __attribute__((always_inline)) int run_cases(const struct test_cas
 			__asm__ volatile("int3");
 		do
 			found->run();
-		while (milliseconds && cpu_milliseconds() < until);
+		while (milliseconds && (++runs < FEWEST_RUNS || cpu_milliseconds() < until));
 		if (!milliseconds)
 			__asm__ volatile("int3");
 	}
