@@ -185,11 +185,12 @@ static void record_input(const uint8_t *data, size_t size, int out)
 					.name_kernel = name_kernel,
 					.control = obey,
 					.snapshot = snapshot };
-	char *all_calls[] = { "*" };
-	struct record_options options = { .frequency = 1000,
-					  .unwind = size % 2,
-					  .off_cpu = true,
-					  .syscalls = { all_calls, 1, 1 } };
+	char *calls[] = {
+		"read"
+	}; /* one is enough to have any call decoded, and quick to set up */
+	struct record_options options = {
+		.frequency = 1000, .unwind = size % 2, .off_cpu = true, .syscalls = { calls, 1, 1 }
+	};
 	struct helper no_helper = { .socket = -1 };
 	struct profile_writer *writer = profile_writer_create(out, "output");
 	struct recorder *recorder =
