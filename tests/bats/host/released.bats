@@ -19,3 +19,9 @@ setup() {
 	ringprof report --by line v1.rprof | grep -E ' 2 .* errno-loc\.c:26 +__errno_location$'
 	ringprof report --processes v1.rprof | grep -E '^164 .* 40\.0 ms .*\./work forked child 40$'
 }
+
+@test "format 1: waits, system calls, tracepoints and probes, with their fields" {
+	run -0 ringprof script -F comm,event,period,trace --event 'off-cpu,syscall,sched*,uprobe*' \
+		v1-events.rprof
+	[[ $output == "$(<v1-events.script)" ]]
+}
