@@ -9,6 +9,7 @@
 #include <linux/file.h>
 #include <linux/magic.h>
 #include <linux/path.h>
+#include <linux/sched.h>
 #include <linux/shmem_fs.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -16,6 +17,7 @@
 #include "holds.h"
 
 #define HOLD_LIFETIME		msecs_to_jiffies(RINGPROF_HOLD_MS)
+#define LONGEST_SILENCE		msecs_to_jiffies(RINGPROF_BUSY_HOLD_MS)
 #define EXPIRY_INTERVAL		(HZ / 2)
 /* So many new holds wake the reader, which will decline most of them. */
 #define HOLDS_WATERMARK		(RINGPROF_MAX_HOLDS / 16)
@@ -158,12 +160,40 @@ static void holds_end_older_than(struct ringprof_holds *holds, unsigned long age
 	mutex_unlock(&holds->lock);
 }
 
-/* A reader that has stopped must not keep filesystems from being unmounted. */
+/* Whether it has run since the last check, or now waits for a CPU or a disk. */
+static bool holds_reader_is_busy(struct ringprof_holds *holds)
+{
+	struct task_struct *reader;
+	bool busy = false;
+
+	rcu_read_lock();
+	reader = pid_task(holds->reader, PIDTYPE_PID);
+	if (reader) {
+		unsigned long sleeps = READ_ONCE(reader->nvcsw);
+
+		busy = task_is_running(reader) || reader->in_iowait ||
+		       sleeps != holds->reader_sleeps;
+		holds->reader_sleeps = sleeps;
+	}
+	rcu_read_unlock();
+	return busy;
+}
+
+/*
+ * A reader that has stopped must not keep filesystems from being unmounted, but one that is only
+ * slow needs its holds most. Idleness is counted in checks, not in jiffies, so that it does not
+ * grow while a whole virtual machine stands still.
+ */
 static void holds_expire(struct work_struct *work)
 {
 	struct ringprof_holds *holds = container_of(work, struct ringprof_holds, expire.work);
+	unsigned long seen = READ_ONCE(holds->reader_seen), patience = LONGEST_SILENCE;
 
-	if (time_after_eq(jiffies, READ_ONCE(holds->reader_seen) + HOLD_LIFETIME))
+	if (holds_reader_is_busy(holds))
+		holds->idle_checks = 0;
+	else if (++holds->idle_checks >= HOLD_LIFETIME / EXPIRY_INTERVAL)
+		patience = HOLD_LIFETIME;
+	if (time_after_eq(jiffies, seen + patience))
 		holds_end_older_than(holds, HOLD_LIFETIME);
 	queue_delayed_work(system_long_wq, &holds->expire, EXPIRY_INTERVAL);
 }
@@ -175,6 +205,7 @@ int ringprof_holds_init(struct ringprof_holds *holds, wait_queue_head_t *readers
 	if (!holds->slots)
 		return -ENOMEM;
 	holds->readers = readers;
+	holds->reader = get_pid(task_pid(current));
 	holds->kick = IRQ_WORK_INIT_HARD(holds_kick);
 	mutex_init(&holds->lock);
 	init_llist_head(&holds->unsettled);
@@ -192,6 +223,7 @@ void ringprof_holds_deinit(struct ringprof_holds *holds)
 	cancel_work_sync(&holds->settle);
 	cancel_delayed_work_sync(&holds->expire);
 	holds_end_older_than(holds, 0);
+	put_pid(holds->reader);
 	mutex_destroy(&holds->lock);
 	kvfree(holds->slots);
 }

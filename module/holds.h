@@ -19,6 +19,10 @@ struct ringprof_holds {
 	unsigned long reader_seen;	/* jiffies */
 	wait_queue_head_t *readers;
 
+	struct pid *reader;		/* the thread that set the session up */
+	unsigned long reader_sleeps;	/* its count at the last check; only `expire` has these two */
+	unsigned int idle_checks;
+
 	struct mutex lock;		/* for settling, using and ending a hold; not making one */
 	struct llist_head unsettled;
 	struct irq_work kick;

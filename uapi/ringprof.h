@@ -55,7 +55,9 @@
  * A map record for a regular file carries a hold, through which FILE yields that very file, even
  * if it has since been deleted or its mount is out of sight. A hold keeps the mount busy, but no
  * lock, lease or write access. It lasts until the reader drops it, or until it is
- * RINGPROF_HOLD_MS old and the reader has not called SYNC or FILE for as long. REPLAY makes more.
+ * RINGPROF_HOLD_MS old and the reader has not called SYNC or FILE for as long. While the thread
+ * that called SETUP runs, or waits for a CPU or a disk, the calls may be RINGPROF_BUSY_HOLD_MS
+ * apart. REPLAY makes more holds.
  *
  * A program offers memory to readers by mapping, shared, a memfd that is named RINGPROF_SHARED_NAME
  * and sealed against shrinking. That has a map record although it is not executable, and wakes the
@@ -90,6 +92,7 @@
 #define RINGPROF_MAX_REPLAY		(16U << 20)
 #define RINGPROF_MAX_HOLDS		16384
 #define RINGPROF_HOLD_MS		3000
+#define RINGPROF_BUSY_HOLD_MS		120000
 #define RINGPROF_MAX_EVENTS		1024
 #define RINGPROF_MIN_HARDWARE_PERIOD	10000
 #define RINGPROF_MAX_DETAIL		(9U << 10)

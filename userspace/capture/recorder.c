@@ -373,8 +373,6 @@ static void spill(void *context)
 	struct recorder *recorder = context;
 	struct error ignored;
 
-	/* A sign of life, as holds expire if the reader seems stopped. */
-	recorder->capture.source->now(recorder->capture.source);
 	if (!recorder->began)
 		return;
 	extend_span(recorder);

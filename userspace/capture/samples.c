@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "capture/records.h"
 
-enum { MOST_WAITING_BYTES = 32 << 20, FRAMES_BETWEEN_SIGNS_OF_LIFE = 32 };
+enum { MOST_WAITING_BYTES = 32 << 20 };
 
 _Static_assert(sizeof(struct stack_piece) == sizeof(struct ringprof_piece) &&
 		       offsetof(struct stack_piece, size) == offsetof(struct ringprof_piece, size),
@@ -47,10 +47,6 @@ static uint32_t make_frame(struct unwind_host *host, struct code *code, enum mod
 	uint32_t module = capture_add_module(capture, kind, file_path(file), build_id);
 	uint32_t frame = profile_add_frame(&capture->profile, module, address);
 
-	/* New addresses are what makes a drain long, and holds expire if the reader seems stopped.
-	 */
-	if (frame % FRAMES_BETWEEN_SIGNS_OF_LIFE == 0)
-		capture->source->now(capture->source);
 	if (kind == MODULE_ELF && files_open(files, file, samples->unwinding))
 		namer_request(files->namer, file->named, frame, address);
 	return frame;

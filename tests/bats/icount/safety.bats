@@ -92,3 +92,7 @@ due() {
 	expect_stacks expired running "$MAIN;await;outer;hot"
 	[[ $(samples expired '^=gone;.*hot') == 0 ]]
 }
+
+@test "the holds of a reader that is slow do not expire, until it falls idle" {
+	"$PROGRAMS/misuse" dawdle
+}

@@ -4,6 +4,7 @@
  *        misuse starve SECONDS        a session's life, with each allocation failing in turn
  *        misuse reload COUNT MODULE   unloads and loads the module
  *        misuse limits                runs into the caps on sessions, memory and holds
+ *        misuse dawdle                leaves a hold alone, first while busy and then asleep
  */
 #include <err.h>
 #include <errno.h>
@@ -398,6 +399,24 @@ static void exceed_holds(void)
 	close(session.fd);
 }
 
+static void dawdle(void)
+{
+	enum { LONGER_THAN_A_HOLD = RINGPROF_HOLD_MS / 1000 + 2 };
+	struct session session;
+	struct ringprof_map map;
+
+	EXPECT(session_open(&session, plain) && replay_self(&session, &map));
+	for (time_t end = time(NULL) + LONGER_THAN_A_HOLD; time(NULL) < end;) {
+		for (int spin = 0; spin < 50000; spin++)
+			__asm__ volatile("");
+		usleep(20000);
+	}
+	EXPECT(open_hold(&session, map.hold, RINGPROF_FILE_OPEN));
+	sleep(LONGER_THAN_A_HOLD);
+	EXPECT(!open_hold(&session, map.hold, RINGPROF_FILE_OPEN) && errno == ENOENT);
+	close(session.fd);
+}
+
 int main(int argc, char **argv)
 {
 	long amount = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
@@ -413,8 +432,10 @@ int main(int argc, char **argv)
 		exceed_sessions();
 		exceed_memory();
 		exceed_holds();
+	} else if (argc == 2 && !strcmp(argv[1], "dawdle")) {
+		dawdle();
 	} else {
-		errx(2, "usage: misuse random|starve|reload|limits [ARGUMENT...]");
+		errx(2, "usage: misuse random|starve|reload|limits|dawdle [ARGUMENT...]");
 	}
 	return 0;
 }
