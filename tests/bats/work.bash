@@ -38,9 +38,9 @@ samples() {
 expect_stacks() {
 	LABEL=$2 PATTERN=$3 awk 'index($0, "=" ENVIRON["LABEL"] ";") == 1 {
 			total += $NF
-			if ($0 !~ "^[^;]*;" ENVIRON["PATTERN"] "(;| [0-9]+$)") { print "wrong: " $0; wrong++ }
+			if ($0 !~ "^[^;]*;" ENVIRON["PATTERN"] "(;| [0-9]+$)") { if (wrong++ < 5) print "wrong: " $0 }
 		}
-		END { print total + 0, "samples"; exit wrong || total < 20 }' "$1.folded"
+		END { print total + 0, "samples,", wrong + 0, "wrong stacks"; exit wrong || total < 20 }' "$1.folded"
 }
 
 # field NAME KEY: a number from info --json.

@@ -2,12 +2,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The test runner and the linter can fail.
 
-# score SCRIPT: the totals of a suite that is this shell script.
+# score SCRIPT [SECOND]: the totals of a suite that is this shell script, and SECOND when retried.
 score() {
 	LOGS=$(mktemp -d -p "$BATS_TEST_TMPDIR") bash -c 'source "$ROOT/scripts/lib/common.sh"
 		source "$ROOT/scripts/lib/tap.sh"
 		tap_suite sample sh -c "$1"
-		tap_summary' runner "$1"
+		again() { tap_suite "$2" sh -c "$1" sh "$3"; }
+		[[ -z $2 ]] || tap_retry again "$2"
+		tap_summary' runner "$1" "${2:-}"
 }
 
 @test "runner: passes, failures and skips are counted" {
@@ -35,6 +37,30 @@ score() {
 
 	run score 'printf "1..2\nok 1 a\nSegmentation fault\n"; exit 139'
 	[ "${lines[-3]}" = "Segmentation fault" ]
+}
+
+@test "runner: a test that passes only alone is shown as flaky, with its failure" {
+	first='printf "1..2\nok 1 a in 1ms\nnot ok 2 b (c) in 2ms\n# why\n"; exit 1'
+	run score "$first" 'echo "b (c)" | grep -Eq "$1" && printf "1..1\nok 1 b (c) in 2ms\n"'
+	[ "$status" -eq 0 ]
+	[ "${lines[-1]}" = "1 passed, 0 failed, 0 skipped, 1 flaky" ]
+	[ "${lines[-2]}" = "FLAKY sample: not ok 2 b (c) in 2ms" ]
+	[ "${lines[-3]}" = "# why" ]
+
+	for second in 'printf "1..1\nnot ok 1 b (c) in 2ms\n"; exit 1' 'echo 1..0'; do
+		run score "$first" "$second"
+		[ "$status" -eq 1 ]
+		[ "${lines[-1]}" = "1 passed, 1 failed, 0 skipped" ]
+	done
+}
+
+@test "runner: nothing is retried after a kernel's fault, a unit test's failure, or four failures" {
+	for suite in 'printf "1..1\nnot ok 1 a in 1ms\n"; exit 125' 'printf "1..1\nnot ok 1 a\n"; exit 1' \
+		'echo 1..4; seq -f "not ok %g a in 1ms" 4; exit 1'; do
+		run score "$suite" 'printf "1..1\nok 1 a\n"'
+		[ "$status" -eq 1 ]
+		[[ $output != *FLAKY* ]]
+	done
 }
 
 @test "lint: an include that points up or sideways is reported" {
