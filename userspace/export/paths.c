@@ -38,12 +38,28 @@ static uint32_t add_label(struct paths *paths, struct label label)
 	return id;
 }
 
+static uint32_t add_thread_label(struct paths *paths, const struct view *view,
+				 const struct event *event)
+{
+	return add_label(paths, (struct label){ thread_name(view->profile, event->thread), "", "",
+						CATEGORY_THREAD });
+}
+
+static uint32_t add_stand_in(struct paths *paths, const struct view *view,
+			     const struct event *event, string_id name)
+{
+	struct label label = { profile_string(view->profile, name), "", "", CATEGORY_OTHER };
+	uint32_t labels[2] = { add_thread_label(paths, view, event) };
+
+	labels[1] = add_label(paths, label);
+	return interner_add(&paths->sequences, labels, sizeof(labels));
+}
+
 /* `known` has each entry's label plus one, or 0 until it is needed. */
 static uint32_t add_path(struct paths *paths, const struct view *view, const struct event *event,
 			 uint32_t *known, struct path *path)
 {
-	uint32_t root = add_label(paths, (struct label){ thread_name(view->profile, event->thread),
-							 "", "", CATEGORY_THREAD });
+	uint32_t root = add_thread_label(paths, view, event);
 
 	view_expand(view, event->stack, path);
 	vec_extend(path, path->count + 1);
@@ -75,6 +91,13 @@ uint32_t *paths_add_view(struct paths *paths, const struct view *view)
 	for (size_t i = 0; i < view->events.count; i++) {
 		const struct event *event = view->events.items[i];
 		string_id name = view->profile->threads.items[event->thread].name;
+		string_id stand_in = view_stand_in(view, event);
+
+		if (stand_in) {
+			ids[i] = add_stand_in(paths, view, event, stand_in);
+			continue;
+		}
+
 		uint64_t key = (uint64_t)name << 32 | event->stack;
 		uint64_t id = map_get(&seen, key);
 

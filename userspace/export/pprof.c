@@ -27,12 +27,13 @@ struct pprof {
 	const struct view *view;
 	struct bytes top;
 	struct interner strings, locations;
-	struct map functions, mappings;
+	struct map functions, mappings, stand_ins;
 };
 
-/* The events of one thread with one stack. */
+/* The events of one thread with one stack, or with one name in place of it. */
 struct sample {
 	uint32_t thread, stack;
+	string_id stand_in;
 	uint64_t weight, events;
 };
 
@@ -150,6 +151,25 @@ static void put_locations(struct pprof *pprof, struct bytes *message, const stru
 	put_message(message, SAMPLE_LOCATIONS, &ids);
 }
 
+/* Its function and its location have one number, above all that real ones can have. */
+static void put_stand_in(struct pprof *pprof, struct bytes *message, string_id name)
+{
+	uint64_t id = UINT64_C(1) << 32 | name;
+	struct bytes function = { 0 }, line = { 0 }, location = { 0 };
+
+	put_number(message, SAMPLE_LOCATIONS, id);
+	if (map_get(&pprof->stand_ins, name))
+		return;
+	map_put(&pprof->stand_ins, name, id);
+	put_number(&function, FUNCTION_ID, id);
+	put_number(&function, FUNCTION_NAME, add_profile_string(pprof, name));
+	put_message(&pprof->top, TOP_FUNCTION, &function);
+	put_number(&line, LINE_FUNCTION, id);
+	put_number(&location, LOCATION_ID, id);
+	put_message(&location, LOCATION_LINE, &line);
+	put_message(&pprof->top, TOP_LOCATION, &location);
+}
+
 struct labels {
 	VEC(uint32_t) keys;
 	struct bytes fields;
@@ -210,6 +230,8 @@ static int compare_samples(const void *left, const void *right)
 {
 	const struct sample *a = left, *b = right;
 
+	if (a->stand_in != b->stand_in)
+		return COMPARE(a->stand_in, b->stand_in);
 	return a->stack != b->stack ? COMPARE(a->stack, b->stack) : COMPARE(a->thread, b->thread);
 }
 
@@ -219,23 +241,27 @@ struct samples {
 
 static void gather_samples(const struct view *view, struct samples *samples)
 {
-	struct map numbers = { 0 };
+	struct map by_stack = { 0 }, by_name = { 0 };
 
 	vec_for_each(item, &view->events) {
 		const struct event *event = *item;
-		uint64_t key = (uint64_t)event->thread << 32 | event->stack;
+		string_id name = view_stand_in(view, event);
+		struct map *numbers = name ? &by_name : &by_stack;
+		uint64_t key = (uint64_t)event->thread << 32 | (name ? name : event->stack);
 
-		if (!map_get(&numbers, key)) {
-			vec_push(samples, (struct sample){ event->thread, event->stack, 0, 0 });
-			map_put(&numbers, key, samples->count);
+		if (!map_get(numbers, key)) {
+			vec_push(samples,
+				 (struct sample){ event->thread, event->stack, name, 0, 0 });
+			map_put(numbers, key, samples->count);
 		}
 
-		struct sample *sample = &samples->items[map_get(&numbers, key) - 1];
+		struct sample *sample = &samples->items[map_get(numbers, key) - 1];
 
 		sample->weight += event->weight;
 		sample->events++;
 	}
-	map_deinit(&numbers);
+	map_deinit(&by_stack);
+	map_deinit(&by_name);
 	vec_sort(samples, compare_samples);
 }
 
@@ -252,8 +278,12 @@ static void put_samples(struct pprof *pprof)
 		struct labels *own = &labels[sample->thread];
 		struct bytes message = { 0 };
 
-		view_expand(view, sample->stack, &path);
-		put_locations(pprof, &message, &path);
+		if (sample->stand_in) {
+			put_stand_in(pprof, &message, sample->stand_in);
+		} else {
+			view_expand(view, sample->stack, &path);
+			put_locations(pprof, &message, &path);
+		}
 		put_number(&message, SAMPLE_VALUE,
 			   view->measure == MEASURE_DURATION ?
 				   sample->events :
@@ -325,6 +355,7 @@ static void write_pprof(const struct view *view, FILE *out)
 	interner_deinit(&pprof.locations);
 	map_deinit(&pprof.functions);
 	map_deinit(&pprof.mappings);
+	map_deinit(&pprof.stand_ins);
 }
 
 const struct export_format pprof_format = {

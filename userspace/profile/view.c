@@ -454,6 +454,13 @@ const char *view_title(const struct view *view, const struct event *event)
 	return event_title(view->profile, event);
 }
 
+string_id view_stand_in(const struct view *view, const struct event *event)
+{
+	if (!event->fields || profile_stack(view->profile, event->stack)->depth)
+		return 0;
+	return event_string(view->profile, event, "name");
+}
+
 bool view_is_slice(const struct view *view, const struct event *event)
 {
 	const struct profile *profile = view->profile;

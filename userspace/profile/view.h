@@ -110,6 +110,8 @@ void view_expand(const struct view *view, uint32_t id, struct path *path);
 
 /* The function called, for a call; otherwise event_title(). The event is one of the view's. */
 const char *view_title(const struct view *view, const struct event *event);
+/* What stands for the stack of an event that has none, as a span or a marker: its name, or 0. */
+string_id view_stand_in(const struct view *view, const struct event *event);
 /* Whether it is one stretch of time, as no sample is, nor a sum of short waits. */
 bool view_is_slice(const struct view *view, const struct event *event);
 

@@ -101,6 +101,8 @@ pprof_rows() {
 
 	ringprof export --event off-cpu -o "$OUT.pb.gz" events.rprof
 	pprof_rows -unit=ms "$OUT.pb.gz" | grep -x $'wait_for_lock\t40\t40'
+	ringprof export --event span -o "$OUT.pb.gz" server.rprof
+	pprof_rows -unit=ms "$OUT.pb.gz" | grep -x $'flush\t150\t150'
 }
 
 @test "speedscope: its table has report's totals" {

@@ -196,6 +196,14 @@ sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))' "$@" </dev/null
 		'["io","sleep"]' ]
 }
 
+@test "spans and markers have their names in place of stacks" {
+	profile <"$ROOT/tests/profiles/server.txt"
+	[ "$(ringprof export -f folded --event span | paste -sd'|')" = \
+		'client;ask 5000|server;GET / 30000|server;POST /save 200000|server;flush 150000' ]
+	[ "$(ringprof export -f folded --event marker | paste -sd'|')" = \
+		'machine;disk is slow 1|server;saved 1' ]
+}
+
 @test "zipkin has a trace for each outermost span, and refuses a profile without any" {
 	run -1 ringprof export -o out.zipkin.json
 	[[ $output == *RINGPROF_SPAN* && ! -e out.zipkin.json ]]
