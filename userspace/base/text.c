@@ -121,3 +121,11 @@ struct short_text text_duration(uint64_t nanoseconds)
 {
 	return scaled(nanoseconds, 1000, (const char *const[]){ "ns", "us", "ms", "s" });
 }
+
+struct short_text text_descriptor_path(int fd)
+{
+	struct short_text result;
+
+	snprintf(result.text, sizeof(result.text), "/proc/self/fd/%d", fd);
+	return result;
+}

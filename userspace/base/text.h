@@ -28,3 +28,4 @@ struct short_text {
 struct short_text text_count(uint64_t count);	       /* 12,345 */
 struct short_text text_size(uint64_t bytes);	       /* 1.2 MiB */
 struct short_text text_duration(uint64_t nanoseconds); /* 1.23 s, 45.6 ms */
+struct short_text text_descriptor_path(int fd);	       /* /proc/self/fd/3 */

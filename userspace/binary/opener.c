@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 static int find_in_root(uint32_t pid, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
@@ -35,7 +37,6 @@ static int open_direct(struct opener *opener, uint32_t pid, const char *path)
 	int found = pid ? find_in_root(pid, path) : open(path, O_PATH | O_CLOEXEC);
 	int fd = -EINVAL;
 	struct stat status;
-	char link[32];
 
 	(void)opener;
 	if (found < 0)
@@ -43,8 +44,7 @@ static int open_direct(struct opener *opener, uint32_t pid, const char *path)
 	if (fstat(found, &status)) {
 		fd = -errno;
 	} else if (S_ISREG(status.st_mode)) {
-		snprintf(link, sizeof(link), "/proc/self/fd/%d", found);
-		fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		fd = open(text_descriptor_path(found).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 		fd = fd < 0 ? -errno : fd;
 	}
 	close(found);

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 /* The caller frees it. */
 static char *find_mount(void)
@@ -73,7 +74,7 @@ static bool path_by_handle(const char *mount, uint64_t id, char *path, size_t si
 	enum { FILEID_KERNFS = 0xfe };
 	struct file_handle *handle = alloc_zeroed(1, sizeof(*handle) + sizeof(id));
 	int root = open(mount, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	char link[32], target[PATH_MAX] = "";
+	char target[PATH_MAX] = "";
 
 	handle->handle_bytes = sizeof(id);
 	handle->handle_type = FILEID_KERNFS;
@@ -81,11 +82,8 @@ static bool path_by_handle(const char *mount, uint64_t id, char *path, size_t si
 
 	int fd = root < 0 ? -1 : open_by_handle_at(root, handle, O_PATH | O_CLOEXEC);
 	size_t skipped = strlen(mount);
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-
-	bool found =
-		readlink(link, target, sizeof(target) - 1) > 0 && !strncmp(target, mount, skipped);
+	bool found = readlink(text_descriptor_path(fd).text, target, sizeof(target) - 1) > 0 &&
+		     !strncmp(target, mount, skipped);
 
 	if (found)
 		snprintf(path, size, "%s", target[skipped] ? target + skipped : "/");

@@ -12,6 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "sdk/ringprof/layout.h"
 
 #define SHARED_PATH "/memfd:" RINGPROF_SDK_FILE " (deleted)"
@@ -36,15 +37,14 @@ static int open_link(int folder, const char *link, uint64_t inode)
 	int pinned = openat(folder, link, O_PATH | O_CLOEXEC), fd = -1;
 	struct statfs filesystem;
 	struct stat status;
-	char own[32];
+	struct short_text own = text_descriptor_path(pinned);
 
 	if (pinned < 0)
 		return errno == EPERM ? -EACCES : -errno;
-	snprintf(own, sizeof(own), "/proc/self/fd/%d", pinned);
-	if (is_link_to_one(AT_FDCWD, own) && !fstatfs(pinned, &filesystem) &&
+	if (is_link_to_one(AT_FDCWD, own.text) && !fstatfs(pinned, &filesystem) &&
 	    filesystem.f_type == TMPFS_MAGIC && !fstat(pinned, &status) &&
 	    S_ISREG(status.st_mode) && status.st_ino == inode)
-		fd = open(own, O_RDWR | O_CLOEXEC);
+		fd = open(own.text, O_RDWR | O_CLOEXEC);
 	close(pinned);
 	if (fd < 0)
 		return -ENOENT;

@@ -108,12 +108,12 @@ static bool owner_of_process(uint32_t pid, struct stat *status)
 /* Anyone can write to /tmp: the name must not be a link's, nor the file another user's. */
 static bool is_own_perf_map(int fd, const struct helper_request *request)
 {
-	char link[32], target[PATH_MAX] = "";
+	char target[PATH_MAX] = "";
 	struct stat file, process;
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (readlink(link, target, sizeof(target) - 1) < 0 || fstat(fd, &file) ||
-	    file.st_nlink > 1 || strcmp(text_basename(target), text_basename(request->path)) != 0)
+	if (readlink(text_descriptor_path(fd).text, target, sizeof(target) - 1) < 0 ||
+	    fstat(fd, &file) || file.st_nlink > 1 ||
+	    strcmp(text_basename(target), text_basename(request->path)) != 0)
 		return false;
 	return !file.st_uid || !owner_of_process(request->pid, &process) ||
 	       file.st_uid == process.st_uid;
@@ -168,15 +168,13 @@ static int open_mapped(const struct helper_request *request)
 {
 	int fd = opener_direct.open(&opener_direct, request->pid, request->path), answer = -ENOEXEC;
 	struct statfs filesystem;
-	char link[32];
 
 	if (fd < 0)
 		return fd;
 	if (file_is_elf(fd) || file_is_jit_dump(fd)) {
 		if (fstatfs(fd, &filesystem) || !filesystem_is_remote((uint64_t)filesystem.f_type))
 			return fd;
-		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-		answer = open(link, O_PATH);
+		answer = open(text_descriptor_path(fd).text, O_PATH);
 		answer = answer < 0 ? -errno : answer;
 	}
 	close(fd);
@@ -187,16 +185,13 @@ static int open_mapped(const struct helper_request *request)
 static int fetch(const struct helper_request *request, int located)
 {
 	struct stat process;
-	char link[32];
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", located);
-
-	int fd = open(link, O_RDONLY | O_NONBLOCK);
+	struct short_text link = text_descriptor_path(located);
+	int fd = open(link.text, O_RDONLY | O_NONBLOCK);
 
 	/* A user's FUSE mount keeps root out, and so does NFS with root_squash. */
 	if (fd < 0 && errno == EACCES && owner_of_process(request->pid, &process) &&
 	    !setgroups(0, NULL) && !setgid(process.st_gid) && !setuid(process.st_uid))
-		fd = open(link, O_RDONLY | O_NONBLOCK);
+		fd = open(link.text, O_RDONLY | O_NONBLOCK);
 	if (fd < 0)
 		return -errno;
 

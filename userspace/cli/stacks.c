@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "capture/recording.h"
 #include "cli/command.h"
 #include "cli/record_options.h"
@@ -70,18 +71,17 @@ static bool take_and_show(struct record_options *options, struct error *error)
 		return error_advise(error, "Raise the limit on open files (ulimit -n).");
 	}
 
-	char *path = alloc_printf("/proc/self/fd/%d", fd);
+	struct short_text path = text_descriptor_path(fd);
 
-	options->output = path;
+	options->output = path.text;
 	options->every_thread = true;
 	options->frequency = 0;
 	options->duration = 1;
 	options->stack_size = RECORD_MAX_STACK_SIZE;
 
 	bool shown = recording_run(options, &observer, &result, error) &&
-		     show(path, options->pids.items[0], error);
+		     show(path.text, options->pids.items[0], error);
 
-	free(path);
 	close(fd);
 	return shown;
 }

@@ -46,7 +46,7 @@ static int trace(struct record_options *options, struct trace_printer *printer)
 
 	if (!trace_printer_start(printer, &error))
 		return command_fail(&error);
-	options->output = printer->path;
+	options->output = printer->path.text;
 	options->ignored_pid = (uint32_t)printer->pid;
 	options->is_watched = true;
 	if (!printer->stacks)

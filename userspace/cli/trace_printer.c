@@ -170,7 +170,7 @@ bool trace_printer_start(struct trace_printer *printer, struct error *error)
 	} else {
 		printer->fd = ends[1];
 		fcntl(printer->fd, F_SETPIPE_SZ, PIPE_SIZE);
-		snprintf(printer->path, sizeof(printer->path), "/proc/self/fd/%d", printer->fd);
+		printer->path = text_descriptor_path(printer->fd);
 	}
 	close(ends[0]);
 	close(out);

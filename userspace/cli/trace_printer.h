@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 struct trace_printer {
 	const char *output; /* a path, "-" for standard output, or NULL for standard error */
@@ -16,8 +17,8 @@ struct trace_printer {
 
 	/* Set by trace_printer_start(). */
 	pid_t pid;
-	int fd;	       /* takes the profile */
-	char path[32]; /* leads to the same */
+	int fd;			/* takes the profile */
+	struct short_text path; /* leads to the same */
 };
 
 bool trace_printer_start(struct trace_printer *printer, struct error *error);
