@@ -84,8 +84,10 @@ TEST(a_name_that_takes_for_ever_stays_mangled)
 
 	/* A pack expansion is searched before any of it is printed. */
 	stpcpy(append_doubling_types(stpcpy(mangled, "_Z1fDpFv")), "E");
-	CHECK_NAME(mangled, mangled);
-	CHECK_NAME("_Z1fv", "f()");
+	for (int turn = 0; turn < 2; turn++) {
+		CHECK_NAME(mangled, mangled);
+		CHECK_NAME("_Z1fv", "f()");
+	}
 }
 
 TEST(deep_nesting_does_not_overflow_the_stack)

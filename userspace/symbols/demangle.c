@@ -74,33 +74,47 @@ static bool try_languages(const char *name, struct attempt *attempt)
 		attempt);
 }
 
+/* Each thread keeps one timer. A fork does not copy it, but gives the thread another id. */
+static const timer_t *own_timer(void)
+{
+	static _Thread_local timer_t timer;
+	static _Thread_local pid_t owner;
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMEOUT_SIGNAL };
+	struct sigaction action = { .sa_handler = time_out, .sa_flags = SA_NODEFER | SA_RESTART };
+	sigset_t wanted;
+
+	event._sigev_un._tid = gettid();
+	if (owner == event._sigev_un._tid)
+		return &timer;
+	if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))
+		return NULL;
+	owner = event._sigev_un._tid;
+	sigaction(TIMEOUT_SIGNAL, &action, NULL);
+	sigemptyset(&wanted);
+	sigaddset(&wanted, TIMEOUT_SIGNAL);
+	pthread_sigmask(SIG_UNBLOCK, &wanted, NULL);
+	return &timer;
+}
+
 /*
  * A name of a hundred bytes can keep libiberty busy for years without a byte of output, so it runs
  * against a timer. Its callback interface works on the stack, which makes it safe to jump out of.
  */
 static bool try_against_timer(const char *name, struct attempt *attempt)
 {
-	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMEOUT_SIGNAL };
 	struct itimerspec limit = { .it_value.tv_nsec = MAX_CPU_MS * NS_PER_MS };
+	const timer_t *volatile timer = own_timer();
 	volatile bool succeeded = false;
-	sigset_t wanted, previous;
-	timer_t timer;
 
-	event._sigev_un._tid = gettid();
-	if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))
+	if (!timer)
 		return false;
-	sigaction(TIMEOUT_SIGNAL, &(struct sigaction){ .sa_handler = time_out }, NULL);
-	sigemptyset(&wanted);
-	sigaddset(&wanted, TIMEOUT_SIGNAL);
-	pthread_sigmask(SIG_UNBLOCK, &wanted, &previous);
 	if (!sigsetjmp(attempt->abandon, 0)) {
 		current = attempt;
-		timer_settime(timer, 0, &limit, NULL);
+		timer_settime(*timer, 0, &limit, NULL);
 		succeeded = try_languages(name, attempt);
 	}
 	current = NULL;
-	timer_delete(timer);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	timer_settime(*timer, 0, &(struct itimerspec){ 0 }, NULL);
 	return succeeded;
 }
 
