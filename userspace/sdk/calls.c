@@ -183,13 +183,16 @@ static inline bool is_direct_callee(const void *const *sp, const void *caller,
 }
 
 /* Whether it is plain that the last open call is the one that returns. */
-static inline bool is_last_call(const struct tracer *self, const void *function, bool frame_is_gone,
-				const void *const *sp)
+static inline bool is_last_call(const struct tracer *self, const void *function, const void *caller,
+				bool frame_is_gone, const void *const *sp)
 {
 	const struct call *last = &self->calls[self->depth - 1];
 
-	return last->function == function &&
-	       (frame_is_gone ? self->depth > 1 && last[-1].sp == sp : last->sp == sp);
+	if (last->function != function)
+		return false;
+	if (!frame_is_gone)
+		return last->sp == sp;
+	return last->caller == caller && (self->depth == 1 || last[-1].sp >= sp);
 }
 
 /* How many calls stay open once this one has returned. */
@@ -473,7 +476,7 @@ HOOK void __cyg_profile_func_exit(void *function, void *caller)
 	struct tracer *self = begin_common_case(sp);
 
 	if (UNLIKELY(!self || !self->depth ||
-		     !is_last_call(self, function, hooked_at == caller, sp))) {
+		     !is_last_call(self, function, caller, hooked_at == caller, sp))) {
 		busy_at = self ? NULL : busy_at;
 		leave(function, caller, hooked_at, sp);
 		wipe_stack();
