@@ -12,7 +12,7 @@
 
 /* A program that runs again and again is not read anew each time, and umount soon works. */
 #define UNMAPPED_GRACE (600 * NS_PER_MS)
-/* Nobody unmounts the root, so a frugal recorder reads its programs less often. */
+/* The recorder's own root cannot be unmounted anyway, so programs there are read less often. */
 #define UNMAPPED_GRACE_ON_ROOT (5 * NS_PER_S)
 #define UNUSED_GRACE (60 * NS_PER_S)
 #define FETCH_PATIENCE (5 * NS_PER_S)
@@ -40,9 +40,8 @@ void files_init(struct files *files, struct capture *capture, struct namer *name
 
 	*files = (struct files){ .capture = capture,
 				 .namer = namer,
-				 .most_open = most < MOST_OPEN ? most : MOST_OPEN };
-	if (options_are_frugal(capture->options))
-		files->root_mount = mount_of(AT_FDCWD, "/");
+				 .most_open = most < MOST_OPEN ? most : MOST_OPEN,
+				 .root_mount = mount_of(AT_FDCWD, "/") };
 }
 
 static bool is_vdso(const struct ringprof_map *map)
@@ -452,10 +451,10 @@ static bool has_outstayed(struct files *files, struct file *file)
 
 	if (file->mappings)
 		return false;
-	if (!files->root_mount)
-		return unmapped_for >= UNMAPPED_GRACE;
 	if (is_on_root(files, file) || is_vdso(&file->map))
 		return unmapped_for >= UNMAPPED_GRACE_ON_ROOT;
+	if (!options_are_frugal(files->capture->options))
+		return unmapped_for >= UNMAPPED_GRACE;
 	/* A frugal recorder hears of an exit late: one more sweep is all the grace that is left. */
 	return unmapped_for || !file->named;
 }
@@ -477,7 +476,7 @@ void files_sweep(struct files *files)
 		if (now - file->used_at >= UNUSED_GRACE && !is_vdso(&file->map))
 			close_file(files, file);
 		files->keeps_mounts_busy |=
-			file->named && !is_vdso(&file->map) && !is_on_root(files, file);
+			!file->mappings && !is_vdso(&file->map) && !is_on_root(files, file);
 		files->in_use.items[kept++] = file;
 	}
 	files->in_use.count = kept;

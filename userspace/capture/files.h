@@ -40,8 +40,8 @@ struct files {
 	struct map by_hash;
 	VEC(struct file *) in_use; /* mapped, held or open */
 	size_t count, open_count, most_open, fetches;
-	uint64_t root_mount;	/* its id, if files there may stay open for longer; else 0 */
-	bool keeps_mounts_busy; /* others than that, with open files, as of the last sweep */
+	uint64_t root_mount;	/* its id, or 0: files there may stay open for longer */
+	bool keeps_mounts_busy; /* others than that, for files no longer mapped: sweep again soon */
 };
 
 void files_init(struct files *files, struct capture *capture, struct namer *namer);

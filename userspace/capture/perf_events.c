@@ -125,8 +125,10 @@ static bool add_ring(struct perf_events *events, unsigned int cpu, bool has_samp
 {
 	struct perf_event_attr attr = plain_event();
 	size_t page = (size_t)getpagesize();
-	uint32_t watermark = size / 4 < LARGEST_WATERMARK ? size / 4 : LARGEST_WATERMARK;
+	/* At a low rate, the last quarter of a ring leaves the reader time enough. */
+	uint32_t watermark = events->is_frugal && has_samples ? size / 4 * 3 : size / 4;
 
+	watermark = watermark < LARGEST_WATERMARK ? watermark : LARGEST_WATERMARK;
 	attr.disabled = attr.watermark = 1;
 	attr.wakeup_watermark = has_samples || events->is_frugal ? watermark : TASK_WATERMARK;
 

@@ -39,7 +39,8 @@ static uint64_t nanoseconds(struct statx_timestamp time)
 /* This never waits for a file server. */
 static bool look_at(int fd, struct statx *status)
 {
-	return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, status);
+	return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS | STATX_MNT_ID,
+		      status);
 }
 
 static int open_in(struct perf_files *files, enum place place, const struct proc_mapping *mapping,
@@ -239,6 +240,7 @@ void perf_files_describe(struct perf_files *files, const struct proc_mapping *ma
 	map->size = file->status.stx_size;
 	map->mtime = nanoseconds(file->status.stx_mtime);
 	map->fs_magic = file->fs_magic;
+	map->mount = file->status.stx_mnt_id;
 	snprintf(map->name, sizeof(map->name), "%s", text_basename(file->path));
 }
 

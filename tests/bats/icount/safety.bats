@@ -81,6 +81,19 @@ due() {
 	expect_stacks unmount after "$MAIN;spin;outer;hot"
 }
 
+@test "so it does at a low rate, and when it is a second mount of a program on the root" {
+	mount -t tmpfs none disk
+	cp work disk
+	record low -a -F 19 -- sh -ec 'disk/work spin before 300; sleep 2; umount disk'
+	(($(samples low "^=before;$MAIN;spin;outer;hot") > 0))
+
+	mkdir -p /on-root
+	cp work /on-root
+	record bound -a -- sh -ec '/on-root/work spin first 50; mount --bind /on-root disk
+		disk/work spin second 50; sleep 2; umount disk'
+	expect_stacks bound second "$MAIN;spin;outer;hot"
+}
+
 @test "the holds of a stopped reader expire, and a program that still runs has its names" {
 	mount -t tmpfs none disk
 	cp work disk
