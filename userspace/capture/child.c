@@ -53,7 +53,10 @@ static void tell_sdk(const char *setting, const char *preload)
 		setenv("LD_PRELOAD", preload, 1);
 }
 
-/* A string on the socket means go. An errno value back means failure, and exec closes it. */
+/*
+ * The socket brings the SDK's setting, and then a byte that means go. An errno value back means
+ * failure, and exec closes it.
+ */
 static int child_main(int socket, const struct record_options *options, const struct passwd *user,
 		      const sigset_t *mask, const char *preload)
 {
@@ -64,6 +67,8 @@ static int child_main(int socket, const struct record_options *options, const st
 	tell_sdk(setting, preload);
 	if (!strcmp(options->output, "-"))
 		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (read(socket, setting, 1) <= 0)
+		return CANNOT_RUN;
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	if (!user || become(user))
 		execvp(options->command[0], options->command);
@@ -104,14 +109,20 @@ bool child_prepare(struct child *child, const struct record_options *options, co
 	return error_advise(error, "Raise the limits on processes and open files (ulimit -u, -n).");
 }
 
-bool child_release(struct child *child, const char *sdk_setting, struct error *error)
+void child_brief(struct child *child, const char *sdk_setting)
+{
+	if (child->pid)
+		send(child->socket, sdk_setting, strlen(sdk_setting) + 1, MSG_NOSIGNAL);
+}
+
+bool child_release(struct child *child, struct error *error)
 {
 	struct pollfd answer = { .fd = child->socket, .events = POLLIN };
 	int cause = 0;
 
 	if (!child->pid)
 		return true;
-	send(child->socket, sdk_setting, strlen(sdk_setting) + 1, MSG_NOSIGNAL);
+	send(child->socket, "", 1, MSG_NOSIGNAL);
 	/* An exec that hangs on a file server is part of what there is to record. */
 	if (poll(&answer, 1, EXEC_PATIENCE_MS) != 1 ||
 	    read(child->socket, &cause, sizeof(cause)) != sizeof(cause))

@@ -18,8 +18,10 @@ struct child {
 /* The child gets `mask` as its signal mask. Without a command in the options, this does nothing. */
 bool child_prepare(struct child *child, const struct record_options *options, const sigset_t *mask,
 		   struct error *error);
-/* Lets it go, with that setting for the SDK, and fails if the command cannot be run. */
-bool child_release(struct child *child, const char *sdk_setting, struct error *error);
+/* Has it prepare its environment, with that setting for the SDK, while that is not yet sampled. */
+void child_brief(struct child *child, const char *sdk_setting);
+/* Lets it go, and fails if the command cannot be run. */
+bool child_release(struct child *child, struct error *error);
 /* Whether it has ended, by now. */
 bool child_has_ended(struct child *child);
 /* One that was never released exits. */

@@ -153,10 +153,11 @@ static bool begin(struct recording *recording, const sigset_t *mask, struct erro
 	recording->recorder = recorder_create(options, recording->source, &recording->helper,
 					      recording->storage.writer, recording->observer->warn,
 					      recording->observer->context);
+	child_brief(&recording->child, recorder_sdk_setting(recording->recorder));
 
 	return recorder_start(recording->recorder, error) &&
 	       control_init(&recording->steering.control, error) &&
-	       child_release(&recording->child, recorder_sdk_setting(recording->recorder), error) &&
+	       child_release(&recording->child, error) &&
 	       storage_commit(&recording->storage, error) && privilege_drop(error) &&
 	       recorder_start_naming(recording->recorder, niceness, error);
 }

@@ -289,12 +289,18 @@ static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
 	return unit ? unit : load_unit(index, range->owner);
 }
 
+/* In C, only a function with a dot in its symbol can lie inside another. The rest are assembly. */
+static bool may_be_nested(const struct unit *unit, const char *symbol)
+{
+	return !unit->is_c || !symbol || strchr(symbol, '.');
+}
+
 static const struct range *find_function(struct dwarf_index *index, struct unit *unit,
-					 uint64_t address)
+					 uint64_t address, const char *symbol)
 {
 	const struct range *range = find_range(&unit->function_ranges, address);
 
-	if (range || unit->is_searched_deeply)
+	if (range || unit->is_searched_deeply || !may_be_nested(unit, symbol))
 		return range;
 	unit->is_searched_deeply = true;
 	index_unit(index, unit);
@@ -374,7 +380,7 @@ void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *f
 		      struct resolved *resolved)
 {
 	struct unit *unit = find_unit(index, address);
-	const struct range *range = unit ? find_function(index, unit, address) : NULL;
+	const struct range *range = unit ? find_function(index, unit, address, function) : NULL;
 	struct dwarf_place place = { "", 0 };
 	struct call *chain[MAX_DEPTH + 1];
 	size_t depth = 0;
