@@ -25,6 +25,7 @@ struct named_file {
 	uint64_t size, mtime;
 
 	struct job *open_job;	   /* the recorder's: one that has not been handed over */
+	bool has_been_asked;	   /* the recorder's too */
 	struct resolver *resolver; /* the thread's, as is the rest */
 	struct resolver_options options;
 	bool resolver_tried;
@@ -55,6 +56,7 @@ struct namer {
 	struct capture *capture;
 	struct job_list collected; /* the recorder's, as are the counts */
 	size_t unanswered, unclosed;
+	bool has_new_file; /* among the collected jobs */
 
 	pthread_t thread;
 	bool started;
@@ -305,6 +307,8 @@ void namer_request(struct namer *namer, struct named_file *file, uint32_t frame,
 
 	vec_push(&job->requests, (struct request){ address, frame });
 	namer->unanswered++;
+	namer->has_new_file |= !file->has_been_asked;
+	file->has_been_asked = true;
 }
 
 static void apply_answers(struct capture *capture, const struct job *job)
@@ -330,6 +334,7 @@ void namer_exchange(struct namer *namer, int wait_ms)
 
 	if (!namer->unanswered && !namer->unclosed)
 		return;
+	namer->has_new_file = false;
 	for (struct job *job = namer->collected.first; job; job = job->next)
 		job->file->open_job = NULL;
 
@@ -383,4 +388,9 @@ size_t namer_unanswered(const struct namer *namer)
 size_t namer_unclosed(const struct namer *namer)
 {
 	return namer->unclosed;
+}
+
+bool namer_is_urgent(const struct namer *namer)
+{
+	return namer->has_new_file || namer->unclosed;
 }

@@ -34,3 +34,5 @@ void namer_prepare_here(struct namer *namer, struct named_file *file);
 void namer_work_here(struct namer *namer);
 size_t namer_unanswered(const struct namer *namer);
 size_t namer_unclosed(const struct namer *namer);
+/* Whether an exchange should not wait: a file is to be closed, or its debug files to be sought. */
+bool namer_is_urgent(const struct namer *namer);

@@ -15,6 +15,8 @@
 #include "profile/fields.h"
 
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
+/* Addresses go to the namer in batches, a round ahead of the flush that should have their names. */
+#define NAMING_LEAD (150 * NS_PER_MS)
 #define SWEEP_INTERVAL (200 * NS_PER_MS)
 #define LONGEST_SEGMENT (600 * NS_PER_S)
 #define LONGEST_WAIT_FOR_NAMES (30 * NS_PER_S)
@@ -426,8 +428,8 @@ bool recorder_poll(struct recorder *recorder, struct error *error)
 
 	bool is_flush_due = flush_is_due(recorder);
 
-	if (is_flush_due || !options_are_frugal(capture->options) ||
-	    namer_unclosed(recorder->namer))
+	if (is_flush_due || namer_is_urgent(recorder->namer) ||
+	    capture->now - recorder->flushed_at >= FLUSH_INTERVAL - NAMING_LEAD)
 		namer_exchange(recorder->namer, 0);
 	review_new_events(recorder);
 	return serve_programs(recorder, error) && (!is_flush_due || flush(recorder, false, error));

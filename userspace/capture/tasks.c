@@ -153,11 +153,14 @@ struct jit_frames *task_jit(struct task *task)
 	return task->jit;
 }
 
-/* This process, its helper or one of the helper's workers. */
-static bool is_recorder(const struct tasks *tasks, const struct task *task)
+/* In this process, its helper or one of the helper's workers; or our code in the command. */
+static bool is_own_mapping(const struct tasks *tasks, const struct task *task,
+			   const struct ringprof_map *map)
 {
 	uint32_t helper = (uint32_t)tasks->capture->channel.helper->pid;
 
+	if (task->identity.pid == tasks->capture->source->command_pid && !task->exec_time)
+		return (uintptr_t)tasks_init - map->start < map->end - map->start;
 	return task->identity.pid == tasks->own_pid || task->identity.pid == helper ||
 	       task->ppid == helper;
 }
@@ -177,7 +180,7 @@ void tasks_take_map(struct tasks *tasks, const struct ringprof_map *map)
 	if (jit_is_dump(map))
 		jit_frames_take_dump(task_jit(task), tasks->capture, map);
 	else
-		file = files_map(tasks->files, map, is_recorder(tasks, task));
+		file = files_map(tasks->files, map, is_own_mapping(tasks, task, map));
 
 	if (file) {
 		mapping.code = &file->code;
