@@ -15,12 +15,14 @@ teardown() {
 }
 
 @test "sched:sched_switch is counted as perf stat counts it, decoded, under the right callers" {
-	# perf stat leaves out the few switches of a process that is being started or torn down.
 	record_kind sched:sched_switch switches -F 0 --buffer 16M -e sched:sched_switch -- \
 		perf stat -x, -o counted -e sched:sched_switch taskset 1 "$waiting" ping_pong 1500
 	counted=$(awk -F, '/sched_switch/ { print $1 }' counted)
 	((counted >= 3000))
-	within "$(samples switches '^(taskset|waiting|echo);')" "$counted" $((counted / 100))
+	# How far perf stat follows a thread into its exit depends on the kernel.
+	exiting=$(samples switches '^(waiting|echo);.*;do_exit_')
+	within $(($(samples switches '^(taskset|waiting|echo);') - exiting / 2)) "$counted" \
+		$((counted / 100 + exiting / 2))
 	(($(samples switches "^waiting;$MAIN;ping_pong;.*;__schedule_\[k\]$") >= 1200))
 	[[ $(samples switches '__schedule_\[k\];__schedule') == 0 && $(field switches lost) == 0 ]]
 	ringprof script -F trace --comm echo switches.rprof |

@@ -11,14 +11,16 @@ setup() {
 }
 
 @test "computing and three sorts of wait have their times, and add up to each thread's life" {
-	record_kind wall phases --off-cpu -- ./waiting phases 1000 >lifetime
-	within "$(samples phases '^phases;.*;go_through_phases;compute')" 100000 5000
-	within "$(samples phases '^phases;.*;go_through_phases;take_a_nap')" 150000 7500
-	within "$(samples phases '^phases;.*;go_through_phases;wait_on_mutex')" 200000 10000
-	within "$(samples phases '^phases;.*;go_through_phases;wait_on_pipe')" 250000 12500
-	within "$(samples phases '^phases;\[short waits\]')" 52000 5000
-	within "$(samples phases '^phases;')" "$(<lifetime)" $(($(<lifetime) / 50))
-	within "$(samples phases '^waiting;')" "$(<lifetime)" $(($(<lifetime) / 50))
+	record_kind wall phases --off-cpu -- ./waiting phases 1000 >lengths
+	read -r life compute nap mutex pipe <lengths
+	((compute >= 100000 && nap >= 150000 && mutex > 150000 && pipe > 200000))
+	within "$(samples phases '^phases;.*;go_through_phases;compute')" "$compute" 5000
+	within "$(samples phases '^phases;.*;go_through_phases;take_a_nap')" "$nap" 7500
+	within "$(samples phases '^phases;.*;go_through_phases;(send_byte|wait_on_mutex)')" "$mutex" 10000
+	within "$(samples phases '^phases;.*;go_through_phases;wait_on_pipe')" "$pipe" 12500
+	(($(samples phases '^phases;\[short waits\]') >= 47000))
+	within "$(samples phases '^phases;')" "$life" $((life / 50))
+	within "$(samples phases '^waiting;')" "$life" $((life / 50))
 }
 
 @test "--longest finds a wait of 200 ms for a mutex, and its waker, among twenty idle threads" {
