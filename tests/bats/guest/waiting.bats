@@ -22,6 +22,7 @@ teardown() {
 	(($(samples phases "$thread;wait_on_pipe;.*pipe_read.*;schedule_\[k\]") > 0))
 	[[ $(field phases lost) == 0 && $(field phases complete) == $(field phases user_stacks) ]]
 	[[ $(ringprof report --event off-cpu phases.rprof) == *'--user-only charges it'* ]]
+	[[ $(ringprof report --event off-cpu --user-only phases.rprof) != *'charges it'* ]]
 
 	ringprof script --event off-cpu -F trace --comm phases --focus wait_on_mutex phases.rprof |
 		grep -E '^state=sleep waker=waiting \([0-9]+\) waker_stack=_start;.*;phases;release_mutex;'
