@@ -115,17 +115,6 @@ static void print_other_kinds(const struct view *view, const struct terminal *te
 	free(list);
 }
 
-/* The function that a wait ends in differs between kernels, so any kernel function will do. */
-static bool shows_scheduler(const struct view *view)
-{
-	if (view->wait_kind < 0 || !view->kinds[view->wait_kind])
-		return false;
-	vec_for_each(used, &view->stacks)
-		if (view_function(view, used->leaf)->code == CODE_KERNEL)
-			return true;
-	return false;
-}
-
 void header_find_doubts(const struct view *view, struct word_list *doubts)
 {
 	uint64_t lost = count_lost(view), truncated = weigh_truncated(view);
@@ -180,10 +169,6 @@ void header_print(const struct view *view, const struct terminal *terminal)
 	header_find_doubts(view, &doubts);
 	vec_for_each(doubt, &doubts)
 		terminal_say(terminal, STYLE_YELLOW, "%s", *doubt);
-	if (shows_scheduler(view))
-		terminal_say(terminal, STYLE_DIM,
-			     "Every wait ends in the scheduler: --user-only charges it to the "
-			     "code that waited.");
 	if (view->defaulted)
 		print_other_kinds(view, terminal);
 	word_list_deinit(&doubts);

@@ -23,6 +23,21 @@ bool report_trim(const struct report *report, enum order order, struct totals *t
 	return kept < all;
 }
 
+/* The function that a wait ends in differs between kernels, so any kernel function will do. */
+static bool shows_scheduler(const struct grouping *grouping)
+{
+	const struct view *view = grouping->view;
+
+	if (!(grouping->types & (1U << COLUMN_FUNCTION)))
+		return false;
+	if (view->wait_kind < 0 || !view->kinds[view->wait_kind])
+		return false;
+	vec_for_each(used, &view->stacks)
+		if (view_function(view, used->leaf)->code == CODE_KERNEL)
+			return true;
+	return false;
+}
+
 void report_print(const struct report *report, const char *name,
 		  bool (*print_rows)(const struct report *report))
 {
@@ -42,6 +57,10 @@ void report_print(const struct report *report, const char *name,
 		return;
 	}
 	header_print(view, terminal);
+	if (print_rows == report_flat && shows_scheduler(report->grouping))
+		terminal_say(terminal, STYLE_DIM,
+			     "Every wait ends in the scheduler: --user-only charges it to the "
+			     "code that waited.");
 	fputc('\n', terminal->out);
 	if (print_rows(report)) {
 		fputc('\n', terminal->out);
