@@ -22,6 +22,8 @@ struct perf_ring {
 	const uint8_t *data;
 	uint64_t size, head, tail;
 	uint64_t throttled_at;
+	uint64_t earlier_tail; /* when the head was last read */
+	uint64_t most_unread;  /* an upper bound, from the writing of the newest record until now */
 };
 
 struct perf_events {
@@ -50,7 +52,7 @@ bool perf_events_open(struct perf_events *events, const struct source_request *r
 		      struct error *error);
 void perf_events_close(struct perf_events *events);
 void perf_events_enable(struct perf_events *events, bool enable);
-/* All samples that found no room, whether or not a record has said so yet. */
+/* All samples that the kernel dropped, whether or not a record has said so yet. */
 uint64_t perf_events_lost(const struct perf_events *events);
 
 /* Copies from `offset` bytes past the tail, across the ring's end if need be. */

@@ -175,12 +175,22 @@ static void take(struct perf_source *perf, struct perf_ring *ring, struct record
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
+static void read_head(struct perf_ring *ring)
+{
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+
+	if (head != ring->head)
+		ring->most_unread = head - ring->earlier_tail;
+	ring->head = head;
+	ring->earlier_tail = ring->tail;
+}
+
 static void merge_rings(struct perf_source *perf, uint64_t until, struct record_sink *sink)
 {
 	size_t replayed_at = 0;
 
 	vec_for_each(ring, &perf->events.rings) {
-		ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+		read_head(ring);
 		if (peek(ring) <= until)
 			order_add(&perf->order, (uint32_t)(ring - perf->events.rings.items),
 				  peek(ring));
@@ -203,6 +213,38 @@ static void merge_rings(struct perf_source *perf, uint64_t until, struct record_
 	sink_take_replayed(sink, &perf->draining, UINT64_MAX, &replayed_at);
 }
 
+/* A sample takes less than half of a ring, so only a fuller one can have turned it away. */
+static bool may_have_ended_full(const struct perf_events *events)
+{
+	vec_for_each(ring, &events->rings)
+		if (ring->has_samples && ring->most_unread > ring->size / 2)
+			return true;
+	return false;
+}
+
+static void tell_loss(struct perf_source *perf, uint64_t total, enum tally cause,
+		      struct record_sink *sink)
+{
+	if (total <= perf->lost_told)
+		return;
+	sink->tallies[cause] += total - perf->lost_told;
+	perf->lost_told = total;
+}
+
+/*
+ * A full ring announces its losses with the next sample, and after the end there is none. The
+ * events' own counts have those, but also samples that some kernels drop without announcement.
+ */
+static void tell_losses(struct perf_source *perf, struct record_sink *sink)
+{
+	tell_loss(perf, perf->lost, TALLY_LOST_RING_FULL, sink);
+	if (perf->has_stopped)
+		tell_loss(perf, perf_events_lost(&perf->events),
+			  may_have_ended_full(&perf->events) ? TALLY_LOST_RING_FULL :
+							       TALLY_LOST_KERNEL,
+			  sink);
+}
+
 static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 {
 	struct perf_source *perf = perf_of(source);
@@ -213,14 +255,7 @@ static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 	perf->replayed.count = 0;
 	perf->draining = replayed;
 	merge_rings(perf, until, sink);
-
-	/* A loss is announced with the next sample, and after the end there is none. */
-	uint64_t lost = perf->has_stopped ? perf_events_lost(&perf->events) : perf->lost;
-
-	if (lost > perf->lost_told) {
-		sink->tallies[TALLY_LOST_RING_FULL] += lost - perf->lost_told;
-		perf->lost_told = lost;
-	}
+	tell_losses(perf, sink);
 	if (until - perf->swept_at >= SWEEP_INTERVAL) {
 		perf_tasks_sweep(&perf->tasks, perf->swept_at);
 		perf->swept_at = until;

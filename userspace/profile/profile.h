@@ -174,6 +174,7 @@ enum tally {
 	TALLY_LOST_FILES,   /* files that could not be handed over */
 	TALLY_LOST_PROGRAM, /* markers and calls for which a program had no room */
 	TALLY_LOST_THREADS, /* waits and system calls of threads that the module had no room for */
+	TALLY_LOST_KERNEL,  /* perf samples that the kernel dropped from a ring with room */
 	TALLY_COUNT
 };
 

@@ -46,6 +46,8 @@ const struct explanation tally_explanations[TALLY_COUNT] = {
 	[TALLY_LOST_THREADS] = { "threads",
 				 "waits and system calls lost because there were too many threads",
 				 "start the recording once the threads exist, or record fewer processes" },
+	[TALLY_LOST_KERNEL] = { "kernel", "samples that the kernel dropped though a ring had room",
+				NULL },
 };
 
 void summary_add(struct summary *summary, const struct profile *profile)

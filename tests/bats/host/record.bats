@@ -212,6 +212,27 @@ refused() {
 	(($(field full lost) >= 50 && $(field full lost) + $(field full samples) >= 150))
 }
 
+@test "losses that no record announces are blamed on the ring if it ended full" {
+	# The command's last samples find no room, and no later one comes to say so.
+	# shellcheck disable=SC2016 # for the inner shell
+	record ended --buffer 256K -- sh -c 'sleep 0.2; kill -STOP $PPID; "$0" spin ended 200
+		echo $PPID >recorder' "$work" &
+	until [[ -s recorder ]] && grep -qs '^State:.Z' "/proc/$(pgrep -P "$(<recorder)" -x sh)/status"; do
+		sleep 0.05
+	done
+	kill -CONT "$(<recorder)"
+	wait $!
+	jq -e '.lost_by_cause | .["ring-full"] >= 100 and .kernel == null' ended.json
+}
+
+@test "samples that the kernel drops from a ring with room are not blamed on the ring" {
+	LD_PRELOAD=$PROGRAMS/perf-drops.so record dropped --buffer 32M -- "$work" spin dropped 50
+	jq -e '.lost_by_cause | .kernel >= 1000 and .kernel < 1050 and .["ring-full"] == null' \
+		dropped.json
+	run -0 ringprof info dropped.rprof
+	[[ $output == *'the kernel dropped though a ring had room'* && $output != *'larger --buffer'* ]]
+}
+
 @test "without root or the module, one line says that perf is used, and stacks are whole" {
 	leave_root
 	run -0 "${as_user[@]}" ./ringprof record -o user.rprof -- ./work-a spin user 60
