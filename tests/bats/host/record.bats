@@ -4,6 +4,7 @@
 # shellcheck disable=SC2154 # start_waiting sets $waiter
 
 bats_require_minimum_version 1.5.0
+load ../always
 load ../work
 load perf
 
@@ -216,11 +217,11 @@ refused() {
 	# The command's last samples find no room, and no later one comes to say so.
 	# shellcheck disable=SC2016 # for the inner shell
 	record ended --buffer 256K -- sh -c 'sleep 0.2; kill -STOP $PPID; "$0" spin ended 200
-		echo $PPID >recorder' "$work" &
-	until [[ -s recorder ]] && grep -qs '^State:.Z' "/proc/$(pgrep -P "$(<recorder)" -x sh)/status"; do
-		sleep 0.05
-	done
-	kill -CONT "$(<recorder)"
+		echo $PPID >pid' "$work" &
+	await test -s pid
+	recorder=$(<pid)
+	await pgrep --runstates Z -P "$recorder" -x sh
+	kill -CONT "$recorder"
 	wait $!
 	jq -e '.lost_by_cause | .["ring-full"] >= 100 and .kernel == null' ended.json
 }
