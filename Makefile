@@ -15,7 +15,8 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 LIBRARIES := dw elf zstd z deflate lzma iberty ncursesw Zydis traceevent pthread m
 LINK_LIBRARIES := -Wl,--as-needed $(LIBRARIES:%=-l%)
 
-SOURCES := $(filter-out userspace/sdk/% userspace/doc/%,$(wildcard userspace/*/*.c))
+SOURCES := $(filter-out userspace/sdk/% userspace/doc/%, \
+	$(wildcard userspace/*/*.c userspace/arch/*/*.c))
 SDK_HEADERS := $(wildcard userspace/sdk/ringprof/*.h)
 LIBRARY_SOURCES := $(filter-out userspace/cli/main.c,$(SOURCES))
 UNIT_SOURCES := $(filter-out tests/unit/check.c,$(wildcard tests/unit/*.c))
@@ -198,4 +199,5 @@ icount-%: programs ## run tests/bats/icount/%.bats in a guest whose clock counts
 	$(Q)scripts/guest -k $(or $(KERNEL),6.12) --icount \
 		scripts/lib/guest-bats $(BATS_FILTER) tests/bats/icount/$*.bats
 
--include $(wildcard $(foreach flavour,$(FLAVOURS),$(BUILD)/$(flavour)/*/*/*.d))
+-include $(wildcard $(foreach flavour,$(FLAVOURS),$(addprefix $(BUILD)/$(flavour)/, \
+	*/*/*.d userspace/arch/*/*.d)))

@@ -5,8 +5,8 @@
  */
 #include <gelf.h>
 
+#include "arch/x86_64/code.h"
 #include "unwind/cfi.h"
-#include "unwind/x86_64_code.h"
 
 enum { BASE = 0x1000, MAX_INPUT = 1024, ROWS = 4 };
 

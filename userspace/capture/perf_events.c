@@ -9,10 +9,10 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "arch/x86_64/perf_registers.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/perf_proc.h"
-#include "capture/perf_x86_64.h"
 
 enum {
 	LARGEST_DEFAULT_RING = 64 << 20,

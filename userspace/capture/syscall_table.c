@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch/x86_64/syscall_signatures.h"
 #include "base/alloc.h"
-#include "capture/syscall_signatures.h"
 #include "uapi/ringprof.h"
 
 /* The Makefile makes these lists from asm/unistd_64.h and asm/unistd_32.h. */

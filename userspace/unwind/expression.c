@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "unwind/x86_64.h"
+#include "arch/x86_64/registers.h"
 
 enum { MAX_STACK = 32, MAX_STEPS = 256, BRANCH_SIZE = 3 };
 

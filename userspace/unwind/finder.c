@@ -2,10 +2,10 @@
 /* Sources are tried from the cheapest to the dearest, and each is read when first needed. */
 #include "unwind/finder.h"
 
+#include "arch/x86_64/code.h"
 #include "binary/symbol_table.h"
 #include "unwind/cfi.h"
 #include "unwind/go.h"
-#include "unwind/x86_64_code.h"
 
 enum {
 	CALL_REACH = 16,  /* bytes around a return address that tell what it is */

@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/x86_64/registers.h"
 #include "unwind/expression.h"
-#include "unwind/x86_64.h"
 
 enum { RULE_MAX_OPERATIONS = 128 };
 

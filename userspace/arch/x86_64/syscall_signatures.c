@@ -3,7 +3,7 @@
  * Each system call's arguments, marked as enum argument_type says. An int has no mark. No argument
  * may be called "name", "result" or "error": those are an event's other fields.
  */
-#include "capture/syscall_signatures.h"
+#include "arch/x86_64/syscall_signatures.h"
 
 #include <stddef.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "unwind/x86_64_code.h"
+#include "arch/x86_64/code.h"
 
 #include <Zydis/Zydis.h>
 #include <ucontext.h>
