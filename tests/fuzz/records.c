@@ -13,7 +13,7 @@
 #include "capture/recorder.h"
 #include "capture/records.h"
 #include "capture/rings.h"
-#include "capture/worker.h"
+#include "privsep/broker_server.h"
 #include "profile/reader.h"
 
 #include "input.h"

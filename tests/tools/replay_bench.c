@@ -18,7 +18,7 @@
 #include "base/clock.h"
 #include "capture/recorder.h"
 #include "capture/rings.h"
-#include "capture/worker.h"
+#include "privsep/broker_server.h"
 
 enum {
 	STACKS = 4096,

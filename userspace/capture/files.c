@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "capture/worker.h"
+#include "privsep/broker_server.h"
 
 /* A program that runs again and again is not read anew each time, and umount soon works. */
 #define UNMAPPED_GRACE (600 * NS_PER_MS)

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "capture/worker.h"
+#include "privsep/broker_server.h"
 #include "symbols/jit.h"
 
 enum { ADDRESS_BITS = 47, MOST_READS_AT_EXIT = 256 };

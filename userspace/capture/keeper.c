@@ -15,8 +15,8 @@
 
 #include "base/hash.h"
 #include "capture/destination.h"
-#include "capture/message.h"
 #include "capture/series.h"
+#include "privsep/message.h"
 
 enum { KEEPER_SOCKET = 3, MOST_COMMANDS = 8, MOST_WAITING = 4096, EXIT_PATIENCE_MS = 5000 };
 

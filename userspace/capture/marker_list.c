@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "capture/board.h"
-#include "capture/perf_proc.h"
-#include "capture/shared_file.h"
+#include "privsep/procfs.h"
+#include "privsep/sdk_memfd.h"
 
 /* Returns how many boards there were. */
 static size_t read_boards(uint32_t pid, int memory, struct interner *markers)

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "capture/module_probe.h"
 #include "capture/rings.h"
-#include "capture/worker.h"
+#include "privsep/broker_server.h"
 
 struct module_source {
 	struct sample_source source;

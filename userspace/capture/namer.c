@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/worker.h"
+#include "privsep/broker_server.h"
 
 enum { PATIENCE_MS = 5000, LARGEST_JOB = 2048 };
 

@@ -12,7 +12,7 @@
 #include "arch/x86_64/perf_registers.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/perf_proc.h"
+#include "privsep/procfs.h"
 
 enum {
 	LARGEST_DEFAULT_RING = 64 << 20,

@@ -14,7 +14,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/shared_file.h"
+#include "privsep/sdk_memfd.h"
 
 struct held_file {
 	size_t holds;

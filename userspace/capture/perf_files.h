@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "capture/perf_proc.h"
+#include "privsep/procfs.h"
 #include "uapi/ringprof.h"
 
 /* Starts zeroed, but for the channel. */

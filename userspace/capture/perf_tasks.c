@@ -6,7 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/clock.h"
-#include "capture/shared_file.h"
+#include "privsep/sdk_memfd.h"
 
 struct task_record {
 	struct perf_event_header header;

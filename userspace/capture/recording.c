@@ -11,8 +11,8 @@
 
 #include "base/clock.h"
 #include "capture/child.h"
-#include "capture/privilege.h"
 #include "capture/steering.h"
+#include "privsep/drop.h"
 
 enum {
 	POLL_MS = 100,

@@ -8,7 +8,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "capture/cgroups.h"
+#include "privsep/cgroups.h"
 
 _Static_assert(RECORD_MAX_FREQUENCY == RINGPROF_MAX_FREQUENCY &&
 		       RECORD_MIN_STACK_SIZE == RINGPROF_MIN_STACK_SIZE &&

@@ -9,8 +9,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "capture/helper.h"
 #include "capture/options.h"
+#include "privsep/broker_client.h"
 #include "profile/profile.h"
 #include "uapi/ringprof.h"
 

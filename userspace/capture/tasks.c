@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "capture/worker.h"
+#include "privsep/broker_server.h"
 
 /* A process goes on running in the kernel for a moment after its exit record. */
 #define EXIT_GRACE (500 * NS_PER_MS)

@@ -12,7 +12,7 @@
 
 #include "base/text.h"
 #include "capture/destination.h"
-#include "capture/privilege.h"
+#include "privsep/drop.h"
 #include "profile/reader.h"
 #include "profile/summary.h"
 #include "report/trace.h"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/parse.h"
-#include "capture/helper.h"
+#include "privsep/broker_client.h"
 
 enum { COMM_SIZE = 16 };
 

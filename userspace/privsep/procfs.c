@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/perf_proc.h"
+#include "privsep/procfs.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/shared_file.h"
+#include "privsep/sdk_memfd.h"
 #include "profile/profile.h"
 
 void proc_list(uint32_t pid, struct number_list *ids)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/shared_file.h"
+#include "privsep/sdk_memfd.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
  * This code keeps its capabilities, so it looks at no more of a file than its first four bytes, and
  * hands over only the sorts of file that a profiler has a use for.
  */
-#include "capture/worker.h"
+#include "privsep/broker_server.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -20,10 +20,10 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "capture/cgroups.h"
-#include "capture/helper.h"
-#include "capture/message.h"
-#include "capture/shared_file.h"
+#include "privsep/broker_client.h"
+#include "privsep/cgroups.h"
+#include "privsep/message.h"
+#include "privsep/sdk_memfd.h"
 
 #define LARGEST_COPY (INT64_C(1) << 30)
 enum {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/privilege.h"
+#include "privsep/drop.h"
 
 #include <errno.h>
 #include <linux/capability.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/helper.h"
+#include "privsep/broker_client.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,8 +15,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "capture/message.h"
-#include "capture/worker.h"
+#include "privsep/broker_server.h"
+#include "privsep/message.h"
 
 /* Workers that a dead file server never lets go of stay, so their number has a limit. */
 enum { MAX_WORKERS = 64, HELPER_SOCKET = 3 };

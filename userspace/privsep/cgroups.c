@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/cgroups.h"
+#include "privsep/cgroups.h"
 
 #include <errno.h>
 #include <fcntl.h>

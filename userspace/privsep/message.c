@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/message.h"
+#include "privsep/message.h"
 
 #include <errno.h>
 #include <string.h>
