@@ -11,10 +11,10 @@
 #include <sys/auxv.h>
 
 #include "capture/recorder.h"
-#include "capture/records.h"
-#include "capture/rings.h"
 #include "privsep/broker_server.h"
 #include "profile/reader.h"
+#include "source/module_rings.h"
+#include "source/validate.h"
 
 #include "input.h"
 #include "recording.h"

@@ -17,8 +17,8 @@
 
 #include "base/clock.h"
 #include "capture/recorder.h"
-#include "capture/rings.h"
 #include "privsep/broker_server.h"
+#include "source/module_rings.h"
 
 enum {
 	STACKS = 4096,

@@ -15,8 +15,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "capture/records.h"
-#include "capture/source.h"
+#include "source/source.h"
+#include "source/validate.h"
 
 /* Shared by all readers. */
 static struct {

@@ -2,7 +2,7 @@
 /* What every part of a recorder shares. Only the thread that drains the source may use it. */
 #pragma once
 
-#include "capture/source.h"
+#include "source/source.h"
 #include "symbols/resolver.h"
 
 struct capture {

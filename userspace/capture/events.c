@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/events.h"
 
-#include "capture/records.h"
 #include "profile/fields.h"
+#include "source/validate.h"
 
 void events_init(struct events *events, struct tasks *tasks)
 {

@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "capture/event_catalog.h"
-#include "capture/records.h"
 #include "capture/uprobe_sites.h"
+#include "source/validate.h"
 
 #define KPROBE_PREFIX "kprobe:"
 #define UPROBE_PREFIX "uprobe:"

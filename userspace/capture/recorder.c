@@ -9,10 +9,10 @@
 #include "capture/counters.h"
 #include "capture/logs.h"
 #include "capture/programs.h"
-#include "capture/records.h"
 #include "capture/samples.h"
 #include "capture/warm_up.h"
 #include "profile/fields.h"
+#include "source/validate.h"
 
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
 /* Addresses go to the namer in batches, a round ahead of the flush that should have their names. */

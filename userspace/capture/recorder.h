@@ -2,9 +2,9 @@
 /* Drains a source into a profile's file. It never sleeps for long, and knows nothing of signals. */
 #pragma once
 
-#include "capture/source.h"
 #include "profile/summary.h"
 #include "profile/writer.h"
+#include "source/source.h"
 
 /* A point in a recording. */
 struct recorder_mark {

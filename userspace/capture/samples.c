@@ -2,7 +2,7 @@
 #include "capture/samples.h"
 
 #include "base/clock.h"
-#include "capture/records.h"
+#include "source/validate.h"
 
 enum { MOST_WAITING_BYTES = 32 << 20 };
 

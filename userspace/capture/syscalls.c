@@ -5,9 +5,9 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "capture/records.h"
 #include "capture/syscall_table.h"
 #include "profile/fields.h"
+#include "source/validate.h"
 
 enum { HIGHEST_ERROR = 4095, MOST_HALVES = 1024 };
 

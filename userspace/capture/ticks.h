@@ -2,7 +2,7 @@
 /* Turns the ticks with which programs stamp their notes into a source's time. */
 #pragma once
 
-#include "capture/source.h"
+#include "source/source.h"
 
 struct tick_reading {
 	uint64_t ticks, time;

@@ -3,8 +3,8 @@
 
 #include <fnmatch.h>
 
-#include "capture/records.h"
 #include "profile/fields.h"
+#include "source/validate.h"
 
 struct wake {
 	uint64_t time;

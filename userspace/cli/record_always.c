@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/module_probe.h"
 #include "cli/command.h"
+#include "source/module_probe.h"
 
 #define SHORTEST_PERIOD (100 * NS_PER_MS)
 #define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"

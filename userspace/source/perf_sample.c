@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/perf_sample.h"
+#include "source/perf_sample.h"
 
 #include "arch/x86_64/perf_registers.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/rings.h"
+#include "source/module_rings.h"
 
-#include "capture/records.h"
+#include "source/validate.h"
 
 static const struct ringprof_record *ring_record(const struct rings *rings, const struct ring *ring)
 {

@@ -2,7 +2,7 @@
 /* Rewrites a perf sample as the module would have written it. */
 #pragma once
 
-#include "capture/perf_events.h"
+#include "source/perf_events.h"
 
 struct perf_sample {
 	struct ringprof_sample sample;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/records.h"
+#include "source/validate.h"
 
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/module_probe.h"
+#include "source/module_probe.h"
 
 #include <errno.h>
 #include <fcntl.h>

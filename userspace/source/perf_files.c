@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/perf_files.h"
+#include "source/perf_files.h"
 
 #include <errno.h>
 #include <fcntl.h>

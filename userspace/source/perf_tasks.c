@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/perf_tasks.h"
+#include "source/perf_tasks.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

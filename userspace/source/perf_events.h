@@ -9,7 +9,7 @@
 
 #include <linux/perf_event.h>
 
-#include "capture/source.h"
+#include "source/source.h"
 
 /* A perf record's size has 16 bits, and the kernel shortens a stack copy to fit. */
 enum { PERF_MAX_RECORD = 64 << 10 };

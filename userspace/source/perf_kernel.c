@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/perf_kernel.h"
+#include "source/perf_kernel.h"
 
 #include <unistd.h>
 

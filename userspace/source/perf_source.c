@@ -4,11 +4,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/order.h"
-#include "capture/perf_kernel.h"
-#include "capture/perf_sample.h"
-#include "capture/perf_tasks.h"
-#include "capture/records.h"
+#include "source/merge_heap.h"
+#include "source/perf_kernel.h"
+#include "source/perf_sample.h"
+#include "source/perf_tasks.h"
+#include "source/validate.h"
 
 #define SWEEP_INTERVAL NS_PER_S
 /* The kernel lifts a throttle at the next tick. */

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "capture/module_probe.h"
-#include "capture/rings.h"
 #include "privsep/broker_server.h"
+#include "source/module_probe.h"
+#include "source/module_rings.h"
 
 struct module_source {
 	struct sample_source source;

@@ -2,7 +2,7 @@
 /* Kernel names from /proc/kallsyms, which is slow to read and so is read when first needed. */
 #pragma once
 
-#include "capture/source.h"
+#include "source/source.h"
 
 /* Starts zeroed, but for the first two. */
 struct perf_kernel {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/perf_events.h"
+#include "source/perf_events.h"
 
 #include <errno.h>
 #include <sys/epoll.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Turns the user's targets into a request, and picks the source that serves it. */
-#include "capture/source.h"
+#include "source/source.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/order.h"
+#include "source/merge_heap.h"
 
 void order_add(struct order *order, uint32_t stream, uint64_t time)
 {

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "capture/perf_events.h"
-#include "capture/perf_files.h"
+#include "source/perf_events.h"
+#include "source/perf_files.h"
 
 struct perf_thread {
 	char comm[COMM_SIZE];

@@ -2,8 +2,8 @@
 /* Reads the module's rings in place, merged with replayed records, in time order. */
 #pragma once
 
-#include "capture/order.h"
-#include "capture/source.h"
+#include "source/merge_heap.h"
+#include "source/source.h"
 
 struct ring {
 	struct ringprof_control *control;
