@@ -2,7 +2,7 @@
 /* Timelines of what the machine is doing, read from /proc and /sys into "counter" events. */
 #pragma once
 
-#include "capture/tasks.h"
+#include "track/processes.h"
 
 struct counters;
 

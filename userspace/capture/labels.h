@@ -2,7 +2,7 @@
 /* Finds the SDK's labels in a copy of a stack, and puts them among its frames. */
 #pragma once
 
-#include "capture/capture.h"
+#include "track/segment.h"
 #include "unwind/unwind.h"
 
 /* A label's frame, and that of the code which set it. */

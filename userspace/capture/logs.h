@@ -2,7 +2,7 @@
 /* Turns new lines of the kernel's log and of the journal into "marker" events. */
 #pragma once
 
-#include "capture/capture.h"
+#include "track/segment.h"
 
 struct logs;
 

@@ -2,7 +2,7 @@
 /* When processes had their own recording paused, so that their events of then can be left out. */
 #pragma once
 
-#include "capture/capture.h"
+#include "track/segment.h"
 
 enum pause_state { PAUSE_UNSAID, PAUSE_PAUSED, PAUSE_RESUMED };
 

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "capture/events.h"
-#include "capture/kernel_frames.h"
 #include "capture/labels.h"
-#include "capture/tasks.h"
+#include "track/kernel_frames.h"
+#include "track/processes.h"
 
 /* A sample that waits for a remote file, with its process's mappings as they were. */
 struct waiting_sample {

@@ -2,7 +2,7 @@
 /* System calls: the module's SYSCALL records, as events of KIND_SYSCALL. */
 #pragma once
 
-#include "capture/capture.h"
+#include "track/segment.h"
 
 struct syscalls {
 	struct capture *capture;

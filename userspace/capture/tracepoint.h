@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "capture/capture.h"
+#include "track/segment.h"
 
 struct tep_handle;
 struct tep_format_field;

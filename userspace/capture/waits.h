@@ -2,7 +2,7 @@
 /* Off-CPU time: the module's WAIT and WAKE records, as events of KIND_OFF_CPU. */
 #pragma once
 
-#include "capture/tasks.h"
+#include "track/processes.h"
 
 struct waits {
 	struct capture *capture;

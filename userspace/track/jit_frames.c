@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/jit_frames.h"
+#include "track/jit_frames.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -2,7 +2,7 @@
 /* Frames in one process's generated code, named from its perf map or jitdump. */
 #pragma once
 
-#include "capture/capture.h"
+#include "track/segment.h"
 
 /* For the process of that record. A fork without names of its own uses those of `parent`. */
 struct jit_frames *jit_frames_create(const struct ringprof_record *process, uint32_t inner_pid,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/tasks.h"
+#include "track/processes.h"
 
 #include <inttypes.h>
 #include <stdio.h>

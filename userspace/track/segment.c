@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/capture.h"
+#include "track/segment.h"
 
 #include <stdarg.h>
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "capture/namer.h"
+#include "track/namer.h"
 #include "unwind/unwind.h"
 
 struct file {

@@ -2,7 +2,7 @@
 /* Names frames on a second thread, so that a large binary cannot stall the rings. */
 #pragma once
 
-#include "capture/capture.h"
+#include "track/segment.h"
 
 /* A file whose addresses are to be named. */
 struct named_file;

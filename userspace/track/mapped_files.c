@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/files.h"
+#include "track/mapped_files.h"
 
 #include <errno.h>
 #include <fcntl.h>

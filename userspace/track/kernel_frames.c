@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/kernel_frames.h"
+#include "track/kernel_frames.h"
 
 #include <elf.h>
 #include <sys/utsname.h>

@@ -2,7 +2,7 @@
 /* Frames in the kernel. The source names them at once; lines follow if a vmlinux is found. */
 #pragma once
 
-#include "capture/namer.h"
+#include "track/namer.h"
 
 struct kernel_frames {
 	struct capture *capture;

@@ -2,8 +2,8 @@
 /* The processes that are being recorded, each with the address space of its present program. */
 #pragma once
 
-#include "capture/files.h"
-#include "capture/jit_frames.h"
+#include "track/jit_frames.h"
+#include "track/mapped_files.h"
 
 struct task {
 	struct ringprof_record identity; /* the start of one of its records */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/namer.h"
+#include "track/namer.h"
 
 #include <pthread.h>
 #include <sys/resource.h>
