@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
-#include "capture/board.h"
 #include "capture/recorder.h"
 #include "profile/reader.h"
+#include "sdk_reader/board.h"
 
 #include "input.h"
 #include "recording.h"

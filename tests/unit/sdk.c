@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <limits.h>
 
-#include "capture/board.h"
 #include "sdk/ringprof/print.h"
+#include "sdk_reader/board.h"
 
 #include "check.h"
 

@@ -8,10 +8,10 @@
 #include "base/clock.h"
 #include "capture/counters.h"
 #include "capture/logs.h"
-#include "capture/programs.h"
 #include "capture/samples.h"
 #include "capture/warm_up.h"
 #include "profile/fields.h"
+#include "sdk_reader/clients.h"
 #include "source/validate.h"
 
 #define FLUSH_INTERVAL (500 * NS_PER_MS)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "capture/events.h"
-#include "capture/labels.h"
+#include "sdk_reader/stack_labels.h"
 #include "track/kernel_frames.h"
 #include "track/processes.h"
 

@@ -4,8 +4,8 @@
 
 #include "base/parse.h"
 #include "capture/event_catalog.h"
-#include "capture/marker_list.h"
 #include "cli/command.h"
+#include "sdk_reader/marker_list.h"
 
 static void print_event(const char *name, const char *sort, const char *meaning)
 {

@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "capture/call_stacks.h"
-#include "capture/ticks.h"
 #include "sdk/ringprof/layout.h"
+#include "sdk_reader/call_stacks.h"
+#include "sdk_reader/ticks.h"
 
 enum note_kind {
 	NOTE_KIND_CALL,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/programs.h"
+#include "sdk_reader/clients.h"
 
 #include <errno.h>
 #include <fnmatch.h>

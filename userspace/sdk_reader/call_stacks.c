@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/call_stacks.h"
+#include "sdk_reader/call_stacks.h"
 
 /* Deep recursion by ever new paths makes stacks far faster than segments can end. */
 enum { MOST_STACK_BYTES = 128 << 20 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/channel.h"
+#include "sdk_reader/note_queue.h"
 
 #include <sys/mman.h>
 

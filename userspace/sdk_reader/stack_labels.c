@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/labels.h"
+#include "sdk_reader/stack_labels.h"
 
 #include "sdk/ringprof/layout.h"
 #include "unwind/memory.h"

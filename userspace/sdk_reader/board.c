@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/board.h"
+#include "sdk_reader/board.h"
 
 #include <stdio.h>
 #include <time.h>

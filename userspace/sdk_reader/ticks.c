@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/ticks.h"
+#include "sdk_reader/ticks.h"
 
 #include <stdio.h>
 

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/marker_list.h"
+#include "sdk_reader/marker_list.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "capture/board.h"
 #include "privsep/procfs.h"
 #include "privsep/sdk_memfd.h"
+#include "sdk_reader/board.h"
 
 /* Returns how many boards there were. */
 static size_t read_boards(uint32_t pid, int memory, struct interner *markers)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/pauses.h"
+#include "sdk_reader/pauses.h"
 
 #include "base/clock.h"
 

@@ -2,9 +2,9 @@
 /* The recorded programs that use the SDK, or whose calls are traced: their boards and channels. */
 #pragma once
 
-#include "capture/board.h"
-#include "capture/channel.h"
-#include "capture/pauses.h"
+#include "sdk_reader/board.h"
+#include "sdk_reader/note_queue.h"
+#include "sdk_reader/pauses.h"
 
 struct programs {
 	struct channel_reader reader;
