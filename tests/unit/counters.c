@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Counters from a made-up /proc and /sys, which have what no test machine does. */
-#include "capture/counters.h"
+#include "events/machine_meters.h"
 
 #include <ftw.h>
 #include <math.h>

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "capture/syscall_table.h"
 #include "check.h"
+#include "events/syscall_table.h"
 #include "profile/fields.h"
 #include "report/trace_constants.h"
 #include "report/trace_summary.h"

@@ -6,10 +6,10 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "capture/counters.h"
-#include "capture/logs.h"
 #include "capture/samples.h"
 #include "capture/warm_up.h"
+#include "events/logs.h"
+#include "events/machine_meters.h"
 #include "profile/fields.h"
 #include "sdk_reader/clients.h"
 #include "source/validate.h"

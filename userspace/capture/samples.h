@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "capture/events.h"
+#include "events/dispatch.h"
 #include "sdk_reader/stack_labels.h"
 #include "track/kernel_frames.h"
 #include "track/processes.h"

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/parse.h"
-#include "capture/event_catalog.h"
 #include "cli/command.h"
+#include "events/event_catalog.h"
 #include "sdk_reader/marker_list.h"
 
 static void print_event(const char *name, const char *sort, const char *meaning)

@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/syscall_table.h"
 #include "cli/command.h"
 #include "cli/event_option.h"
+#include "events/syscall_table.h"
 
 #define DEFAULT_MIN_WAIT (100 * NS_PER_US)
 

@@ -3,10 +3,10 @@
 
 #include "base/text.h"
 #include "capture/recording.h"
-#include "capture/syscall_table.h"
 #include "cli/command.h"
 #include "cli/record_options.h"
 #include "cli/trace_printer.h"
+#include "events/syscall_table.h"
 
 enum { OPTION_STACKS = 0x100, OPTION_SUMMARY, WARNINGS_SHOWN = 10 };
 

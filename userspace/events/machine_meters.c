@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/counters.h"
+#include "events/machine_meters.h"
 
 #include <fcntl.h>
 #include <glob.h>

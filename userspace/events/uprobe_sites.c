@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/uprobe_sites.h"
+#include "events/uprobe_sites.h"
 
 #include <errno.h>
 #include <fcntl.h>

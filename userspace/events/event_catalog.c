@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/event_catalog.h"
+#include "events/event_catalog.h"
 
 #include <dirent.h>
 #include <errno.h>

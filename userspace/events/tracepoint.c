@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/tracepoint.h"
+#include "events/tracepoint.h"
 
 #include <traceevent/event-parse.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/events.h"
+#include "events/dispatch.h"
 
 #include "profile/fields.h"
 #include "source/validate.h"

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/syscalls.h"
+#include "events/syscalls.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "capture/syscall_table.h"
+#include "events/syscall_table.h"
 #include "profile/fields.h"
 #include "source/validate.h"
 

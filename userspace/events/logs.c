@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/logs.h"
+#include "events/logs.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/journal.h"
+#include "events/journal.h"
 #include "profile/fields.h"
 
 enum {

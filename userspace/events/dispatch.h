@@ -2,9 +2,9 @@
 /* The module's samples other than the timer's: asks for them, and gives each to its handler. */
 #pragma once
 
-#include "capture/probes.h"
-#include "capture/syscalls.h"
-#include "capture/waits.h"
+#include "events/off_cpu.h"
+#include "events/probes.h"
+#include "events/syscalls.h"
 
 struct events {
 	struct capture *capture;

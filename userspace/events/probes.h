@@ -2,7 +2,7 @@
 /* What -e names: tracepoints, counters, kprobes and uprobes. Each name is a kind of event. */
 #pragma once
 
-#include "capture/tracepoint.h"
+#include "events/tracepoint.h"
 
 struct probe {
 	char *name;

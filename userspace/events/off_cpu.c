@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/waits.h"
+#include "events/off_cpu.h"
 
 #include <fnmatch.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/syscall_table.h"
+#include "events/syscall_table.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* libsystemd is loaded on demand, since a machine without a journal need not have it. */
-#include "capture/journal.h"
+#include "events/journal.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/probes.h"
+#include "events/probes.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "capture/event_catalog.h"
-#include "capture/uprobe_sites.h"
+#include "events/event_catalog.h"
+#include "events/uprobe_sites.h"
 #include "source/validate.h"
 
 #define KPROBE_PREFIX "kprobe:"
