@@ -2,7 +2,7 @@
 /* For fuzzers that play a source: its dull parts, and the check of what was recorded. */
 #pragma once
 
-#include "capture/recorder.h"
+#include "collect/collector.h"
 #include "profile/reader.h"
 
 static uint64_t clock_now;

@@ -10,7 +10,7 @@
 #include <linux/magic.h>
 #include <sys/auxv.h>
 
-#include "capture/recorder.h"
+#include "collect/collector.h"
 #include "privsep/broker_server.h"
 #include "profile/reader.h"
 #include "source/module_rings.h"

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
-#include "capture/recorder.h"
+#include "collect/collector.h"
 #include "profile/reader.h"
 #include "sdk_reader/board.h"
 

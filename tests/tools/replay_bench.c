@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/recorder.h"
+#include "collect/collector.h"
 #include "privsep/broker_server.h"
 #include "source/module_rings.h"
 

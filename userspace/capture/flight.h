@@ -2,7 +2,7 @@
 /* A flight recorder: the last few segments, in a file in memory whose start is given back. */
 #pragma once
 
-#include "capture/recorder.h"
+#include "collect/collector.h"
 
 struct flight {
 	int fd; /* for the writer */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/options.h"
-#include "capture/recorder.h"
+#include "collect/collector.h"
 
 struct recording_observer {
 	/* Called often while recording, and then with `naming` until all is written. */

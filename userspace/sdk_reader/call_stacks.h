@@ -2,7 +2,7 @@
 /* The stacks of traced calls, each made from its caller's and one function more. */
 #pragma once
 
-#include "capture/samples.h"
+#include "collect/samples.h"
 
 /* Of the open segment. Starts zeroed, but for `samples`. */
 struct call_stacks {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/samples.h"
+#include "collect/samples.h"
 
 #include "base/clock.h"
 #include "source/validate.h"

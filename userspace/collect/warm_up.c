@@ -4,7 +4,7 @@
  * debug files cost as much to unpack as tens of thousands of samples, which would otherwise happen
  * beside a command that has just started, and slow it.
  */
-#include "capture/warm_up.h"
+#include "collect/warm_up.h"
 
 #include <link.h>
 #include <malloc.h>

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/recorder.h"
+#include "collect/collector.h"
 
 #include <poll.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "capture/samples.h"
-#include "capture/warm_up.h"
+#include "collect/samples.h"
+#include "collect/warm_up.h"
 #include "events/logs.h"
 #include "events/machine_meters.h"
 #include "profile/fields.h"

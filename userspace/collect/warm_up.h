@@ -2,7 +2,7 @@
 /* Reads the tables that a recording is sure to need, before they would cost the workload time. */
 #pragma once
 
-#include "capture/samples.h"
+#include "collect/samples.h"
 
 /*
  * Call once the running processes are known, before sampling and naming start. It reads only files
