@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/parse.h"
-#include "capture/destination.h"
+#include "store/single_file.h"
 
 #define NAME_PREFIX "ringprof-ctl/"
 

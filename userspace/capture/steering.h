@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/control.h"
-#include "capture/storage.h"
+#include "store/storage.h"
 
 struct steering {
 	struct control control;

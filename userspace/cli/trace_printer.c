@@ -11,12 +11,12 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "capture/destination.h"
 #include "privsep/drop.h"
 #include "profile/reader.h"
 #include "profile/summary.h"
 #include "report/trace.h"
 #include "report/trace_summary.h"
+#include "store/single_file.h"
 
 enum { PIPE_SIZE = 1 << 20, OUTPUT_BUFFER = 64 << 10 };
 

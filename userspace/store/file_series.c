@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/series.h"
+#include "store/file_series.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/destination.h"
+#include "store/single_file.h"
 
 #define EXTENSION ".rprof"
 #define UNFINISHED ".part"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/storage.h"
+#include "store/storage.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -2,9 +2,9 @@
 /* Where a recorder's segments go: into one file, a file a period, or a flight recorder. */
 #pragma once
 
-#include "capture/destination.h"
-#include "capture/flight.h"
-#include "capture/keeper.h"
+#include "store/file_process.h"
+#include "store/flight_recorder.h"
+#include "store/single_file.h"
 
 struct storage_observer {
 	/* A file of a series is complete, or, if `path` is NULL, `error` says why a dump failed. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/destination.h"
+#include "store/single_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/flight.h"
+#include "store/flight_recorder.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/keeper.h"
+#include "store/file_process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "capture/destination.h"
-#include "capture/series.h"
 #include "privsep/message.h"
+#include "store/file_series.h"
+#include "store/single_file.h"
 
 enum { KEEPER_SOCKET = 3, MOST_COMMANDS = 8, MOST_WAITING = 4096, EXIT_PATIENCE_MS = 5000 };
 
