@@ -4,9 +4,9 @@
 
 #include "base/parse.h"
 #include "base/text.h"
-#include "capture/control.h"
 #include "cli/command.h"
 #include "cli/suggest.h"
+#include "record/ctl_socket.h"
 
 enum { LONGEST_GLOB = 1024 };
 

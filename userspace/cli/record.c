@@ -6,10 +6,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/recording.h"
 #include "cli/command.h"
 #include "cli/record_always.h"
 #include "cli/record_options.h"
+#include "record/run.h"
 
 #define REDRAW_INTERVAL (250 * NS_PER_MS)
 enum { WARNINGS_SHOWN = 10 };

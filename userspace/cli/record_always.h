@@ -2,7 +2,7 @@
 /* The options of a recorder that is left running. Each function returns 0, or complains and 2. */
 #pragma once
 
-#include "capture/options.h"
+#include "record/options.h"
 
 enum {
 	ALWAYS_OPTION_FIRST = 0x500,

@@ -2,7 +2,7 @@
 /* The options that say what to record, for every command that records. */
 #pragma once
 
-#include "capture/options.h"
+#include "record/options.h"
 
 /* Values from RECORD_OPTION_FIRST up to RECORD_OPTION_END are taken. */
 enum {

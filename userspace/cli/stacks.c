@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "capture/recording.h"
 #include "cli/command.h"
 #include "cli/record_options.h"
 #include "profile/fields.h"
+#include "record/run.h"
 
 static void show_no_progress(void *context, const struct recorder_status *status, bool naming)
 {

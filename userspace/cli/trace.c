@@ -2,11 +2,11 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "capture/recording.h"
 #include "cli/command.h"
 #include "cli/record_options.h"
 #include "cli/trace_printer.h"
 #include "events/syscall_table.h"
+#include "record/run.h"
 
 enum { OPTION_STACKS = 0x100, OPTION_SUMMARY, WARNINGS_SHOWN = 10 };
 

@@ -9,9 +9,9 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "capture/options.h"
 #include "privsep/broker_client.h"
 #include "profile/profile.h"
+#include "record/options.h"
 #include "uapi/ringprof.h"
 
 struct record_sink {

@@ -10,7 +10,7 @@
 #include <signal.h>
 
 #include "base/error.h"
-#include "capture/options.h"
+#include "record/options.h"
 
 struct keeper {
 	int socket;

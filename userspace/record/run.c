@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/recording.h"
+#include "record/run.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/child.h"
-#include "capture/steering.h"
 #include "privsep/drop.h"
+#include "record/command.h"
+#include "record/ctl_requests.h"
 
 enum {
 	POLL_MS = 100,

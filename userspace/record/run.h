@@ -2,8 +2,8 @@
 /* One whole recording, from its options to its file. */
 #pragma once
 
-#include "capture/options.h"
 #include "collect/collector.h"
+#include "record/options.h"
 
 struct recording_observer {
 	/* Called often while recording, and then with `naming` until all is written. */

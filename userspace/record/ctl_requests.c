@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/steering.h"
+#include "record/ctl_requests.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 /* Carries out the requests of `ringprof ctl`. */
 #pragma once
 
-#include "capture/control.h"
+#include "record/ctl_socket.h"
 #include "store/storage.h"
 
 struct steering {

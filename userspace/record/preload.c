@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/preload.h"
+#include "record/preload.h"
 
 #include <limits.h>
 #include <stdlib.h>

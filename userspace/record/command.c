@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/child.h"
+#include "record/command.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/preload.h"
+#include "record/preload.h"
 #include "sdk/ringprof/layout.h"
 
 enum { CANNOT_RUN = 127, EXEC_PATIENCE_MS = 1000 };

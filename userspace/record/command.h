@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "capture/options.h"
+#include "record/options.h"
 
 struct child {
 	pid_t pid; /* 0 if there is none, or once it has been waited for */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/control.h"
+#include "record/ctl_socket.h"
 
 #include <errno.h>
 #include <inttypes.h>
