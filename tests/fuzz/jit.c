@@ -9,7 +9,7 @@ static void look_up(struct jit_names *names, uint64_t address)
 	struct resolved resolved;
 
 	if (jit_names_find(names, address, address, &resolved) &&
-	    (resolved.count != 1 || !resolved.sources[0].function || !resolved.sources[0].file))
+	    (resolved.count != 1 || !resolved.locations[0].function || !resolved.locations[0].file))
 		abort();
 }
 

@@ -214,7 +214,7 @@ static uint32_t add_fields(void)
 struct frame_key {
 	uint64_t address;
 	uint32_t module, offset, count;
-	struct source sources[15]; /* innermost first */
+	struct location locations[15]; /* innermost first */
 };
 
 static bool take_suffix(char *name, const char *suffix)
@@ -232,7 +232,7 @@ static void take_frame(char *text, struct frame_key *key)
 	bool inlined = take_suffix(name, "_[i]"), kernel = take_suffix(name, "_[k]");
 	bool jit = take_suffix(name, "_[j]"), label = take_suffix(name, "_[l]");
 	const char *path = kernel ? "[kernel]" : jit ? "[jit]" : label ? "[label]" : get("module");
-	struct source source = { .function = add_string(name) };
+	struct location location = { .function = add_string(name) };
 
 	while (text) {
 		char *value = strsep(&text, "|"), *attribute = strsep(&value, "=");
@@ -244,15 +244,15 @@ static void take_frame(char *text, struct frame_key *key)
 		} else if (value && !strcmp(attribute, "offset")) {
 			key->offset = (uint32_t)number(value);
 		} else if (value && !strcmp(attribute, "at") && strchr(value, ':')) {
-			source.file = add_string(strsep(&value, ":"));
-			source.line = (uint32_t)number(value);
+			location.file = add_string(strsep(&value, ":"));
+			location.line = (uint32_t)number(value);
 		} else {
 			errx(2, "a frame cannot have '%s'", attribute);
 		}
 	}
-	if (strcmp(name, "?") != 0 && key->count < ARRAY_SIZE(key->sources)) {
-		memmove(key->sources + 1, key->sources, key->count++ * sizeof(source));
-		key->sources[0] = source;
+	if (strcmp(name, "?") != 0 && key->count < ARRAY_SIZE(key->locations)) {
+		memmove(key->locations + 1, key->locations, key->count++ * sizeof(location));
+		key->locations[0] = location;
 	}
 	if (inlined)
 		return;
@@ -280,7 +280,7 @@ static uint32_t add_frame(const struct frame_key *key)
 		profile_add_frame(&profile, key->module,
 				  key->address ? key->address : base + UINT64_C(0x40) * id);
 		if (key->count)
-			profile_name_frame(&profile, id, key->offset, key->sources, key->count);
+			profile_name_frame(&profile, id, key->offset, key->locations, key->count);
 	}
 	return id;
 }
@@ -521,7 +521,7 @@ int main(int argc, char **argv)
 	if (!profile.origins.count)
 		add_thread();
 	for (uint32_t i = 0; i < profile.origins.count; i++)
-		vec_push(&profile.spans, (struct span){ START, last, i });
+		vec_push(&profile.intervals, (struct interval){ START, last, i });
 
 	int fd = open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0644);
 

@@ -50,8 +50,8 @@ int main(int argc, char **argv)
 		resolver_name(resolver, address, &resolved);
 		printf("%" PRIx64, address);
 		for (uint32_t i = 0; i < resolved.count; i++)
-			printf("\t%s\t%s:%u", resolved.sources[i].function,
-			       resolved.sources[i].file, resolved.sources[i].line);
+			printf("\t%s\t%s:%u", resolved.locations[i].function,
+			       resolved.locations[i].file, resolved.locations[i].line);
 		putchar('\n');
 	}
 	resolver_destroy(resolver);

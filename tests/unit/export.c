@@ -20,7 +20,7 @@ static uint32_t add_deepest_stack(struct profile *profile)
 	for (uint32_t i = 0; i < PROFILE_MAX_DEPTH; i++)
 		stack->frames[stack->depth++] = profile_add_frame(profile, module, i);
 	profile_name_frame(profile, stack->frames[stack->depth - 1], 0,
-			   &(struct source){ .function = profile_add_string(profile, name) }, 1);
+			   &(struct location){ .function = profile_add_string(profile, name) }, 1);
 	stack->end = STACK_END_DEPTH;
 
 	uint32_t id = profile_add_stack(profile, stack);

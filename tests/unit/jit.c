@@ -21,7 +21,7 @@ static const char *name_then(uint64_t address, uint64_t time)
 {
 	while (jit_names_read(names, format, fd))
 		;
-	return jit_names_find(names, address, time, &resolved) ? resolved.sources[0].function :
+	return jit_names_find(names, address, time, &resolved) ? resolved.locations[0].function :
 								 NULL;
 }
 
@@ -147,12 +147,12 @@ static void check_lines(uint32_t padding, uint64_t shift)
 	append_bytes(fd, "\xff", 2);
 	append_load(1, 0x1000, 32, "work");
 	CHECK_STR(name_at(0x1000), "work");
-	CHECK_INT(resolved.sources[0].line, 0);
+	CHECK_INT(resolved.locations[0].line, 0);
 	CHECK(name_at(0x100f));
-	CHECK_INT(resolved.sources[0].line, 7);
+	CHECK_INT(resolved.locations[0].line, 7);
 	CHECK(name_at(0x1010));
-	CHECK_INT(resolved.sources[0].line, 9);
-	CHECK_STR(resolved.sources[0].file, "a.js");
+	CHECK_INT(resolved.locations[0].line, 9);
+	CHECK_STR(resolved.locations[0].file, "a.js");
 }
 
 TEST(a_dump_gives_lines)

@@ -21,11 +21,11 @@ static uint32_t add_stack(struct profile *profile, uint32_t n)
 				 .path = profile_add_string(profile, "/bin/p"),
 				 .build_id = text,
 				 .kind = n % MODULE_KIND_COUNT };
-	struct source sources[] = { { text, module.path, UINT32_MAX }, { module.path, 0, n } };
+	struct location locations[] = { { text, module.path, UINT32_MAX }, { module.path, 0, n } };
 	uint32_t frame = profile_add_frame(profile, profile_add_module(profile, module), n * 77ULL);
 	struct stack *stack = stack_create();
 
-	profile_name_frame(profile, frame, n, sources, n % 3);
+	profile_name_frame(profile, frame, n, locations, n % 3);
 	*stack = (struct stack){ (uint16_t)(frame + 1), n % STACK_END_COUNT, n % CONTEXT_COUNT };
 	for (uint32_t i = 0; i <= frame; i++)
 		stack->frames[i] = i;
@@ -41,7 +41,7 @@ static void add_event(struct profile *profile, uint32_t n)
 {
 	string_id name = profile_add_string(profile, "name"),
 		  other = profile_add_string(profile, "é");
-	struct origin origin = { name, other, 0, name, other, name, PROFILE_MAX_CPUS, n };
+	struct origin origin = { name, other, 0, 0, name, other, name, PROFILE_MAX_CPUS, n };
 	struct process process = {
 		n,    n + 1, profile_add_origin(profile, origin), UINT32_MAX - n, n + 2, n + 3,
 		name, other
@@ -78,11 +78,12 @@ static void describe_stack(const struct profile *profile, uint32_t id, FILE *out
 
 		fprintf(out, ";%lx+%u %s %s %u %lx", frame.address, frame.symbol_offset,
 			TEXT(module.path), TEXT(module.build_id), module.kind, module.anchor);
-		for (uint32_t j = 0; j < frame.source_count; j++) {
-			struct source source = profile->sources.items[frame.first_source + j];
+		for (uint32_t j = 0; j < frame.location_count; j++) {
+			struct location location =
+				profile->locations.items[frame.first_location + j];
 
-			fprintf(out, " %s@%s:%u", TEXT(source.function), TEXT(source.file),
-				source.line);
+			fprintf(out, " %s@%s:%u", TEXT(location.function), TEXT(location.file),
+				location.line);
 		}
 	}
 }
@@ -140,14 +141,14 @@ static void write_segment(struct profile_writer *writer, uint32_t n)
 	struct error error;
 
 	profile_init(&profile);
-	vec_push(&profile.spans, (struct span){ 1000 + n, 1000 + n, 0 });
+	vec_push(&profile.intervals, (struct interval){ 1000 + n, 1000 + n, 0 });
 	profile_add_warning(&profile, "a warning");
 	for (int block = 0; block < BLOCKS; block++) {
 		for (int i = 0; i < EVENTS_PER_BLOCK; i++, n++) {
 			add_event(&profile, n);
 			written[n] = describe(&profile, &profile.events.items[i]);
 		}
-		profile.spans.items[0].end += 10;
+		profile.intervals.items[0].end += 10;
 		for (int tally = 0; tally < TALLY_COUNT; tally++)
 			profile.tallies[tally] = (uint64_t)tally + 1;
 		CHECK((block + 1 < BLOCKS ? profile_writer_flush :

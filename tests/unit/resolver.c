@@ -13,7 +13,7 @@ static struct resolved resolved;
 static const char *real_name(struct resolver *resolver, uint64_t address)
 {
 	resolver_name(resolver, address, &resolved);
-	return resolved.count ? resolved.sources[resolved.count - 1].function : NULL;
+	return resolved.count ? resolved.locations[resolved.count - 1].function : NULL;
 }
 
 static uint64_t address_of(int fd, const char *name)

@@ -21,9 +21,9 @@ static bool name_address(void *resolver, uint64_t address, uint32_t level, const
 	resolver_name(resolver, address, &resolved);
 	if (level >= resolved.count)
 		return false;
-	*function = resolved.sources[level].function;
-	*file = resolved.sources[level].file;
-	*line = resolved.sources[level].line;
+	*function = resolved.locations[level].function;
+	*file = resolved.locations[level].file;
+	*line = resolved.locations[level].line;
 	return true;
 }
 

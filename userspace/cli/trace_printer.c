@@ -74,7 +74,7 @@ static void take_events(void *context, struct profile *profile)
 {
 	struct printing *printing = context;
 
-	if (!printing->start && profile->spans.count)
+	if (!printing->start && profile->intervals.count)
 		printing->start = profile_start(profile);
 	vec_for_each(event, &profile->events) {
 		if (printing->printer->summary)

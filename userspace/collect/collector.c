@@ -134,7 +134,7 @@ static void begin_segment(struct recorder *recorder)
 	};
 
 	capture->origin = profile_add_origin(profile, origin);
-	vec_push(&profile->spans, (struct span){ start, start, capture->origin });
+	vec_push(&profile->intervals, (struct interval){ start, start, capture->origin });
 	samples_begin_segment(&recorder->samples);
 	channel_reader_begin_segment(&recorder->programs.reader);
 	files_begin_segment(&recorder->files);
@@ -244,8 +244,8 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 	if (!recorder->is_paused && !capture->source->start(capture->source, error))
 		return false;
 	capture->now = recorder->began = capture->source->now(capture->source);
-	capture->profile.spans.items[0].start = capture->now + capture->epoch;
-	capture->profile.spans.items[0].end = capture->now + capture->epoch;
+	capture->profile.intervals.items[0].start = capture->now + capture->epoch;
+	capture->profile.intervals.items[0].end = capture->now + capture->epoch;
 	return true;
 }
 
@@ -352,7 +352,7 @@ static void extend_span(struct recorder *recorder)
 	struct capture *capture = &recorder->capture;
 
 	if (!recorder->is_paused)
-		capture->profile.spans.items[capture->profile.spans.count - 1].end =
+		capture->profile.intervals.items[capture->profile.intervals.count - 1].end =
 			capture->now + capture->epoch;
 }
 
@@ -500,7 +500,8 @@ static bool resume(struct recorder *recorder, struct error *error)
 	review_new_events(recorder);
 
 	uint64_t start = capture->now + capture->epoch;
-	struct span *last = &capture->profile.spans.items[capture->profile.spans.count - 1];
+	struct interval *last =
+		&capture->profile.intervals.items[capture->profile.intervals.count - 1];
 
 	if (!capture->source->start(capture->source, error))
 		return false;
@@ -510,7 +511,8 @@ static bool resume(struct recorder *recorder, struct error *error)
 	if (last->start == last->end)
 		last->start = last->end = start;
 	else
-		vec_push(&capture->profile.spans, (struct span){ start, start, capture->origin });
+		vec_push(&capture->profile.intervals,
+			 (struct interval){ start, start, capture->origin });
 	return true;
 }
 

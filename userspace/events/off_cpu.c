@@ -91,7 +91,7 @@ static uint32_t short_frame(struct waits *waits)
 	struct profile *profile = &waits->capture->profile;
 
 	if (!waits->short_frame) {
-		struct source name = { .function = profile_add_string(profile, "[short waits]") };
+		struct location name = { .function = profile_add_string(profile, "[short waits]") };
 		uint32_t module =
 			capture_add_module(waits->capture, MODULE_UNREAD, "[off-cpu]", "");
 

@@ -172,12 +172,12 @@ static const struct known_call *find_call(struct syscalls *syscalls,
 			profile_add_string(profile, description->arguments[i].name);
 
 	char *function = alloc_printf("sys_%s", description->name);
-	struct source source = { .function = profile_add_string(profile, function) };
+	struct location location = { .function = profile_add_string(profile, function) };
 
 	known->frame = profile_add_frame(
 		profile, capture_add_module(syscalls->capture, MODULE_KERNEL, "[syscall]", ""),
 		key);
-	profile_name_frame(profile, known->frame, 0, &source, 1);
+	profile_name_frame(profile, known->frame, 0, &location, 1);
 	free(function);
 	return known;
 }

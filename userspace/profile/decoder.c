@@ -112,24 +112,24 @@ static void take_origin(struct decoder *decoder)
 			 profile_add_origin(decoder->profile, origin));
 }
 
-static void take_span(struct decoder *decoder)
+static void take_interval(struct decoder *decoder)
 {
 	struct profile *profile = decoder->profile;
-	uint32_t index = take_up_to(decoder, decoder->ids[RECORD_SPANS].count);
-	struct span span;
+	uint32_t index = take_up_to(decoder, decoder->ids[RECORD_INTERVALS].count);
+	struct interval interval;
 
-	span.origin = take_id(decoder, RECORD_ORIGINS);
-	span.start = take(decoder);
-	span.end = span.start + take(decoder);
-	if (span.end < span.start || span.end > INT64_MAX)
+	interval.origin = take_id(decoder, RECORD_ORIGINS);
+	interval.start = take(decoder);
+	interval.end = interval.start + take(decoder);
+	if (interval.end < interval.start || interval.end > INT64_MAX)
 		fail(decoder, "a time is out of range");
 	if (decoder->problem)
 		return;
-	if (index == decoder->ids[RECORD_SPANS].count) {
-		vec_push(&decoder->ids[RECORD_SPANS], (uint32_t)profile->spans.count);
-		vec_push(&profile->spans, span);
+	if (index == decoder->ids[RECORD_INTERVALS].count) {
+		vec_push(&decoder->ids[RECORD_INTERVALS], (uint32_t)profile->intervals.count);
+		vec_push(&profile->intervals, interval);
 	}
-	profile->spans.items[resolve(decoder, RECORD_SPANS, index)] = span;
+	profile->intervals.items[resolve(decoder, RECORD_INTERVALS, index)] = interval;
 }
 
 static void take_module(struct decoder *decoder)
@@ -159,22 +159,22 @@ static void take_frame(struct decoder *decoder)
 
 static void take_name(struct decoder *decoder)
 {
-	struct source sources[PROFILE_MAX_SOURCES];
+	struct location locations[PROFILE_MAX_LOCATIONS];
 
 	decoder->last_named_frame += zigzag_decode(take(decoder));
 
 	uint32_t frame = resolve(decoder, RECORD_FRAMES, decoder->last_named_frame);
 	uint32_t symbol_offset = take_up_to(decoder, UINT32_MAX);
-	uint32_t count = take_up_to(decoder, PROFILE_MAX_SOURCES);
+	uint32_t count = take_up_to(decoder, PROFILE_MAX_LOCATIONS);
 
 	for (uint32_t i = 0; i < count; i++) {
-		sources[i].function = take_id(decoder, RECORD_STRINGS);
-		sources[i].file = take_id(decoder, RECORD_STRINGS);
-		sources[i].line = take_up_to(decoder, UINT32_MAX);
+		locations[i].function = take_id(decoder, RECORD_STRINGS);
+		locations[i].file = take_id(decoder, RECORD_STRINGS);
+		locations[i].line = take_up_to(decoder, UINT32_MAX);
 	}
-	charge_bytes(decoder, count * sizeof(*sources));
+	charge_bytes(decoder, count * sizeof(*locations));
 	if (!decoder->problem)
-		profile_name_frame(decoder->profile, frame, symbol_offset, sources, count);
+		profile_name_frame(decoder->profile, frame, symbol_offset, locations, count);
 }
 
 static void take_stack(struct decoder *decoder)
@@ -332,7 +332,7 @@ static void take_record(struct decoder *decoder, uint8_t type)
 		[RECORD_PROCESSES] = take_process, [RECORD_THREADS] = take_thread,
 		[RECORD_KINDS] = take_kind,	   [RECORD_FIELDS] = take_fields,
 		[RECORD_EVENTS] = take_event,	   [RECORD_WARNINGS] = take_warning,
-		[RECORD_TALLIES] = take_tally,	   [RECORD_SPANS] = take_span,
+		[RECORD_TALLIES] = take_tally,	   [RECORD_INTERVALS] = take_interval,
 	};
 
 	if (type == RECORD_END)

@@ -27,17 +27,17 @@ static uint32_t copy_frame(struct copier *copier, uint32_t id)
 {
 	const struct frame *frame = &copier->from->frames.items[id];
 	struct module module = copier->from->modules.items[frame->module];
-	struct source sources[PROFILE_MAX_SOURCES];
+	struct location locations[PROFILE_MAX_LOCATIONS];
 
 	copy_string(copier, &module.path);
 	copy_string(copier, &module.build_id);
-	for (size_t i = 0; i < frame->source_count; i++) {
-		sources[i] = copier->from->sources.items[frame->first_source + i];
-		copy_string(copier, &sources[i].function);
-		copy_string(copier, &sources[i].file);
+	for (size_t i = 0; i < frame->location_count; i++) {
+		locations[i] = copier->from->locations.items[frame->first_location + i];
+		copy_string(copier, &locations[i].function);
+		copy_string(copier, &locations[i].file);
 	}
 	id = profile_add_frame(copier->to, profile_add_module(copier->to, module), frame->address);
-	profile_name_frame(copier->to, id, frame->symbol_offset, sources, frame->source_count);
+	profile_name_frame(copier->to, id, frame->symbol_offset, locations, frame->location_count);
 	return id;
 }
 
@@ -90,11 +90,12 @@ void profile_excerpt(struct profile *profile, uint64_t since, struct profile *ex
 		copy_string(&copier, &copy.name);
 		profile_add_kind(excerpt, copy);
 	}
-	vec_for_each(span, &profile->spans)
-		if (span->end >= since)
-			vec_push(&excerpt->spans,
-				 (struct span){ span->start > since ? span->start : since,
-						span->end, copy_origin(&copier, span->origin) });
+	vec_for_each(interval, &profile->intervals)
+		if (interval->end >= since)
+			vec_push(&excerpt->intervals,
+				 (struct interval){
+					 interval->start > since ? interval->start : since,
+					 interval->end, copy_origin(&copier, interval->origin) });
 	vec_for_each(event, &profile->events) {
 		struct event copy = *event;
 

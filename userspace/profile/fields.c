@@ -30,13 +30,13 @@ static char *stack_text(const struct profile *profile, const struct stack *stack
 		const struct frame *frame = &profile->frames.items[stack->frames[i]];
 		string_id module = profile->modules.items[frame->module].path;
 
-		for (size_t left = frame->source_count; left--;) {
+		for (size_t left = frame->location_count; left--;) {
 			string_id name =
-				profile->sources.items[frame->first_source + left].function;
+				profile->locations.items[frame->first_location + left].function;
 
 			append_text(&text, ";", profile_string(profile, name));
 		}
-		if (frame->source_count)
+		if (frame->location_count)
 			continue;
 
 		char *place = alloc_printf("%s+0x%" PRIx64,

@@ -23,10 +23,10 @@ void profile_deinit(struct profile *profile)
 	for (size_t i = 0; i < ARRAY_SIZE(interners); i++)
 		interner_deinit(interners[i]);
 	vec_free(&profile->origins);
-	vec_free(&profile->spans);
+	vec_free(&profile->intervals);
 	vec_free(&profile->modules);
 	vec_free(&profile->frames);
-	vec_free(&profile->sources);
+	vec_free(&profile->locations);
 	vec_free(&profile->processes);
 	vec_free(&profile->threads);
 	vec_free(&profile->kinds);
@@ -140,19 +140,19 @@ uint32_t profile_add_frame(struct profile *profile, uint32_t module, uint64_t ad
 }
 
 void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t symbol_offset,
-			const struct source *sources, size_t count)
+			const struct location *locations, size_t count)
 {
 	struct frame *named = &profile->frames.items[frame];
 
-	/* Past the limit the innermost go, so that the last source is still the real function. */
-	if (count > PROFILE_MAX_SOURCES) {
-		sources += count - PROFILE_MAX_SOURCES;
-		count = PROFILE_MAX_SOURCES;
+	/* Past the limit the innermost go, so that the last location is still the real function. */
+	if (count > PROFILE_MAX_LOCATIONS) {
+		locations += count - PROFILE_MAX_LOCATIONS;
+		count = PROFILE_MAX_LOCATIONS;
 	}
 	named->symbol_offset = symbol_offset;
-	named->first_source = (uint32_t)profile->sources.count;
-	named->source_count = (uint32_t)count;
-	vec_append(&profile->sources, sources, count);
+	named->first_location = (uint32_t)profile->locations.count;
+	named->location_count = (uint32_t)count;
+	vec_append(&profile->locations, locations, count);
 	vec_push(&profile->named_frames, frame);
 }
 
@@ -173,10 +173,10 @@ uint64_t profile_period(const struct profile *profile)
 
 uint64_t profile_start(const struct profile *profile)
 {
-	uint64_t start = profile->spans.count ? UINT64_MAX : 0;
+	uint64_t start = profile->intervals.count ? UINT64_MAX : 0;
 
-	vec_for_each(span, &profile->spans)
-		start = span->start < start ? span->start : start;
+	vec_for_each(interval, &profile->intervals)
+		start = interval->start < start ? interval->start : start;
 	return start;
 }
 
@@ -184,8 +184,8 @@ uint64_t profile_end(const struct profile *profile)
 {
 	uint64_t end = 0;
 
-	vec_for_each(span, &profile->spans)
-		end = span->end > end ? span->end : end;
+	vec_for_each(interval, &profile->intervals)
+		end = interval->end > end ? interval->end : end;
 	return end;
 }
 
@@ -193,7 +193,7 @@ uint64_t profile_duration(const struct profile *profile)
 {
 	uint64_t duration = 0;
 
-	vec_for_each(span, &profile->spans)
-		duration += span->end - span->start;
+	vec_for_each(interval, &profile->intervals)
+		duration += interval->end - interval->start;
 	return duration;
 }

@@ -18,7 +18,7 @@ typedef uint32_t string_id;
 enum {
 	PROFILE_MAX_STRING = 64 * 1024, /* bytes; longer ones are cut */
 	PROFILE_MAX_DEPTH = 8192,	/* frames in a stack, user and kernel together */
-	PROFILE_MAX_SOURCES = 255,	/* a function and those inlined into it, at one address */
+	PROFILE_MAX_LOCATIONS = 255,	/* a function and those inlined into it, at one address */
 	PROFILE_MAX_FIELDS = 255,
 	PROFILE_MAX_KINDS = 65535,
 	PROFILE_MAX_CPUS = 65535,
@@ -45,7 +45,7 @@ struct module {
 #define KERNEL_ANCHOR_SYMBOL "schedule"
 
 /* A place in a function. The file is empty and the line 0 where unknown. */
-struct source {
+struct location {
 	string_id function, file;
 	uint32_t line;
 };
@@ -60,9 +60,9 @@ struct source {
 struct frame {
 	uint64_t address;
 	uint32_t module;
-	uint32_t symbol_offset; /* from the start of the last source's function */
-	uint32_t first_source;	/* innermost first: all but the last were inlined */
-	uint32_t source_count;	/* 0 for an address without a name */
+	uint32_t symbol_offset;	 /* from the start of the last location's function */
+	uint32_t first_location; /* innermost first: all but the last were inlined */
+	uint32_t location_count; /* 0 for an address without a name */
 };
 
 /* Why a user stack ends where it does. The values are in the file format. */
@@ -96,10 +96,11 @@ struct stack {
 /* Where a recording was made. */
 struct origin {
 	string_id host, kernel;
-	string_id source;   /* "module" or "perf" */
-	string_id recorder; /* ringprof's version */
-	string_id command;  /* what was recorded; empty for the whole system */
-	string_id tags;	    /* KEY=VALUE pairs, separated by commas */
+	string_id source;	/* "module" or "perf" */
+	string_id architecture; /* as uname -m spells it; 0 in profiles that predate it: x86_64 */
+	string_id recorder;	/* ringprof's version */
+	string_id command;	/* what was recorded; empty for the whole system */
+	string_id tags;		/* KEY=VALUE pairs, separated by commas */
 	uint32_t cpus;
 	uint32_t frequency; /* Hz; 0 with the timer off */
 };
@@ -179,7 +180,7 @@ enum tally {
 };
 
 /* A stretch of one recording. */
-struct span {
+struct interval {
 	uint64_t start, end;
 	uint32_t origin;
 };
@@ -187,10 +188,10 @@ struct span {
 struct profile {
 	struct interner strings, stacks, field_lists;
 	VEC(struct origin) origins;
-	VEC(struct span) spans;
+	VEC(struct interval) intervals;
 	VEC(struct module) modules;
 	VEC(struct frame) frames;
-	VEC(struct source) sources;
+	VEC(struct location) locations;
 	VEC(struct process) processes;
 	VEC(struct thread) threads;
 	VEC(struct kind) kinds;
@@ -225,7 +226,7 @@ bool profile_add_warning(struct profile *profile, const char *text);
 /* Always a new frame, without a name until profile_name_frame(), which may be repeated. */
 uint32_t profile_add_frame(struct profile *profile, uint32_t module, uint64_t address);
 void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t symbol_offset,
-			const struct source *sources, size_t count);
+			const struct location *locations, size_t count);
 
 static inline const char *profile_string(const struct profile *profile, string_id id)
 {
@@ -259,7 +260,7 @@ struct stack *stack_create(void);
 
 /* The nanoseconds that count as one sample: the shortest period of all origins. Never 0. */
 uint64_t profile_period(const struct profile *profile);
-/* The first and last moments covered, and the sum of all spans. */
+/* The first and last moments covered, and the sum of all intervals. */
 uint64_t profile_start(const struct profile *profile);
 uint64_t profile_end(const struct profile *profile);
 uint64_t profile_duration(const struct profile *profile);

@@ -115,19 +115,19 @@ static void add_frame(struct builder *builder, uint32_t id)
 		run->label_depth = is_placed ? (uint8_t)frame->symbol_offset : UINT8_MAX;
 		entry.symbol_offset = 0;
 	}
-	for (size_t left = frame->source_count ? frame->source_count : 1; left--;) {
-		struct source source = { 0 };
+	for (size_t left = frame->location_count ? frame->location_count : 1; left--;) {
+		struct location location = { 0 };
 
-		if (frame->source_count)
-			source = profile->sources.items[frame->first_source + left];
+		if (frame->location_count)
+			location = profile->locations.items[frame->first_location + left];
 
-		const char *name = profile_string(profile, source.function);
+		const char *name = profile_string(profile, location.function);
 
 		entry.function =
 			*name ? add_function(builder, module->path, name, entry.code, true) :
 				add_unnamed(builder, module->path, &entry);
-		entry.file = source.file;
-		entry.line = source.line;
+		entry.file = location.file;
+		entry.line = location.line;
 		run->matches |= builder->matches.items[entry.function];
 		if (!entry.inlined || !view->no_inline) {
 			vec_push(&view->frame_entries, add_entry(view, entry));
@@ -406,9 +406,9 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	};
 	if (view->end < view->start)
 		view->end = view->start;
-	vec_for_each(span, &profile->spans) {
-		uint64_t first = span->start > from ? span->start : from;
-		uint64_t last = span->end < to ? span->end : to;
+	vec_for_each(interval, &profile->intervals) {
+		uint64_t first = interval->start > from ? interval->start : from;
+		uint64_t last = interval->end < to ? interval->end : to;
 
 		view->duration += last > first ? last - first : 0;
 	}

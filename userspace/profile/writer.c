@@ -199,12 +199,13 @@ static void put_names(struct profile_writer *writer, struct profile *profile)
 
 		out = put(out, zigzag_encode((uint64_t)*id - writer->segment.last_named_frame));
 		out = put(out, frame->symbol_offset);
-		out = put(out, frame->source_count);
-		for (uint32_t i = 0; i < frame->source_count; i++) {
-			const struct source *source =
-				&profile->sources.items[frame->first_source + i];
+		out = put(out, frame->location_count);
+		for (uint32_t i = 0; i < frame->location_count; i++) {
+			const struct location *location =
+				&profile->locations.items[frame->first_location + i];
 
-			out = put(put(put(out, source->function), source->file), source->line);
+			out = put(put(put(out, location->function), location->file),
+				  location->line);
 		}
 		writer->next = out;
 		writer->segment.last_named_frame = *id;
@@ -322,15 +323,15 @@ static void put_event(struct profile_writer *writer, const struct event *event)
 	*last = *event;
 }
 
-static void put_spans(struct profile_writer *writer, const struct profile *profile)
+static void put_intervals(struct profile_writer *writer, const struct profile *profile)
 {
-	size_t *settled = &writer->segment.written[RECORD_SPANS];
+	size_t *settled = &writer->segment.written[RECORD_INTERVALS];
 
-	for (size_t i = *settled; i < profile->spans.count; i++) {
-		const struct span *span = &profile->spans.items[i];
+	for (size_t i = *settled; i < profile->intervals.count; i++) {
+		const struct interval *interval = &profile->intervals.items[i];
 
-		PUT_ENTRY(writer, RECORD_SPANS, i, span->origin, span->start,
-			  span->end - span->start);
+		PUT_ENTRY(writer, RECORD_INTERVALS, i, interval->origin, interval->start,
+			  interval->end - interval->start);
 		*settled = i;
 	}
 }
@@ -343,7 +344,7 @@ static void put_changes(struct profile_writer *writer, struct profile *profile)
 		PUT_ENTRY(writer, RECORD_ORIGINS, origin->host, origin->kernel, origin->source,
 			  origin->recorder, origin->command, origin->tags, origin->cpus,
 			  origin->frequency);
-	put_spans(writer, profile);
+	put_intervals(writer, profile);
 	put_code(writer, profile);
 	put_tasks(writer, profile);
 	for_each_unwritten(kind, writer, RECORD_KINDS, &profile->kinds)

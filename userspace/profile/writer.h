@@ -15,7 +15,7 @@ void profile_writer_redirect(struct profile_writer *writer, int fd, const char *
 
 /*
  * Writes what the profile has gained since the last flush, and takes its events and tallies out of
- * it. Only the last span may have changed.
+ * it. Only the last interval may have changed.
  */
 bool profile_writer_flush(struct profile_writer *writer, struct profile *profile,
 			  struct error *error);

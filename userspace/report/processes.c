@@ -122,13 +122,13 @@ static const char *life_command(const struct view *view, const struct life *life
 }
 
 /* The part of its life that was recorded, in nanoseconds from the recording's start. */
-static struct span life_span(const struct view *view, const struct life *life)
+static struct interval life_interval(const struct view *view, const struct life *life)
 {
 	uint64_t first = profile_start(view->profile);
 	uint64_t start = life->last->start > first ? life->last->start : first;
 	uint64_t end = life->last->end ? life->last->end : profile_end(view->profile);
 
-	return (struct span){ start - first, (end > start ? end : start) - first, 0 };
+	return (struct interval){ start - first, (end > start ? end : start) - first, 0 };
 }
 
 static bool started_earlier(const struct view *view, const struct life *life)
@@ -139,7 +139,7 @@ static bool started_earlier(const struct view *view, const struct life *life)
 static void print_life_json(const struct view *view, const struct life *life, uint32_t depth,
 			    FILE *out)
 {
-	struct span span = life_span(view, life);
+	struct interval interval = life_interval(view, life);
 
 	fprintf(out, "{\"pid\": %u, \"ppid\": %u, \"process\": ", life->last->pid, life->ppid);
 	text_write_json(out, profile_string(view->profile, life->last->name));
@@ -147,7 +147,8 @@ static void print_life_json(const struct view *view, const struct life *life, ui
 	text_write_json(out, life_command(view, life));
 	fprintf(out,
 		", \"start_s\": %.6f, \"wall_s\": %.6f, \"started_earlier\": %s, \"exited\": %s, ",
-		(double)span.start / NS_PER_S, (double)(span.end - span.start) / NS_PER_S,
+		(double)interval.start / NS_PER_S,
+		(double)(interval.end - interval.start) / NS_PER_S,
 		started_earlier(view, life) ? "true" : "false", life->last->end ? "true" : "false");
 	if (view->measure == MEASURE_SAMPLED)
 		fprintf(out, "\"cpu_s\": %.6f, ", (double)life->self / NS_PER_S);
@@ -159,7 +160,7 @@ static void print_life_json(const struct view *view, const struct life *life, ui
 
 static void add_life(struct table *table, const struct view *view, const struct life *life)
 {
-	struct span span = life_span(view, life);
+	struct interval interval = life_interval(view, life);
 	bool whole = life->last->end && !started_earlier(view, life);
 	struct short_text self =
 		view->measure == MEASURE_COUNT ? text_count(life->self) : text_duration(life->self);
@@ -168,9 +169,9 @@ static void add_life(struct table *table, const struct view *view, const struct 
 	if (started_earlier(view, life))
 		table_add(table, STYLE_DIM, "before");
 	else
-		table_addf(table, STYLE_PLAIN, "%.3f s", (double)span.start / NS_PER_S);
+		table_addf(table, STYLE_PLAIN, "%.3f s", (double)interval.start / NS_PER_S);
 	table_addf(table, STYLE_PLAIN, "%s%s", whole ? "" : ">",
-		   text_duration(span.end - span.start).text);
+		   text_duration(interval.end - interval.start).text);
 	table_add(table, style_for_percent(view_percent(view, life->self)),
 		  life->self ? self.text : "");
 	table_add_percent(table, STYLE_PLAIN, view_percent(view, life->total));

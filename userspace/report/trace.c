@@ -121,14 +121,14 @@ static void print_frame(const struct profile *profile, const struct frame *frame
 {
 	const char *module = profile_string(profile, profile->modules.items[frame->module].path);
 
-	if (!frame->source_count)
+	if (!frame->location_count)
 		fprintf(out, FRAME_INDENT "%s+0x%" PRIx64 " (%s)\n", text_basename(module),
 			frame->address, module);
-	for (uint32_t i = 0; i < frame->source_count; i++) {
+	for (uint32_t i = 0; i < frame->location_count; i++) {
 		const char *function = profile_string(
-			profile, profile->sources.items[frame->first_source + i].function);
+			profile, profile->locations.items[frame->first_location + i].function);
 
-		if (i + 1 < frame->source_count)
+		if (i + 1 < frame->location_count)
 			fprintf(out, FRAME_INDENT "%s (inlined)\n", function);
 		else
 			fprintf(out, FRAME_INDENT "%s+0x%x (%s)\n", function, frame->symbol_offset,

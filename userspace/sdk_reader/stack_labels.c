@@ -85,11 +85,11 @@ static uint32_t label_frame(struct labels *labels, struct profile *profile,
 			    struct unwind_host *host, const struct address_space *space,
 			    const struct ringprof_label *label)
 {
-	struct source source = { .function = profile_add_text(profile, label->text,
-							      sizeof(label->text)) };
+	struct location location = { .function = profile_add_text(profile, label->text,
+								  sizeof(label->text)) };
 	uint32_t site = UINT32_MAX;
 	bool has_site = unwind_find_frame(host, space, label->site, &site);
-	uint64_t key = (uint64_t)source.function << 32 | site;
+	uint64_t key = (uint64_t)location.function << 32 | site;
 	uint64_t known = map_get(&labels->frames, key);
 
 	if (known)
@@ -99,7 +99,7 @@ static uint32_t label_frame(struct labels *labels, struct profile *profile,
 				 .path = profile_add_string(profile, "[label]") };
 	uint32_t frame = profile_add_frame(profile, profile_add_module(profile, module), 0);
 
-	profile_name_frame(profile, frame, 0, &source, 1);
+	profile_name_frame(profile, frame, 0, &location, 1);
 	map_put(&labels->frames, key, (uint64_t)frame + 1);
 	if (has_site)
 		vec_push(&labels->unplaced, (struct label_site){ frame, site });
@@ -143,9 +143,10 @@ void labels_place(struct labels *labels, struct profile *profile, bool more_name
 	size_t kept = 0;
 
 	vec_for_each(unplaced, &labels->unplaced) {
-		uint32_t functions = profile->frames.items[unplaced->site].source_count;
-		struct source name =
-			profile->sources.items[profile->frames.items[unplaced->label].first_source];
+		uint32_t functions = profile->frames.items[unplaced->site].location_count;
+		struct location name =
+			profile->locations
+				.items[profile->frames.items[unplaced->label].first_location];
 
 		if (functions)
 			profile_name_frame(profile, unplaced->label, functions, &name, 1);

@@ -11,7 +11,7 @@ struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct
 void dwarf_index_destroy(struct dwarf_index *index);
 
 /*
- * Gives the sources of an address, whose texts last as long as the index. `function` is the name
+ * Gives the locations of an address, whose texts last as long as the index. `function` is the name
  * for the last one; if that is NULL, DWARF's is used, with its offset, or else there are none.
  */
 void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *function,

@@ -394,12 +394,12 @@ static void describe(struct jit_names *names, const struct entry *entry, uint64_
 		     struct resolved *resolved)
 {
 	const struct interned *texts = names->texts.entries.items;
-	struct resolved_source *source = resolved->sources;
+	struct resolved_location *source = resolved->locations;
 	const struct line *nearest = NULL;
 
 	resolved->count = 1;
 	resolved->symbol_offset = (uint32_t)(address - entry->start);
-	*source = (struct resolved_source){ texts[entry->name].data, "", 0 };
+	*source = (struct resolved_location){ texts[entry->name].data, "", 0 };
 	if (!strncmp(source->function, "_Z", 2)) {
 		arena_deinit(&names->found_name);
 		source->function = demangle(&names->found_name, source->function);

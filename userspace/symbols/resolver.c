@@ -160,7 +160,7 @@ void resolver_destroy(struct resolver *resolver)
 /* Go's own table says all that its DWARF does, at far less cost. */
 static bool name_go(struct resolver *resolver, uint64_t address, struct resolved *resolved)
 {
-	struct go_source sources[PROFILE_MAX_SOURCES];
+	struct go_source sources[PROFILE_MAX_LOCATIONS];
 	struct go_function function;
 
 	if (!resolver->has_sought_go && resolver->binary)
@@ -177,8 +177,9 @@ static bool name_go(struct resolver *resolver, uint64_t address, struct resolved
 	if (resolver->tables_only)
 		sources[0] = (struct go_source){ sources[0].function, "", 0 };
 	for (uint32_t i = 0; i < resolved->count; i++)
-		resolved->sources[i] = (struct resolved_source){ sources[i].function,
-								 sources[i].file, sources[i].line };
+		resolved->locations[i] =
+			(struct resolved_location){ sources[i].function, sources[i].file,
+						    sources[i].line };
 	return true;
 }
 
@@ -257,7 +258,7 @@ void resolver_name(struct resolver *resolver, uint64_t address, struct resolved 
 	if (find_symbol(resolver, address, &symbol, &is_plt)) {
 		name = readable_name(resolver, &symbol, is_plt);
 		resolved->symbol_offset = (uint32_t)(address - symbol.start);
-		resolved->sources[0] = (struct resolved_source){ name, "", 0 };
+		resolved->locations[0] = (struct resolved_location){ name, "", 0 };
 		resolved->count = 1;
 	}
 	if (!(is_plt && name) && dwarf_of(resolver))
@@ -266,14 +267,15 @@ void resolver_name(struct resolver *resolver, uint64_t address, struct resolved 
 
 void profile_name_resolved(struct profile *profile, uint32_t frame, const struct resolved *resolved)
 {
-	struct source sources[PROFILE_MAX_SOURCES];
+	struct location locations[PROFILE_MAX_LOCATIONS];
 
 	if (!resolved->count)
 		return;
 	for (uint32_t i = 0; i < resolved->count; i++) {
-		sources[i].function = profile_add_string(profile, resolved->sources[i].function);
-		sources[i].file = profile_add_string(profile, resolved->sources[i].file);
-		sources[i].line = resolved->sources[i].line;
+		locations[i].function =
+			profile_add_string(profile, resolved->locations[i].function);
+		locations[i].file = profile_add_string(profile, resolved->locations[i].file);
+		locations[i].line = resolved->locations[i].line;
 	}
-	profile_name_frame(profile, frame, resolved->symbol_offset, sources, resolved->count);
+	profile_name_frame(profile, frame, resolved->symbol_offset, locations, resolved->count);
 }

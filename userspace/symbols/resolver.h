@@ -18,14 +18,14 @@ struct resolver_options {
 	void *context;
 };
 
-/* Like a frame's sources: demangled, innermost first. No text is NULL. */
+/* Like a frame's locations: demangled, innermost first. No text is NULL. */
 struct resolved {
 	uint32_t count; /* 0 where no function covers the address */
 	uint32_t symbol_offset;
-	struct resolved_source {
+	struct resolved_location {
 		const char *function, *file;
 		uint32_t line;
-	} sources[PROFILE_MAX_SOURCES];
+	} locations[PROFILE_MAX_LOCATIONS];
 };
 
 /*

@@ -7,7 +7,7 @@ struct frame_list {
 
 static bool has_line(const struct profile *profile, const struct frame *frame)
 {
-	return frame->source_count && profile->sources.items[frame->first_source].line;
+	return frame->location_count && profile->locations.items[frame->first_location].line;
 }
 
 static struct resolver *open_module(const struct profile *profile, const struct module *module,
@@ -39,15 +39,16 @@ static void improve_frame(struct profile *profile, uint32_t id, struct resolver 
 	resolver_name(resolver, frame->address, &resolved);
 	if (!resolved.count)
 		return;
-	if (!frame->source_count) {
+	if (!frame->location_count) {
 		progress->named++;
-	} else if (resolved.count > frame->source_count ||
-		   (resolved.count == frame->source_count && resolved.sources[0].line &&
+	} else if (resolved.count > frame->location_count ||
+		   (resolved.count == frame->location_count && resolved.locations[0].line &&
 		    !has_line(profile, frame))) {
-		const struct source *real =
-			&profile->sources.items[frame->first_source + frame->source_count - 1];
+		const struct location *real =
+			&profile->locations
+				 .items[frame->first_location + frame->location_count - 1];
 
-		resolved.sources[resolved.count - 1].function =
+		resolved.locations[resolved.count - 1].function =
 			profile_string(profile, real->function);
 		resolved.symbol_offset = frame->symbol_offset;
 		progress->detailed++;
@@ -72,7 +73,7 @@ static void improve_module(struct profile *profile, const struct module *module,
 	vec_for_each(id, frames) {
 		if (resolver)
 			improve_frame(profile, *id, resolver, progress);
-		nameless += !profile->frames.items[*id].source_count;
+		nameless += !profile->frames.items[*id].location_count;
 		progress->done++;
 		observer->progressed(progress, path);
 	}
@@ -97,7 +98,7 @@ struct symbolize_progress symbolize(struct profile *profile, const struct resolv
 			vec_push(&lists[frame->module], i);
 			progress.total++;
 		} else {
-			progress.nameless += !frame->source_count;
+			progress.nameless += !frame->location_count;
 		}
 	}
 	for (size_t i = 0; i < profile->modules.count; i++) {

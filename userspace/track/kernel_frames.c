@@ -76,8 +76,9 @@ static bool frame_is(const struct profile *profile, uint32_t id, uint32_t module
 	const struct frame *frame = &profile->frames.items[id];
 
 	return frame->module == module &&
-	       name == (frame->source_count ? profile->sources.items[frame->first_source].function :
-					      0);
+	       name == (frame->location_count ?
+				profile->locations.items[frame->first_location].function :
+				0);
 }
 
 uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address)
@@ -87,9 +88,9 @@ uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address)
 	struct kernel_symbol symbol = { .name = "" };
 	bool named = source->name_kernel(source, address, &symbol);
 	uint32_t module = add_module(frames, symbol.module);
-	struct source name = { .function = profile_add_text(
-				       profile, symbol.name,
-				       demangle_length_without_clones(symbol.name)) };
+	struct location name = { .function = profile_add_text(
+					 profile, symbol.name,
+					 demangle_length_without_clones(symbol.name)) };
 	uint64_t doubted = map_get(&frames->doubted, address);
 	uint32_t frame = (uint32_t)(doubted - 1);
 

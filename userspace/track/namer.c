@@ -33,7 +33,7 @@ struct named_file {
 
 struct answer {
 	uint32_t frame, symbol_offset, count;
-	struct resolved_source *sources;
+	struct resolved_location *locations;
 };
 
 /* Goes from the recorder to the thread and back, and belongs to one of them at a time. */
@@ -120,13 +120,13 @@ static void job_destroy(struct job *job)
 
 static void job_answer(struct job *job, uint32_t frame, const struct resolved *resolved)
 {
-	struct resolved_source *copies =
+	struct resolved_location *copies =
 		arena_alloc(&job->texts, resolved->count * sizeof(*copies));
 
 	for (uint32_t i = 0; i < resolved->count; i++) {
-		const struct resolved_source *source = &resolved->sources[i];
+		const struct resolved_location *source = &resolved->locations[i];
 
-		copies[i] = (struct resolved_source){
+		copies[i] = (struct resolved_location){
 			arena_copy(&job->texts, source->function, strlen(source->function)),
 			arena_copy(&job->texts, source->file, strlen(source->file)),
 			source->line,
@@ -323,7 +323,8 @@ static void apply_answers(struct capture *capture, const struct job *job)
 	vec_for_each(answer, &job->answers) {
 		resolved.count = answer->count;
 		resolved.symbol_offset = answer->symbol_offset;
-		memcpy(resolved.sources, answer->sources, answer->count * sizeof(*answer->sources));
+		memcpy(resolved.locations, answer->locations,
+		       answer->count * sizeof(*answer->locations));
 		capture_name_frame(capture, answer->frame, &resolved);
 	}
 }

@@ -91,17 +91,17 @@ static string_id add_name_without_directories(struct profile *profile, const cha
 void capture_name_frame(struct capture *capture, uint32_t frame, const struct resolved *resolved)
 {
 	struct profile *profile = &capture->profile;
-	struct source sources[PROFILE_MAX_SOURCES];
+	struct location locations[PROFILE_MAX_LOCATIONS];
 
 	if (!capture->options->is_private) {
 		profile_name_resolved(profile, frame, resolved);
 		return;
 	}
 	for (uint32_t i = 0; i < resolved->count; i++)
-		sources[i] = (struct source){
-			add_name_without_directories(profile, resolved->sources[i].function),
-			profile_add_string(profile, text_basename(resolved->sources[i].file)),
-			resolved->sources[i].line,
+		locations[i] = (struct location){
+			add_name_without_directories(profile, resolved->locations[i].function),
+			profile_add_string(profile, text_basename(resolved->locations[i].file)),
+			resolved->locations[i].line,
 		};
-	profile_name_frame(profile, frame, resolved->symbol_offset, sources, resolved->count);
+	profile_name_frame(profile, frame, resolved->symbol_offset, locations, resolved->count);
 }
