@@ -4,11 +4,13 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/clone_suffix.h"
 
 /* libiberty takes about a hundred bytes of stack for each byte of a name. */
 enum { MAX_MANGLED = 8192, MAX_DEMANGLED = 16384, MAX_CPU_MS = 200 };
@@ -23,27 +25,6 @@ struct attempt {
 };
 
 static _Thread_local struct attempt *volatile current;
-
-static bool is_clone_suffix(const char *dot)
-{
-	static const char *const words[] = { "cold",	   "part",  "isra",   "constprop",
-					     "lto_priv",   "llvm",  "__uniq", "specialized",
-					     "localalias", "__part" };
-	size_t length = strcspn(dot + 1, ".");
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (strlen(words[i]) == length && !memcmp(dot + 1, words[i], length))
-			return true;
-	return false;
-}
-
-size_t demangle_length_without_clones(const char *name)
-{
-	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
-		if (dot > name && dot[-1] != '.' && is_clone_suffix(dot))
-			return (size_t)(dot - name);
-	return strlen(name);
-}
 
 static void append(const char *text, size_t length, void *context)
 {
@@ -126,7 +107,7 @@ const char *demangle(struct arena *arena, const char *name)
 	if (!strncmp(name, GLIBC_INTERNAL_PREFIX, strlen(GLIBC_INTERNAL_PREFIX)))
 		name += strlen(GLIBC_INTERNAL_PREFIX);
 
-	size_t length = demangle_length_without_clones(name);
+	size_t length = length_without_clone_suffix(name);
 
 	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') && length < sizeof(mangled)) {
 		memcpy(mangled, name, length);

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/clone_suffix.h"
 #include "base/hash.h"
-#include "symbols/demangle.h"
 
 enum {
 	PAGE_BYTES = 4096,
@@ -78,7 +78,7 @@ static void add_line(struct kallsyms *kallsyms, char *line)
 	entry.rank = rank_symbol(rest[1], name);
 	if (entry.rank < RANK_MARKER)
 		entry.name =
-			arena_copy(&kallsyms->names, name, demangle_length_without_clones(name));
+			arena_copy(&kallsyms->names, name, length_without_clone_suffix(name));
 	else if (entry.rank == RANK_DATA && !module && kallsyms->entries.count &&
 		 kallsyms->entries.items[kallsyms->entries.count - 1].rank == RANK_DATA)
 		return;

@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/clone_suffix.h"
 #include "base/text.h"
-#include "symbols/demangle.h"
 
 static void read_build_id(struct kernel_frames *frames)
 {
@@ -90,7 +90,7 @@ uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address)
 	uint32_t module = add_module(frames, symbol.module);
 	struct location name = { .function = profile_add_text(
 					 profile, symbol.name,
-					 demangle_length_without_clones(symbol.name)) };
+					 length_without_clone_suffix(symbol.name)) };
 	uint64_t doubted = map_get(&frames->doubted, address);
 	uint32_t frame = (uint32_t)(doubted - 1);
 
