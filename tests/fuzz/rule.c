@@ -5,7 +5,7 @@
  */
 #include <gelf.h>
 
-#include "arch/x86_64/code.h"
+#include "arch/x86_64/infer_rule.h"
 #include "unwind/cfi.h"
 
 enum { BASE = 0x1000, MAX_INPUT = 1024, ROWS = 4 };

@@ -17,7 +17,7 @@
 enum { TRACEE_STACK_SIZE = 256 << 10, TRACEE_USER32_CS = 0x23 };
 
 struct tracee_file {
-	struct code code;
+	struct unwind_file unwind;
 	int fd;
 	char *path;
 	bool has_changed;
@@ -40,22 +40,22 @@ struct tracee {
 	bool is_32bit;
 };
 
-static inline int tracee_open_code(struct unwind_host *host, struct code *code, const char **path,
-				   uint32_t *pid)
+static inline int tracee_open_file(struct unwind_host *host, struct unwind_file *unwind_file,
+				   const char **path, uint32_t *pid)
 {
 	(void)host;
-	*path = ((struct tracee_file *)code)->path;
+	*path = ((struct tracee_file *)unwind_file)->path;
 	*pid = 0;
-	return ((struct tracee_file *)code)->fd;
+	return ((struct tracee_file *)unwind_file)->fd;
 }
 
-static inline bool tracee_code_is_intact(struct unwind_host *host, struct code *code)
+static inline bool tracee_file_is_intact(struct unwind_host *host, struct unwind_file *unwind_file)
 {
 	(void)host;
-	return !((struct tracee_file *)code)->has_changed;
+	return !((struct tracee_file *)unwind_file)->has_changed;
 }
 
-static inline uint32_t tracee_make_frame(struct unwind_host *host, struct code *code,
+static inline uint32_t tracee_make_frame(struct unwind_host *host, struct unwind_file *unwind_file,
 					 enum module_kind kind, const char *build_id,
 					 uint64_t address)
 {
@@ -63,20 +63,20 @@ static inline uint32_t tracee_make_frame(struct unwind_host *host, struct code *
 
 	(void)build_id;
 	vec_push(&tracee->frames,
-		 (struct tracee_frame){ (struct tracee_file *)code, address, kind });
+		 (struct tracee_frame){ (struct tracee_file *)unwind_file, address, kind });
 	return (uint32_t)tracee->frames.count - 1;
 }
 
 #define TRACEE_HOST                                                                     \
 	{                                                                               \
-		.open_code = tracee_open_code, .code_is_intact = tracee_code_is_intact, \
+		.open_file = tracee_open_file, .file_is_intact = tracee_file_is_intact, \
 		.make_frame = tracee_make_frame, .opener = &opener_direct               \
 	}
 
-static inline void tracee_count_mapping(void *context, struct code *code, int change)
+static inline void tracee_count_mapping(void *context, struct unwind_file *unwind_file, int change)
 {
 	(void)context;
-	(void)code;
+	(void)unwind_file;
 	(void)change;
 }
 
@@ -100,21 +100,21 @@ static inline int tracee_copy_vdso(const struct tracee *tracee, uint64_t start, 
 	return fd;
 }
 
-static inline struct code *tracee_code(struct tracee *tracee, const char *path, uint64_t start,
-				       uint64_t end)
+static inline struct unwind_file *tracee_unwind_file(struct tracee *tracee, const char *path,
+						     uint64_t start, uint64_t end)
 {
 	vec_for_each(known, &tracee->files)
 		if (!strcmp((*known)->path, path))
-			return &(*known)->code;
+			return &(*known)->unwind;
 
 	struct tracee_file *file = alloc_zeroed(1, sizeof(*file));
 
 	file->path = alloc_string(path);
-	file->code.is_jit = !*path;
+	file->unwind.is_jit = !*path;
 	file->fd = strcmp(path, "[vdso]") ? open(path, O_RDONLY | O_CLOEXEC) :
 					    tracee_copy_vdso(tracee, start, end - start);
 	vec_push(&tracee->files, file);
-	return &file->code;
+	return &file->unwind;
 }
 
 static inline FILE *tracee_open(const struct tracee *tracee, const char *name)
@@ -143,13 +143,15 @@ static inline void tracee_read_maps(struct tracee *tracee)
 		    mode[2] != 'x')
 			continue;
 
-		struct code *code = tracee_code(tracee, line + path, start, end);
+		struct unwind_file *unwind_file =
+			tracee_unwind_file(tracee, line + path, start, end);
 
-		tracee->space.has_jit |= code->is_jit;
-		address_space_insert(
-			&tracee->space,
-			(struct mapping){ start, end, code->is_jit ? 0 : start - offset, code },
-			tracee_count_mapping, NULL);
+		tracee->space.has_jit |= unwind_file->is_jit;
+		address_space_insert(&tracee->space,
+				     (struct mapping){ start, end,
+						       unwind_file->is_jit ? 0 : start - offset,
+						       unwind_file },
+				     tracee_count_mapping, NULL);
 	}
 	fclose(maps);
 }
@@ -220,7 +222,7 @@ static inline struct user_stack tracee_sample(const struct tracee *tracee, uint6
 {
 	uint64_t sp = tracee->registers[REGISTER_SP] / 8 * 8;
 	struct user_stack stack = { .registers = tracee->registers,
-				    .cut = STACK_END_STACK_SIZE,
+				    .cut_reason = STACK_END_STACK_SIZE,
 				    .is_32bit = tracee->is_32bit };
 
 	if (tracee->top - sp <= 8 << 20) {

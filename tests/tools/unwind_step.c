@@ -42,7 +42,7 @@ static struct tracee_frame locate(struct stepper *stepper, uint64_t address)
 	if (!mapping)
 		errx(1, "nothing is mapped at %#" PRIx64, address);
 
-	const struct tracee_file *file = (struct tracee_file *)mapping->code;
+	const struct tracee_file *file = (struct tracee_file *)mapping->file;
 
 	if (!map_get(&stepper->biases, mapping->start)) {
 		struct elf_file *elf = elf_file_create(file->fd);

@@ -28,10 +28,10 @@ static enum stack_end end;
 /* A stack of `depth` plain frames of two words each, under the root. */
 static void set_up(size_t depth)
 {
-	static struct code jit = { .is_jit = true };
+	static struct unwind_file jit = { .is_jit = true };
 
 	vec_for_each(file, &self.files) {
-		code_deinit(&(*file)->code);
+		unwind_file_deinit(&(*file)->unwind);
 		(*file)->has_changed = false;
 	}
 	if (!self.pid) {
@@ -48,7 +48,7 @@ static void set_up(size_t depth)
 	self.registers[REGISTER_SP] = SP;
 	stack = (struct user_stack){ .registers = self.registers,
 				     .top = SP + sizeof(words),
-				     .cut = STACK_END_RING_FULL };
+				     .cut_reason = STACK_END_RING_FULL };
 	pieces.count = 0;
 }
 
@@ -93,7 +93,7 @@ static struct tracee_frame frame(size_t level)
 
 static struct tracee_file *own_file(void)
 {
-	return (struct tracee_file *)address_space_find(&self.space, (uintptr_t)in_plain)->code;
+	return (struct tracee_file *)address_space_find(&self.space, (uintptr_t)in_plain)->file;
 }
 
 TEST(only_return_addresses_are_decremented)
@@ -203,10 +203,10 @@ TEST(a_closed_file_keeps_its_sites_until_they_are_forgotten)
 
 	size_t made = self.frames.count;
 
-	code_close(&own_file()->code);
+	unwind_file_close(&own_file()->unwind);
 	CHECK_WALK(4, STACK_END_COMPLETE);
 	CHECK_INT(self.frames.count, made);
-	code_forget_sites(&own_file()->code);
+	unwind_file_forget_frames(&own_file()->unwind);
 	CHECK_WALK(4, STACK_END_COMPLETE);
 	CHECK_INT(self.frames.count, made + 3);
 }

@@ -3,7 +3,7 @@
 #include "binary/elf_file.h"
 #include "check.h"
 #include "tests/tools/tracee.h"
-#include "unwind/code.h"
+#include "unwind/site_cache.h"
 
 enum { ADDRESSES = 12000, CELL_SIZE = 24, LINE_SIZE = 512 };
 
@@ -102,10 +102,10 @@ static void describe_place(const struct place *place, char *cell)
 }
 
 /* Where there is a shortcut, describes what that does. */
-static void describe_rule(const struct code *code, uint64_t site, char *text)
+static void describe_rule(const struct unwind_file *unwind_file, uint64_t site, char *text)
 {
-	const struct rule *rule = site_rule(code, site);
-	const struct shortcut *shortcut = site_shortcut(code->rules->shortcuts.items, site);
+	const struct rule *rule = site_rule(unwind_file, site);
+	const struct shortcut *shortcut = site_shortcut(unwind_file->rules->shortcuts.items, site);
 	struct place cfa = rule->cfa;
 	char cell[CELL_SIZE];
 
@@ -151,12 +151,12 @@ static void compare_rules(const struct table *table, struct tracee_file *file, b
 		address = row->start + (uint64_t)nrand48(seed) % (row->end - row->start);
 		CHECK(elf_file_offset_of(elf, address, &offset));
 
-		uint64_t site = map_get(&file->code.sites, site_key(offset, true));
+		uint64_t site = map_get(&file->unwind.sites, site_key(offset, true));
 
 		CHECK(site || !is_cached);
 		if (!site)
-			site = code_add_site(&tracee.host, &file->code, offset, true);
-		describe_rule(&file->code, site, ours);
+			site = site_cache_add(&tracee.host, &file->unwind, offset, true);
+		describe_rule(&file->unwind, site, ours);
 		if (strcmp(ours, row->text) != 0)
 			printf("# at %#" PRIx64 "\n", address);
 		CHECK_STR(ours, row->text);
@@ -175,9 +175,9 @@ static void compare_file(char *path)
 	read_table(path, &table);
 	CHECK(table.rows.count > ADDRESSES);
 	compare_rules(&table, &file, false);
-	code_close(&file.code);
+	unwind_file_close(&file.unwind);
 	compare_rules(&table, &file, true);
-	code_deinit(&file.code);
+	unwind_file_deinit(&file.unwind);
 	close(file.fd);
 	vec_free(&table.rows);
 	arena_deinit(&table.texts);

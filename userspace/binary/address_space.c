@@ -23,9 +23,9 @@ void address_space_insert(struct address_space *space, struct mapping mapping,
 
 	/* Count up first, so that code that stays mapped never reaches zero. */
 	for (size_t i = 0; i < added; i++)
-		count(context, replacements[i].code, 1);
+		count(context, replacements[i].file, 1);
 	for (size_t i = first; i < end; i++)
-		count(context, old[i].code, -1);
+		count(context, old[i].file, -1);
 
 	size_t after = space->mappings.count - end;
 
@@ -45,13 +45,13 @@ void address_space_copy(const struct address_space *space, mapping_counter *coun
 	copy->has_jit = space->has_jit;
 	copy->has_labels = space->has_labels;
 	vec_for_each(mapping, &copy->mappings)
-		count(context, mapping->code, 1);
+		count(context, mapping->file, 1);
 }
 
 void address_space_clear(struct address_space *space, mapping_counter *count, void *context)
 {
 	vec_for_each(mapping, &space->mappings)
-		count(context, mapping->code, -1);
+		count(context, mapping->file, -1);
 	vec_free(&space->mappings);
 	space->version = 0;
 	space->has_jit = space->has_labels = false;

@@ -7,12 +7,12 @@
 
 #include "base/vec.h"
 
-struct code; /* what is mapped: see unwind/unwind.h */
+struct unwind_file; /* what is mapped: see unwind/unwind.h */
 
 struct mapping {
 	uint64_t start, end;
 	uint64_t bias; /* an address less this is an offset in the file; 0 without a file */
-	struct code *code;
+	struct unwind_file *file;
 };
 
 struct address_space {
@@ -22,8 +22,8 @@ struct address_space {
 	bool has_labels;	      /* it uses the SDK */
 };
 
-/* Told each time that a mapping of `code` comes (+1) or goes (-1). */
-typedef void mapping_counter(void *context, struct code *code, int change);
+/* Told each time that a mapping of `file` comes (+1) or goes (-1). */
+typedef void mapping_counter(void *context, struct unwind_file *file, int change);
 
 /* The new mapping replaces whatever it overlaps. */
 void address_space_insert(struct address_space *space, struct mapping mapping,

@@ -16,10 +16,11 @@ static struct samples *samples_of(struct unwind_host *host)
 	return (struct samples *)host;
 }
 
-static int open_code(struct unwind_host *host, struct code *code, const char **path, uint32_t *pid)
+static int open_file(struct unwind_host *host, struct unwind_file *unwind_file, const char **path,
+		     uint32_t *pid)
 {
 	struct samples *samples = samples_of(host);
-	struct file *file = (struct file *)code;
+	struct file *file = (struct file *)unwind_file;
 	bool open = files_open(samples->tasks->files, file, samples->unwinding);
 
 	*path = file_path(file);
@@ -27,20 +28,20 @@ static int open_code(struct unwind_host *host, struct code *code, const char **p
 	return open ? file->fd : -1;
 }
 
-static bool code_is_intact(struct unwind_host *host, struct code *code)
+static bool file_is_intact(struct unwind_host *host, struct unwind_file *unwind_file)
 {
-	return files_check_intact(samples_of(host)->tasks->files, (struct file *)code);
+	return files_check_intact(samples_of(host)->tasks->files, (struct file *)unwind_file);
 }
 
-static uint32_t make_frame(struct unwind_host *host, struct code *code, enum module_kind kind,
-			   const char *build_id, uint64_t address)
+static uint32_t make_frame(struct unwind_host *host, struct unwind_file *unwind_file,
+			   enum module_kind kind, const char *build_id, uint64_t address)
 {
 	struct samples *samples = samples_of(host);
 	struct capture *capture = samples->capture;
 	struct files *files = samples->tasks->files;
-	struct file *file = (struct file *)code;
+	struct file *file = (struct file *)unwind_file;
 
-	if (code->is_jit)
+	if (unwind_file->is_jit)
 		return jit_frames_find(task_jit(tasks_find(samples->tasks, samples->unwinding)),
 				       capture, address, samples->unwinding->time);
 
@@ -58,8 +59,8 @@ void samples_init(struct samples *samples, struct tasks *tasks)
 	uint32_t frequency = capture->options->frequency;
 
 	*samples = (struct samples){
-		.host = { .open_code = open_code,
-			  .code_is_intact = code_is_intact,
+		.host = { .open_file = open_file,
+			  .file_is_intact = file_is_intact,
 			  .make_frame = make_frame,
 			  .opener = &capture->channel.opener },
 		.capture = capture,
@@ -113,8 +114,8 @@ static struct user_stack user_stack_of(const struct samples *samples,
 			       (size_t)((const char *)(user + 1) - (const char *)sample),
 		.copy_end = user->copy_end,
 		.top = user->top,
-		.cut = user->top && user->copy_end < user->top ? STACK_END_STACK_SIZE :
-								 STACK_END_OTHER_STACK,
+		.cut_reason = user->top && user->copy_end < user->top ? STACK_END_STACK_SIZE :
+									STACK_END_OTHER_STACK,
 		.is_32bit = sample->record.flags & RINGPROF_SAMPLE_32BIT,
 		.trust_frame_pointers = events_unwind(&samples->events, sample) == UNWIND_FP,
 	};
@@ -122,13 +123,13 @@ static struct user_stack user_stack_of(const struct samples *samples,
 	uint32_t blind_size = samples->capture->source->blind_copy_size;
 
 	if (sample->record.flags & RINGPROF_SAMPLE_SHORTENED)
-		stack.cut = STACK_END_RING_FULL;
+		stack.cut_reason = STACK_END_RING_FULL;
 	else if (blind_size)
-		stack.cut = stack.pieces_size >= blind_size - blind_size / 16 ?
-				    STACK_END_STACK_SIZE :
-				    STACK_END_NOT_RESIDENT;
+		stack.cut_reason = stack.pieces_size >= blind_size - blind_size / 16 ?
+					   STACK_END_STACK_SIZE :
+					   STACK_END_NOT_RESIDENT;
 	else if (stack.trust_frame_pointers)
-		stack.cut = STACK_END_BAD_FRAME_POINTER;
+		stack.cut_reason = STACK_END_BAD_FRAME_POINTER;
 	return stack;
 }
 
@@ -204,8 +205,8 @@ static bool must_wait(struct samples *samples, const struct address_space *space
 	bool wait = false;
 
 	vec_for_each(mapping, &space->mappings)
-		if (!mapping->code->is_jit)
-			wait |= files_must_wait(samples->tasks->files, (struct file *)mapping->code,
+		if (!mapping->file->is_jit)
+			wait |= files_must_wait(samples->tasks->files, (struct file *)mapping->file,
 						record);
 	return wait;
 }

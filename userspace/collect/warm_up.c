@@ -53,7 +53,7 @@ static void visit_task(struct samples *samples, const struct task *task)
 	else
 		return;
 	vec_for_each(mapping, &task->space.mappings)
-		code_forget_sites(mapping->code);
+		unwind_file_forget_frames(mapping->file);
 }
 
 /* The frames that it takes go into a profile of their own, which is thrown away. */

@@ -114,7 +114,7 @@ static void close_file(struct files *files, struct file *file)
 {
 	if (!file->named)
 		return;
-	code_close(&file->code);
+	unwind_file_close(&file->unwind);
 	namer_close(files->namer, file->named);
 	file->named = NULL;
 	files->open_count--;
@@ -132,7 +132,7 @@ static void release(struct files *files, struct file *file)
 static void destroy_file(struct files *files, struct file *file)
 {
 	release(files, file);
-	code_deinit(&file->code);
+	unwind_file_deinit(&file->unwind);
 	free(file->path);
 	free(file);
 	files->count--;
@@ -318,8 +318,8 @@ struct file *files_map(struct files *files, const struct ringprof_map *map, bool
 
 	/* A file server that has once kept samples waiting gets no second chance. */
 	if (file->has_failed && !file->named && !is_remote(file)) {
-		code_deinit(&file->code);
-		file->code = (struct code){ 0 };
+		unwind_file_deinit(&file->unwind);
+		file->unwind = (struct unwind_file){ 0 };
 		file->has_failed = false;
 	}
 	/* Without the module, this can only be had from a live process. */
@@ -332,11 +332,11 @@ struct file *files_map(struct files *files, const struct ringprof_map *map, bool
 	return file;
 }
 
-void files_count_mapping(void *files, struct code *code, int change)
+void files_count_mapping(void *files, struct unwind_file *unwind_file, int change)
 {
-	struct file *file = (struct file *)code;
+	struct file *file = (struct file *)unwind_file;
 
-	if (code->is_jit)
+	if (unwind_file->is_jit)
 		return;
 	file->mappings += (size_t)change;
 	file->unmapped_at = ((struct files *)files)->capture->now;
@@ -494,7 +494,7 @@ void files_begin_segment(struct files *files)
 				destroy_file(files, file);
 				continue;
 			}
-			code_forget_sites(&file->code);
+			unwind_file_forget_frames(&file->unwind);
 			file->same_hash = map_get_pointer(&files->by_hash, slot->key);
 			map_put_pointer(&files->by_hash, slot->key, file);
 		}

@@ -12,8 +12,8 @@
 #include "unwind/unwind.h"
 
 struct file {
-	struct code code;	 /* first, so that the one leads to the other */
-	struct ringprof_map map; /* a record of it, with the hold that is kept */
+	struct unwind_file unwind; /* first, so that the one leads to the other */
+	struct ringprof_map map;   /* a record of it, with the hold that is kept */
 	struct file *same_hash;
 	char *path; /* NULL until it has been opened */
 
@@ -56,7 +56,7 @@ void files_deinit(struct files *files);
  */
 struct file *files_map(struct files *files, const struct ringprof_map *map, bool is_own);
 /* A mapping_counter, whose context is the struct files. */
-void files_count_mapping(void *files, struct code *code, int change);
+void files_count_mapping(void *files, struct unwind_file *unwind_file, int change);
 
 /* Opens it if need be, for the process of that record. False if it cannot be read. */
 bool files_open(struct files *files, struct file *file, const struct ringprof_record *user);

@@ -170,7 +170,7 @@ void tasks_take_map(struct tasks *tasks, const struct ringprof_map *map)
 	struct task *task = tasks_find(tasks, &map->record);
 	struct mapping mapping = { .start = map->start,
 				   .end = map->end,
-				   .code = &tasks->generated };
+				   .file = &tasks->generated };
 	struct file *file = NULL;
 
 	if (!task_is_current(task, &map->record) || task->exit_time) {
@@ -183,7 +183,7 @@ void tasks_take_map(struct tasks *tasks, const struct ringprof_map *map)
 		file = files_map(tasks->files, map, is_own_mapping(tasks, task, map));
 
 	if (file) {
-		mapping.code = &file->code;
+		mapping.file = &file->unwind;
 		mapping.bias = map->start - map->offset;
 		task->maps_remote_files |= filesystem_is_remote(map->fs_magic);
 	} else {
@@ -332,7 +332,7 @@ static uint32_t find_mapper(const struct tasks *tasks, const struct file *file)
 		const struct task *task = slot->pointer;
 
 		vec_for_each(mapping, &task->space.mappings)
-			if (mapping->code == &file->code)
+			if (mapping->file == &file->unwind)
 				return task->identity.id;
 	}
 	return 0;

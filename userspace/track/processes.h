@@ -28,8 +28,8 @@ struct tasks {
 	struct map by_id;
 	size_t alive;
 	uint32_t own_pid;
-	struct code generated; /* what all mappings without a program file point to */
-	struct map cgroups;    /* from an id to its path's string in the open segment, plus one */
+	struct unwind_file generated; /* what all mappings without a program file point to */
+	struct map cgroups; /* from an id to its path's string in the open segment, plus one */
 	struct known_thread *threads;
 
 	/* Told of a task with a `program`, while its mappings are still there. */

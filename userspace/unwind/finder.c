@@ -2,7 +2,7 @@
 /* Sources are tried from the cheapest to the dearest, and each is read when first needed. */
 #include "unwind/finder.h"
 
-#include "arch/x86_64/code.h"
+#include "arch/x86_64/infer_rule.h"
 #include "binary/symbol_table.h"
 #include "unwind/cfi.h"
 #include "unwind/go.h"

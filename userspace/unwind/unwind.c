@@ -6,7 +6,7 @@
  */
 #include "unwind/unwind.h"
 
-#include "unwind/code.h"
+#include "unwind/site_cache.h"
 
 enum {
 	MAX_STACK_SIZE = 8 << 20, /* an address further up than this is on some other stack */
@@ -72,17 +72,17 @@ static __attribute__((noinline)) bool learn_hop(struct walk *walk, uint64_t key,
 	bool interrupted = is_first && walk->interrupted;
 	uint64_t address = key - walk->salts[interrupted] - !interrupted;
 	const struct mapping *mapping = find_mapping(walk, address);
-	uint64_t site = mapping ? map_get(&mapping->code->sites,
+	uint64_t site = mapping ? map_get(&mapping->file->sites,
 					  site_key(address - mapping->bias, interrupted)) :
 				  0;
 
 	if (!site)
 		return false;
 
-	struct shortcut shortcut = *site_shortcut(mapping->code->rules->shortcuts.items, site);
+	struct shortcut shortcut = *site_shortcut(mapping->file->rules->shortcuts.items, site);
 
 	if (!fits_hop(shortcut)) {
-		const struct rule *rule = site_rule(mapping->code, site);
+		const struct rule *rule = site_rule(mapping->file, site);
 
 		if (rule->kind != RULE_STOP || rule->end != STACK_END_COMPLETE)
 			return false;
@@ -192,7 +192,7 @@ static enum stack_end explain_missing(const struct walk *walk, enum stack_end ot
 		return STACK_END_OTHER_STACK;
 	if (address < sp || (stack->top ? address >= stack->top : address - sp > MAX_STACK_SIZE))
 		return otherwise;
-	return stack->cut > STACK_END_COMPLETE ? stack->cut : STACK_END_STACK_SIZE;
+	return stack->cut_reason > STACK_END_COMPLETE ? stack->cut_reason : STACK_END_STACK_SIZE;
 }
 
 static bool lack_register(struct walk *walk)
@@ -366,20 +366,20 @@ static bool step(struct walk *walk, const struct mapping *mapping)
 	if (walk->stack->frame_sps)
 		walk->stack->frame_sps[depth(walk)] = walk->machine.registers[REGISTER_SP];
 
-	struct code *code = mapping->code;
+	struct unwind_file *file = mapping->file;
 
-	if (code->is_jit) {
-		*--walk->frames = walk->host->make_frame(walk->host, code, MODULE_JIT, "", address);
+	if (file->is_jit) {
+		*--walk->frames = walk->host->make_frame(walk->host, file, MODULE_JIT, "", address);
 		return step_by_frame_pointer(walk);
 	}
 
 	uint64_t offset = address - mapping->bias;
-	uint64_t site = map_get(&code->sites, site_key(offset, walk->interrupted));
+	uint64_t site = map_get(&file->sites, site_key(offset, walk->interrupted));
 
 	if (!site)
-		site = code_add_site(walk->host, code, offset, walk->interrupted);
+		site = site_cache_add(walk->host, file, offset, walk->interrupted);
 
-	const struct rule *rule = site_rule(code, site);
+	const struct rule *rule = site_rule(file, site);
 
 	if (rule->kind == RULE_NO_FRAME)
 		return stop(walk, walk->by_frame_pointer ? STACK_END_BAD_FRAME_POINTER :
@@ -425,7 +425,7 @@ size_t unwind(struct unwind_host *host, const struct address_space *space,
 	walk.frames_end = frames_end;
 	walk.recent = NULL;
 	walk.salts[false] =
-		hash_word(hash_word(space->version) + code_generation + (uintptr_t)host);
+		hash_word(hash_word(space->version) + site_cache_generation + (uintptr_t)host);
 	walk.salts[true] = hash_word(walk.salts[false]);
 	run(&walk, FRAME_REGISTERS);
 	if (walk.needs_registers)
@@ -439,15 +439,15 @@ bool unwind_find_frame(struct unwind_host *host, const struct address_space *spa
 {
 	const struct mapping *mapping = address_space_find(space, address);
 
-	if (!mapping || mapping->code->is_jit)
+	if (!mapping || mapping->file->is_jit)
 		return false;
 
 	uint64_t offset = address - mapping->bias;
-	uint64_t site = map_get(&mapping->code->sites, site_key(offset, true));
+	uint64_t site = map_get(&mapping->file->sites, site_key(offset, true));
 
 	if (!site)
-		site = code_add_site(host, mapping->code, offset, true);
-	if (site_rule(mapping->code, site)->kind == RULE_NO_FRAME)
+		site = site_cache_add(host, mapping->file, offset, true);
+	if (site_rule(mapping->file, site)->kind == RULE_NO_FRAME)
 		return false;
 	*frame = site_frame(site);
 	return true;

@@ -34,18 +34,18 @@ struct user_stack {
 	const void *pieces; /* aligned to 8, and known to be well formed */
 	size_t pieces_size;
 	uint64_t copy_end;
-	uint64_t top;	    /* where the stack ends, or 0 if that is unknown */
-	enum stack_end cut; /* the reason to give when bytes past copy_end are needed and missing */
+	uint64_t top;		   /* where the stack ends, or 0 if that is unknown */
+	enum stack_end cut_reason; /* given when bytes past copy_end are needed and missing */
 	bool is_32bit;
 	bool trust_frame_pointers; /* --unwind fp: code without CFI is taken to keep them */
 	uint64_t *frame_sps; /* NULL, or gets each frame's sp, innermost first, at some cost */
 };
 
 /* One file, shared by all that map it, or one process's memory without a file. Starts zeroed. */
-struct code {
+struct unwind_file {
 	bool is_jit;	  /* set by the owner: no file, so frame pointers, and nothing is cached */
 	struct map sites; /* private: from an offset in the file to its frame and rule */
-	struct code_rules *rules; /* private */
+	struct file_rules *rules; /* private */
 };
 
 enum { UNWIND_HOPS = 8192 };
@@ -63,16 +63,16 @@ struct hop {
 /* What the unwinder asks of its user. It asks only about an address that it has not cached. */
 struct unwind_host {
 	/*
-	 * A descriptor for the code's file, which stays valid until code_close(), or -1. Also says
+	 * A descriptor for the file, which stays valid until unwind_file_close(), or -1. Also says
 	 * where the file is and which process to search for its debug files, both valid as long.
 	 */
-	int (*open_code)(struct unwind_host *host, struct code *code, const char **path,
+	int (*open_file)(struct unwind_host *host, struct unwind_file *file, const char **path,
 			 uint32_t *pid);
 	/* Asked after reading from that descriptor: is it still the file that was mapped? */
-	bool (*code_is_intact)(struct unwind_host *host, struct code *code);
+	bool (*file_is_intact)(struct unwind_host *host, struct unwind_file *file);
 	/* The frame for an address of the given kind. The build id is empty if there is none. */
-	uint32_t (*make_frame)(struct unwind_host *host, struct code *code, enum module_kind kind,
-			       const char *build_id, uint64_t address);
+	uint32_t (*make_frame)(struct unwind_host *host, struct unwind_file *file,
+			       enum module_kind kind, const char *build_id, uint64_t address);
 	struct opener *opener;
 	struct hop hops[UNWIND_HOPS]; /* private; starts zeroed */
 };
@@ -89,7 +89,7 @@ bool unwind_find_frame(struct unwind_host *host, const struct address_space *spa
 		       uint64_t address, uint32_t *frame);
 
 /* Stops using the descriptor and frees what was read through it. Cached sites stay. */
-void code_close(struct code *code);
+void unwind_file_close(struct unwind_file *file);
 /* Forgets the cached sites, as their frames belong to a profile that is finished. */
-void code_forget_sites(struct code *code);
-void code_deinit(struct code *code);
+void unwind_file_forget_frames(struct unwind_file *file);
+void unwind_file_deinit(struct unwind_file *file);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "arch/x86_64/code.h"
+#include "arch/x86_64/infer_rule.h"
 
 #include <Zydis/Zydis.h>
 #include <ucontext.h>

@@ -5,7 +5,7 @@
 #include "unwind/rule.h"
 #include "unwind/unwind.h"
 
-struct code_rules {
+struct file_rules {
 	struct interner distinct;	/* of struct rule */
 	VEC(struct shortcut) shortcuts; /* by a site's upper half */
 	struct rule_finder *finder;	/* NULL while the file is closed */
@@ -27,9 +27,9 @@ static inline uint32_t site_frame(uint64_t site)
 	return (uint32_t)site;
 }
 
-static inline const struct rule *site_rule(const struct code *code, uint64_t site)
+static inline const struct rule *site_rule(const struct unwind_file *file, uint64_t site)
 {
-	return code->rules->distinct.entries.items[(site >> 32) - 1].data;
+	return file->rules->distinct.entries.items[(site >> 32) - 1].data;
 }
 
 /* There is none for the site 0, which stands for an address that is not in the cache. */
@@ -39,8 +39,8 @@ static inline const struct shortcut *site_shortcut(const struct shortcut *shortc
 }
 
 /* Rises whenever sites are forgotten, which ends every hop. One thread does all unwinding. */
-extern uint64_t code_generation;
+extern uint64_t site_cache_generation;
 
 /* Adds and returns a site that is not in code->sites yet. */
-uint64_t code_add_site(struct unwind_host *host, struct code *code, uint64_t offset,
-		       bool interrupted);
+uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
+			bool interrupted);

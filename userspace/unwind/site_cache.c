@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "unwind/site_cache.h"
+
+#include "unwind/finder.h"
+
+uint64_t site_cache_generation;
+
+static void give_up(struct unwind_file *file)
+{
+	unwind_file_close(file);
+	file->rules->is_unreadable = true;
+}
+
+static void open_finder(struct unwind_host *host, struct unwind_file *file)
+{
+	struct debug_search search = { .opener = host->opener };
+	const char *path = "";
+	int fd = host->open_file(host, file, &path, &search.pid);
+
+	if (fd >= 0)
+		file->rules->finder = rule_finder_create(fd, path, search);
+	if (!file->rules->finder || !host->file_is_intact(host, file))
+		give_up(file);
+}
+
+static bool read_site(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
+		      struct rule_query *query)
+{
+	struct file_rules *rules = file->rules;
+
+	if (!rules->finder && !rules->is_unreadable)
+		open_finder(host, file);
+	if (!rules->finder)
+		return false;
+	if (!elf_file_address_of(rule_finder_file(rules->finder), offset, &query->address)) {
+		/* Mapped, but not as a part of the program: the rest of a segment's last page. */
+		rule_init(&query->rule, RULE_NO_FRAME);
+		return !query->interrupted;
+	}
+	rule_finder_find(rules->finder, query);
+	if (query->used_descriptor && !host->file_is_intact(host, file))
+		give_up(file);
+	return rules->finder;
+}
+
+uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
+			bool interrupted)
+{
+	struct rule_query query;
+	uint64_t site = 0;
+
+	if (!file->rules)
+		file->rules = alloc_zeroed(1, sizeof(*file->rules));
+	query.interrupted = interrupted;
+	if (!read_site(host, file, offset, &query)) {
+		rule_init_stop(&query.rule, STACK_END_UNREADABLE_FILE);
+		site = host->make_frame(host, file, MODULE_UNREAD, "", offset);
+	} else if (query.rule.kind != RULE_NO_FRAME) {
+		site = host->make_frame(host, file, MODULE_ELF,
+					rule_finder_file(file->rules->finder)->build_id,
+					query.frame_address);
+	}
+
+	uint64_t number = interner_add(&file->rules->distinct, &query.rule, rule_size(&query.rule));
+
+	vec_extend(&file->rules->shortcuts, number + 2);
+	file->rules->shortcuts.items[number + 1] = rule_shortcut(&query.rule);
+	site |= (number + 1) << 32;
+	map_put(&file->sites, site_key(offset, interrupted), site);
+	return site;
+}
+
+void unwind_file_close(struct unwind_file *file)
+{
+	if (!file->rules)
+		return;
+	rule_finder_destroy(file->rules->finder);
+	file->rules->finder = NULL;
+	file->rules->is_unreadable = false;
+}
+
+void unwind_file_forget_frames(struct unwind_file *file)
+{
+	site_cache_generation += file->sites.count > 0;
+	map_deinit(&file->sites);
+}
+
+void unwind_file_deinit(struct unwind_file *file)
+{
+	unwind_file_close(file);
+	unwind_file_forget_frames(file);
+	if (!file->rules)
+		return;
+	interner_deinit(&file->rules->distinct);
+	vec_free(&file->rules->shortcuts);
+	free(file->rules);
+	file->rules = NULL;
+}
