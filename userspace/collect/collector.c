@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "collect/samples.h"
-#include "collect/warm_up.h"
 #include "events/logs.h"
 #include "events/machine_meters.h"
 #include "profile/fields.h"
@@ -15,8 +14,6 @@
 #include "source/validate.h"
 
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
-/* Addresses go to the namer in batches, a round ahead of the flush that should have their names. */
-#define NAMING_LEAD (150 * NS_PER_MS)
 #define SWEEP_INTERVAL (200 * NS_PER_MS)
 #define LONGEST_SEGMENT (600 * NS_PER_S)
 #define LONGEST_WAIT_FOR_NAMES (30 * NS_PER_S)
@@ -233,7 +230,6 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 	do
 		drain(recorder);
 	while (recorder->has_replayed);
-	warm_up(&recorder->samples);
 	if (capture->options->counters)
 		recorder->counters = counters_create(&recorder->tasks, "/");
 	if (capture->options->logs && !(recorder->logs = logs_create(capture, error)))
@@ -426,13 +422,10 @@ bool recorder_poll(struct recorder *recorder, struct error *error)
 	if (capture->now - recorder->swept_at >= SWEEP_INTERVAL)
 		sweep(recorder);
 
-	bool is_flush_due = flush_is_due(recorder);
-
-	if (is_flush_due || namer_is_urgent(recorder->namer) ||
-	    capture->now - recorder->flushed_at >= FLUSH_INTERVAL - NAMING_LEAD)
-		namer_exchange(recorder->namer, 0);
+	namer_exchange(recorder->namer, 0);
 	review_new_events(recorder);
-	return serve_programs(recorder, error) && (!is_flush_due || flush(recorder, false, error));
+	return serve_programs(recorder, error) &&
+	       (!flush_is_due(recorder) || flush(recorder, false, error));
 }
 
 void recorder_cut(struct recorder *recorder)

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/pidfd.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -139,8 +138,6 @@ static bool begin(struct recording *recording, const sigset_t *mask, struct erro
 	    !child_prepare(&recording->child, options, mask, error))
 		return false;
 	raise_file_limit();
-	/* Tables grow a little at a time: huge pages would only be cleared and left unused. */
-	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	if (niceness > DRAINING_NICENESS)
 		setpriority(PRIO_PROCESS, 0, DRAINING_NICENESS);
 	if (!helper_start(&recording->helper, recording->child.pid, error))

@@ -59,7 +59,8 @@ static uint32_t add_module(struct kernel_frames *frames, const char *name)
 	return profile_add_module(profile, module);
 }
 
-struct named_file *kernel_frames_vmlinux(struct kernel_frames *frames)
+/* The file that lines come from, or NULL if none are wanted. */
+static struct named_file *find_vmlinux(struct kernel_frames *frames)
 {
 	uint64_t anchor = frames->capture->source->kernel_anchor;
 	struct utsname system;
@@ -104,7 +105,7 @@ uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address)
 	/* The kernel lists a BPF program without a module. */
 	if (!named || symbol.module || !strncmp(symbol.name, "bpf_", 4))
 		vec_push(&frames->loadable, address);
-	else if (kernel_frames_vmlinux(frames))
+	else if (find_vmlinux(frames))
 		namer_request(frames->namer, frames->vmlinux, frame, address);
 	return frame;
 }

@@ -17,8 +17,6 @@ struct kernel_frames {
 void kernel_frames_init(struct kernel_frames *frames, struct capture *capture, struct namer *namer);
 void kernel_frames_deinit(struct kernel_frames *frames);
 
-/* The file that lines come from, or NULL if none are wanted. */
-struct named_file *kernel_frames_vmlinux(struct kernel_frames *frames);
 uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address);
 
 static inline uint32_t kernel_frames_find(struct kernel_frames *frames, uint64_t address)

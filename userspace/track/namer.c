@@ -25,7 +25,6 @@ struct named_file {
 	uint64_t size, mtime;
 
 	struct job *open_job;	   /* the recorder's: one that has not been handed over */
-	bool has_been_asked;	   /* the recorder's too */
 	struct resolver *resolver; /* the thread's, as is the rest */
 	struct resolver_options options;
 	bool resolver_tried;
@@ -56,7 +55,6 @@ struct namer {
 	struct capture *capture;
 	struct job_list collected; /* the recorder's, as are the counts */
 	size_t unanswered, unclosed;
-	bool has_new_file; /* among the collected jobs */
 
 	pthread_t thread;
 	bool started;
@@ -307,8 +305,6 @@ void namer_request(struct namer *namer, struct named_file *file, uint32_t frame,
 
 	vec_push(&job->requests, (struct request){ address, frame });
 	namer->unanswered++;
-	namer->has_new_file |= !file->has_been_asked;
-	file->has_been_asked = true;
 }
 
 static void apply_answers(struct capture *capture, const struct job *job)
@@ -335,7 +331,6 @@ void namer_exchange(struct namer *namer, int wait_ms)
 
 	if (!namer->unanswered && !namer->unclosed)
 		return;
-	namer->has_new_file = false;
 	for (struct job *job = namer->collected.first; job; job = job->next)
 		job->file->open_job = NULL;
 
@@ -365,22 +360,6 @@ void namer_exchange(struct namer *namer, int wait_ms)
 	}
 }
 
-void namer_prepare_here(struct namer *namer, struct named_file *file)
-{
-	file_prepare(file, &namer->options);
-}
-
-void namer_work_here(struct namer *namer)
-{
-	for (struct job *job; (job = list_take(&namer->collected));) {
-		job->file->open_job = NULL;
-		job_prepare(job, &namer->options);
-		job_run(job);
-		list_add(&namer->done, job);
-	}
-	namer_exchange(namer, 0);
-}
-
 size_t namer_unanswered(const struct namer *namer)
 {
 	return namer->unanswered;
@@ -389,9 +368,4 @@ size_t namer_unanswered(const struct namer *namer)
 size_t namer_unclosed(const struct namer *namer)
 {
 	return namer->unclosed;
-}
-
-bool namer_is_urgent(const struct namer *namer)
-{
-	return namer->has_new_file || namer->unclosed;
 }

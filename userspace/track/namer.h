@@ -29,10 +29,5 @@ void namer_request(struct namer *namer, struct named_file *file, uint32_t frame,
  * none, and some are to come, it waits for at most that long.
  */
 void namer_exchange(struct namer *namer, int wait_ms);
-/* Before namer_start(), on the calling thread: find debug files, or answer the requests so far. */
-void namer_prepare_here(struct namer *namer, struct named_file *file);
-void namer_work_here(struct namer *namer);
 size_t namer_unanswered(const struct namer *namer);
 size_t namer_unclosed(const struct namer *namer);
-/* Whether an exchange should not wait: a file is to be closed, or its debug files to be sought. */
-bool namer_is_urgent(const struct namer *namer);
