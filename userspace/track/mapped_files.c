@@ -65,7 +65,7 @@ static uint64_t identity_hash(const struct ringprof_map *map)
 	return hash_word(map->inode ^ hash_word(map->mtime ^ map->device));
 }
 
-static struct file *find(const struct files *files, const struct ringprof_map *map, bool is_own)
+static struct file *find(const struct files *files, const struct ringprof_map *map)
 {
 	struct file *file = map_get_pointer(&files->by_hash, identity_hash(map));
 
@@ -75,7 +75,7 @@ static struct file *find(const struct files *files, const struct ringprof_map *m
 		if (known->inode == map->inode && known->device == map->device &&
 		    known->generation == map->generation && known->size == map->size &&
 		    known->mtime == map->mtime && is_vdso(known) == is_vdso(map) &&
-		    is_small_vdso(known) == is_small_vdso(map) && file->is_own == is_own)
+		    is_small_vdso(known) == is_small_vdso(map))
 			break;
 	}
 	return file;
@@ -172,8 +172,7 @@ static bool accept_descriptor(struct files *files, struct file *file, int fd)
 
 	file->fd = fd;
 	file->checked_in = 0;
-	file->named = namer_open(fd, file_path(file), file->pid, may_change ? &file->map : NULL,
-				 file->is_own);
+	file->named = namer_open(fd, file_path(file), file->pid, may_change ? &file->map : NULL);
 	file->used_at = files->capture->now;
 	files->open_count++;
 	return true;
@@ -191,7 +190,7 @@ static void find_hold_in_process(struct files *files, struct file *file, uint32_
 
 		at += map->record.size;
 		if (map->record.type == RINGPROF_RECORD_MAP && map->hold &&
-		    find(files, map, file->is_own) == file) {
+		    find(files, map) == file) {
 			keep_hold(files, file, map);
 			return;
 		}
@@ -292,16 +291,15 @@ static struct file *add_file(struct files *files, const struct ringprof_map *map
 	return file;
 }
 
-struct file *files_map(struct files *files, const struct ringprof_map *map, bool is_own)
+struct file *files_map(struct files *files, const struct ringprof_map *map)
 {
 	if (!(map->record.flags & (RINGPROF_MAP_FILE | RINGPROF_MAP_VDSO)))
 		return NULL;
 
-	struct file *file = find(files, map, is_own);
+	struct file *file = find(files, map);
 
 	if (!file) {
 		file = add_file(files, map);
-		file->is_own = is_own;
 	} else if (file->map.hold && map->mount != file->map.mount) {
 		file->on_many_mounts = true;
 		drop_hold(files, map->hold);

@@ -22,7 +22,6 @@ struct file {
 	uint64_t checked_in; /* the round in which it was last seen unchanged */
 	bool in_use;	     /* listed in files.in_use */
 	bool is_data;	     /* known not to be ELF */
-	bool is_own;	     /* see files_map() */
 	bool on_many_mounts;
 	enum { MOUNT_UNKNOWN, MOUNT_ROOT, MOUNT_OTHER } mount; /* of the hold */
 	bool has_failed; /* not to be opened again until a new mapping brings a new hold */
@@ -47,14 +46,8 @@ struct files {
 void files_init(struct files *files, struct capture *capture, struct namer *namer);
 void files_deinit(struct files *files);
 
-/*
- * The file or vdso that a record maps, or NULL for other memory. Takes care of its hold.
- *
- * A recording of the whole system samples the recorder too. Reading lines for such a sample can
- * take a whole period and so cause the next one. The recorder's `own` mappings therefore have
- * entries apart, whose frames get function names only.
- */
-struct file *files_map(struct files *files, const struct ringprof_map *map, bool is_own);
+/* The file or vdso that a record maps, or NULL for other memory. Takes care of its hold. */
+struct file *files_map(struct files *files, const struct ringprof_map *map);
 /* A mapping_counter, whose context is the struct files. */
 void files_count_mapping(void *files, struct unwind_file *unwind_file, int change);
 

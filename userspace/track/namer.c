@@ -21,12 +21,11 @@ struct named_file {
 	char *build_id; /* the kernel's */
 	uint64_t anchor;
 	uint32_t pid;
-	bool tables_only, may_change;
+	bool may_change;
 	uint64_t size, mtime;
 
 	struct job *open_job;	   /* the recorder's: one that has not been handed over */
 	struct resolver *resolver; /* the thread's, as is the rest */
-	struct resolver_options options;
 	bool resolver_tried;
 };
 
@@ -134,26 +133,17 @@ static void job_answer(struct job *job, uint32_t frame, const struct resolved *r
 		 (struct answer){ frame, resolved->symbol_offset, resolved->count, copies });
 }
 
-/* This finds the debug files, but reads little of them. */
-static void file_prepare(struct named_file *file, const struct resolver_options *usual)
+/* Finds the debug files, but reads little of them. Runs on the naming thread, as does job_run(). */
+static void job_prepare(struct job *job, const struct resolver_options *options)
 {
-	struct resolver_options *options = &file->options;
+	struct named_file *file = job->file;
 
-	if (file->resolver_tried)
+	if (!job->requests.count || file->resolver_tried)
 		return;
-	*options = *usual;
-	options->tables_only |= file->tables_only;
 	file->resolver_tried = true;
 	file->resolver = file->fd < 0 ? resolver_create_for_kernel(file->path, file->build_id,
 								   file->anchor, options) :
 					resolver_create(file->fd, file->path, file->pid, options);
-}
-
-/* On the thread, as is the next. */
-static void job_prepare(struct job *job, const struct resolver_options *options)
-{
-	if (job->requests.count)
-		file_prepare(job->file, options);
 }
 
 static void job_run(struct job *job)
@@ -259,13 +249,11 @@ void namer_destroy(struct namer *namer)
 }
 
 struct named_file *namer_open(int fd, const char *path, uint32_t pid,
-			      const struct ringprof_map *expected, bool tables_only)
+			      const struct ringprof_map *expected)
 {
 	struct named_file *file = alloc_zeroed(1, sizeof(*file));
 
-	*file = (struct named_file){
-		.fd = fd, .path = alloc_string(path), .pid = pid, .tables_only = tables_only
-	};
+	*file = (struct named_file){ .fd = fd, .path = alloc_string(path), .pid = pid };
 	if (expected) {
 		file->may_change = true;
 		file->size = expected->size;
@@ -276,7 +264,7 @@ struct named_file *namer_open(int fd, const char *path, uint32_t pid,
 
 struct named_file *namer_open_kernel(const char *release, const char *build_id, uint64_t anchor)
 {
-	struct named_file *file = namer_open(-1, release, 0, NULL, false);
+	struct named_file *file = namer_open(-1, release, 0, NULL);
 
 	file->build_id = alloc_string(build_id);
 	file->anchor = anchor;

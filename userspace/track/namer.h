@@ -18,7 +18,7 @@ void namer_destroy(struct namer *namer);
  * NULL, names are kept only while the file has that record's size and modification time.
  */
 struct named_file *namer_open(int fd, const char *path, uint32_t pid,
-			      const struct ringprof_map *expected, bool tables_only);
+			      const struct ringprof_map *expected);
 struct named_file *namer_open_kernel(const char *release, const char *build_id, uint64_t anchor);
 /* The file goes once its requests are answered. */
 void namer_close(struct namer *namer, struct named_file *file);

@@ -29,7 +29,6 @@ void tasks_init(struct tasks *tasks, struct capture *capture, struct files *file
 	*tasks = (struct tasks){
 		.capture = capture,
 		.files = files,
-		.own_pid = (uint32_t)getpid(),
 		.generated.is_jit = true,
 		.threads = alloc_zeroed(KNOWN_THREADS, sizeof(struct known_thread)),
 	};
@@ -153,18 +152,6 @@ struct jit_frames *task_jit(struct task *task)
 	return task->jit;
 }
 
-/* In this process, its helper or one of the helper's workers; or our code in the command. */
-static bool is_own_mapping(const struct tasks *tasks, const struct task *task,
-			   const struct ringprof_map *map)
-{
-	uint32_t helper = (uint32_t)tasks->capture->channel.helper->pid;
-
-	if (task->identity.pid == tasks->capture->source->command_pid && !task->exec_time)
-		return (uintptr_t)tasks_init - map->start < map->end - map->start;
-	return task->identity.pid == tasks->own_pid || task->identity.pid == helper ||
-	       task->ppid == helper;
-}
-
 void tasks_take_map(struct tasks *tasks, const struct ringprof_map *map)
 {
 	struct task *task = tasks_find(tasks, &map->record);
@@ -180,7 +167,7 @@ void tasks_take_map(struct tasks *tasks, const struct ringprof_map *map)
 	if (jit_is_dump(map))
 		jit_frames_take_dump(task_jit(task), tasks->capture, map);
 	else
-		file = files_map(tasks->files, map, is_own_mapping(tasks, task, map));
+		file = files_map(tasks->files, map);
 
 	if (file) {
 		mapping.file = &file->unwind;

@@ -27,7 +27,6 @@ struct tasks {
 	struct files *files;
 	struct map by_id;
 	size_t alive;
-	uint32_t own_pid;
 	struct unwind_file generated; /* what all mappings without a program file point to */
 	struct map cgroups; /* from an id to its path's string in the open segment, plus one */
 	struct known_thread *threads;
