@@ -24,8 +24,6 @@ enum {
 	/* The holds of one batch stay well below the module's cap. */
 	REPLAY_BATCH = RINGPROF_MAX_HOLDS / 8 * sizeof(struct ringprof_map),
 	POLL_MS = 100,
-	/* A flush is due every second, and within one a mount should be free again. */
-	FRUGAL_POLL_MS = 900,
 	SEGMENT_BYTES_PER_CPU = 3 << 20,
 	LARGEST_SEGMENT_BYTES = 256 << 20,
 	MOST_EVENTS_WITHOUT_NAMES = 250000,
@@ -553,15 +551,6 @@ bool recorder_finish(struct recorder *recorder, struct error *error)
 	return flush(recorder, true, error);
 }
 
-static int patience_ms(const struct recorder *recorder)
-{
-	if (recorder->has_replayed)
-		return 0;
-	if (!options_are_frugal(recorder->capture.options) || recorder->samples.waiting.count)
-		return POLL_MS;
-	return recorder->files.keeps_mounts_busy ? FRUGAL_POLL_MS / 2 : FRUGAL_POLL_MS;
-}
-
 struct recorder_status recorder_status(const struct recorder *recorder)
 {
 	return (struct recorder_status){
@@ -572,7 +561,8 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 		.bytes = profile_writer_size(recorder->writer),
 		.segment = recorder->segment,
 		.longest_syscall = recorder->longest_syscall,
-		.patience_ms = programs_patience(&recorder->programs, patience_ms(recorder)),
+		.patience_ms = programs_patience(&recorder->programs,
+						 recorder->has_replayed ? 0 : POLL_MS),
 		.is_paused = recorder->is_paused,
 		.unnamed = namer_unanswered(recorder->namer),
 		.live_processes = recorder->tasks.alive,

@@ -12,7 +12,6 @@ enum source_choice { SOURCE_BEST, SOURCE_MODULE, SOURCE_PERF };
 
 enum {
 	RECORD_DEFAULT_FREQUENCY = 1000,
-	RECORD_FRUGAL_FREQUENCY = 50,
 	RECORD_MAX_FREQUENCY = 20000,
 	RECORD_MIN_STACK_SIZE = 4 << 10,
 	RECORD_DEFAULT_STACK_SIZE = 256 << 10,
@@ -87,17 +86,6 @@ static inline const char *options_first_event(const struct record_options *optio
 	       options->events.count   ? "-e" :
 	       options->every_thread   ? "'ringprof stacks'" :
 					 NULL;
-}
-
-/*
- * At such a rate, waking up and following processes would cost far more than the samples do. The
- * recorder then works in larger batches, and spends less on processes that are never sampled.
- */
-static inline bool options_are_frugal(const struct record_options *options)
-{
-	return options->frequency && options->frequency < RECORD_FRUGAL_FREQUENCY &&
-	       !options->stall && !options->counters && !options->logs && !options->markers &&
-	       !options->calls && !options_first_event(options);
 }
 
 /* Whether only the command, the named processes and their descendants are recorded. */

@@ -125,12 +125,10 @@ static bool add_ring(struct perf_events *events, unsigned int cpu, bool has_samp
 {
 	struct perf_event_attr attr = plain_event();
 	size_t page = (size_t)getpagesize();
-	/* At a low rate, the last quarter of a ring leaves the reader time enough. */
-	uint32_t watermark = events->is_frugal && has_samples ? size / 4 * 3 : size / 4;
+	uint32_t watermark = size / 4 < LARGEST_WATERMARK ? size / 4 : LARGEST_WATERMARK;
 
-	watermark = watermark < LARGEST_WATERMARK ? watermark : LARGEST_WATERMARK;
 	attr.disabled = attr.watermark = 1;
-	attr.wakeup_watermark = has_samples || events->is_frugal ? watermark : TASK_WATERMARK;
+	attr.wakeup_watermark = has_samples ? watermark : TASK_WATERMARK;
 
 	int fd = open_event(&attr, 0, (int)cpu, 0);
 
@@ -325,8 +323,6 @@ bool perf_events_open(struct perf_events *events, const struct source_request *r
 	*events = (struct perf_events){
 		.epoll = epoll_create1(EPOLL_CLOEXEC),
 		.period = NS_PER_S / (options->frequency ? options->frequency : 1),
-		/* A command that uses the SDK waits at its start until it has been noticed. */
-		.is_frugal = options_are_frugal(options) && !options->command,
 		.stack_size = options->unwind == UNWIND_NONE ? 0 : stack_size & ~7U,
 		.hears_data = options->markers && !options_follow_command(options),
 	};

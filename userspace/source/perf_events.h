@@ -36,7 +36,6 @@ struct perf_events {
 	uint64_t period;
 	uint32_t stack_size; /* 0 for no user stacks */
 	bool has_kernel, has_cgroups;
-	bool is_frugal;	 /* a program's start wakes nobody */
 	bool hears_data; /* of mappings that are not executable */
 	bool may_repeat; /* a thread may have inherited events and been given its own as well */
 };

@@ -300,14 +300,11 @@ static void take_comm(struct perf_tasks *tasks, const struct comm_record *comm,
 	name_thread(process, comm->tid, comm->comm);
 	find_thread(process, comm->tid)->heard_through = heard_through;
 	process->exec_id++;
-	process->ask_after = origin->time + NS_PER_S;
 	process->exit_time = 0;
 	process->has_command = process->has_jit = process->is_introduced = false;
 	record.process = describe(tasks, process, origin, RINGPROF_RECORD_EXEC);
 	record.process.record.flags = sampled_flag(tasks, cpu);
-	/* Otherwise a sample asks, in perf_tasks_introduce(). */
-	if (!options_are_frugal(tasks->options))
-		add_command(tasks, process, &record);
+	add_command(tasks, process, &record);
 	sink->take(sink, cpu, &record.process.record);
 }
 
@@ -369,12 +366,8 @@ void perf_tasks_take(struct perf_tasks *tasks, const struct perf_event_header *h
 void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process,
 			  const struct perf_origin *origin, struct record_sink *sink)
 {
-	bool is_frugal = options_are_frugal(tasks->options);
 	struct process_record record;
 
-	/* Most processes are gone by the time that a frugal recorder could ask about them. */
-	if (is_frugal && !process->has_jit && origin->time < process->ask_after)
-		return;
 	process->is_introduced = true;
 	if (process->exit_time || !process->pid)
 		return;
@@ -384,12 +377,6 @@ void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process
 	record.process = describe(tasks, process, origin, RINGPROF_RECORD_EXEC);
 	add_command(tasks, process, &record);
 	sink->take(sink, 0, &record.process.record);
-	/* It may have changed its name since this sample. */
-	if (is_frugal && !process->has_command && !process->has_jit &&
-	    !tasks->options->is_private) {
-		process->is_introduced = false;
-		process->ask_after = origin->time + NS_PER_S;
-	}
 }
 
 static int compare_ids(const void *a, const void *b)

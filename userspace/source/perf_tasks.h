@@ -16,7 +16,6 @@ struct perf_thread {
 
 struct perf_process {
 	uint32_t pid, ppid, inner_pid, exec_id;
-	uint64_t ask_after; /* before this, a frugal recorder does not ask for its command */
 	uint64_t start_time, exit_time;
 	uint64_t learned_at; /* from /proc, or 0 */
 	char comm[COMM_SIZE];

@@ -2,7 +2,6 @@
 #include "track/mapped_files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -10,23 +9,15 @@
 
 #include "privsep/broker_server.h"
 
-/* A program that runs again and again is not read anew each time, and umount soon works. */
-#define UNMAPPED_GRACE (600 * NS_PER_MS)
-/* The recorder's own root cannot be unmounted anyway, so programs there are read less often. */
-#define UNMAPPED_GRACE_ON_ROOT (5 * NS_PER_S)
-#define UNUSED_GRACE (60 * NS_PER_S)
+/*
+ * How long a file stays open after its last mapping has gone. An open file keeps its mount busy,
+ * and umount should work within a second. Closing it at once would have each run of a compiler or
+ * a shell's tool read its tables anew.
+ */
+#define CLOSE_DELAY (600 * NS_PER_MS)
 #define FETCH_PATIENCE (5 * NS_PER_S)
 
 enum { MOST_OPEN = 256, MOST_FETCHES = 8, SPARE_DESCRIPTORS = 96, DESCRIPTORS_PER_FILE = 8 };
-
-static uint64_t mount_of(int fd, const char *path)
-{
-	struct statx status;
-
-	if (statx(fd, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status))
-		return 0;
-	return status.stx_mask & STATX_MNT_ID ? status.stx_mnt_id : 0;
-}
 
 void files_init(struct files *files, struct capture *capture, struct namer *namer)
 {
@@ -40,8 +31,7 @@ void files_init(struct files *files, struct capture *capture, struct namer *name
 
 	*files = (struct files){ .capture = capture,
 				 .namer = namer,
-				 .most_open = most < MOST_OPEN ? most : MOST_OPEN,
-				 .root_mount = mount_of(AT_FDCWD, "/") };
+				 .most_open = most < MOST_OPEN ? most : MOST_OPEN };
 }
 
 static bool is_vdso(const struct ringprof_map *map)
@@ -126,7 +116,6 @@ static void release(struct files *files, struct file *file)
 	close_file(files, file);
 	drop_hold(files, file->map.hold);
 	file->map.hold = 0;
-	file->mount = MOUNT_UNKNOWN;
 }
 
 static void destroy_file(struct files *files, struct file *file)
@@ -426,56 +415,19 @@ void files_rehold(struct files *files, struct file *file, uint32_t id)
 		find_hold_in_process(files, file, id);
 }
 
-static bool is_on_root(struct files *files, struct file *file)
-{
-	if (!files->root_mount || !file->map.hold || file->on_many_mounts)
-		return false;
-	if (file->mount == MOUNT_UNKNOWN) {
-		struct sample_source *source = files->capture->source;
-		char path[PATH_MAX];
-		int fd = source->open_hold(source, file->map.hold, RINGPROF_FILE_LOCATE, path);
-
-		file->mount =
-			fd >= 0 && mount_of(fd, "") == files->root_mount ? MOUNT_ROOT : MOUNT_OTHER;
-		if (fd >= 0)
-			close(fd);
-	}
-	return file->mount == MOUNT_ROOT;
-}
-
-static bool has_outstayed(struct files *files, struct file *file)
-{
-	uint64_t unmapped_for = files->capture->now - file->unmapped_at;
-
-	if (file->mappings)
-		return false;
-	if (is_on_root(files, file) || is_vdso(&file->map))
-		return unmapped_for >= UNMAPPED_GRACE_ON_ROOT;
-	if (!options_are_frugal(files->capture->options))
-		return unmapped_for >= UNMAPPED_GRACE;
-	/* A frugal recorder hears of an exit late: one more sweep is all the grace that is left. */
-	return unmapped_for || !file->named;
-}
-
 void files_sweep(struct files *files)
 {
-	uint64_t now = files->capture->now;
 	size_t kept = 0;
 
-	files->keeps_mounts_busy = false;
 	vec_for_each(entry, &files->in_use) {
 		struct file *file = *entry;
 
-		if (has_outstayed(files, file)) {
+		file->in_use =
+			file->mappings || files->capture->now - file->unmapped_at < CLOSE_DELAY;
+		if (file->in_use)
+			files->in_use.items[kept++] = file;
+		else
 			release(files, file);
-			file->in_use = false;
-			continue;
-		}
-		if (now - file->used_at >= UNUSED_GRACE && !is_vdso(&file->map))
-			close_file(files, file);
-		files->keeps_mounts_busy |=
-			!file->mappings && !is_vdso(&file->map) && !is_on_root(files, file);
-		files->in_use.items[kept++] = file;
 	}
 	files->in_use.count = kept;
 }

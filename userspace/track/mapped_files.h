@@ -23,7 +23,6 @@ struct file {
 	bool in_use;	     /* listed in files.in_use */
 	bool is_data;	     /* known not to be ELF */
 	bool on_many_mounts;
-	enum { MOUNT_UNKNOWN, MOUNT_ROOT, MOUNT_OTHER } mount; /* of the hold */
 	bool has_failed; /* not to be opened again until a new mapping brings a new hold */
 
 	int fd; /* valid while `named` is not NULL */
@@ -39,8 +38,6 @@ struct files {
 	struct map by_hash;
 	VEC(struct file *) in_use; /* mapped, held or open */
 	size_t count, open_count, most_open, fetches;
-	uint64_t root_mount;	/* its id, or 0: files there may stay open for longer */
-	bool keeps_mounts_busy; /* others than that, for files no longer mapped: sweep again soon */
 };
 
 void files_init(struct files *files, struct capture *capture, struct namer *namer);
@@ -65,6 +62,6 @@ void files_poll_fetches(struct files *files, bool give_up);
 void files_make_room(struct files *files);
 /* Closes the file, and swaps its hold for one from process `id`, or for none if that is 0. */
 void files_rehold(struct files *files, struct file *file, uint32_t id);
-/* Lets go of files that are no longer mapped or used. */
+/* Lets go of files that are no longer mapped. */
 void files_sweep(struct files *files);
 void files_begin_segment(struct files *files);
