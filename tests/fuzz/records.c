@@ -191,28 +191,28 @@ static void record_input(const uint8_t *data, size_t size, int out)
 	struct record_options options = {
 		.frequency = 1000, .unwind = size % 2, .off_cpu = true, .syscalls = { calls, 1, 1 }
 	};
-	struct helper no_helper = { .socket = -1 };
+	struct broker no_broker = { .socket = -1 };
 	struct profile_writer *writer = profile_writer_create(out, "output");
-	struct recorder *recorder =
-		recorder_create(&options, &source, &no_helper, writer, ignore_warning, NULL);
+	struct collector *collector =
+		collector_create(&options, &source, &no_broker, writer, ignore_warning, NULL);
 	struct error error;
 
-	if (!recorder_start(recorder, &error) || !recorder_start_naming(recorder, 0, &error))
+	if (!collector_start(collector, &error) || !collector_start_naming(collector, 0, &error))
 		abort();
 	for (size_t at = 0; at + 2 <= size; at += put_record(data + at, size - at)) {
 		clock_now += NS_PER_MS;
 		if (data[at] < POLL)
 			continue;
 		clock_now += data[at] == POLL ? 1000 * NS_PER_S : data[at] % 8 * 100 * NS_PER_MS;
-		if (!recorder_poll(recorder, &error))
+		if (!collector_poll(collector, &error))
 			abort();
 	}
-	recorder_stop(recorder);
-	while (!recorder_settle(recorder, 1))
+	collector_stop(collector);
+	while (!collector_settle(collector, 1))
 		;
-	if (!recorder_finish(recorder, &error))
+	if (!collector_finish(collector, &error))
 		abort();
-	recorder_destroy(recorder);
+	collector_destroy(collector);
 	profile_writer_destroy(writer);
 }
 

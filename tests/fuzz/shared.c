@@ -122,28 +122,28 @@ static void record_input(const uint8_t *data, size_t size, int out)
 					.open_hold = open_hold,
 					.drop_hold = drop_hold };
 	struct record_options options = { .buffer_size = CHANNEL_SIZE };
-	struct helper no_helper = { .socket = -1 };
+	struct broker no_broker = { .socket = -1 };
 	struct profile_writer *writer = profile_writer_create(out, "output");
-	struct recorder *recorder =
-		recorder_create(&options, &source, &no_helper, writer, ignore_warning, NULL);
+	struct collector *collector =
+		collector_create(&options, &source, &no_broker, writer, ignore_warning, NULL);
 	struct error error;
 
-	channel->token = strtoull(strchr(recorder_sdk_setting(recorder), ' '), NULL, 16);
-	if (!recorder_start(recorder, &error) || !recorder_start_naming(recorder, 0, &error) ||
+	channel->token = strtoull(strchr(collector_sdk_setting(collector), ' '), NULL, 16);
+	if (!collector_start(collector, &error) || !collector_start_naming(collector, 0, &error) ||
 	    !channel->preamble.seen_by)
 		abort();
 	for (size_t at = 0; at + 2 <= size; at += put_piece(data + at, size - at)) {
 		if (data[at] < POLL || data[at] >= INTO_BOARD)
 			continue;
 		clock_now += data[at] == POLL ? 1000 * NS_PER_S : data[at] % 8 * 100 * NS_PER_MS;
-		recorder_enable(recorder, "a*", data[at] % 2, &(size_t){ 0 });
-		if (!recorder_poll(recorder, &error))
+		collector_enable(collector, "a*", data[at] % 2, &(size_t){ 0 });
+		if (!collector_poll(collector, &error))
 			abort();
 	}
-	recorder_stop(recorder);
-	if (!recorder_finish(recorder, &error))
+	collector_stop(collector);
+	if (!collector_finish(collector, &error))
 		abort();
-	recorder_destroy(recorder);
+	collector_destroy(collector);
 	profile_writer_destroy(writer);
 }
 

@@ -252,23 +252,24 @@ static void build_machine(uint32_t cpus)
 }
 
 /* Returns the CPU time that went into filling the rings. */
-static uint64_t play(struct recorder *recorder, uint64_t periods)
+static uint64_t play(struct collector *collector, uint64_t periods)
 {
 	uint64_t filling = 0;
 	struct error error;
-	bool going = recorder_start(recorder, &error) && recorder_start_naming(recorder, 0, &error);
+	bool going =
+		collector_start(collector, &error) && collector_start_naming(collector, 0, &error);
 
 	while (going && machine.periods < periods) {
 		uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 		fill_rings(periods);
 		filling += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
-		going = recorder_poll(recorder, &error);
+		going = collector_poll(collector, &error);
 	}
-	recorder_stop(recorder);
-	while (going && !recorder_settle(recorder, 100))
+	collector_stop(collector);
+	while (going && !collector_settle(collector, 100))
 		continue;
-	if (!going || !recorder_finish(recorder, &error))
+	if (!going || !collector_finish(collector, &error))
 		errx(1, "%s", error.message);
 	return filling;
 }
@@ -277,7 +278,7 @@ int main(int argc, char **argv)
 {
 	uint64_t numbers[3] = { 0 };
 	struct record_options options = { .frequency = 1000, .whole_system = true };
-	struct helper helper;
+	struct broker broker;
 	struct error error;
 
 	for (int i = 0; argc == 5 && i < 3; i++)
@@ -289,7 +290,7 @@ int main(int argc, char **argv)
 
 	if (fd < 0)
 		err(1, "%s", argv[4]);
-	if (!helper_start(&helper, 0, &error))
+	if (!broker_start(&broker, 0, &error))
 		errx(1, "%s", error.message);
 	machine.top = (uintptr_t)(argv - 1); /* where the kernel put argc */
 	machine.processes = (uint32_t)numbers[1];
@@ -297,16 +298,16 @@ int main(int argc, char **argv)
 
 	uint64_t began = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	struct profile_writer *writer = profile_writer_create(fd, argv[4]);
-	struct recorder *recorder =
-		recorder_create(&options, &machine.source, &helper, writer, warn_of, NULL);
-	uint64_t filling = play(recorder, numbers[2] * options.frequency);
+	struct collector *collector =
+		collector_create(&options, &machine.source, &broker, writer, warn_of, NULL);
+	uint64_t filling = play(collector, numbers[2] * options.frequency);
 	uint64_t spent = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - began - filling;
-	struct summary summary = recorder_status(recorder).summary;
+	struct summary summary = collector_status(collector).summary;
 
 	printf("samples %" PRIu64 " complete %" PRIu64 " lost %" PRIu64 " cpu_ns %" PRIu64 "\n",
 	       summary.samples, summary.ends[STACK_END_COMPLETE], summary_lost(&summary), spent);
-	recorder_destroy(recorder);
+	collector_destroy(collector);
 	profile_writer_destroy(writer);
-	helper_stop(&helper);
+	broker_stop(&broker);
 	return 0;
 }

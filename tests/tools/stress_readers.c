@@ -48,7 +48,7 @@ static void take(struct record_sink *sink, unsigned int cpu, const struct ringpr
 	source->drop_hold(source, map->hold);
 }
 
-static void distrust(struct record_sink *sink)
+static void mark_stale(struct record_sink *sink)
 {
 	(void)sink;
 }
@@ -82,7 +82,7 @@ static bool ask_for_events(void)
 static int read_for_ever(void)
 {
 	uint64_t tallies[TALLY_COUNT] = { 0 };
-	struct record_sink sink = { take, distrust, tallies };
+	struct record_sink sink = { take, mark_stale, tallies };
 	struct record_options options = {
 		.frequency = with_events ? 1000 : RINGPROF_MAX_FREQUENCY,
 		.unwind = random() % 4 ? UNWIND_DWARF : UNWIND_FP,

@@ -13,9 +13,9 @@
 static char root[64];
 static uint64_t time_now;
 static struct record_options options;
-static struct capture capture;
-static struct tasks tasks = { .capture = &capture };
-static struct counters *counters;
+static struct segment segment;
+static struct processes processes = { .segment = &segment };
+static struct machine_meters *counters;
 
 static uint64_t tell_time(struct sample_source *source)
 {
@@ -45,8 +45,8 @@ static void begin(void)
 
 	snprintf(root, sizeof(root), "/tmp/ringprof-counters-XXXXXX");
 	CHECK(mkdtemp(root));
-	capture = (struct capture){ .options = &options, .source = &source };
-	profile_init(&capture.profile);
+	segment = (struct segment){ .options = &options, .source = &source };
+	profile_init(&segment.profile);
 	counters = NULL;
 }
 
@@ -58,18 +58,18 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 static void end(void)
 {
-	counters_destroy(counters);
-	profile_deinit(&capture.profile);
+	machine_meters_destroy(counters);
+	profile_deinit(&segment.profile);
 	CHECK(!nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS));
 }
 
 static void read_after_two_seconds(void)
 {
 	if (!counters)
-		counters = counters_create(&tasks, root);
+		counters = machine_meters_create(&processes, root);
 	time_now += 2000000000;
-	capture.profile.events.count = 0;
-	counters_poll(counters, false);
+	segment.profile.events.count = 0;
+	machine_meters_poll(counters, false);
 }
 
 /* In the last reading; -1 if that lacks it. */
@@ -77,9 +77,9 @@ static intmax_t reading(const char *name)
 {
 	double value;
 
-	vec_for_each(event, &capture.profile.events)
-		if (!strcmp(event_title(&capture.profile, event), name) &&
-		    event_counter_value(&capture.profile, event, &value))
+	vec_for_each(event, &segment.profile.events)
+		if (!strcmp(event_title(&segment.profile, event), name) &&
+		    event_counter_value(&segment.profile, event, &value))
 			return llround(value);
 	return -1;
 }

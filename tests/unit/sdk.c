@@ -60,16 +60,16 @@ TEST(rules_keep_their_order_and_drop_what_is_void)
 TEST(a_seat_is_free_once_it_is_left_or_its_lease_is_over)
 {
 	static struct ringprof_board shared;
-	struct ringprof_seat wishes = { .lease = UINT64_MAX };
+	struct ringprof_seat settings = { .lease = UINT64_MAX };
 	struct board board = { .shared = &shared };
 
-	for (wishes.token = 1; wishes.token <= RINGPROF_SEATS; wishes.token++)
-		CHECK(board_take_seat(&board, &wishes));
-	CHECK(!board_take_seat(&board, &wishes));
+	for (settings.token = 1; settings.token <= RINGPROF_SEATS; settings.token++)
+		CHECK(board_take_seat(&board, &settings));
+	CHECK(!board_take_seat(&board, &settings));
 	shared.seats[2].lease = 1;
-	CHECK(board_take_seat(&board, &wishes));
+	CHECK(board_take_seat(&board, &settings));
 	CHECK_INT(board.seat, 2);
-	board_leave_seat(&board, &wishes);
+	board_leave_seat(&board, &settings);
 	CHECK_INT(shared.watching, 0xb);
-	CHECK(board_take_seat(&board, &wishes));
+	CHECK(board_take_seat(&board, &settings));
 }

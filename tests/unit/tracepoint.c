@@ -32,23 +32,23 @@ static const struct {
 
 static void check_decoded(bool is_private, size_t size, const char *expected)
 {
-	struct capture capture = { .options =
+	struct segment segment = { .options =
 					   &(struct record_options){ .is_private = is_private } };
 	struct tracepoint tracepoint;
 
-	profile_init(&capture.profile);
+	profile_init(&segment.profile);
 	CHECK(tracepoint_init(&tracepoint, format));
 	CHECK_INT(tracepoint.id, 321);
-	tracepoint_begin_segment(&tracepoint, &capture.profile);
+	tracepoint_begin_segment(&tracepoint, &segment.profile);
 
-	struct event event = { .fields = tracepoint_decode(&tracepoint, &capture,
+	struct event event = { .fields = tracepoint_decode(&tracepoint, &segment,
 							   (const uint8_t *)&data, size) };
-	char *text = event_fields_text(&capture.profile, &event);
+	char *text = event_fields_text(&segment.profile, &event);
 
 	CHECK_STR(text, expected);
 	free(text);
 	tracepoint_deinit(&tracepoint);
-	profile_deinit(&capture.profile);
+	profile_deinit(&segment.profile);
 }
 
 TEST(each_sort_of_field_is_decoded)

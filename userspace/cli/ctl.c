@@ -49,13 +49,13 @@ static int check_words(char **words, int count)
 	return command_misused("unknown action '%s'", words[0]);
 }
 
-static bool is_chosen(const struct control_address *address, uint64_t pid)
+static bool is_chosen(const struct ctl_address *address, uint64_t pid)
 {
 	return pid ? address->pid == pid : !geteuid() || address->owner == geteuid();
 }
 
 /* A user with no recorder of their own is left with the others, which then say why they refuse. */
-static bool choose(struct control_addresses *addresses, uint64_t pid, struct error *error)
+static bool choose(struct ctl_addresses *addresses, uint64_t pid, struct error *error)
 {
 	size_t kept = 0;
 
@@ -74,7 +74,7 @@ static bool choose(struct control_addresses *addresses, uint64_t pid, struct err
 	return error_advise(error, "'ringprof ctl status' lists those that run.");
 }
 
-static int refuse_to_guess(const struct control_addresses *addresses)
+static int refuse_to_guess(const struct ctl_addresses *addresses)
 {
 	struct error error;
 
@@ -84,12 +84,12 @@ static int refuse_to_guess(const struct control_addresses *addresses)
 	return command_fail(&error);
 }
 
-static int ask(const struct control_address *address, const char *request)
+static int ask(const struct ctl_address *address, const char *request)
 {
-	char answer[CONTROL_MAX_TEXT];
+	char answer[CTL_MAX_TEXT];
 	struct error error;
 
-	if (!control_ask(address, request, answer, &error))
+	if (!ctl_ask(address, request, answer, &error))
 		return command_fail(&error);
 	for (char *rest = answer; rest && *rest;) {
 		char *line = strsep(&rest, "\n");
@@ -102,11 +102,11 @@ static int ask(const struct control_address *address, const char *request)
 
 static int steer(uint64_t pid, const char *request)
 {
-	struct control_addresses addresses = { 0 };
+	struct ctl_addresses addresses = { 0 };
 	struct error error;
 	int status = EXIT_SUCCESS;
 
-	control_find(&addresses);
+	ctl_find(&addresses);
 	if (!choose(&addresses, pid, &error)) {
 		status = command_fail(&error);
 	} else if (addresses.count > 1 && strcmp(request, "status") != 0) {

@@ -50,7 +50,7 @@ static int list_markers(uint32_t pid, const char *word)
 			vec_push(&matches, marker->data);
 	vec_sort(&matches, compare_markers);
 	vec_for_each(marker, &matches)
-		print_event(*marker + 1, marker_list_sort(**marker), "");
+		print_event(*marker + 1, marker_type_name(**marker), "");
 	if (listed && !matches.count && *word) {
 		error_set(&error, "no marker of process %u matches '%s'", pid, word);
 		listed = error_advise(&error, "'ringprof list -p %u' shows them all.", pid);

@@ -22,7 +22,7 @@ struct display {
 };
 
 /* "1,234 samples, 99.8% complete stacks, 0 lost, 56.7 KiB" */
-static void describe(const struct recorder_status *status, char *text, size_t size)
+static void describe(const struct collector_status *status, char *text, size_t size)
 {
 	const struct summary *summary = &status->summary;
 	uint64_t user_stacks = summary_user_stacks(summary);
@@ -54,7 +54,7 @@ static void erase(struct display *display)
 	display->is_drawn = false;
 }
 
-static void show_progress(void *context, const struct recorder_status *status, bool naming)
+static void show_progress(void *context, const struct collector_status *status, bool naming)
 {
 	struct display *display = context;
 	struct winsize window = { 0 };
@@ -107,7 +107,7 @@ static void show_dump(void *context, const char *path, const char *cause)
 	fprintf(stderr, "ringprof: wrote %s, for %s\n", path, cause);
 }
 
-static void show_result(const struct record_options *options, const struct recording_result *result)
+static void show_result(const struct record_options *options, const struct record_result *result)
 {
 	const char *file = result->files ? result->last_path : options->output;
 	bool is_plain = !file[strcspn(file, " \t\"$&()*;<>?[\\`|#~!")];
@@ -133,10 +133,10 @@ static int record(const struct record_options *options)
 	const char *terminal = getenv("TERM");
 	struct display display = { .is_terminal = isatty(STDERR_FILENO) &&
 						  (!terminal || strcmp(terminal, "dumb") != 0) };
-	struct recording_observer observer = { show_progress, show_warning, &display, show_dump };
-	struct recording_result result;
+	struct record_observer observer = { show_progress, show_warning, &display, show_dump };
+	struct record_result result;
 	struct error error;
-	bool recorded = recording_run(options, &observer, &result, &error);
+	bool recorded = record_run(options, &observer, &result, &error);
 
 	erase(&display);
 	if (!recorded)

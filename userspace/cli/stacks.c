@@ -11,7 +11,7 @@
 #include "profile/fields.h"
 #include "record/run.h"
 
-static void show_no_progress(void *context, const struct recorder_status *status, bool naming)
+static void show_no_progress(void *context, const struct collector_status *status, bool naming)
 {
 	(void)context, (void)status, (void)naming;
 }
@@ -62,8 +62,8 @@ static bool show(char *path, uint32_t id, struct error *error)
 /* The shortest of recordings, into memory. */
 static bool take_and_show(struct record_options *options, struct error *error)
 {
-	struct recording_observer observer = { .progress = show_no_progress, .warn = show_warning };
-	struct recording_result result;
+	struct record_observer observer = { .progress = show_no_progress, .warn = show_warning };
+	struct record_result result;
 	int fd = memfd_create("stacks", MFD_CLOEXEC);
 
 	if (fd < 0) {
@@ -79,7 +79,7 @@ static bool take_and_show(struct record_options *options, struct error *error)
 	options->duration = 1;
 	options->stack_size = RECORD_MAX_STACK_SIZE;
 
-	bool shown = recording_run(options, &observer, &result, error) &&
+	bool shown = record_run(options, &observer, &result, error) &&
 		     show(path.text, options->pids.items[0], error);
 
 	close(fd);

@@ -10,7 +10,7 @@
 
 enum { OPTION_STACKS = 0x100, OPTION_SUMMARY, WARNINGS_SHOWN = 10 };
 
-static void show_no_progress(void *context, const struct recorder_status *status, bool naming)
+static void show_no_progress(void *context, const struct collector_status *status, bool naming)
 {
 	(void)context, (void)status, (void)naming;
 }
@@ -38,21 +38,21 @@ static void show_losses(const struct summary *summary)
 static int trace(struct record_options *options, struct trace_printer *printer)
 {
 	unsigned int warnings = 0;
-	struct recording_observer observer = { .progress = show_no_progress,
-					       .warn = show_warning,
-					       .context = &warnings };
-	struct recording_result result = { 0 };
+	struct record_observer observer = { .progress = show_no_progress,
+					    .warn = show_warning,
+					    .context = &warnings };
+	struct record_result result = { 0 };
 	struct error error;
 
 	if (!trace_printer_start(printer, &error))
 		return command_fail(&error);
 	options->output = printer->path.text;
 	options->ignored_pid = (uint32_t)printer->pid;
-	options->is_watched = true;
+	options->is_live = true;
 	if (!printer->stacks)
 		options->unwind = UNWIND_NONE;
 
-	bool recorded = recording_run(options, &observer, &result, &error);
+	bool recorded = record_run(options, &observer, &result, &error);
 	enum trace_printer_end end = trace_printer_stop(printer);
 
 	/* Once the printer has gone, the recorder has only its closed pipe to complain of. */

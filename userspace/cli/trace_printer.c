@@ -124,7 +124,7 @@ static int open_output(const char *path)
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd >= 0)
-		destination_give_to_owner(fd, path);
+		give_to_sudo_user(fd, path);
 	else if (errno == EEXIST)
 		fd = open(path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);
 	return fd;

@@ -20,25 +20,25 @@
 
 enum {
 	/* Short of the time after which the module takes the reader for stopped. */
-	PATIENCE_MS = RINGPROF_HOLD_MS * 2 / 3,
+	TIMEOUT_MS = RINGPROF_HOLD_MS * 2 / 3,
 	/* The holds of one batch stay well below the module's cap. */
 	REPLAY_BATCH = RINGPROF_MAX_HOLDS / 8 * sizeof(struct ringprof_map),
 	POLL_MS = 100,
 	SEGMENT_BYTES_PER_CPU = 3 << 20,
 	LARGEST_SEGMENT_BYTES = 256 << 20,
-	MOST_EVENTS_WITHOUT_NAMES = 250000,
+	MAX_EVENTS_WITHOUT_NAMES = 250000,
 };
 
-struct recorder {
+struct collector {
 	struct record_sink sink; /* first, so that the one leads to the other */
-	struct capture capture;
+	struct segment segment;
 	struct namer *namer;
 	struct files files;
-	struct tasks tasks;
+	struct processes processes;
 	struct samples samples;
-	struct programs programs;
-	struct counters *counters; /* or NULL */
-	struct logs *logs;	   /* or NULL */
+	struct sdk_clients clients;
+	struct machine_meters *counters; /* or NULL */
+	struct logs *logs;		 /* or NULL */
 	struct profile_writer *writer;
 
 	warning_observer *warn;
@@ -53,39 +53,40 @@ struct recorder {
 
 	bool is_paused;
 	uint64_t paused_at;
-	struct recorder_mark segment;
+	struct collector_mark segment_start;
 	size_t events_reviewed;
 	uint64_t longest_syscall;
 };
 
-static void take_map(struct recorder *recorder, const struct ringprof_map *map)
+static void take_map(struct collector *collector, const struct ringprof_map *map)
 {
 	if (map->record.flags & RINGPROF_MAP_SHARED) {
-		programs_take_map(&recorder->programs, map);
+		clients_take_map(&collector->clients, map);
 		return;
 	}
-	programs_catch_up(&recorder->programs, &map->record);
-	tasks_take_map(&recorder->tasks, map);
+	clients_catch_up(&collector->clients, &map->record);
+	processes_take_map(&collector->processes, map);
 }
 
 static void take(struct record_sink *sink, unsigned int cpu, const struct ringprof_record *record)
 {
-	struct recorder *recorder = (struct recorder *)sink;
+	struct collector *collector = (struct collector *)sink;
 
 	if (record->type == RINGPROF_RECORD_SAMPLE || record_is_event(record))
-		samples_take(&recorder->samples, cpu, (const struct ringprof_sample *)record);
+		samples_take(&collector->samples, cpu, (const struct ringprof_sample *)record);
 	else if (record->type == RINGPROF_RECORD_MAP)
-		take_map(recorder, (const struct ringprof_map *)record);
+		take_map(collector, (const struct ringprof_map *)record);
 	else if (record->type >= RINGPROF_RECORD_FORK && record->type <= RINGPROF_RECORD_EXISTING)
-		tasks_take_process(&recorder->tasks, (const struct ringprof_process *)record);
+		processes_take_notice(&collector->processes,
+				      (const struct ringprof_process *)record);
 }
 
-static void distrust(struct record_sink *sink)
+static void mark_stale(struct record_sink *sink)
 {
-	struct recorder *recorder = (struct recorder *)sink;
+	struct collector *collector = (struct collector *)sink;
 
-	tasks_distrust(&recorder->tasks);
-	recorder->replay_from = 1;
+	processes_mark_stale(&collector->processes);
+	collector->replay_from = 1;
 }
 
 static string_id add_command(struct profile *profile, char **command)
@@ -103,12 +104,12 @@ static string_id add_command(struct profile *profile, char **command)
 	return id;
 }
 
-static void begin_segment(struct recorder *recorder)
+static void begin_segment(struct collector *collector)
 {
-	struct capture *capture = &recorder->capture;
-	const struct record_options *options = capture->options;
-	struct profile *profile = &capture->profile;
-	uint64_t start = capture->now + capture->epoch;
+	struct segment *segment = &collector->segment;
+	const struct record_options *options = segment->options;
+	struct profile *profile = &segment->profile;
+	uint64_t start = segment->now + segment->epoch;
 	struct utsname system = { 0 };
 
 	profile_init(profile);
@@ -120,7 +121,7 @@ static void begin_segment(struct recorder *recorder)
 	struct origin origin = {
 		.host = profile_add_string(profile, host),
 		.kernel = profile_add_string(profile, system.release),
-		.source = profile_add_string(profile, capture->source->name),
+		.source = profile_add_string(profile, segment->source->name),
 		.recorder = profile_add_string(profile, RINGPROF_VERSION),
 		.command = options->is_private ? 0 : add_command(profile, options->command),
 		.tags = profile_add_string(profile, options->tags ? options->tags : ""),
@@ -128,447 +129,449 @@ static void begin_segment(struct recorder *recorder)
 		.frequency = options->frequency,
 	};
 
-	capture->origin = profile_add_origin(profile, origin);
-	vec_push(&profile->intervals, (struct interval){ start, start, capture->origin });
-	samples_begin_segment(&recorder->samples);
-	channel_reader_begin_segment(&recorder->programs.reader);
-	files_begin_segment(&recorder->files);
-	recorder->segment_began = capture->now;
-	recorder->warnings_told = 0;
+	segment->origin = profile_add_origin(profile, origin);
+	vec_push(&profile->intervals, (struct interval){ start, start, segment->origin });
+	samples_begin_segment(&collector->samples);
+	note_reader_begin_segment(&collector->clients.reader);
+	files_begin_segment(&collector->files);
+	collector->segment_began = segment->now;
+	collector->warnings_told = 0;
 }
 
 static void spill(void *context);
 
 /* Being preempted between the two clocks would shift every time, so the quickest try counts. */
-static void find_epoch(struct capture *capture)
+static void find_epoch(struct segment *segment)
 {
 	uint64_t quickest = UINT64_MAX;
 
 	for (int try = 0; try < 3; try++) {
 		uint64_t before = clock_ns(CLOCK_REALTIME);
 
-		capture->now = capture->source->now(capture->source);
+		segment->now = segment->source->now(segment->source);
 
 		uint64_t after = clock_ns(CLOCK_REALTIME);
 
 		if (after - before < quickest) {
 			quickest = after - before;
-			capture->epoch = after - capture->now;
+			segment->epoch = after - segment->now;
 		}
 	}
 }
 
-struct recorder *recorder_create(const struct record_options *options, struct sample_source *source,
-				 struct helper *helper, struct profile_writer *writer,
-				 warning_observer *warn, void *context)
+struct collector *collector_create(const struct record_options *options,
+				   struct sample_source *source, struct broker *broker,
+				   struct profile_writer *writer, warning_observer *warn,
+				   void *context)
 {
-	struct recorder *recorder = alloc_zeroed(1, sizeof(*recorder));
-	struct capture *capture = &recorder->capture;
+	struct collector *collector = alloc_zeroed(1, sizeof(*collector));
+	struct segment *segment = &collector->segment;
 	size_t budget = (size_t)source->cpus * SEGMENT_BYTES_PER_CPU;
 
-	recorder->sink = (struct record_sink){ take, distrust, capture->profile.tallies };
-	recorder->writer = writer;
-	recorder->warn = warn;
-	recorder->context = context;
-	recorder->segment_budget = budget < LARGEST_SEGMENT_BYTES ? budget : LARGEST_SEGMENT_BYTES;
-	capture->options = options;
-	capture->source = source;
-	find_epoch(capture);
-	helper_channel_init(&capture->channel, helper, PATIENCE_MS);
+	collector->sink = (struct record_sink){ take, mark_stale, segment->profile.tallies };
+	collector->writer = writer;
+	collector->warn = warn;
+	collector->context = context;
+	collector->segment_budget = budget < LARGEST_SEGMENT_BYTES ? budget : LARGEST_SEGMENT_BYTES;
+	segment->options = options;
+	segment->source = source;
+	find_epoch(segment);
+	broker_channel_init(&segment->channel, broker, TIMEOUT_MS);
 
-	recorder->namer = namer_create(capture);
-	files_init(&recorder->files, capture, recorder->namer);
-	tasks_init(&recorder->tasks, capture, &recorder->files);
-	samples_init(&recorder->samples, &recorder->tasks);
-	programs_init(&recorder->programs, &recorder->samples, spill, recorder);
-	begin_segment(recorder);
-	return recorder;
+	collector->namer = namer_create(segment);
+	files_init(&collector->files, segment, collector->namer);
+	processes_init(&collector->processes, segment, &collector->files);
+	samples_init(&collector->samples, &collector->processes);
+	clients_init(&collector->clients, &collector->samples, spill, collector);
+	begin_segment(collector);
+	return collector;
 }
 
-void recorder_destroy(struct recorder *recorder)
+void collector_destroy(struct collector *collector)
 {
-	logs_destroy(recorder->logs);
-	counters_destroy(recorder->counters);
-	programs_deinit(&recorder->programs);
-	samples_deinit(&recorder->samples);
-	tasks_deinit(&recorder->tasks);
-	files_deinit(&recorder->files);
-	namer_destroy(recorder->namer);
-	helper_channel_deinit(&recorder->capture.channel);
-	profile_deinit(&recorder->capture.profile);
-	free(recorder);
+	logs_destroy(collector->logs);
+	machine_meters_destroy(collector->counters);
+	clients_deinit(&collector->clients);
+	samples_deinit(&collector->samples);
+	processes_deinit(&collector->processes);
+	files_deinit(&collector->files);
+	namer_destroy(collector->namer);
+	broker_channel_deinit(&collector->segment.channel);
+	profile_deinit(&collector->segment.profile);
+	free(collector);
 }
 
-static void drain(struct recorder *recorder)
+static void drain(struct collector *collector)
 {
-	struct capture *capture = &recorder->capture;
+	struct segment *segment = &collector->segment;
 
-	capture->round++;
-	capture->now = capture->source->now(capture->source);
-	programs_prepare(&recorder->programs);
-	capture->now = capture->source->drain(capture->source, &recorder->sink);
-	programs_poll(&recorder->programs);
-	recorder->has_replayed = false;
-	for (size_t size = 0; recorder->replay_from && size < REPLAY_BATCH;) {
+	segment->round++;
+	segment->now = segment->source->now(segment->source);
+	clients_prepare(&collector->clients);
+	segment->now = segment->source->drain(segment->source, &collector->sink);
+	clients_poll(&collector->clients);
+	collector->has_replayed = false;
+	for (size_t size = 0; collector->replay_from && size < REPLAY_BATCH;) {
 		struct replayed replayed;
 		bool found =
-			capture->source->replay(capture->source, recorder->replay_from, &replayed);
+			segment->source->replay(segment->source, collector->replay_from, &replayed);
 
-		recorder->replay_from = found ? replayed.id + 1 : 0;
-		recorder->has_replayed = true;
+		collector->replay_from = found ? replayed.id + 1 : 0;
+		collector->has_replayed = true;
 		size += found ? replayed.size : 0;
 	}
 }
 
-bool recorder_start(struct recorder *recorder, struct error *error)
+bool collector_start(struct collector *collector, struct error *error)
 {
-	struct capture *capture = &recorder->capture;
+	struct segment *segment = &collector->segment;
 
-	recorder->replay_from = 1;
+	collector->replay_from = 1;
 	do
-		drain(recorder);
-	while (recorder->has_replayed);
-	if (capture->options->counters)
-		recorder->counters = counters_create(&recorder->tasks, "/");
-	if (capture->options->logs && !(recorder->logs = logs_create(capture, error)))
+		drain(collector);
+	while (collector->has_replayed);
+	if (segment->options->counters)
+		collector->counters = machine_meters_create(&collector->processes, "/");
+	if (segment->options->logs && !(collector->logs = logs_create(segment, error)))
 		return false;
-	if (!events_start(&recorder->samples.events, error))
+	if (!events_start(&collector->samples.events, error))
 		return false;
-	recorder->is_paused = capture->options->paused;
-	if (!recorder->is_paused && !capture->source->start(capture->source, error))
+	collector->is_paused = segment->options->paused;
+	if (!collector->is_paused && !segment->source->start(segment->source, error))
 		return false;
-	capture->now = recorder->began = capture->source->now(capture->source);
-	capture->profile.intervals.items[0].start = capture->now + capture->epoch;
-	capture->profile.intervals.items[0].end = capture->now + capture->epoch;
+	segment->now = collector->began = segment->source->now(segment->source);
+	segment->profile.intervals.items[0].start = segment->now + segment->epoch;
+	segment->profile.intervals.items[0].end = segment->now + segment->epoch;
 	return true;
 }
 
-const char *recorder_sdk_setting(const struct recorder *recorder)
+const char *collector_sdk_setting(const struct collector *collector)
 {
-	return recorder->programs.setting;
+	return collector->clients.setting;
 }
 
-bool recorder_start_naming(struct recorder *recorder, int niceness, struct error *error)
+bool collector_start_naming(struct collector *collector, int niceness, struct error *error)
 {
-	return namer_start(recorder->namer, niceness, error);
+	return namer_start(collector->namer, niceness, error);
 }
 
-static void tell_warnings(struct recorder *recorder)
+static void tell_warnings(struct collector *collector)
 {
-	struct capture *capture = &recorder->capture;
-	const struct profile *profile = &capture->profile;
+	struct segment *segment = &collector->segment;
+	const struct profile *profile = &segment->profile;
 
-	if (capture->source->warning)
-		capture_warn(capture, "%s", capture->source->warning);
-	while (recorder->warnings_told < profile->warnings.count)
-		recorder->warn(recorder->context,
-			       profile_string(profile,
-					      profile->warnings.items[recorder->warnings_told++]));
+	if (segment->source->warning)
+		segment_warn(segment, "%s", segment->source->warning);
+	while (collector->warnings_told < profile->warnings.count)
+		collector->warn(
+			collector->context,
+			profile_string(profile,
+				       profile->warnings.items[collector->warnings_told++]));
 }
 
 /* Counters, logs and programs' buffers know nothing of pauses, so what they add then goes here. */
-static void review_new_events(struct recorder *recorder)
+static void review_new_events(struct collector *collector)
 {
-	struct capture *capture = &recorder->capture;
-	struct profile *profile = &capture->profile;
-	size_t kept = recorder->events_reviewed;
+	struct segment *segment = &collector->segment;
+	struct profile *profile = &segment->profile;
+	size_t kept = collector->events_reviewed;
 
-	programs_filter(&recorder->programs, kept);
-	if (!recorder->is_paused && !capture->options->stall)
+	clients_filter(&collector->clients, kept);
+	if (!collector->is_paused && !segment->options->stall)
 		kept = profile->events.count;
 	for (size_t i = kept; i < profile->events.count; i++) {
 		const struct event *event = &profile->events.items[i];
 
-		if (recorder->is_paused && event->time > recorder->paused_at + capture->epoch)
+		if (collector->is_paused && event->time > collector->paused_at + segment->epoch)
 			continue;
-		if (event->weight > recorder->longest_syscall &&
-		    event->weight >= capture->options->stall &&
+		if (event->weight > collector->longest_syscall &&
+		    event->weight >= segment->options->stall &&
 		    !strcmp(event_kind_name(profile, event), KIND_SYSCALL))
-			recorder->longest_syscall = event->weight;
+			collector->longest_syscall = event->weight;
 		profile->events.items[kept++] = *event;
 	}
-	recorder->events_reviewed = profile->events.count = kept;
+	collector->events_reviewed = profile->events.count = kept;
 }
 
-static bool flush(struct recorder *recorder, bool end_segment, struct error *error)
+static bool flush(struct collector *collector, bool end_segment, struct error *error)
 {
-	struct profile *profile = &recorder->capture.profile;
+	struct profile *profile = &collector->segment.profile;
 
 	if (end_segment)
-		tasks_end_segment(&recorder->tasks);
-	labels_place(&recorder->samples.labels, profile, namer_unanswered(recorder->namer));
-	tell_warnings(recorder);
-	review_new_events(recorder);
-	recorder->events_reviewed = 0;
-	summary_add(&recorder->summary, profile);
-	recorder->flushed_at = recorder->capture.now;
-	return end_segment ? profile_writer_finish(recorder->writer, profile, error) :
-			     profile_writer_flush(recorder->writer, profile, error);
+		processes_end_segment(&collector->processes);
+	labels_place(&collector->samples.labels, profile, namer_unanswered(collector->namer));
+	tell_warnings(collector);
+	review_new_events(collector);
+	collector->events_reviewed = 0;
+	summary_add(&collector->summary, profile);
+	collector->flushed_at = collector->segment.now;
+	return end_segment ? profile_writer_finish(collector->writer, profile, error) :
+			     profile_writer_flush(collector->writer, profile, error);
 }
 
 /* Roughly, with the caches that lead to each entry, but without what the next would start with. */
-static size_t segment_bytes(const struct recorder *recorder)
+static size_t segment_bytes(const struct collector *collector)
 {
-	const struct profile *profile = &recorder->capture.profile;
+	const struct profile *profile = &collector->segment.profile;
 
-	return profile->stacks.arena.size - recorder->programs.reader.rebuilt_bytes +
+	return profile->stacks.arena.size - collector->clients.reader.rebuilt_bytes +
 	       profile->strings.arena.size + profile->field_lists.arena.size +
 	       profile->field_lists.entries.count * 32 +
 	       (profile_stack_count(profile) + profile->strings.entries.count) * 32 +
 	       (profile->frames.count + profile->threads.count) * 80 +
-	       profile->processes.count * 128 + recorder->files.count * 1024;
+	       profile->processes.count * 128 + collector->files.count * 1024;
 }
 
 /* A segment ends at a moment when it waits for nothing; only a very full one is worth a wait. */
-static bool segment_should_end(struct recorder *recorder)
+static bool segment_should_end(struct collector *collector)
 {
-	size_t bytes = segment_bytes(recorder);
+	size_t bytes = segment_bytes(collector);
 
-	if (bytes < recorder->segment_budget &&
-	    recorder->capture.now - recorder->segment_began < LONGEST_SEGMENT)
+	if (bytes < collector->segment_budget &&
+	    collector->segment.now - collector->segment_began < LONGEST_SEGMENT)
 		return false;
-	return recorder_settle(recorder, 0) ||
-	       (bytes > 2 * recorder->segment_budget && recorder_settle(recorder, 20));
+	return collector_settle(collector, 0) ||
+	       (bytes > 2 * collector->segment_budget && collector_settle(collector, 20));
 }
 
-static void sweep(struct recorder *recorder)
+static void sweep(struct collector *collector)
 {
-	recorder->swept_at = recorder->capture.now;
-	kernel_frames_doubt_loadable(&recorder->samples.kernel);
-	if (recorder->has_replayed)
+	collector->swept_at = collector->segment.now;
+	kernel_frames_doubt_loadable(&collector->samples.kernel);
+	if (collector->has_replayed)
 		return;
-	tasks_sweep(&recorder->tasks);
-	files_sweep(&recorder->files);
+	processes_sweep(&collector->processes);
+	files_sweep(&collector->files);
 }
 
-static void extend_span(struct recorder *recorder)
+static void extend_span(struct collector *collector)
 {
-	struct capture *capture = &recorder->capture;
+	struct segment *segment = &collector->segment;
 
-	if (!recorder->is_paused)
-		capture->profile.intervals.items[capture->profile.intervals.count - 1].end =
-			capture->now + capture->epoch;
+	if (!collector->is_paused)
+		segment->profile.intervals.items[segment->profile.intervals.count - 1].end =
+			segment->now + segment->epoch;
 }
 
-bool recorder_next_segment(struct recorder *recorder, struct error *error)
+bool collector_next_segment(struct collector *collector, struct error *error)
 {
-	struct profile *profile = &recorder->capture.profile;
+	struct profile *profile = &collector->segment.profile;
 
-	if (!flush(recorder, true, error))
+	if (!flush(collector, true, error))
 		return false;
-	recorder->segment.bytes = profile_writer_size(recorder->writer);
-	recorder->segment.recorded += profile_duration(profile);
+	collector->segment_start.bytes = profile_writer_size(collector->writer);
+	collector->segment_start.recorded += profile_duration(profile);
 	profile_deinit(profile);
-	begin_segment(recorder);
+	begin_segment(collector);
 	return true;
 }
 
 /* A writer that fails here says so again at the next flush. */
 static void spill(void *context)
 {
-	struct recorder *recorder = context;
+	struct collector *collector = context;
 	struct error ignored;
 
-	if (!recorder->began)
+	if (!collector->began)
 		return;
-	extend_span(recorder);
-	if (!recorder->programs.needs_segment && segment_should_end(recorder))
-		recorder_next_segment(recorder, &ignored);
+	extend_span(collector);
+	if (!collector->clients.needs_segment && segment_should_end(collector))
+		collector_next_segment(collector, &ignored);
 	else
-		flush(recorder, false, &ignored);
+		flush(collector, false, &ignored);
 }
 
-static bool resume(struct recorder *recorder, struct error *error);
+static bool resume(struct collector *collector, struct error *error);
 
 /* After --paused, and until someone steers, a program may resume its own recording. */
-static bool serve_programs(struct recorder *recorder, struct error *error)
+static bool serve_clients(struct collector *collector, struct error *error)
 {
-	struct programs *programs = &recorder->programs;
+	struct sdk_clients *clients = &collector->clients;
 
-	if (!programs->is_asked_to_resume || !(programs->wishes.flags & RINGPROF_SEAT_ASLEEP))
+	if (!clients->is_asked_to_resume || !(clients->settings.flags & RINGPROF_SEAT_ASLEEP))
 		return true;
 
-	bool resumed = resume(recorder, error);
+	bool resumed = resume(collector, error);
 
-	programs_wake(programs);
+	clients_end_standby(clients);
 	return resumed;
 }
 
-static bool flush_is_due(struct recorder *recorder)
+static bool flush_is_due(struct collector *collector)
 {
-	struct capture *capture = &recorder->capture;
-	uint64_t last = recorder->flushed_at;
+	struct segment *segment = &collector->segment;
+	uint64_t last = collector->flushed_at;
 
-	if (!capture->options->is_watched)
-		return capture->now - last >= FLUSH_INTERVAL;
-	return recorder_settle(recorder, 5) ||
-	       capture->now - (last ? last : recorder->began) >= LONGEST_WAIT_FOR_NAMES ||
-	       capture->profile.events.count >= MOST_EVENTS_WITHOUT_NAMES;
+	if (!segment->options->is_live)
+		return segment->now - last >= FLUSH_INTERVAL;
+	return collector_settle(collector, 5) ||
+	       segment->now - (last ? last : collector->began) >= LONGEST_WAIT_FOR_NAMES ||
+	       segment->profile.events.count >= MAX_EVENTS_WITHOUT_NAMES;
 }
 
-bool recorder_poll(struct recorder *recorder, struct error *error)
+bool collector_poll(struct collector *collector, struct error *error)
 {
-	struct capture *capture = &recorder->capture;
+	struct segment *segment = &collector->segment;
 
-	if (segment_should_end(recorder) && !recorder_next_segment(recorder, error))
+	if (segment_should_end(collector) && !collector_next_segment(collector, error))
 		return false;
-	counters_poll(recorder->counters, false);
-	logs_poll(recorder->logs, false);
-	drain(recorder);
-	extend_span(recorder);
-	samples_retry(&recorder->samples, false);
-	if (capture->now - recorder->swept_at >= SWEEP_INTERVAL)
-		sweep(recorder);
+	machine_meters_poll(collector->counters, false);
+	logs_poll(collector->logs, false);
+	drain(collector);
+	extend_span(collector);
+	samples_retry(&collector->samples, false);
+	if (segment->now - collector->swept_at >= SWEEP_INTERVAL)
+		sweep(collector);
 
-	namer_exchange(recorder->namer, 0);
-	review_new_events(recorder);
-	return serve_programs(recorder, error) &&
-	       (!flush_is_due(recorder) || flush(recorder, false, error));
+	namer_exchange(collector->namer, 0);
+	review_new_events(collector);
+	return serve_clients(collector, error) &&
+	       (!flush_is_due(collector) || flush(collector, false, error));
 }
 
-void recorder_cut(struct recorder *recorder)
+void collector_cut(struct collector *collector)
 {
-	struct capture *capture = &recorder->capture;
-	const struct record_options *options = capture->options;
+	struct segment *segment = &collector->segment;
+	const struct record_options *options = segment->options;
 	enum ringprof_snapshot_kind kind =
 		options->every_thread ? RINGPROF_SNAPSHOT_THREADS : RINGPROF_SNAPSHOT_WAITS;
 	uint32_t id = 1;
 
-	if (!recorder->is_paused && recorder->programs.has_channels) {
-		drain(recorder);
-		programs_cut(&recorder->programs);
-		extend_span(recorder);
+	if (!collector->is_paused && collector->clients.has_queues) {
+		drain(collector);
+		clients_cut(&collector->clients);
+		extend_span(collector);
 	}
-	if (recorder->is_paused || (!options->off_cpu && !options->every_thread))
+	if (collector->is_paused || (!options->off_cpu && !options->every_thread))
 		return;
 	while (id) {
-		if (!capture->source->snapshot(capture->source, kind, &id)) {
-			capture_warn(
-				capture,
+		if (!segment->source->snapshot(segment->source, kind, &id)) {
+			segment_warn(
+				segment,
 				"the kernel had no memory to take the stacks of waiting threads, so some are missing");
 			break;
 		}
-		drain(recorder);
+		drain(collector);
 	}
-	extend_span(recorder);
+	extend_span(collector);
 }
 
-void recorder_stop(struct recorder *recorder)
+void collector_stop(struct collector *collector)
 {
-	struct capture *capture = &recorder->capture;
+	struct segment *segment = &collector->segment;
 
-	counters_poll(recorder->counters, true);
-	logs_poll(recorder->logs, true);
-	recorder_cut(recorder);
-	capture->source->stop(capture->source);
-	drain(recorder);
-	programs_stop(&recorder->programs);
-	extend_span(recorder);
+	machine_meters_poll(collector->counters, true);
+	logs_poll(collector->logs, true);
+	collector_cut(collector);
+	segment->source->stop(segment->source);
+	drain(collector);
+	clients_stop(&collector->clients);
+	extend_span(collector);
 }
 
-void recorder_pause(struct recorder *recorder)
+void collector_pause(struct collector *collector)
 {
-	struct capture *capture = &recorder->capture;
+	struct segment *segment = &collector->segment;
 
-	programs_wake(&recorder->programs);
-	if (recorder->is_paused)
+	clients_end_standby(&collector->clients);
+	if (collector->is_paused)
 		return;
-	recorder_cut(recorder);
-	capture->source->stop(capture->source);
-	drain(recorder);
-	extend_span(recorder);
-	recorder->is_paused = true;
-	recorder->paused_at = capture->now;
+	collector_cut(collector);
+	segment->source->stop(segment->source);
+	drain(collector);
+	extend_span(collector);
+	collector->is_paused = true;
+	collector->paused_at = segment->now;
 }
 
-static bool resume(struct recorder *recorder, struct error *error)
+static bool resume(struct collector *collector, struct error *error)
 {
-	struct capture *capture = &recorder->capture;
+	struct segment *segment = &collector->segment;
 
-	if (!recorder->is_paused)
+	if (!collector->is_paused)
 		return true;
-	drain(recorder);
-	review_new_events(recorder);
+	drain(collector);
+	review_new_events(collector);
 
-	uint64_t start = capture->now + capture->epoch;
+	uint64_t start = segment->now + segment->epoch;
 	struct interval *last =
-		&capture->profile.intervals.items[capture->profile.intervals.count - 1];
+		&segment->profile.intervals.items[segment->profile.intervals.count - 1];
 
-	if (!capture->source->start(capture->source, error))
+	if (!segment->source->start(segment->source, error))
 		return false;
-	recorder->is_paused = false;
-	vec_push(&recorder->programs.reader.gaps,
-		 (struct recorder_gap){ recorder->paused_at, capture->now });
+	collector->is_paused = false;
+	vec_push(&collector->clients.reader.gaps,
+		 (struct pause_interval){ collector->paused_at, segment->now });
 	if (last->start == last->end)
 		last->start = last->end = start;
 	else
-		vec_push(&capture->profile.intervals,
-			 (struct interval){ start, start, capture->origin });
+		vec_push(&segment->profile.intervals,
+			 (struct interval){ start, start, segment->origin });
 	return true;
 }
 
-bool recorder_resume(struct recorder *recorder, struct error *error)
+bool collector_resume(struct collector *collector, struct error *error)
 {
-	if (!resume(recorder, error))
+	if (!resume(collector, error))
 		return false;
-	recorder->programs.pauses.only_resumed = false;
-	programs_wake(&recorder->programs);
+	collector->clients.pauses.only_resumed = false;
+	clients_end_standby(&collector->clients);
 	return true;
 }
 
-void recorder_forget_stalls(struct recorder *recorder)
+void collector_forget_stalls(struct collector *collector)
 {
-	recorder->longest_syscall = recorder->programs.reader.longest_stall = 0;
+	collector->longest_syscall = collector->clients.reader.longest_stall = 0;
 }
 
-bool recorder_enable(struct recorder *recorder, const char *glob, bool on, size_t *matches)
+bool collector_enable(struct collector *collector, const char *glob, bool on, size_t *matches)
 {
-	size_t events = events_enable(&recorder->samples.events, glob, on);
+	size_t events = events_enable(&collector->samples.events, glob, on);
 
-	*matches = events + programs_count_markers(&recorder->programs, glob);
+	*matches = events + clients_count_markers(&collector->clients, glob);
 	/* A marker may yet come, but a colon suggests a kernel event, and none of those will. */
 	if (!*matches && strchr(glob, ':'))
 		return false;
-	return programs_enable(&recorder->programs, glob, on) || events;
+	return clients_enable(&collector->clients, glob, on) || events;
 }
 
-bool recorder_settle(struct recorder *recorder, int wait_ms)
+bool collector_settle(struct collector *collector, int wait_ms)
 {
-	samples_retry(&recorder->samples, false);
-	if (recorder->samples.waiting.count && !namer_unanswered(recorder->namer))
+	samples_retry(&collector->samples, false);
+	if (collector->samples.waiting.count && !namer_unanswered(collector->namer))
 		poll(NULL, 0, wait_ms);
-	namer_exchange(recorder->namer, namer_unanswered(recorder->namer) ? wait_ms : 0);
-	return !recorder->samples.waiting.count && !namer_unanswered(recorder->namer);
+	namer_exchange(collector->namer, namer_unanswered(collector->namer) ? wait_ms : 0);
+	return !collector->samples.waiting.count && !namer_unanswered(collector->namer);
 }
 
-bool recorder_finish(struct recorder *recorder, struct error *error)
+bool collector_finish(struct collector *collector, struct error *error)
 {
-	samples_retry(&recorder->samples, true);
-	if (namer_unanswered(recorder->namer))
-		capture_warn(
-			&recorder->capture,
+	samples_retry(&collector->samples, true);
+	if (namer_unanswered(collector->namer))
+		segment_warn(
+			&collector->segment,
 			"naming was interrupted; 'ringprof symbolize' can add the missing names");
-	return flush(recorder, true, error);
+	return flush(collector, true, error);
 }
 
-struct recorder_status recorder_status(const struct recorder *recorder)
+struct collector_status collector_status(const struct collector *collector)
 {
-	return (struct recorder_status){
-		.summary = recorder->summary,
-		.elapsed = recorder->capture.now - recorder->began,
-		.recorded =
-			recorder->segment.recorded + profile_duration(&recorder->capture.profile),
-		.bytes = profile_writer_size(recorder->writer),
-		.segment = recorder->segment,
-		.longest_syscall = recorder->longest_syscall,
-		.patience_ms = programs_patience(&recorder->programs,
-						 recorder->has_replayed ? 0 : POLL_MS),
-		.is_paused = recorder->is_paused,
-		.unnamed = namer_unanswered(recorder->namer),
-		.live_processes = recorder->tasks.alive,
-		.dump_requests = recorder->programs.dump_requests,
-		.longest_stall = recorder->is_paused ? 0 : recorder->programs.reader.longest_stall,
-		.heartbeat_silence = recorder->is_paused ? 0 : recorder->programs.silence,
-		.is_replaying = recorder->has_replayed,
+	return (struct collector_status){
+		.summary = collector->summary,
+		.elapsed = collector->segment.now - collector->began,
+		.recorded = collector->segment_start.recorded +
+			    profile_duration(&collector->segment.profile),
+		.bytes = profile_writer_size(collector->writer),
+		.segment_start = collector->segment_start,
+		.longest_syscall = collector->longest_syscall,
+		.timeout_ms =
+			clients_timeout(&collector->clients, collector->has_replayed ? 0 : POLL_MS),
+		.is_paused = collector->is_paused,
+		.unnamed = namer_unanswered(collector->namer),
+		.live_processes = collector->processes.alive,
+		.dump_requests = collector->clients.dump_requests,
+		.longest_stall = collector->is_paused ? 0 : collector->clients.reader.longest_stall,
+		.heartbeat_silence = collector->is_paused ? 0 : collector->clients.silence,
+		.is_replaying = collector->has_replayed,
 	};
 }

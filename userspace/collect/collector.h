@@ -7,19 +7,19 @@
 #include "source/source.h"
 
 /* A point in a recording. */
-struct recorder_mark {
+struct collector_mark {
 	uint64_t bytes;	   /* written before it */
 	uint64_t recorded; /* nanoseconds before it, without pauses */
 };
 
-struct recorder_status {
+struct collector_status {
 	struct summary summary; /* of what has been written */
 	uint64_t elapsed;	/* nanoseconds */
 	uint64_t recorded;	/* the same, without pauses */
 	uint64_t bytes;
-	struct recorder_mark segment; /* where the open one begins */
-	uint64_t longest_syscall;     /* since recorder_forget_stalls(), with options->stall */
-	int patience_ms;	      /* how long the next poll may be put off */
+	struct collector_mark segment_start; /* where the open one begins */
+	uint64_t longest_syscall; /* since collector_forget_stalls(), with options->stall */
+	int timeout_ms;		  /* how long the next poll may be put off */
 	bool is_paused;
 	size_t unnamed; /* addresses that wait for their names */
 	size_t live_processes;
@@ -34,34 +34,35 @@ struct recorder_status {
 typedef void warning_observer(void *context, const char *text);
 
 /* The source, the helper and the writer stay the caller's. */
-struct recorder *recorder_create(const struct record_options *options, struct sample_source *source,
-				 struct helper *helper, struct profile_writer *writer,
-				 warning_observer *warn, void *context);
-void recorder_destroy(struct recorder *recorder);
+struct collector *collector_create(const struct record_options *options,
+				   struct sample_source *source, struct broker *broker,
+				   struct profile_writer *writer, warning_observer *warn,
+				   void *context);
+void collector_destroy(struct collector *collector);
 
 /* Learns the running processes, and starts sampling. Nothing is written yet. */
-bool recorder_start(struct recorder *recorder, struct error *error);
+bool collector_start(struct collector *collector, struct error *error);
 /* What a command needs in its environment, to be heard from its first instruction on. */
-const char *recorder_sdk_setting(const struct recorder *recorder);
+const char *collector_sdk_setting(const struct collector *collector);
 /* Starts the second thread, which must come before any poll. */
-bool recorder_start_naming(struct recorder *recorder, int niceness, struct error *error);
+bool collector_start_naming(struct collector *collector, int niceness, struct error *error);
 /* Call this as often as the status says, and whenever the source's descriptor is readable. */
-bool recorder_poll(struct recorder *recorder, struct error *error);
+bool collector_poll(struct collector *collector, struct error *error);
 
 /* Nothing that happens between these two is recorded. Each may be repeated. */
-void recorder_pause(struct recorder *recorder);
-bool recorder_resume(struct recorder *recorder, struct error *error);
+void collector_pause(struct collector *collector);
+bool collector_resume(struct collector *collector, struct error *error);
 /* Turns the events and markers that match on or off. False if the request is not taken. */
-bool recorder_enable(struct recorder *recorder, const char *glob, bool on, size_t *matches);
+bool collector_enable(struct collector *collector, const char *glob, bool on, size_t *matches);
 /* Records the waits in progress up to now. Stop and pause do so themselves. */
-void recorder_cut(struct recorder *recorder);
-void recorder_forget_stalls(struct recorder *recorder);
-/* Ends the open segment. Call it only straight after recorder_settle() has returned true. */
-bool recorder_next_segment(struct recorder *recorder, struct error *error);
+void collector_cut(struct collector *collector);
+void collector_forget_stalls(struct collector *collector);
+/* Ends the open segment. Call it only straight after collector_settle() has returned true. */
+bool collector_next_segment(struct collector *collector, struct error *error);
 
 /* To end: stop; settle until that returns true, or until the user will not wait; finish. */
-void recorder_stop(struct recorder *recorder);
-bool recorder_settle(struct recorder *recorder, int wait_ms);
-bool recorder_finish(struct recorder *recorder, struct error *error);
+void collector_stop(struct collector *collector);
+bool collector_settle(struct collector *collector, int wait_ms);
+bool collector_finish(struct collector *collector, struct error *error);
 
-struct recorder_status recorder_status(const struct recorder *recorder);
+struct collector_status collector_status(const struct collector *collector);

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "source/validate.h"
 
-enum { MOST_WAITING_BYTES = 32 << 20 };
+enum { MAX_WAITING_BYTES = 32 << 20 };
 
 _Static_assert(sizeof(struct stack_piece) == sizeof(struct ringprof_piece) &&
 		       offsetof(struct stack_piece, size) == offsetof(struct ringprof_piece, size),
@@ -20,8 +20,8 @@ static int open_file(struct unwind_host *host, struct unwind_file *unwind_file, 
 		     uint32_t *pid)
 {
 	struct samples *samples = samples_of(host);
-	struct file *file = (struct file *)unwind_file;
-	bool open = files_open(samples->tasks->files, file, samples->unwinding);
+	struct mapped_file *file = (struct mapped_file *)unwind_file;
+	bool open = files_open(samples->processes->files, file, samples->unwinding);
 
 	*path = file_path(file);
 	*pid = file->pid;
@@ -30,54 +30,56 @@ static int open_file(struct unwind_host *host, struct unwind_file *unwind_file, 
 
 static bool file_is_intact(struct unwind_host *host, struct unwind_file *unwind_file)
 {
-	return files_check_intact(samples_of(host)->tasks->files, (struct file *)unwind_file);
+	return files_check_intact(samples_of(host)->processes->files,
+				  (struct mapped_file *)unwind_file);
 }
 
 static uint32_t make_frame(struct unwind_host *host, struct unwind_file *unwind_file,
 			   enum module_kind kind, const char *build_id, uint64_t address)
 {
 	struct samples *samples = samples_of(host);
-	struct capture *capture = samples->capture;
-	struct files *files = samples->tasks->files;
-	struct file *file = (struct file *)unwind_file;
+	struct segment *segment = samples->segment;
+	struct files *files = samples->processes->files;
+	struct mapped_file *file = (struct mapped_file *)unwind_file;
 
 	if (unwind_file->is_jit)
-		return jit_frames_find(task_jit(tasks_find(samples->tasks, samples->unwinding)),
-				       capture, address, samples->unwinding->time);
+		return jit_frames_find(
+			process_jit(processes_find(samples->processes, samples->unwinding)),
+			segment, address, samples->unwinding->time);
 
-	uint32_t module = capture_add_module(capture, kind, file_path(file), build_id);
-	uint32_t frame = profile_add_frame(&capture->profile, module, address);
+	uint32_t module = segment_add_module(segment, kind, file_path(file), build_id);
+	uint32_t frame = profile_add_frame(&segment->profile, module, address);
 
 	if (kind == MODULE_ELF && files_open(files, file, samples->unwinding))
 		namer_request(files->namer, file->named, frame, address);
 	return frame;
 }
 
-void samples_init(struct samples *samples, struct tasks *tasks)
+void samples_init(struct samples *samples, struct processes *processes)
 {
-	struct capture *capture = tasks->capture;
-	uint32_t frequency = capture->options->frequency;
+	struct segment *segment = processes->segment;
+	uint32_t frequency = segment->options->frequency;
 
 	*samples = (struct samples){
 		.host = { .open_file = open_file,
 			  .file_is_intact = file_is_intact,
 			  .make_frame = make_frame,
-			  .opener = &capture->channel.opener },
-		.capture = capture,
-		.tasks = tasks,
+			  .opener = &segment->channel.opener },
+		.segment = segment,
+		.processes = processes,
 		.period = NS_PER_S / (frequency ? frequency : 1),
 		.frames = alloc_zeroed(1 + UNWIND_MAX_FRAMES + RINGPROF_MAX_KERNEL_FRAMES,
 				       sizeof(uint32_t)),
 	};
-	events_init(&samples->events, tasks);
-	kernel_frames_init(&samples->kernel, capture, tasks->files->namer);
+	events_init(&samples->events, processes);
+	kernel_frames_init(&samples->kernel, segment, processes->files->namer);
 }
 
 static void forget_waiting(struct samples *samples, struct waiting_sample *waiting)
 {
 	samples->waiting_bytes -= waiting->sample->record.size +
 				  waiting->space.mappings.count * sizeof(struct mapping);
-	address_space_clear(&waiting->space, files_count_mapping, samples->tasks->files);
+	address_space_clear(&waiting->space, files_count_mapping, samples->processes->files);
 	free(waiting->sample);
 }
 
@@ -94,7 +96,7 @@ void samples_deinit(struct samples *samples)
 
 void samples_begin_segment(struct samples *samples)
 {
-	struct profile *profile = &samples->capture->profile;
+	struct profile *profile = &samples->segment->profile;
 
 	kernel_frames_forget(&samples->kernel);
 	labels_deinit(&samples->labels);
@@ -120,12 +122,12 @@ static struct user_stack user_stack_of(const struct samples *samples,
 		.trust_frame_pointers = events_unwind(&samples->events, sample) == UNWIND_FP,
 	};
 
-	uint32_t blind_size = samples->capture->source->blind_copy_size;
+	uint32_t fixed_size = samples->segment->source->fixed_copy_size;
 
 	if (sample->record.flags & RINGPROF_SAMPLE_SHORTENED)
 		stack.cut_reason = STACK_END_RING_FULL;
-	else if (blind_size)
-		stack.cut_reason = stack.pieces_size >= blind_size - blind_size / 16 ?
+	else if (fixed_size)
+		stack.cut_reason = stack.pieces_size >= fixed_size - fixed_size / 16 ?
 					   STACK_END_STACK_SIZE :
 					   STACK_END_NOT_RESIDENT;
 	else if (stack.trust_frame_pointers)
@@ -146,13 +148,13 @@ static struct stack *build_stack(struct samples *samples, const struct ringprof_
 
 	if (flags & RINGPROF_SAMPLE_USER_STACK) {
 		struct user_stack user = user_stack_of(samples, sample);
-		struct files *files = samples->tasks->files;
+		struct files *files = samples->processes->files;
 
 		if (files->open_count > files->most_open)
 			files_make_room(files);
 		samples->unwinding = &sample->record;
 		user_depth = space->has_labels ?
-				     labels_unwind(&samples->labels, &samples->capture->profile,
+				     labels_unwind(&samples->labels, &samples->segment->profile,
 						   &samples->host, space, &user, middle, &end) :
 				     unwind(&samples->host, space, &user, middle, &end);
 	}
@@ -174,10 +176,10 @@ static enum stack_end add_events(struct samples *samples, unsigned int cpu,
 				 const struct ringprof_sample *sample,
 				 const struct address_space *space, uint32_t thread)
 {
-	struct profile *profile = &samples->capture->profile;
+	struct profile *profile = &samples->segment->profile;
 	struct stack *stack = build_stack(samples, sample, space);
 	struct event event = {
-		.time = sample->record.time + samples->capture->epoch,
+		.time = sample->record.time + samples->segment->epoch,
 		.weight = sample->period,
 		.thread = thread,
 		.kind = samples->kind,
@@ -206,8 +208,8 @@ static bool must_wait(struct samples *samples, const struct address_space *space
 
 	vec_for_each(mapping, &space->mappings)
 		if (!mapping->file->is_jit)
-			wait |= files_must_wait(samples->tasks->files, (struct file *)mapping->file,
-						record);
+			wait |= files_must_wait(samples->processes->files,
+						(struct mapped_file *)mapping->file, record);
 	return wait;
 }
 
@@ -219,11 +221,11 @@ static void make_wait(struct samples *samples, unsigned int cpu,
 
 	waiting.sample =
 		memcpy(alloc_resize(NULL, 1, sample->record.size), sample, sample->record.size);
-	address_space_copy(space, files_count_mapping, samples->tasks->files, &waiting.space);
+	address_space_copy(space, files_count_mapping, samples->processes->files, &waiting.space);
 	vec_push(&samples->waiting, waiting);
 	samples->waiting_bytes +=
 		sample->record.size + space->mappings.count * sizeof(struct mapping);
-	if (samples->waiting_bytes > MOST_WAITING_BYTES)
+	if (samples->waiting_bytes > MAX_WAITING_BYTES)
 		samples_retry(samples, true);
 }
 
@@ -231,26 +233,28 @@ void samples_take(struct samples *samples, unsigned int cpu, const struct ringpr
 {
 	static const struct address_space unknown;
 	const struct ringprof_record *record = &sample->record;
-	struct task *task = tasks_find(samples->tasks, record);
+	struct tracked_process *process = processes_find(samples->processes, record);
 
-	if (record->type != RINGPROF_RECORD_SAMPLE && !events_want(&samples->events, task, sample))
+	if (record->type != RINGPROF_RECORD_SAMPLE &&
+	    !events_want(&samples->events, process, sample))
 		return;
 
-	const struct address_space *space = task_is_current(task, record) ? &task->space : &unknown;
-	uint32_t thread = tasks_thread(samples->tasks, task, record);
+	const struct address_space *space =
+		process_is_current(process, record) ? &process->space : &unknown;
+	uint32_t thread = processes_thread(samples->processes, process, record);
 
-	if (task->maps_remote_files && record->flags & RINGPROF_SAMPLE_USER_STACK &&
+	if (process->maps_remote_files && record->flags & RINGPROF_SAMPLE_USER_STACK &&
 	    must_wait(samples, space, record))
 		make_wait(samples, cpu, sample, space, thread);
 	else if (add_events(samples, cpu, sample, space, thread) == STACK_END_UNKNOWN_MAPPING)
-		tasks_suspect(samples->tasks, task);
+		processes_request_replay(samples->processes, process);
 }
 
 void samples_retry(struct samples *samples, bool give_up)
 {
 	size_t kept = 0;
 
-	files_poll_fetches(samples->tasks->files, give_up);
+	files_poll_fetches(samples->processes->files, give_up);
 	vec_for_each(waiting, &samples->waiting) {
 		if (!give_up && must_wait(samples, &waiting->space, &waiting->sample->record)) {
 			samples->waiting.items[kept++] = *waiting;

@@ -18,8 +18,8 @@ struct waiting_sample {
 
 struct samples {
 	struct unwind_host host; /* first, so that the one leads to the other */
-	struct capture *capture;
-	struct tasks *tasks;
+	struct segment *segment;
+	struct processes *processes;
 	struct kernel_frames kernel;
 	struct events events;
 	struct labels labels;
@@ -32,7 +32,7 @@ struct samples {
 	size_t waiting_bytes;
 };
 
-void samples_init(struct samples *samples, struct tasks *tasks);
+void samples_init(struct samples *samples, struct processes *processes);
 void samples_deinit(struct samples *samples);
 void samples_begin_segment(struct samples *samples);
 

@@ -4,12 +4,12 @@
 #include "profile/fields.h"
 #include "source/validate.h"
 
-void events_init(struct events *events, struct tasks *tasks)
+void events_init(struct events *events, struct processes *processes)
 {
-	*events = (struct events){ .capture = tasks->capture };
-	waits_init(&events->waits, tasks);
-	syscalls_init(&events->syscalls, tasks->capture);
-	probes_init(&events->probes, tasks->capture);
+	*events = (struct events){ .segment = processes->segment };
+	waits_init(&events->waits, processes);
+	syscalls_init(&events->syscalls, processes->segment);
+	probes_init(&events->probes, processes->segment);
 }
 
 void events_deinit(struct events *events)
@@ -42,13 +42,13 @@ size_t events_enable(struct events *events, const char *glob, bool on)
 	       probes_enable(&events->probes, glob, on);
 }
 
-bool events_want(const struct events *events, const struct task *task,
+bool events_want(const struct events *events, const struct tracked_process *process,
 		 const struct ringprof_sample *sample)
 {
 	const struct ringprof_syscall *call = sample_detail(sample);
-	uint32_t command = events->capture->source->command_pid;
+	uint32_t command = events->segment->source->command_pid;
 
-	if (!command || sample->record.pid != command || task->exec_time)
+	if (!command || sample->record.pid != command || process->exec_time)
 		return true;
 	return sample->record.type == RINGPROF_RECORD_SYSCALL &&
 	       call->flags & RINGPROF_SYSCALL_ENTRY;
@@ -88,7 +88,7 @@ static void describe_thread(struct profile *profile, const struct ringprof_threa
 void events_take(struct events *events, const struct ringprof_sample *sample, struct stack *stack,
 		 struct event *event)
 {
-	struct profile *profile = &events->capture->profile;
+	struct profile *profile = &events->segment->profile;
 	bool keep = true;
 
 	switch (sample->record.type) {

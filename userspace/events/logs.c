@@ -19,7 +19,7 @@ enum {
 };
 
 struct logs {
-	struct capture *capture;
+	struct segment *segment;
 	uint64_t began;
 	struct journal *journal; /* or NULL */
 
@@ -37,21 +37,21 @@ struct log_line {
 
 static uint64_t logs_now(const struct logs *logs)
 {
-	return logs->capture->source->now(logs->capture->source);
+	return logs->segment->source->now(logs->segment->source);
 }
 
-struct logs *logs_create(struct capture *capture, struct error *error)
+struct logs *logs_create(struct segment *segment, struct error *error)
 {
 	struct logs *logs = alloc_zeroed(1, sizeof(*logs));
 
-	logs->capture = capture;
+	logs->segment = segment;
 	logs->journal = journal_create();
 	logs->began = logs->kernel_idle_at = logs_now(logs);
 	logs->kernel_fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (logs->kernel_fd >= 0) {
 		lseek(logs->kernel_fd, 0, SEEK_END);
 	} else if (logs->journal) {
-		capture_warn(capture, "cannot read /dev/kmsg (%s): --logs has only the journal",
+		segment_warn(segment, "cannot read /dev/kmsg (%s): --logs has only the journal",
 			     strerror(errno));
 	} else {
 		error_set(error,
@@ -75,23 +75,23 @@ void logs_destroy(struct logs *logs)
 	free(logs);
 }
 
-static void add_marker(struct capture *capture, const struct log_line *line)
+static void add_marker(struct segment *segment, const struct log_line *line)
 {
 	static const char *const levels[] = { "emerg",	 "alert",  "crit", "err",
 					      "warning", "notice", "info", "debug" };
 	struct field fields[5] = {
-		capture_text_field(capture, "name", line->message),
-		capture_text_field(capture, "source", line->source),
-		capture_text_field(capture, "level", levels[line->priority % ARRAY_SIZE(levels)]),
+		segment_text_field(segment, "name", line->message),
+		segment_text_field(segment, "source", line->source),
+		segment_text_field(segment, "level", levels[line->priority % ARRAY_SIZE(levels)]),
 	};
 	size_t count = 3;
 
 	if (*line->program)
-		fields[count++] = capture_text_field(capture, "program", line->program);
+		fields[count++] = segment_text_field(segment, "program", line->program);
 	if (line->pid)
-		fields[count++] = (struct field){ profile_add_string(&capture->profile, "pid"),
+		fields[count++] = (struct field){ profile_add_string(&segment->profile, "pid"),
 						  FIELD_UNSIGNED, line->pid };
-	capture_add_instant(capture, KIND_MARKER, capture_machine_thread(capture), line->time,
+	segment_add_instant(segment, KIND_MARKER, segment_machine_thread(segment), line->time,
 			    fields, count);
 }
 
@@ -137,7 +137,7 @@ static bool take_kernel_line(struct logs *logs)
 	ssize_t size = read(logs->kernel_fd, record, sizeof(record) - 1);
 
 	if (size < 0 && errno == EPIPE) {
-		capture_warn(logs->capture,
+		segment_warn(logs->segment,
 			     "lines of the kernel's log were overwritten before they "
 			     "were read; the boot option log_buf_len gives it room");
 		return true;
@@ -155,7 +155,7 @@ static bool take_kernel_line(struct logs *logs)
 		if (!header || !message || !parse_number(strsep(&header, ","), &numbers[i]))
 			return true;
 	unescape(message);
-	add_marker(logs->capture,
+	add_marker(logs->segment,
 		   &(struct log_line){ .time = place_kernel_line(logs, numbers[2] * NS_PER_US),
 				       .message = message,
 				       .source = "kernel",
@@ -173,7 +173,7 @@ static bool take_journal_line(struct logs *logs)
 
 	if (!journal_next(journal, &line.time))
 		return false;
-	line.time -= logs->capture->epoch;
+	line.time -= logs->segment->epoch;
 	if (!parse_number(journal_field(journal, "_PID", word, sizeof(word)), &line.pid))
 		line.pid = 0;
 	if (!parse_number(journal_field(journal, "PRIORITY", word, sizeof(word)), &line.priority))
@@ -188,7 +188,7 @@ static bool take_journal_line(struct logs *logs)
 		return true;
 	line.message = journal_field(journal, "MESSAGE", message, sizeof(message));
 	line.program = journal_field(journal, "SYSLOG_IDENTIFIER", program, sizeof(program));
-	add_marker(logs->capture, &line);
+	add_marker(logs->segment, &line);
 	return true;
 }
 
@@ -199,7 +199,7 @@ static void take_lines(struct logs *logs, bool (*take_line)(struct logs *logs), 
 	while (left && take_line(logs))
 		left--;
 	if (is_last && !left)
-		capture_warn(logs->capture,
+		segment_warn(logs->segment,
 			     "log lines came faster than they were read; the last are missing");
 }
 

@@ -7,7 +7,7 @@
 struct logs;
 
 /* Call it while privileged. It fails if there is no log that can be read. */
-struct logs *logs_create(struct capture *capture, struct error *error);
+struct logs *logs_create(struct segment *segment, struct error *error);
 /* These accept NULL. */
 void logs_destroy(struct logs *logs);
 void logs_poll(struct logs *logs, bool is_last);

@@ -71,9 +71,9 @@ struct cpu_ticks {
 	uint64_t busy, all;
 };
 
-struct counters {
-	struct tasks *tasks;
-	struct capture *capture;
+struct machine_meters {
+	struct processes *processes;
+	struct segment *segment;
 	const char *root;
 	VEC(struct counter) metered;
 	VEC(struct cpu_ticks) cpus; /* ALL_CPUS, then each by its number plus one */
@@ -98,22 +98,22 @@ static void close_if_open(int fd)
 }
 
 /* The text lasts until the next call, and is empty if the file cannot be read. */
-static char *read_text(struct counters *counters, int fd)
+static char *read_text(struct machine_meters *machine, int fd)
 {
 	ssize_t size;
 
-	vec_extend(&counters->text, 4096);
-	while ((size = pread(fd, counters->text.items, counters->text.count, 0)) ==
-	       (ssize_t)counters->text.count)
-		vec_extend(&counters->text, 2 * counters->text.count);
-	counters->text.items[size > 0 ? size : 0] = '\0';
-	return counters->text.items;
+	vec_extend(&machine->text, 4096);
+	while ((size = pread(fd, machine->text.items, machine->text.count, 0)) ==
+	       (ssize_t)machine->text.count)
+		vec_extend(&machine->text, 2 * machine->text.count);
+	machine->text.items[size > 0 ? size : 0] = '\0';
+	return machine->text.items;
 }
 
-static char *read_text_once(struct counters *counters, const char *folder, const char *file)
+static char *read_text_once(struct machine_meters *machine, const char *folder, const char *file)
 {
 	int fd = open_in(folder, file);
-	char *text = read_text(counters, fd);
+	char *text = read_text(machine, fd);
 
 	close_if_open(fd);
 	return text;
@@ -132,16 +132,16 @@ static double number_in(const char *text, unsigned int column)
 	}
 }
 
-static void add_event(struct counters *counters, uint32_t thread, const char *name,
+static void add_event(struct machine_meters *machine, uint32_t thread, const char *name,
 		      const char *unit, double value)
 {
-	struct profile *profile = &counters->capture->profile;
+	struct profile *profile = &machine->segment->profile;
 	bool is_whole = !strcmp(unit, "Hz") || !strncmp(unit, "bytes", 5);
 	double real = round(value * 1000) / 1000;
 	struct field fields[] = {
-		capture_text_field(counters->capture, "name", name),
+		segment_text_field(machine->segment, "name", name),
 		{ profile_add_string(profile, "value"), is_whole ? FIELD_UNSIGNED : FIELD_REAL, 0 },
-		capture_text_field(counters->capture, "unit", unit),
+		segment_text_field(machine->segment, "unit", unit),
 	};
 
 	if (isnan(value) || value < 0)
@@ -150,7 +150,7 @@ static void add_event(struct counters *counters, uint32_t thread, const char *na
 		fields[1].value = (uint64_t)llround(value);
 	else
 		memcpy(&fields[1].value, &real, sizeof(real));
-	capture_add_instant(counters->capture, KIND_COUNTER, thread, counters->now, fields,
+	segment_add_instant(machine->segment, KIND_COUNTER, thread, machine->now, fields,
 			    ARRAY_SIZE(fields));
 }
 
@@ -163,7 +163,7 @@ static bool is_hardware(const char *folder)
 }
 
 /* Returns NULL for a folder that is to have no counter. */
-static char *name_counter(struct counters *counters, const struct meter_type *type,
+static char *name_counter(struct machine_meters *machine, const struct meter_type *type,
 			  const char *folder)
 {
 	const char *device = strrchr(folder, '/') + 1;
@@ -171,33 +171,34 @@ static char *name_counter(struct counters *counters, const struct meter_type *ty
 	if (!type->is_named_apart)
 		return alloc_string(type->name);
 	if (!strncmp(device, "cpu", 3) &&
-	    !options_cover_cpu(counters->capture->options, (uint32_t)number_in(device + 3, 0)))
+	    !options_cover_cpu(machine->segment->options, (uint32_t)number_in(device + 3, 0)))
 		return NULL;
 	/* That of a mouse or a headset: it is asked by radio, and has its address in its name. */
-	if (!strcmp(read_text_once(counters, folder, "scope"), "Device\n"))
+	if (!strcmp(read_text_once(machine, folder, "scope"), "Device\n"))
 		return NULL;
 
-	char *name = read_text_once(counters, folder, "name");
+	char *name = read_text_once(machine, folder, "name");
 
 	name[strcspn(name, "\n")] = '\0';
 	return alloc_printf("%s.%s", *name ? name : device, type->name);
 }
 
-static struct counter *find_counter(struct counters *counters, const struct meter_type *type,
+static struct counter *find_counter(struct machine_meters *machine, const struct meter_type *type,
 				    const char *name)
 {
-	vec_for_each(counter, &counters->metered)
+	vec_for_each(counter, &machine->metered)
 		if (!strcmp(counter->name, name))
 			return counter;
-	vec_push(&counters->metered, (struct counter){ .type = type, .name = alloc_string(name) });
-	return &counters->metered.items[counters->metered.count - 1];
+	vec_push(&machine->metered, (struct counter){ .type = type, .name = alloc_string(name) });
+	return &machine->metered.items[machine->metered.count - 1];
 }
 
-static void add_meter(struct counters *counters, const struct meter_type *type, const char *folder)
+static void add_meter(struct machine_meters *machine, const struct meter_type *type,
+		      const char *folder)
 {
-	char *name = name_counter(counters, type, folder);
+	char *name = name_counter(machine, type, folder);
 	struct meter meter = { name ? open_in(folder, type->file) : -1, -1, NAN };
-	struct counter *counter = meter.fd >= 0 ? find_counter(counters, type, name) : NULL;
+	struct counter *counter = meter.fd >= 0 ? find_counter(machine, type, name) : NULL;
 
 	/* A battery may tell its power in both ways. */
 	if (counter && counter->type == type) {
@@ -210,9 +211,9 @@ static void add_meter(struct counters *counters, const struct meter_type *type, 
 	free(name);
 }
 
-static void add_meters(struct counters *counters, const struct meter_type *type)
+static void add_meters(struct machine_meters *machine, const struct meter_type *type)
 {
-	char *pattern = alloc_printf("%s%s", counters->root, type->folders);
+	char *pattern = alloc_printf("%s%s", machine->root, type->folders);
 	glob_t found = { 0 };
 	bool has_hardware = false;
 
@@ -225,31 +226,31 @@ static void add_meters(struct counters *counters, const struct meter_type *type)
 		/* A container's network has only virtual devices. */
 		if (!type->is_hardware ||
 		    (has_hardware ? is_hardware(folder) : strcmp(strrchr(folder, '/'), "/lo") != 0))
-			add_meter(counters, type, folder);
+			add_meter(machine, type, folder);
 	}
 	globfree(&found);
 	free(pattern);
 }
 
-struct counters *counters_create(struct tasks *tasks, const char *root)
+struct machine_meters *machine_meters_create(struct processes *processes, const char *root)
 {
-	struct counters *counters = alloc_zeroed(1, sizeof(*counters));
+	struct machine_meters *machine = alloc_zeroed(1, sizeof(*machine));
 
-	counters->tasks = tasks;
-	counters->capture = tasks->capture;
-	counters->root = root;
-	counters->stat_fd = open_in(root, "proc/stat");
-	counters->meminfo_fd = open_in(root, "proc/meminfo");
+	machine->processes = processes;
+	machine->segment = processes->segment;
+	machine->root = root;
+	machine->stat_fd = open_in(root, "proc/stat");
+	machine->meminfo_fd = open_in(root, "proc/meminfo");
 	for (size_t i = 0; i < ARRAY_SIZE(meter_types); i++)
-		add_meters(counters, &meter_types[i]);
-	return counters;
+		add_meters(machine, &meter_types[i]);
+	return machine;
 }
 
-void counters_destroy(struct counters *counters)
+void machine_meters_destroy(struct machine_meters *machine)
 {
-	if (!counters)
+	if (!machine)
 		return;
-	vec_for_each(counter, &counters->metered) {
+	vec_for_each(counter, &machine->metered) {
 		vec_for_each(meter, &counter->meters) {
 			close(meter->fd);
 			close_if_open(meter->factor_fd);
@@ -257,42 +258,42 @@ void counters_destroy(struct counters *counters)
 		vec_free(&counter->meters);
 		free(counter->name);
 	}
-	close_if_open(counters->stat_fd);
-	close_if_open(counters->meminfo_fd);
-	vec_free(&counters->metered);
-	vec_free(&counters->cpus);
-	vec_free(&counters->text);
-	free(counters);
+	close_if_open(machine->stat_fd);
+	close_if_open(machine->meminfo_fd);
+	vec_free(&machine->metered);
+	vec_free(&machine->cpus);
+	vec_free(&machine->text);
+	free(machine);
 }
 
 /* A total that has wrapped round, or a device that has gone, gives no reading rather than a lie. */
-static void read_counter(struct counters *counters, struct counter *counter, uint32_t thread)
+static void read_counter(struct machine_meters *machine, struct counter *counter, uint32_t thread)
 {
 	const struct meter_type *type = counter->type;
-	uint64_t elapsed = counters->now - counter->read_at;
+	uint64_t elapsed = machine->now - counter->read_at;
 	double sum = NAN;
 
 	if (counter->read_at && elapsed < type->interval)
 		return;
-	counter->read_at = counters->now;
+	counter->read_at = machine->now;
 	vec_for_each(meter, &counter->meters) {
-		double value = number_in(read_text(counters, meter->fd), type->column);
+		double value = number_in(read_text(machine, meter->fd), type->column);
 		double last = meter->last;
 
 		meter->last = value;
 		if (type->factor)
-			value *= number_in(read_text(counters, meter->factor_fd), 0);
+			value *= number_in(read_text(machine, meter->factor_fd), 0);
 		if (type->is_total)
 			value = value < last ? -INFINITY :
 					       (value - last) * NS_PER_S / (double)elapsed;
 		if (!isnan(value))
 			sum = isnan(sum) ? value : sum + value;
 	}
-	add_event(counters, thread, counter->name, type->unit, sum * type->scale);
+	add_event(machine, thread, counter->name, type->unit, sum * type->scale);
 }
 
 /* `line` is "cpu" or "cpuN", and then the ticks spent in each state. */
-static void read_cpu(struct counters *counters, char *line, uint32_t thread)
+static void read_cpu(struct machine_meters *machine, char *line, uint32_t thread)
 {
 	enum { IDLE = 3, IOWAIT, STEAL = 7, STATES };
 	char *at = line + strlen("cpu"), name[32];
@@ -300,7 +301,7 @@ static void read_cpu(struct counters *counters, char *line, uint32_t thread)
 	struct cpu_ticks ticks = { 0 };
 
 	if (index > PROFILE_MAX_CPUS ||
-	    (index && !options_cover_cpu(counters->capture->options, (uint32_t)index - 1)))
+	    (index && !options_cover_cpu(machine->segment->options, (uint32_t)index - 1)))
 		return;
 	snprintf(name, sizeof(name), "%.*s.busy", (int)(at - line), line);
 	for (int state = 0; state < STATES; state++) {
@@ -309,23 +310,23 @@ static void read_cpu(struct counters *counters, char *line, uint32_t thread)
 		ticks.all += spent;
 		ticks.busy += state == IDLE || state == IOWAIT || state == STEAL ? 0 : spent;
 	}
-	vec_extend(&counters->cpus, index + 1);
+	vec_extend(&machine->cpus, index + 1);
 
-	struct cpu_ticks *last = &counters->cpus.items[index];
+	struct cpu_ticks *last = &machine->cpus.items[index];
 
 	if (last->all && ticks.all > last->all && ticks.busy >= last->busy)
-		add_event(counters, thread, name, "%",
+		add_event(machine, thread, name, "%",
 			  fmin(100, 100.0 * (double)(ticks.busy - last->busy) /
 					    (double)(ticks.all - last->all)));
 	*last = ticks;
 }
 
-static void read_cpus(struct counters *counters, uint32_t thread)
+static void read_cpus(struct machine_meters *machine, uint32_t thread)
 {
-	char *rest = read_text(counters, counters->stat_fd), *line;
+	char *rest = read_text(machine, machine->stat_fd), *line;
 
 	while ((line = strsep(&rest, "\n")) && !strncmp(line, "cpu", 3))
-		read_cpu(counters, line, thread);
+		read_cpu(machine, line, thread);
 }
 
 static double meminfo_bytes(const char *text, const char *label)
@@ -335,55 +336,56 @@ static double meminfo_bytes(const char *text, const char *label)
 	return found ? 1024 * number_in(found + strlen(label), 0) : NAN;
 }
 
-static void read_memory(struct counters *counters, uint32_t thread)
+static void read_memory(struct machine_meters *machine, uint32_t thread)
 {
-	const char *text = read_text(counters, counters->meminfo_fd);
+	const char *text = read_text(machine, machine->meminfo_fd);
 	double swap = meminfo_bytes(text, "\nSwapTotal:");
 
-	add_event(counters, thread, "memory.used", "bytes",
+	add_event(machine, thread, "memory.used", "bytes",
 		  meminfo_bytes(text, "MemTotal:") - meminfo_bytes(text, "\nMemAvailable:"));
-	add_event(counters, thread, "memory.cached", "bytes", meminfo_bytes(text, "\nCached:"));
+	add_event(machine, thread, "memory.cached", "bytes", meminfo_bytes(text, "\nCached:"));
 	if (swap > 0)
-		add_event(counters, thread, "memory.swapped", "bytes",
+		add_event(machine, thread, "memory.swapped", "bytes",
 			  swap - meminfo_bytes(text, "\nSwapFree:"));
 }
 
 /* Most of a build's processes are too brief to be worth a timeline each. */
-static void read_process(struct counters *counters, struct task *task)
+static void read_process(struct machine_meters *machine, struct tracked_process *process)
 {
 	char file[32];
 
-	if (!task->is_alive || counters->now < task->identity.start_time + INTERVAL)
+	if (!process->is_alive || machine->now < process->identity.start_time + INTERVAL)
 		return;
-	snprintf(file, sizeof(file), "proc/%u/statm", task->identity.pid);
+	snprintf(file, sizeof(file), "proc/%u/statm", process->identity.pid);
 
-	double pages = number_in(read_text_once(counters, counters->root, file), 1);
+	double pages = number_in(read_text_once(machine, machine->root, file), 1);
 
 	if (pages > 0)
-		add_event(counters, tasks_thread(counters->tasks, task, &task->identity),
+		add_event(machine,
+			  processes_thread(machine->processes, process, &process->identity),
 			  "memory.resident", "bytes", pages * getpagesize());
 }
 
-void counters_poll(struct counters *counters, bool is_last)
+void machine_meters_poll(struct machine_meters *machine, bool is_last)
 {
-	if (!counters)
+	if (!machine)
 		return;
 
-	struct capture *capture = counters->capture;
+	struct segment *segment = machine->segment;
 	/* A drain can take long, and a rate needs the time of its reading. */
-	uint64_t now = capture->source->now(capture->source);
+	uint64_t now = segment->source->now(segment->source);
 
-	if (now - counters->now < (is_last ? SHORTEST_STRETCH : INTERVAL))
+	if (now - machine->now < (is_last ? SHORTEST_STRETCH : INTERVAL))
 		return;
 
-	uint32_t thread = capture_machine_thread(capture);
+	uint32_t thread = segment_machine_thread(segment);
 
-	counters->now = now;
-	read_cpus(counters, thread);
-	read_memory(counters, thread);
-	vec_for_each(counter, &counters->metered)
-		read_counter(counters, counter, thread);
-	if (options_follow_processes(capture->options))
-		map_for_each(slot, &counters->tasks->by_id)
-			read_process(counters, slot->pointer);
+	machine->now = now;
+	read_cpus(machine, thread);
+	read_memory(machine, thread);
+	vec_for_each(counter, &machine->metered)
+		read_counter(machine, counter, thread);
+	if (options_follow_processes(segment->options))
+		map_for_each(slot, &machine->processes->by_id)
+			read_process(machine, slot->pointer);
 }

@@ -4,11 +4,11 @@
 
 #include "track/processes.h"
 
-struct counters;
+struct machine_meters;
 
 /* `root` goes before every path. Call it while privileged: energy meters are for root only. */
-struct counters *counters_create(struct tasks *tasks, const char *root);
-void counters_destroy(struct counters *counters);
+struct machine_meters *machine_meters_create(struct processes *processes, const char *root);
+void machine_meters_destroy(struct machine_meters *machine);
 
 /* Takes a reading if one is due, as the last is sooner. This and the above accept NULL. */
-void counters_poll(struct counters *counters, bool is_last);
+void machine_meters_poll(struct machine_meters *machine, bool is_last);

@@ -11,9 +11,9 @@ struct wake {
 	uint32_t stack;
 };
 
-void waits_init(struct waits *waits, struct tasks *tasks)
+void waits_init(struct waits *waits, struct processes *processes)
 {
-	*waits = (struct waits){ .capture = tasks->capture, .tasks = tasks };
+	*waits = (struct waits){ .segment = processes->segment, .processes = processes };
 }
 
 void waits_deinit(struct waits *waits)
@@ -23,20 +23,20 @@ void waits_deinit(struct waits *waits)
 	map_deinit(&waits->wakes);
 }
 
-static int configure(struct capture *capture, bool on)
+static int configure(struct segment *segment, bool on)
 {
 	struct ringprof_waits request = {
-		.min_duration = capture->options->min_wait,
+		.min_duration = segment->options->min_wait,
 		.flags = (on ? RINGPROF_WAITS_ON : 0) |
-			 (capture->options->off_cpu_wakers ? RINGPROF_WAITS_WAKERS : 0),
+			 (segment->options->off_cpu_wakers ? RINGPROF_WAITS_WAKERS : 0),
 	};
 
-	return capture->source->control(capture->source, RINGPROF_IOC_WAITS, &request);
+	return segment->source->control(segment->source, RINGPROF_IOC_WAITS, &request);
 }
 
 bool waits_start(struct waits *waits, struct error *error)
 {
-	int result = waits->capture->options->off_cpu ? configure(waits->capture, true) : 0;
+	int result = waits->segment->options->off_cpu ? configure(waits->segment, true) : 0;
 
 	if (!result)
 		return true;
@@ -51,9 +51,9 @@ void waits_begin_segment(struct waits *waits)
 		[RINGPROF_WAIT_PREEMPTED] = "preempted", [RINGPROF_WAIT_THROTTLED] = "throttled",
 		[RINGPROF_WAIT_SHORT] = STATE_SHORT,
 	};
-	struct profile *profile = &waits->capture->profile;
+	struct profile *profile = &waits->segment->profile;
 
-	if (!waits->capture->options->off_cpu)
+	if (!waits->segment->options->off_cpu)
 		return;
 	waits_deinit(waits);
 	waits->kind =
@@ -68,8 +68,8 @@ void waits_begin_segment(struct waits *waits)
 
 size_t waits_enable(struct waits *waits, const char *glob, bool on)
 {
-	return waits->capture->options->off_cpu && !fnmatch(glob, KIND_OFF_CPU, 0) &&
-	       !configure(waits->capture, on);
+	return waits->segment->options->off_cpu && !fnmatch(glob, KIND_OFF_CPU, 0) &&
+	       !configure(waits->segment, on);
 }
 
 void waits_note_waker(struct waits *waits, const struct ringprof_sample *sample,
@@ -83,17 +83,17 @@ void waits_note_waker(struct waits *waits, const struct ringprof_sample *sample,
 		map_put_pointer(&waits->wakes, record->thread_id, wake);
 	}
 	*wake = (struct wake){ sample->record.time,
-			       profile_add_stack(&waits->capture->profile, stack) };
+			       profile_add_stack(&waits->segment->profile, stack) };
 }
 
 static uint32_t short_frame(struct waits *waits)
 {
-	struct profile *profile = &waits->capture->profile;
+	struct profile *profile = &waits->segment->profile;
 
 	if (!waits->short_frame) {
 		struct location name = { .function = profile_add_string(profile, "[short waits]") };
 		uint32_t module =
-			capture_add_module(waits->capture, MODULE_UNREAD, "[off-cpu]", "");
+			segment_add_module(waits->segment, MODULE_UNREAD, "[off-cpu]", "");
 
 		waits->short_frame = profile_add_frame(profile, module, 0) + 1;
 		profile_name_frame(profile, waits->short_frame - 1, 0, &name, 1);
@@ -105,7 +105,7 @@ static uint32_t short_frame(struct waits *waits)
 static size_t describe_waker(struct waits *waits, uint32_t tid, const struct ringprof_wait *wait,
 			     struct field *fields)
 {
-	struct profile *profile = &waits->capture->profile;
+	struct profile *profile = &waits->segment->profile;
 	struct wake *wake = map_get_pointer(&waits->wakes, tid);
 	size_t count = 0;
 
@@ -113,11 +113,11 @@ static size_t describe_waker(struct waits *waits, uint32_t tid, const struct rin
 		fields[count++] = (struct field){ waits->waker_field, FIELD_STRING,
 						  profile_add_string(profile, "[interrupt]") };
 	else
-		fields[count++] =
-			(struct field){ waits->waker_field, FIELD_THREAD,
-					tasks_thread(waits->tasks,
-						     tasks_find(waits->tasks, &wait->waker),
-						     &wait->waker) };
+		fields[count++] = (struct field){ waits->waker_field, FIELD_THREAD,
+						  processes_thread(waits->processes,
+								   processes_find(waits->processes,
+										  &wait->waker),
+								   &wait->waker) };
 	if (wake && wake->time == wait->waker.time) {
 		fields[count++] = (struct field){ profile_add_string(profile, "waker_stack"),
 						  FIELD_STACK, wake->stack };
@@ -130,9 +130,9 @@ static size_t describe_waker(struct waits *waits, uint32_t tid, const struct rin
 bool waits_describe(struct waits *waits, const struct ringprof_sample *sample, struct stack *stack,
 		    struct event *event)
 {
-	const struct record_options *options = waits->capture->options;
+	const struct record_options *options = waits->segment->options;
 	const struct ringprof_wait *wait = sample_detail(sample);
-	struct profile *profile = &waits->capture->profile;
+	struct profile *profile = &waits->segment->profile;
 	struct field fields[4] = { { waits->state_field, FIELD_STRING,
 				     waits->states[wait->state] } };
 	bool open_start = wait->flags & RINGPROF_WAIT_OPEN_START,
@@ -142,7 +142,7 @@ bool waits_describe(struct waits *waits, const struct ringprof_sample *sample, s
 	if (!options->off_cpu)
 		return false;
 	event->kind = waits->kind;
-	event->time = wait->start + waits->capture->epoch;
+	event->time = wait->start + waits->segment->epoch;
 	/* A flight recorder's files hold only the last of a long wait. */
 	if (options->last && event->weight > options->last) {
 		event->time += event->weight - options->last;

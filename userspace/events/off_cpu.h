@@ -5,8 +5,8 @@
 #include "track/processes.h"
 
 struct waits {
-	struct capture *capture;
-	struct tasks *tasks;
+	struct segment *segment;
+	struct processes *processes;
 	struct map wakes; /* from a woken thread's id to its struct wake */
 
 	/* Of the open segment. */
@@ -15,7 +15,7 @@ struct waits {
 	uint32_t short_frame; /* plus one */
 };
 
-void waits_init(struct waits *waits, struct tasks *tasks);
+void waits_init(struct waits *waits, struct processes *processes);
 void waits_deinit(struct waits *waits);
 bool waits_start(struct waits *waits, struct error *error);
 void waits_begin_segment(struct waits *waits);

@@ -12,9 +12,9 @@
 #define KPROBE_PREFIX "kprobe:"
 #define UPROBE_PREFIX "uprobe:"
 
-void probes_init(struct probes *probes, struct capture *capture)
+void probes_init(struct probes *probes, struct segment *segment)
 {
-	*probes = (struct probes){ .capture = capture };
+	*probes = (struct probes){ .segment = segment };
 }
 
 void probes_deinit(struct probes *probes)
@@ -80,9 +80,9 @@ static bool add(struct probes *probes, const char *name, const struct event_choi
 		struct ringprof_event *request, const struct tracepoint *tracepoint,
 		struct error *error)
 {
-	struct sample_source *source = probes->capture->source;
+	struct sample_source *source = probes->segment->source;
 	struct probe probe = { .unwind = choice->has_unwind ? choice->unwind :
-							      probes->capture->options->unwind };
+							      probes->segment->options->unwind };
 
 	request->unwind = source_unwind(probe.unwind);
 	request->period = choice->period ? choice->period : request->period ? request->period : 1;
@@ -113,12 +113,12 @@ static bool add_kprobe(struct probes *probes, const struct event_choice *choice,
 static bool add_uprobe(struct probes *probes, const struct event_choice *choice,
 		       struct error *error)
 {
-	struct capture *capture = probes->capture;
+	struct segment *segment = probes->segment;
 	const char *target = choice->name + strlen(UPROBE_PREFIX), *shown = target;
 	struct uprobe_sites sites;
-	bool added = uprobe_sites_find(target, &capture->channel.opener, &sites, error);
+	bool added = uprobe_sites_find(target, &segment->channel.opener, &sites, error);
 
-	for (const char *at = target; capture->options->is_private && *at && *at != ':'; at++)
+	for (const char *at = target; segment->options->is_private && *at && *at != ':'; at++)
 		shown = *at == '/' ? at + 1 : shown;
 
 	char *name = alloc_printf(UPROBE_PREFIX "%s", shown);
@@ -194,7 +194,7 @@ static bool add_tracepoints(struct probes *probes, const struct event_choice *ch
 		if (is_known(probes, *name) || add_tracepoint(probes, choice, *name, error))
 			added = true;
 		else
-			capture_warn(probes->capture, "%s", error->message);
+			segment_warn(probes->segment, "%s", error->message);
 	}
 	tracepoint_names_deinit(&names);
 	return added;
@@ -217,7 +217,7 @@ static bool add_choice(struct probes *probes, const struct event_choice *choice,
 
 bool probes_start(struct probes *probes, struct error *error)
 {
-	vec_for_each(choice, &probes->capture->options->events)
+	vec_for_each(choice, &probes->segment->options->events)
 		if (!add_choice(probes, choice, error))
 			return false;
 	return true;
@@ -225,7 +225,7 @@ bool probes_start(struct probes *probes, struct error *error)
 
 void probes_begin_segment(struct probes *probes)
 {
-	struct profile *profile = &probes->capture->profile;
+	struct profile *profile = &probes->segment->profile;
 
 	vec_for_each(probe, &probes->by_id) {
 		probe->kind = profile_add_kind(
@@ -237,7 +237,7 @@ void probes_begin_segment(struct probes *probes)
 
 size_t probes_enable(struct probes *probes, const char *glob, bool on)
 {
-	struct sample_source *source = probes->capture->source;
+	struct sample_source *source = probes->segment->source;
 	size_t matches = 0;
 
 	for (uint32_t id = 0; id < probes->by_id.count; id++)
@@ -269,11 +269,11 @@ bool probes_describe(struct probes *probes, const struct ringprof_sample *sample
 	const struct probe *probe = probe_of(probes, sample);
 
 	if (!probe) {
-		probes->capture->profile.tallies[TALLY_LOST_READER]++;
+		probes->segment->profile.tallies[TALLY_LOST_READER]++;
 		return false;
 	}
 	event->kind = probe->kind;
-	event->fields = tracepoint_decode(&probe->tracepoint, probes->capture,
+	event->fields = tracepoint_decode(&probe->tracepoint, probes->segment,
 					  (const uint8_t *)(hit + 1), hit->data_size);
 	return true;
 }

@@ -12,11 +12,11 @@ struct probe {
 };
 
 struct probes {
-	struct capture *capture;
+	struct segment *segment;
 	VEC(struct probe) by_id; /* as the module numbers them; a uprobe may have several */
 };
 
-void probes_init(struct probes *probes, struct capture *capture);
+void probes_init(struct probes *probes, struct segment *segment);
 void probes_deinit(struct probes *probes);
 bool probes_start(struct probes *probes, struct error *error);
 void probes_begin_segment(struct probes *probes);

@@ -9,7 +9,7 @@
 #include "profile/fields.h"
 #include "source/validate.h"
 
-enum { HIGHEST_ERROR = 4095, MOST_HALVES = 1024 };
+enum { HIGHEST_ERROR = 4095, MAX_HALVES = 1024 };
 
 struct known_call {
 	struct syscall_description description;
@@ -36,9 +36,9 @@ static bool is_exec(const char *name)
 	return !strcmp(name, "execve") || !strcmp(name, "execveat");
 }
 
-void syscalls_init(struct syscalls *syscalls, struct capture *capture)
+void syscalls_init(struct syscalls *syscalls, struct segment *segment)
 {
-	*syscalls = (struct syscalls){ .capture = capture };
+	*syscalls = (struct syscalls){ .segment = segment };
 }
 
 static void forget_calls(struct syscalls *syscalls)
@@ -82,14 +82,14 @@ static uint8_t choose(const struct record_options *options, bool is_32bit, int32
 
 static int configure(struct syscalls *syscalls)
 {
-	struct sample_source *source = syscalls->capture->source;
+	struct sample_source *source = syscalls->segment->source;
 
 	return source->control(source, RINGPROF_IOC_SYSCALLS, &syscalls->enabled);
 }
 
 bool syscalls_start(struct syscalls *syscalls, struct error *error)
 {
-	const struct record_options *options = syscalls->capture->options;
+	const struct record_options *options = syscalls->segment->options;
 
 	if (!options->syscalls.count)
 		return true;
@@ -134,9 +134,9 @@ size_t syscalls_enable(struct syscalls *syscalls, const char *glob, bool on)
 
 void syscalls_begin_segment(struct syscalls *syscalls)
 {
-	struct profile *profile = &syscalls->capture->profile;
+	struct profile *profile = &syscalls->segment->profile;
 
-	if (!syscalls->capture->options->syscalls.count)
+	if (!syscalls->segment->options->syscalls.count)
 		return;
 	forget_calls(syscalls);
 	vec_for_each(half, &syscalls->halves)
@@ -161,7 +161,7 @@ static const struct known_call *find_call(struct syscalls *syscalls,
 	known = alloc_zeroed(1, sizeof(*known));
 	map_put_pointer(&syscalls->calls, key, known);
 
-	struct profile *profile = &syscalls->capture->profile;
+	struct profile *profile = &syscalls->segment->profile;
 	struct syscall_description *description = &known->description;
 
 	syscall_describe(is_32bit, (int32_t)call->number, description);
@@ -175,7 +175,7 @@ static const struct known_call *find_call(struct syscalls *syscalls,
 	struct location location = { .function = profile_add_string(profile, function) };
 
 	known->frame = profile_add_frame(
-		profile, capture_add_module(syscalls->capture, MODULE_KERNEL, "[syscall]", ""),
+		profile, segment_add_module(syscalls->segment, MODULE_KERNEL, "[syscall]", ""),
 		key);
 	profile_name_frame(profile, known->frame, 0, &location, 1);
 	free(function);
@@ -205,7 +205,7 @@ static bool names_directory(const struct known_call *known, const struct ringpro
 }
 
 /* Leaves the field alone where the text is to be kept back. */
-static void take_text(struct capture *capture, const struct known_call *known,
+static void take_text(struct segment *segment, const struct known_call *known,
 		      const struct ringprof_syscall *call, unsigned int argument, const char *text,
 		      struct field *field)
 {
@@ -213,14 +213,14 @@ static void take_text(struct capture *capture, const struct known_call *known,
 	bool is_whole = !text[size - 1];
 
 	/* The end of a path that was cut may be a directory's name. */
-	if (capture->options->is_private && (!is_whole || names_directory(known, call, argument)))
+	if (segment->options->is_private && (!is_whole || names_directory(known, call, argument)))
 		return;
 
 	char *marked = is_whole ? NULL : alloc_printf("%.*s..", size, text);
 
 	field->type = FIELD_STRING;
-	field->value = profile_add_string(&capture->profile,
-					  marked ? marked : capture_public_path(capture, text));
+	field->value = profile_add_string(&segment->profile,
+					  marked ? marked : segment_public_path(segment, text));
 	free(marked);
 }
 
@@ -228,7 +228,7 @@ static void take_text(struct capture *capture, const struct known_call *known,
 static uint32_t add_fields(struct syscalls *syscalls, const struct known_call *known,
 			   const struct ringprof_syscall *call, const __s64 *result)
 {
-	struct profile *profile = &syscalls->capture->profile;
+	struct profile *profile = &syscalls->segment->profile;
 	struct field fields[1 + SYSCALL_MAX_ARGUMENTS + 2] = {
 		{ syscalls->name_field, FIELD_STRING, known->name },
 	};
@@ -242,7 +242,7 @@ static uint32_t add_fields(struct syscalls *syscalls, const struct known_call *k
 				      call->flags & RINGPROF_SYSCALL_32BIT);
 		field->name = known->argument_names[i];
 		if (call->text_sizes[i])
-			take_text(syscalls->capture, known, call, i, text, field);
+			take_text(syscalls->segment, known, call, i, text, field);
 		text += call->text_sizes[i];
 	}
 	if (result)
@@ -281,7 +281,7 @@ static bool pair_halves(struct syscalls *syscalls, const struct exec_half *half,
 			return true;
 		}
 	}
-	if (syscalls->halves.count == MOST_HALVES)
+	if (syscalls->halves.count == MAX_HALVES)
 		free(remove_half(syscalls, syscalls->halves.items).call);
 	vec_push(&syscalls->halves, *half);
 	return false;
@@ -300,10 +300,10 @@ static bool has_whole_text(const struct ringprof_syscall *call)
 static bool describe_exec(struct syscalls *syscalls, const struct known_call *known,
 			  const struct ringprof_sample *sample, struct event *event)
 {
-	struct capture *capture = syscalls->capture;
+	struct segment *segment = syscalls->segment;
 	const struct ringprof_syscall *call = sample_detail(sample);
 	bool is_entry = call->flags & RINGPROF_SYSCALL_ENTRY;
-	bool is_command = sample->record.pid == capture->source->command_pid;
+	bool is_command = sample->record.pid == segment->source->command_pid;
 	struct exec_half other, half = {
 		.process_id = sample->record.id,
 		.call = memcpy(alloc_resize(NULL, 1, sample->detail_size), call,
@@ -332,13 +332,13 @@ static bool describe_exec(struct syscalls *syscalls, const struct known_call *kn
 			   &end->call->result);
 	free(half.call);
 	free(other.call);
-	return event->weight >= capture->options->min_duration;
+	return event->weight >= segment->options->min_duration;
 }
 
 void syscalls_take(struct syscalls *syscalls, const struct ringprof_sample *sample,
 		   struct stack *stack, struct event *event)
 {
-	struct profile *profile = &syscalls->capture->profile;
+	struct profile *profile = &syscalls->segment->profile;
 	const struct ringprof_syscall *call = sample_detail(sample);
 	const struct known_call *known = find_call(syscalls, call);
 
@@ -346,7 +346,7 @@ void syscalls_take(struct syscalls *syscalls, const struct ringprof_sample *samp
 	stack->context = CONTEXT_KERNEL;
 	event->stack = profile_add_stack(profile, stack);
 	event->kind = syscalls->kind;
-	event->time = call->start + syscalls->capture->epoch;
+	event->time = call->start + syscalls->segment->epoch;
 	if (!known->is_exec)
 		event->fields =
 			add_fields(syscalls, known, call,

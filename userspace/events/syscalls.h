@@ -5,7 +5,7 @@
 #include "track/segment.h"
 
 struct syscalls {
-	struct capture *capture;
+	struct segment *segment;
 	struct ringprof_syscalls chosen;  /* by the options */
 	struct ringprof_syscalls enabled; /* of those, at present */
 	VEC(struct exec_half) halves;
@@ -17,7 +17,7 @@ struct syscalls {
 	string_id name_field, result_field, error_field;
 };
 
-void syscalls_init(struct syscalls *syscalls, struct capture *capture);
+void syscalls_init(struct syscalls *syscalls, struct segment *segment);
 void syscalls_deinit(struct syscalls *syscalls);
 bool syscalls_start(struct syscalls *syscalls, struct error *error);
 void syscalls_begin_segment(struct syscalls *syscalls);

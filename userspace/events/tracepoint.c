@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-enum { MOST_ARRAY_BYTES = 64 };
+enum { MAX_ARRAY_BYTES = 64 };
 
 bool tracepoint_init(struct tracepoint *tracepoint, const char *format)
 {
@@ -40,29 +40,28 @@ void tracepoint_begin_segment(struct tracepoint *tracepoint, struct profile *pro
 		field->name = profile_add_string(profile, field->format->name);
 }
 
-static string_id add_string(struct capture *capture, const struct tep_format_field *format,
+static string_id add_string(struct segment *segment, const struct tep_format_field *format,
 			    const uint8_t *bytes, size_t size)
 {
 	const char *text = (const char *)bytes;
 	size_t length = strnlen(text, size);
 
 	/* Any text may be a path, but a thread's name such as "kworker/0:1" is none. */
-	if (capture->options->is_private && !strstr(format->name, "comm")) {
+	if (segment->options->is_private && !strstr(format->name, "comm")) {
 		const char *slash = memrchr(text, '/', length);
 
 		length -= slash ? (size_t)(slash + 1 - text) : 0;
 		text = slash ? slash + 1 : text;
 	}
-	return profile_add_text(&capture->profile, text, length);
+	return profile_add_text(&segment->profile, text, length);
 }
 
 /* Bytes as "0a000001", and wider elements as "{0x3,0x7ffc}". A long one ends in "..". */
 static string_id add_array(struct profile *profile, const struct tep_format_field *format,
 			   const uint8_t *bytes, size_t size)
 {
-	size_t width = format->elementsize,
-	       shown = size < MOST_ARRAY_BYTES ? size : MOST_ARRAY_BYTES;
-	char text[4 * MOST_ARRAY_BYTES + 8], *end = text;
+	size_t width = format->elementsize, shown = size < MAX_ARRAY_BYTES ? size : MAX_ARRAY_BYTES;
+	char text[4 * MAX_ARRAY_BYTES + 8], *end = text;
 
 	if (width == 2 || width == 4 || width == 8) {
 		*end++ = '{';
@@ -95,7 +94,7 @@ static void decode_number(const struct tep_format_field *format, const uint8_t *
 	}
 }
 
-static bool decode_field(struct capture *capture, const struct tep_format_field *format,
+static bool decode_field(struct segment *segment, const struct tep_format_field *format,
 			 const uint8_t *data, size_t data_size, struct field *field)
 {
 	size_t offset = (size_t)format->offset, size = (size_t)format->size;
@@ -120,13 +119,13 @@ static bool decode_field(struct capture *capture, const struct tep_format_field 
 	/* libtraceevent takes an array of u8 for a string too, and that may be an address. */
 	if (format->flags & TEP_FIELD_IS_STRING && strstr(format->type, "char") &&
 	    !strstr(format->type, "unsigned"))
-		field->value = add_string(capture, format, data + offset, size);
+		field->value = add_string(segment, format, data + offset, size);
 	else
-		field->value = add_array(&capture->profile, format, data + offset, size);
+		field->value = add_array(&segment->profile, format, data + offset, size);
 	return true;
 }
 
-uint32_t tracepoint_decode(const struct tracepoint *tracepoint, struct capture *capture,
+uint32_t tracepoint_decode(const struct tracepoint *tracepoint, struct segment *segment,
 			   const uint8_t *data, size_t size)
 {
 	struct field fields[PROFILE_MAX_FIELDS];
@@ -134,7 +133,7 @@ uint32_t tracepoint_decode(const struct tracepoint *tracepoint, struct capture *
 
 	vec_for_each(field, &tracepoint->fields) {
 		fields[count].name = field->name;
-		count += decode_field(capture, field->format, data, size, &fields[count]);
+		count += decode_field(segment, field->format, data, size, &fields[count]);
 	}
-	return count ? profile_add_fields(&capture->profile, fields, count) : 0;
+	return count ? profile_add_fields(&segment->profile, fields, count) : 0;
 }

@@ -23,5 +23,5 @@ void tracepoint_deinit(struct tracepoint *tracepoint);
 void tracepoint_begin_segment(struct tracepoint *tracepoint, struct profile *profile);
 
 /* Returns the event's fields. One that lies outside the data is left out. */
-uint32_t tracepoint_decode(const struct tracepoint *tracepoint, struct capture *capture,
+uint32_t tracepoint_decode(const struct tracepoint *tracepoint, struct segment *segment,
 			   const uint8_t *data, size_t size);

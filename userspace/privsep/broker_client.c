@@ -19,22 +19,22 @@
 #include "privsep/message.h"
 
 /* Workers that a dead file server never lets go of stay, so their number has a limit. */
-enum { MAX_WORKERS = 64, HELPER_SOCKET = 3 };
+enum { MAX_WORKERS = 64, BROKER_SOCKET = 3 };
 
 /* Leaves the process with `socket` and nothing that would keep a pipe open or a mount busy. */
 static void keep_only(int socket)
 {
 	int null = open("/dev/null", O_RDWR);
 
-	for (int fd = 0; fd < HELPER_SOCKET; fd++)
+	for (int fd = 0; fd < BROKER_SOCKET; fd++)
 		if (fd != socket)
 			dup2(null, fd);
-	dup2(socket, HELPER_SOCKET);
-	closefrom(HELPER_SOCKET + 1);
+	dup2(socket, BROKER_SOCKET);
+	closefrom(BROKER_SOCKET + 1);
 }
 
 /* A message is a signal for the command, or else comes with the socket for a new worker. */
-static int helper_main(int socket, pid_t command)
+static int broker_main(int socket, pid_t command)
 {
 	int signal, worker_socket, workers = 0;
 
@@ -46,7 +46,7 @@ static int helper_main(int socket, pid_t command)
 	/* Once the command has ended, its pid may become anyone's. */
 	int command_fd = command ? pidfd_open(command, 0) : -1;
 
-	while (message_receive(HELPER_SOCKET, &signal, sizeof(signal), &worker_socket)) {
+	while (message_receive(BROKER_SOCKET, &signal, sizeof(signal), &worker_socket)) {
 		if (worker_socket < 0) {
 			pidfd_send_signal(command_fd, signal, NULL, 0);
 			continue;
@@ -59,7 +59,7 @@ static int helper_main(int socket, pid_t command)
 		if (!pid) {
 			prctl(PR_SET_PDEATHSIG, SIGKILL);
 			keep_only(worker_socket);
-			return worker_main(HELPER_SOCKET);
+			return broker_worker_main(BROKER_SOCKET);
 		}
 		workers += pid > 0;
 		close(worker_socket);
@@ -67,53 +67,53 @@ static int helper_main(int socket, pid_t command)
 	return EXIT_SUCCESS;
 }
 
-bool helper_start(struct helper *helper, pid_t command, struct error *error)
+bool broker_start(struct broker *broker, pid_t command, struct error *error)
 {
 	int ends[2];
 
-	*helper = (struct helper){ .socket = -1, .pid = -1 };
+	*broker = (struct broker){ .socket = -1, .pid = -1 };
 	if (!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
-		helper->socket = ends[0];
-		helper->pid = fork();
-		if (!helper->pid)
-			_exit(helper_main(ends[1], command));
+		broker->socket = ends[0];
+		broker->pid = fork();
+		if (!broker->pid)
+			_exit(broker_main(ends[1], command));
 		close(ends[1]);
 	}
-	if (helper->pid > 0)
+	if (broker->pid > 0)
 		return true;
 	error_set(error, "cannot start the helper process: %s", strerror(errno));
 	return error_advise(error, "Raise the limits on processes and open files (ulimit -u, -n).");
 }
 
-void helper_stop(struct helper *helper)
+void broker_stop(struct broker *broker)
 {
-	if (helper->socket >= 0)
-		close(helper->socket);
-	if (helper->pid > 0)
-		waitpid(helper->pid, NULL, 0);
-	*helper = (struct helper){ .socket = -1, .pid = -1 };
+	if (broker->socket >= 0)
+		close(broker->socket);
+	if (broker->pid > 0)
+		waitpid(broker->pid, NULL, 0);
+	*broker = (struct broker){ .socket = -1, .pid = -1 };
 }
 
-void helper_signal_command(struct helper *helper, int signal)
+void broker_signal_command(struct broker *broker, int signal)
 {
-	message_send(helper->socket, &signal, sizeof(signal), -1);
+	message_send(broker->socket, &signal, sizeof(signal), -1);
 }
 
-static void abandon_worker(struct helper_channel *channel)
+static void abandon_worker(struct broker_channel *channel)
 {
 	if (channel->socket >= 0)
 		close(channel->socket);
 	channel->socket = -1;
 }
 
-bool helper_send(struct helper_channel *channel, const struct helper_request *request, int fd)
+bool broker_send(struct broker_channel *channel, const struct broker_request *request, int fd)
 {
 	int ends[2];
 
 	if (channel->socket < 0) {
 		if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 			return false;
-		message_send(channel->helper->socket, &(int){ 0 }, sizeof(int), ends[1]);
+		message_send(channel->broker->socket, &(int){ 0 }, sizeof(int), ends[1]);
 		close(ends[1]);
 		channel->socket = ends[0];
 	}
@@ -123,7 +123,7 @@ bool helper_send(struct helper_channel *channel, const struct helper_request *re
 	return false;
 }
 
-int helper_receive(struct helper_channel *channel, int wait_ms)
+int broker_receive(struct broker_channel *channel, int wait_ms)
 {
 	struct pollfd waiting = { .fd = channel->socket, .events = POLLIN };
 	int cause, fd;
@@ -139,11 +139,11 @@ int helper_receive(struct helper_channel *channel, int wait_ms)
 	return cause && cause != EAGAIN ? -cause : -EIO;
 }
 
-int helper_ask(struct helper_channel *channel, const struct helper_request *request, int fd)
+int broker_ask(struct broker_channel *channel, const struct broker_request *request, int fd)
 {
-	if (!helper_send(channel, request, fd))
+	if (!broker_send(channel, request, fd))
 		return -EPIPE;
-	int answer = helper_receive(channel, channel->patience_ms);
+	int answer = broker_receive(channel, channel->timeout_ms);
 
 	if (answer != -EAGAIN)
 		return answer;
@@ -151,10 +151,10 @@ int helper_ask(struct helper_channel *channel, const struct helper_request *requ
 	return -ETIMEDOUT;
 }
 
-static int open_by_helper(struct opener *opener, uint32_t pid, const char *path)
+static int open_through_broker(struct opener *opener, uint32_t pid, const char *path)
 {
-	struct helper_channel *channel = (struct helper_channel *)opener;
-	struct helper_request request = { .job = HELPER_OPEN, .pid = pid };
+	struct broker_channel *channel = (struct broker_channel *)opener;
+	struct broker_request request = { .job = BROKER_OPEN, .pid = pid };
 	const char *stuck = channel->stuck_directory;
 
 	if (path[0] != '/' || strlen(path) >= sizeof(request.path))
@@ -163,7 +163,7 @@ static int open_by_helper(struct opener *opener, uint32_t pid, const char *path)
 		return -ETIMEDOUT;
 	memcpy(request.path, path, strlen(path));
 
-	int fd = helper_ask(channel, &request, -1);
+	int fd = broker_ask(channel, &request, -1);
 
 	if (fd == -ETIMEDOUT) {
 		free(channel->stuck_directory);
@@ -173,15 +173,15 @@ static int open_by_helper(struct opener *opener, uint32_t pid, const char *path)
 	return fd;
 }
 
-void helper_channel_init(struct helper_channel *channel, struct helper *helper, int patience_ms)
+void broker_channel_init(struct broker_channel *channel, struct broker *broker, int timeout_ms)
 {
-	*channel = (struct helper_channel){ .opener.open = open_by_helper,
-					    .helper = helper,
+	*channel = (struct broker_channel){ .opener.open = open_through_broker,
+					    .broker = broker,
 					    .socket = -1,
-					    .patience_ms = patience_ms };
+					    .timeout_ms = timeout_ms };
 }
 
-void helper_channel_deinit(struct helper_channel *channel)
+void broker_channel_deinit(struct broker_channel *channel)
 {
 	abandon_worker(channel);
 	free(channel->stuck_directory);

@@ -106,7 +106,7 @@ static bool owner_of_process(uint32_t pid, struct stat *status)
 }
 
 /* Anyone can write to /tmp: the name must not be a link's, nor the file another user's. */
-static bool is_own_perf_map(int fd, const struct helper_request *request)
+static bool is_own_perf_map(int fd, const struct broker_request *request)
 {
 	char target[PATH_MAX] = "";
 	struct stat file, process;
@@ -119,7 +119,7 @@ static bool is_own_perf_map(int fd, const struct helper_request *request)
 	       file.st_uid == process.st_uid;
 }
 
-static bool may_hand_over(int fd, const struct helper_request *request)
+static bool may_hand_over(int fd, const struct broker_request *request)
 {
 	static const char *const kernel_lists[] = {
 		"/proc/kallsyms",
@@ -138,7 +138,7 @@ static bool may_hand_over(int fd, const struct helper_request *request)
 	return file_is_elf(fd);
 }
 
-static int open_path(const struct helper_request *request)
+static int open_path(const struct broker_request *request)
 {
 	int fd = opener_direct.open(&opener_direct, request->pid, request->path), answer;
 	struct statfs filesystem;
@@ -164,7 +164,7 @@ static bool file_is_jit_dump(int fd)
 }
 
 /* The reader must see the file itself, not a copy, to tell whether it is the mapped one. */
-static int open_mapped(const struct helper_request *request)
+static int open_mapped(const struct broker_request *request)
 {
 	int fd = opener_direct.open(&opener_direct, request->pid, request->path), answer = -ENOEXEC;
 	struct statfs filesystem;
@@ -182,7 +182,7 @@ static int open_mapped(const struct helper_request *request)
 }
 
 /* A fetch has its worker to itself, so the worker may become another user for good. */
-static int fetch(const struct helper_request *request, int located)
+static int fetch(const struct broker_request *request, int located)
 {
 	struct stat process;
 	struct short_text link = text_descriptor_path(located);
@@ -205,7 +205,7 @@ static int fetch(const struct helper_request *request, int located)
 	return copy;
 }
 
-static int read_vdso(const struct helper_request *request)
+static int read_vdso(const struct broker_request *request)
 {
 	static char image[LARGEST_VDSO];
 	char path[32];
@@ -224,23 +224,23 @@ static int read_vdso(const struct helper_request *request)
 	return file_from_memory(image, (size_t)size);
 }
 
-static int serve(struct helper_request *request, int fd)
+static int serve(struct broker_request *request, int fd)
 {
 	switch (request->job) {
-	case HELPER_OPEN:
+	case BROKER_OPEN:
 		request->path[sizeof(request->path) - 1] = '\0';
 		return open_path(request);
-	case HELPER_MAPPED:
+	case BROKER_MAPPED:
 		request->path[sizeof(request->path) - 1] = '\0';
 		return open_mapped(request);
-	case HELPER_SHARED:
-		return shared_file_open(request->pid, request->address,
-					request->address + request->size, request->inode);
-	case HELPER_FETCH:
+	case BROKER_SHARED:
+		return sdk_memfd_open(request->pid, request->address,
+				      request->address + request->size, request->inode);
+	case BROKER_FETCH:
 		return fetch(request, fd);
-	case HELPER_VDSO:
+	case BROKER_VDSO:
 		return read_vdso(request);
-	case HELPER_CGROUP:
+	case BROKER_CGROUP:
 		if (!cgroup_find_path(request->address, request->pid, request->path,
 				      sizeof(request->path)))
 			return -ENOENT;
@@ -250,9 +250,9 @@ static int serve(struct helper_request *request, int fd)
 	}
 }
 
-int worker_main(int socket)
+int broker_worker_main(int socket)
 {
-	struct helper_request request;
+	struct broker_request request;
 	int given;
 
 	while (message_receive(socket, &request, sizeof(request), &given)) {

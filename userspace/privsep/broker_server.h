@@ -9,7 +9,7 @@
 #include "base/clock.h"
 
 /* Serves requests until the socket closes, and returns an exit status. */
-int worker_main(int socket);
+int broker_worker_main(int socket);
 
 /* Whether using a file on such a filesystem may wait for a server for ever. */
 bool filesystem_is_remote(uint64_t magic);

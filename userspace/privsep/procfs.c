@@ -163,7 +163,7 @@ bool proc_next_mapping(char **text, struct proc_mapping *mapping)
 		const char *rights = skip_words(line, 1);
 
 		if (strnlen(rights, 4) < 4 ||
-		    (rights[2] != 'x' && !shared_file_has_path(skip_words(line, 5))))
+		    (rights[2] != 'x' && !sdk_memfd_has_path(skip_words(line, 5))))
 			continue;
 
 		unsigned long major = strtoul(skip_words(line, 3), &end, 16);

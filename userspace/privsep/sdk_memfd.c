@@ -17,7 +17,7 @@
 
 #define SHARED_PATH "/memfd:" RINGPROF_SDK_FILE " (deleted)"
 
-bool shared_file_has_path(const char *path)
+bool sdk_memfd_has_path(const char *path)
 {
 	return !strcmp(path, SHARED_PATH);
 }
@@ -27,7 +27,7 @@ static bool is_link_to_one(int folder, const char *link)
 	char target[sizeof(SHARED_PATH) + 1] = "";
 
 	return readlinkat(folder, link, target, sizeof(target) - 1) > 0 &&
-	       shared_file_has_path(target);
+	       sdk_memfd_has_path(target);
 }
 
 /* The process can swap what a link leads to, so the file is pinned, checked, and only then opened.
@@ -75,7 +75,7 @@ static int open_among_descriptors(uint32_t pid, uint64_t inode)
 	return fd;
 }
 
-int shared_file_open(uint32_t pid, uint64_t start, uint64_t end, uint64_t inode)
+int sdk_memfd_open(uint32_t pid, uint64_t start, uint64_t end, uint64_t inode)
 {
 	char link[80];
 

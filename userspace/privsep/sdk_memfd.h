@@ -6,10 +6,10 @@
 #include <stdint.h>
 
 /* Whether that is how /proc and perf events name such a file. */
-bool shared_file_has_path(const char *path);
+bool sdk_memfd_has_path(const char *path);
 
 /*
  * A read-write descriptor for a file that cannot shrink, or a negative errno value. It takes root,
  * unless the process is of our own user and has the file open still.
  */
-int shared_file_open(uint32_t pid, uint64_t start, uint64_t end, uint64_t inode);
+int sdk_memfd_open(uint32_t pid, uint64_t start, uint64_t end, uint64_t inode);

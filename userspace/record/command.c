@@ -14,7 +14,7 @@
 #include "record/preload.h"
 #include "sdk/ringprof/layout.h"
 
-enum { CANNOT_RUN = 127, EXEC_PATIENCE_MS = 1000 };
+enum { CANNOT_RUN = 127, EXEC_TIMEOUT_MS = 1000 };
 
 static const struct passwd *find_user(const char *name, struct error *error)
 {
@@ -124,7 +124,7 @@ bool child_release(struct child *child, struct error *error)
 		return true;
 	send(child->socket, "", 1, MSG_NOSIGNAL);
 	/* An exec that hangs on a file server is part of what there is to record. */
-	if (poll(&answer, 1, EXEC_PATIENCE_MS) != 1 ||
+	if (poll(&answer, 1, EXEC_TIMEOUT_MS) != 1 ||
 	    read(child->socket, &cause, sizeof(cause)) != sizeof(cause))
 		return true;
 	error_set(error, "cannot run %s: %s", child->name, strerror(cause));

@@ -6,29 +6,30 @@
 
 #include "base/text.h"
 
-void steering_deinit(struct steering *steering)
+void ctl_requests_deinit(struct ctl_requests *requests)
 {
-	vec_for_each(client, &steering->awaiting_file)
+	vec_for_each(client, &requests->awaiting_file)
 		close(*client);
-	vec_free(&steering->awaiting_file);
-	control_deinit(&steering->control);
+	vec_free(&requests->awaiting_file);
+	ctl_socket_deinit(&requests->ctl);
 }
 
-void steering_tell_of_file(struct steering *steering, const char *path, const struct error *error)
+void ctl_requests_tell_of_file(struct ctl_requests *requests, const char *path,
+			       const struct error *error)
 {
-	vec_for_each(client, &steering->awaiting_file) {
+	vec_for_each(client, &requests->awaiting_file) {
 		if (path)
-			control_answer(*client, path);
+			ctl_answer(*client, path);
 		else
-			control_refuse(*client, error);
+			ctl_refuse(*client, error);
 	}
-	steering->awaiting_file.count = 0;
+	requests->awaiting_file.count = 0;
 }
 
-static void describe(const struct recorder *recorder, const struct storage *storage, FILE *out)
+static void describe(const struct collector *collector, const struct storage *storage, FILE *out)
 {
 	const struct record_options *options = storage->options;
-	struct recorder_status status = recorder_status(recorder);
+	struct collector_status status = collector_status(collector);
 
 	fprintf(out, "pid        %d\n", getpid());
 	fprintf(out, "state      %s\n", status.is_paused ? "paused" : "recording");
@@ -53,13 +54,13 @@ static void describe(const struct recorder *recorder, const struct storage *stor
 		fprintf(out, "newest     %s\n", storage->last_path);
 }
 
-static bool enable(struct recorder *recorder, const char *glob, bool on, FILE *out,
+static bool enable(struct collector *collector, const char *glob, bool on, FILE *out,
 		   struct error *error)
 {
 	const char *verb = on ? "enable" : "disable";
 	size_t matches;
 
-	if (recorder_enable(recorder, glob, on, &matches)) {
+	if (collector_enable(collector, glob, on, &matches)) {
 		fprintf(out, "%sd %s: %zu %s\n", verb, glob, matches,
 			matches == 1 ? "match" : "matches");
 		if (!matches)
@@ -79,23 +80,23 @@ static bool enable(struct recorder *recorder, const char *glob, bool on, FILE *o
 				   "and what it began with by -e, --syscalls or --off-cpu.");
 }
 
-static bool carry_out(char *request, struct recorder *recorder, struct storage *storage, FILE *out,
-		      struct error *error)
+static bool carry_out(char *request, struct collector *collector, struct storage *storage,
+		      FILE *out, struct error *error)
 {
 	const char *verb = strsep(&request, " ");
 
 	if (!strcmp(verb, "status")) {
-		describe(recorder, storage, out);
+		describe(collector, storage, out);
 		return true;
 	}
 	if (!strcmp(verb, "pause")) {
-		recorder_pause(recorder);
+		collector_pause(collector);
 		return true;
 	}
 	if (!strcmp(verb, "resume"))
-		return recorder_resume(recorder, error);
+		return collector_resume(collector, error);
 	if (request && (!strcmp(verb, "enable") || !strcmp(verb, "disable")))
-		return enable(recorder, request, !strcmp(verb, "enable"), out, error);
+		return enable(collector, request, !strcmp(verb, "enable"), out, error);
 	if (!strcmp(verb, "dump")) {
 		error_set(error, "cannot dump: recorder %d writes everything to %s as it goes",
 			  getpid(), storage->options->output);
@@ -105,26 +106,27 @@ static bool carry_out(char *request, struct recorder *recorder, struct storage *
 	return error_advise(error, "Use the ringprof that it runs, version " RINGPROF_VERSION ".");
 }
 
-void steering_serve(struct steering *steering, struct recorder *recorder, struct storage *storage)
+void ctl_requests_serve(struct ctl_requests *requests, struct collector *collector,
+			struct storage *storage)
 {
-	char request[CONTROL_MAX_TEXT], answer[CONTROL_MAX_TEXT];
-	int client = control_receive(&steering->control, request);
+	char request[CTL_MAX_TEXT], answer[CTL_MAX_TEXT];
+	int client = ctl_receive(&requests->ctl, request);
 	struct error error = { "cannot answer: out of memory", "" };
 
 	if (client < 0)
 		return;
 	if (!strcmp(request, "dump") && storage_request(storage, "ctl dump")) {
-		vec_push(&steering->awaiting_file, client);
+		vec_push(&requests->awaiting_file, client);
 		return;
 	}
 
 	FILE *out = fmemopen(answer, sizeof(answer), "w+");
-	bool done = out && carry_out(request, recorder, storage, out, &error);
+	bool done = out && carry_out(request, collector, storage, out, &error);
 
 	if (out)
 		fclose(out);
 	if (done)
-		control_answer(client, answer);
+		ctl_answer(client, answer);
 	else
-		control_refuse(client, &error);
+		ctl_refuse(client, &error);
 }

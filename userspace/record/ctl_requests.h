@@ -5,13 +5,15 @@
 #include "record/ctl_socket.h"
 #include "store/storage.h"
 
-struct steering {
-	struct control control;
+struct ctl_requests {
+	struct ctl_socket ctl;
 	VEC(int) awaiting_file; /* clients that asked for a dump */
 };
 
-void steering_deinit(struct steering *steering);
+void ctl_requests_deinit(struct ctl_requests *requests);
 /* Call it when the control's descriptor is readable. */
-void steering_serve(struct steering *steering, struct recorder *recorder, struct storage *storage);
+void ctl_requests_serve(struct ctl_requests *requests, struct collector *collector,
+			struct storage *storage);
 /* Answers those that wait for a dump: with its path, or else with the error. */
-void steering_tell_of_file(struct steering *steering, const char *path, const struct error *error);
+void ctl_requests_tell_of_file(struct ctl_requests *requests, const char *path,
+			       const struct error *error);

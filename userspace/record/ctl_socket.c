@@ -18,7 +18,7 @@
 /* A message from the recorder starts with one of these. A refusal has its remedy on a second line.
  */
 enum { DONE = '+', REFUSED = '-' };
-enum { MOST_SILENT = 16, ANSWER_PATIENCE_S = 120 };
+enum { MAX_IDLE = 16, ANSWER_TIMEOUT_S = 120 };
 
 static socklen_t make_address(const char *name, struct sockaddr_un *address)
 {
@@ -35,127 +35,125 @@ static struct ucred peer_of(int socket)
 	return peer;
 }
 
-static bool watch(struct control *control, int fd)
+static bool watch(struct ctl_socket *ctl, int fd)
 {
-	return !epoll_ctl(control->fd, EPOLL_CTL_ADD, fd,
-			  &(struct epoll_event){ .events = EPOLLIN });
+	return !epoll_ctl(ctl->fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
 }
 
-bool control_init(struct control *control, struct error *error)
+bool ctl_socket_init(struct ctl_socket *ctl, struct error *error)
 {
 	struct sockaddr_un address;
 	uint64_t random = 0;
 	char name[80];
 
-	*control = (struct control){
+	*ctl = (struct ctl_socket){
 		.fd = epoll_create1(EPOLL_CLOEXEC),
 		.listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-		.owner = destination_owner(),
+		.owner = sudo_user(),
 	};
 	/* Nobody can take a name first that they cannot guess. */
-	if (control->fd >= 0 && control->listener >= 0 &&
+	if (ctl->fd >= 0 && ctl->listener >= 0 &&
 	    getrandom(&random, sizeof(random), GRND_INSECURE) > 0) {
-		snprintf(name, sizeof(name), NAME_PREFIX "%d/%u/%016" PRIx64, getpid(),
-			 control->owner, random);
+		snprintf(name, sizeof(name), NAME_PREFIX "%d/%u/%016" PRIx64, getpid(), ctl->owner,
+			 random);
 
 		socklen_t size = make_address(name, &address);
 
-		if (!bind(control->listener, (struct sockaddr *)&address, size) &&
-		    !listen(control->listener, MOST_SILENT) && watch(control, control->listener))
+		if (!bind(ctl->listener, (struct sockaddr *)&address, size) &&
+		    !listen(ctl->listener, MAX_IDLE) && watch(ctl, ctl->listener))
 			return true;
 	}
 	error_set(error, "cannot make the socket for 'ringprof ctl': %s", strerror(errno));
 	return error_advise(error, "Allow Unix sockets in this sandbox, or raise 'ulimit -n'.");
 }
 
-void control_deinit(struct control *control)
+void ctl_socket_deinit(struct ctl_socket *ctl)
 {
-	vec_for_each(client, &control->silent)
+	vec_for_each(client, &ctl->idle)
 		close(*client);
-	vec_free(&control->silent);
-	if (control->listener >= 0)
-		close(control->listener);
-	if (control->fd >= 0)
-		close(control->fd);
-	*control = (struct control){ .fd = -1, .listener = -1 };
+	vec_free(&ctl->idle);
+	if (ctl->listener >= 0)
+		close(ctl->listener);
+	if (ctl->fd >= 0)
+		close(ctl->fd);
+	*ctl = (struct ctl_socket){ .fd = -1, .listener = -1 };
 }
 
-static void say(int client, char verdict, const char *text)
+static void send_answer(int client, char verdict, const char *text)
 {
-	char message[CONTROL_MAX_TEXT];
+	char message[CTL_MAX_TEXT];
 
 	snprintf(message, sizeof(message), "%c%s", verdict, text);
 	send(client, message, strlen(message), MSG_NOSIGNAL);
 }
 
-void control_answer(int client, const char *text)
+void ctl_answer(int client, const char *text)
 {
-	say(client, DONE, text);
+	send_answer(client, DONE, text);
 	close(client);
 }
 
-void control_refuse(int client, const struct error *error)
+void ctl_refuse(int client, const struct error *error)
 {
 	char *text = alloc_printf("%s\n%s", error->message, error->remedy);
 
-	say(client, REFUSED, text);
+	send_answer(client, REFUSED, text);
 	free(text);
 	close(client);
 }
 
-static int take_silent(struct control *control, size_t index)
+static int take_idle(struct ctl_socket *ctl, size_t index)
 {
-	int *clients = control->silent.items, client = clients[index];
+	int *clients = ctl->idle.items, client = clients[index];
 
-	epoll_ctl(control->fd, EPOLL_CTL_DEL, client, NULL);
-	memmove(clients + index, clients + index + 1,
-		(--control->silent.count - index) * sizeof(int));
+	epoll_ctl(ctl->fd, EPOLL_CTL_DEL, client, NULL);
+	memmove(clients + index, clients + index + 1, (--ctl->idle.count - index) * sizeof(int));
 	return client;
 }
 
-static void greet(struct control *control, int client)
+static void greet(struct ctl_socket *ctl, int client)
 {
 	uid_t user = peer_of(client).uid;
 	struct error error;
 
-	if (user && user != control->owner) {
+	if (user && user != ctl->owner) {
 		error_set(&error,
 			  "cannot steer recorder %d: permission denied, as it is another user's",
 			  getpid());
-		error_advise(&error, "Run this as user %u, or with sudo.", control->owner);
-		control_refuse(client, &error);
+		error_advise(&error, "Run this as user %u, or with sudo.", ctl->owner);
+		ctl_refuse(client, &error);
 		return;
 	}
-	if (control->silent.count == MOST_SILENT)
-		close(take_silent(control, 0));
-	say(client, DONE, "");
-	watch(control, client);
-	vec_push(&control->silent, client);
+	if (ctl->idle.count == MAX_IDLE)
+		close(take_idle(ctl, 0));
+	send_answer(client, DONE, "");
+	watch(ctl, client);
+	vec_push(&ctl->idle, client);
 }
 
-int control_receive(struct control *control, char text[CONTROL_MAX_TEXT])
+int ctl_receive(struct ctl_socket *ctl, char text[CTL_MAX_TEXT])
 {
-	for (size_t i = 0; i < control->silent.count; i++) {
-		ssize_t size = recv(control->silent.items[i], text, CONTROL_MAX_TEXT - 1, 0);
+	for (size_t i = 0; i < ctl->idle.count; i++) {
+		ssize_t size = recv(ctl->idle.items[i], text, CTL_MAX_TEXT - 1, 0);
 
 		if (size < 0 && errno == EAGAIN)
 			continue;
 		if (size > 0) {
 			text[size] = '\0';
-			return take_silent(control, i);
+			return take_idle(ctl, i);
 		}
-		close(take_silent(control, i));
+		close(take_idle(ctl, i));
 		break;
 	}
 
-	int client = accept4(control->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	int client = accept4(ctl->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 	if (client >= 0)
-		greet(control, client);
+		greet(ctl, client);
 	return -1;
 }
 
-static bool parse_name(char *name, struct control_address *address)
+static bool parse_name(char *name, struct ctl_address *address)
 {
 	uint64_t pid, owner;
 
@@ -173,12 +171,12 @@ static bool parse_name(char *name, struct control_address *address)
 
 static int compare_addresses(const void *left, const void *right)
 {
-	const struct control_address *a = left, *b = right;
+	const struct ctl_address *a = left, *b = right;
 
 	return COMPARE(a->pid, b->pid);
 }
 
-void control_find(struct control_addresses *addresses)
+void ctl_find(struct ctl_addresses *addresses)
 {
 	static const char listening[] = " 00010000 ";
 	FILE *table = fopen("/proc/net/unix", "re");
@@ -186,7 +184,7 @@ void control_find(struct control_addresses *addresses)
 
 	while (table && fgets(line, sizeof(line), table)) {
 		char *name = strstr(line, " @" NAME_PREFIX);
-		struct control_address address;
+		struct ctl_address address;
 
 		line[strcspn(line, "\n")] = '\0';
 		if (name && strstr(line, listening) && parse_name(name + strlen(" @"), &address))
@@ -197,9 +195,9 @@ void control_find(struct control_addresses *addresses)
 	vec_sort(addresses, compare_addresses);
 }
 
-static bool hear(int socket, uint32_t pid, char text[CONTROL_MAX_TEXT], struct error *error)
+static bool receive_answer(int socket, uint32_t pid, char text[CTL_MAX_TEXT], struct error *error)
 {
-	char message[CONTROL_MAX_TEXT];
+	char message[CTL_MAX_TEXT];
 	ssize_t size = TEMP_FAILURE_RETRY(recv(socket, message, sizeof(message) - 1, 0));
 
 	if (size <= 0) {
@@ -215,15 +213,14 @@ static bool hear(int socket, uint32_t pid, char text[CONTROL_MAX_TEXT], struct e
 	return error_advise(error, "%s", text ? text : "");
 }
 
-static bool reach(int socket, const struct control_address *recorder, struct error *error)
+static bool connect_to(int socket, const struct ctl_address *recorder, struct error *error)
 {
-	struct timeval patience = { .tv_sec = ANSWER_PATIENCE_S };
+	struct timeval timeout = { .tv_sec = ANSWER_TIMEOUT_S };
 	struct sockaddr_un address;
 	socklen_t size = make_address(recorder->name, &address);
 
-	if (socket < 0 ||
-	    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) ||
-	    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+	if (socket < 0 || setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
+	    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
 	    connect(socket, (struct sockaddr *)&address, size)) {
 		error_set(error, "cannot reach recorder %u: %s", recorder->pid, strerror(errno));
 		return error_advise(error, "'ringprof ctl status' lists those that run.");
@@ -239,15 +236,16 @@ static bool reach(int socket, const struct control_address *recorder, struct err
 	return error_advise(error, "'ss -xlp' shows which process has it.");
 }
 
-bool control_ask(const struct control_address *address, const char *request,
-		 char answer[CONTROL_MAX_TEXT], struct error *error)
+bool ctl_ask(const struct ctl_address *address, const char *request, char answer[CTL_MAX_TEXT],
+	     struct error *error)
 {
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	bool done = reach(fd, address, error) && hear(fd, address->pid, answer, error);
+	bool done =
+		connect_to(fd, address, error) && receive_answer(fd, address->pid, answer, error);
 
 	if (done) {
 		send(fd, request, strlen(request), MSG_NOSIGNAL);
-		done = hear(fd, address->pid, answer, error);
+		done = receive_answer(fd, address->pid, answer, error);
 	}
 	if (fd >= 0)
 		close(fd);

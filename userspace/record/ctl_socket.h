@@ -14,33 +14,33 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-enum { CONTROL_MAX_TEXT = 2 * PATH_MAX };
+enum { CTL_MAX_TEXT = 2 * PATH_MAX };
 
-struct control {
-	int fd; /* readable when control_receive() has work */
+struct ctl_socket {
+	int fd; /* readable when ctl_receive() has work */
 	int listener;
 	uint32_t owner;
-	VEC(int) silent; /* clients that have yet to ask */
+	VEC(int) idle; /* clients that have yet to ask */
 };
 
-bool control_init(struct control *control, struct error *error);
-void control_deinit(struct control *control);
+bool ctl_socket_init(struct ctl_socket *ctl, struct error *error);
+void ctl_socket_deinit(struct ctl_socket *ctl);
 /* Never waits. Returns a client to answer, with its request in `text`, or -1. */
-int control_receive(struct control *control, char text[CONTROL_MAX_TEXT]);
+int ctl_receive(struct ctl_socket *ctl, char text[CTL_MAX_TEXT]);
 /* Each ends the connection. */
-void control_answer(int client, const char *text);
-void control_refuse(int client, const struct error *error);
+void ctl_answer(int client, const char *text);
+void ctl_refuse(int client, const struct error *error);
 
-struct control_address {
+struct ctl_address {
 	uint32_t pid, owner;
 	char name[80];
 };
 
-struct control_addresses {
-	VEC_FIELDS(struct control_address);
+struct ctl_addresses {
+	VEC_FIELDS(struct ctl_address);
 };
 
 /* Lists the recorders of this network namespace, without connecting to any. */
-void control_find(struct control_addresses *addresses);
-bool control_ask(const struct control_address *address, const char *request,
-		 char answer[CONTROL_MAX_TEXT], struct error *error);
+void ctl_find(struct ctl_addresses *addresses);
+bool ctl_ask(const struct ctl_address *address, const char *request, char answer[CTL_MAX_TEXT],
+	     struct error *error);

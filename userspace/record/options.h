@@ -46,8 +46,8 @@ struct record_options {
 	bool tables_only;     /* no lines and no inlined functions */
 	bool is_private;      /* no command lines, host name or directory names */
 	bool counters, logs;
-	bool is_watched; /* events are printed as they are written, so each should have its names */
-	char *markers;	 /* globs, separated by commas, or NULL */
+	bool is_live;  /* events are printed as they are written, so each should have its names */
+	char *markers; /* globs, separated by commas, or NULL */
 	bool calls;
 	uint32_t max_depth;    /* of calls; 0 for no limit */
 	uint64_t min_duration; /* nanoseconds, of a system call or a traced call */

@@ -17,23 +17,23 @@ enum {
 	POLL_MS = 100,
 	/* On a machine that is already too busy, the rings must still be emptied in time. */
 	DRAINING_NICENESS = -15,
-	COMMAND_EXIT_PATIENCE_MS = 5000,
+	COMMAND_EXIT_TIMEOUT_MS = 5000,
 };
 
-struct recording {
+struct run {
 	const struct record_options *options;
-	const struct recording_observer *observer;
+	const struct record_observer *observer;
 	int signals;
 	int interruptions, last_signal;
 	bool timed_out;
 
 	struct storage storage;
-	struct steering steering;
+	struct ctl_requests requests;
 	bool is_asked; /* the steering has work */
 	struct child child;
-	struct helper helper;
+	struct broker broker;
 	struct sample_source *source;
-	struct recorder *recorder;
+	struct collector *collector;
 };
 
 /* A closed pipe or a size limit is then an error from write(), like a full disk. */
@@ -61,33 +61,33 @@ static int catch_signals(sigset_t *before)
 }
 
 /* Sleeps until a signal comes or the time is over; given `fd`, also until that or ctl has work. */
-static void wait_for(struct recording *recording, int fd, int wait_ms)
+static void wait_for(struct run *run, int fd, int wait_ms)
 {
-	struct pollfd events[] = { { recording->signals, POLLIN, 0 },
+	struct pollfd events[] = { { run->signals, POLLIN, 0 },
 				   { fd, POLLIN, 0 },
-				   { fd < 0 ? -1 : recording->steering.control.fd, POLLIN, 0 } };
+				   { fd < 0 ? -1 : run->requests.ctl.fd, POLLIN, 0 } };
 	struct signalfd_siginfo received;
 
 	poll(events, ARRAY_SIZE(events), wait_ms);
-	recording->is_asked = events[2].revents;
+	run->is_asked = events[2].revents;
 	while (events[0].revents &&
-	       read(recording->signals, &received, sizeof(received)) == sizeof(received)) {
+	       read(run->signals, &received, sizeof(received)) == sizeof(received)) {
 		if (received.ssi_signo == SIGCHLD) {
-			child_has_ended(&recording->child);
+			child_has_ended(&run->child);
 			continue;
 		}
 		if (received.ssi_signo == SIGUSR2) {
-			if (!storage_request(&recording->storage, "SIGUSR2"))
-				recording->observer->warn(
-					recording->observer->context,
+			if (!storage_request(&run->storage, "SIGUSR2"))
+				run->observer->warn(
+					run->observer->context,
 					"SIGUSR2 does nothing without --last or --rotate");
 			continue;
 		}
-		recording->interruptions++;
-		recording->last_signal = (int)received.ssi_signo;
+		run->interruptions++;
+		run->last_signal = (int)received.ssi_signo;
 		/* What comes from the terminal has reached the command too. */
-		if (recording->child.pid && received.ssi_code != SI_KERNEL)
-			helper_signal_command(&recording->helper, recording->last_signal);
+		if (run->child.pid && received.ssi_code != SI_KERNEL)
+			broker_signal_command(&run->broker, run->last_signal);
 	}
 }
 
@@ -104,10 +104,10 @@ static void raise_file_limit(void)
 static void tell_of_file(void *context, const char *path, const char *cause,
 			 const struct error *error)
 {
-	struct recording *recording = context;
-	const struct recording_observer *observer = recording->observer;
+	struct run *run = context;
+	const struct record_observer *observer = run->observer;
 
-	steering_tell_of_file(&recording->steering, path, error);
+	ctl_requests_tell_of_file(&run->requests, path, error);
 	if (!path)
 		error_print(error);
 	else if (cause && observer->dumped)
@@ -115,48 +115,44 @@ static void tell_of_file(void *context, const char *path, const char *cause,
 }
 
 /* Each event would otherwise cause more. A process that has already gone needs no ignoring. */
-static void ignore_own_processes(struct recording *recording)
+static void ignore_own_processes(struct run *run)
 {
-	struct sample_source *source = recording->source;
-	uint32_t own[] = { (uint32_t)getpid(), (uint32_t)recording->helper.pid,
-			   (uint32_t)recording->storage.keeper.pid,
-			   recording->options->ignored_pid };
+	struct sample_source *source = run->source;
+	uint32_t own[] = { (uint32_t)getpid(), (uint32_t)run->broker.pid,
+			   (uint32_t)run->storage.file_process.pid, run->options->ignored_pid };
 
 	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
-		if (own[i] && options_first_event(recording->options))
+		if (own[i] && options_first_event(run->options))
 			source->control(source, RINGPROF_IOC_IGNORE, &own[i]);
 }
 
 /* The command is forked first, so that it inherits nothing that is changed or opened later. */
-static bool begin(struct recording *recording, const sigset_t *mask, struct error *error)
+static bool begin(struct run *run, const sigset_t *mask, struct error *error)
 {
-	const struct record_options *options = recording->options;
+	const struct record_options *options = run->options;
 	int niceness = getpriority(PRIO_PROCESS, 0);
 
-	if (!storage_init(&recording->storage, options, mask,
-			  (struct storage_observer){ tell_of_file, recording }, error) ||
-	    !child_prepare(&recording->child, options, mask, error))
+	if (!storage_init(&run->storage, options, mask,
+			  (struct storage_observer){ tell_of_file, run }, error) ||
+	    !child_prepare(&run->child, options, mask, error))
 		return false;
 	raise_file_limit();
 	if (niceness > DRAINING_NICENESS)
 		setpriority(PRIO_PROCESS, 0, DRAINING_NICENESS);
-	if (!helper_start(&recording->helper, recording->child.pid, error))
+	if (!broker_start(&run->broker, run->child.pid, error))
 		return false;
-	recording->source =
-		source_create(options, (uint32_t)recording->child.pid, &recording->helper, error);
-	if (!recording->source)
+	run->source = source_create(options, (uint32_t)run->child.pid, &run->broker, error);
+	if (!run->source)
 		return false;
-	ignore_own_processes(recording);
-	recording->recorder = recorder_create(options, recording->source, &recording->helper,
-					      recording->storage.writer, recording->observer->warn,
-					      recording->observer->context);
-	child_brief(&recording->child, recorder_sdk_setting(recording->recorder));
+	ignore_own_processes(run);
+	run->collector = collector_create(options, run->source, &run->broker, run->storage.writer,
+					  run->observer->warn, run->observer->context);
+	child_brief(&run->child, collector_sdk_setting(run->collector));
 
-	return recorder_start(recording->recorder, error) &&
-	       control_init(&recording->steering.control, error) &&
-	       child_release(&recording->child, error) &&
-	       storage_commit(&recording->storage, error) && privilege_drop(error) &&
-	       recorder_start_naming(recording->recorder, niceness, error);
+	return collector_start(run->collector, error) &&
+	       ctl_socket_init(&run->requests.ctl, error) && child_release(&run->child, error) &&
+	       storage_commit(&run->storage, error) && privilege_drop(error) &&
+	       collector_start_naming(run->collector, niceness, error);
 }
 
 /* Unlike kill(), this does not take a zombie for alive. */
@@ -170,13 +166,12 @@ static bool process_runs(uint32_t pid)
 	return runs;
 }
 
-static bool targets_have_ended(const struct recording *recording,
-			       const struct recorder_status *status)
+static bool targets_have_ended(const struct run *run, const struct collector_status *status)
 {
-	const struct record_options *options = recording->options;
+	const struct record_options *options = run->options;
 
 	if (options->command)
-		return !recording->child.pid;
+		return !run->child.pid;
 	if (options_follow_processes(options) && (status->live_processes || status->is_replaying))
 		return false;
 	/* The recorder does not know of a process whose mappings were locked when it asked. */
@@ -187,119 +182,117 @@ static bool targets_have_ended(const struct recording *recording,
 }
 
 /* Milliseconds. */
-static int time_to_sleep(const struct recording *recording, const struct recorder_status *status)
+static int time_to_sleep(const struct run *run, const struct collector_status *status)
 {
-	uint64_t duration = recording->options->duration;
-	uint64_t left = storage_time_left(&recording->storage, status);
-	uint64_t most = (uint64_t)status->patience_ms;
+	uint64_t duration = run->options->duration;
+	uint64_t left = storage_time_left(&run->storage, status);
+	uint64_t most = (uint64_t)status->timeout_ms;
 
 	if (duration && duration - status->elapsed < left)
 		left = duration - status->elapsed;
 	return (int)(left < most * NS_PER_MS ? left / NS_PER_MS + 1 : most);
 }
 
-static bool record(struct recording *recording, struct error *error)
+static bool record(struct run *run, struct error *error)
 {
-	uint64_t duration = recording->options->duration;
+	uint64_t duration = run->options->duration;
 
 	for (;;) {
-		if (!recorder_poll(recording->recorder, error))
+		if (!collector_poll(run->collector, error))
 			return false;
 
-		struct recorder_status status = recorder_status(recording->recorder);
+		struct collector_status status = collector_status(run->collector);
 
-		recording->observer->progress(recording->observer->context, &status, false);
-		recording->timed_out = duration && status.elapsed >= duration;
-		if (recording->timed_out)
+		run->observer->progress(run->observer->context, &status, false);
+		run->timed_out = duration && status.elapsed >= duration;
+		if (run->timed_out)
 			return true;
-		if (!storage_advance(&recording->storage, recording->recorder, error))
+		if (!storage_advance(&run->storage, run->collector, error))
 			return false;
-		status = recorder_status(recording->recorder);
-		wait_for(recording, recording->source->fd, time_to_sleep(recording, &status));
-		if (recording->interruptions || targets_have_ended(recording, &status))
+		status = collector_status(run->collector);
+		wait_for(run, run->source->fd, time_to_sleep(run, &status));
+		if (run->interruptions || targets_have_ended(run, &status))
 			return true;
-		if (recording->is_asked)
-			steering_serve(&recording->steering, recording->recorder,
-				       &recording->storage);
+		if (run->is_asked)
+			ctl_requests_serve(&run->requests, run->collector, &run->storage);
 	}
 }
 
 /* Another interruption means that the user will not wait for names. */
-static bool finish(struct recording *recording, struct error *error)
+static bool finish(struct run *run, struct error *error)
 {
-	int interruptions = recording->interruptions;
+	int interruptions = run->interruptions;
 
-	while (!recorder_settle(recording->recorder, POLL_MS) &&
-	       recording->interruptions == interruptions) {
-		struct recorder_status status = recorder_status(recording->recorder);
+	while (!collector_settle(run->collector, POLL_MS) && run->interruptions == interruptions) {
+		struct collector_status status = collector_status(run->collector);
 
-		recording->observer->progress(recording->observer->context, &status, true);
-		wait_for(recording, -1, 0);
+		run->observer->progress(run->observer->context, &status, true);
+		wait_for(run, -1, 0);
 	}
-	if (!recorder_finish(recording->recorder, error))
+	if (!collector_finish(run->collector, error))
 		return false;
 
-	struct recorder_status status = recorder_status(recording->recorder);
+	struct collector_status status = collector_status(run->collector);
 
-	return storage_finish(&recording->storage, &status, error);
+	return storage_finish(&run->storage, &status, error);
 }
 
 /* After a failure the command runs on unrecorded: its work is not ours to throw away. */
-static int wait_for_command(struct recording *recording)
+static int wait_for_command(struct run *run)
 {
-	int interruptions = recording->interruptions;
-	bool told_to_end = interruptions || recording->timed_out;
+	int interruptions = run->interruptions;
+	bool told_to_end = interruptions || run->timed_out;
 
-	for (int waited = 0; recording->child.pid && recording->interruptions == interruptions &&
-			     (!told_to_end || waited < COMMAND_EXIT_PATIENCE_MS);
+	for (int waited = 0; run->child.pid && run->interruptions == interruptions &&
+			     (!told_to_end || waited < COMMAND_EXIT_TIMEOUT_MS);
 	     waited += POLL_MS)
-		wait_for(recording, -1, POLL_MS);
-	if (recording->timed_out)
+		wait_for(run, -1, POLL_MS);
+	if (run->timed_out)
 		return 0;
-	return recording->child.pid ? 128 + recording->last_signal : recording->child.status;
+	return run->child.pid ? 128 + run->last_signal : run->child.status;
 }
 
-static void end_capture(struct recording *recording)
+static void release_parts(struct run *run)
 {
-	if (recording->recorder)
-		recorder_destroy(recording->recorder);
-	if (recording->source)
-		recording->source->destroy(recording->source);
-	steering_deinit(&recording->steering);
-	child_deinit(&recording->child);
-	storage_deinit(&recording->storage);
+	if (run->collector)
+		collector_destroy(run->collector);
+	if (run->source)
+		run->source->destroy(run->source);
+	ctl_requests_deinit(&run->requests);
+	child_deinit(&run->child);
+	storage_deinit(&run->storage);
 }
 
-bool recording_run(const struct record_options *options, const struct recording_observer *observer,
-		   struct recording_result *result, struct error *error)
+bool record_run(const struct record_options *options, const struct record_observer *observer,
+		struct record_result *result, struct error *error)
 {
 	sigset_t mask;
-	struct recording recording = {
+	struct run run = {
 		.options = options,
 		.observer = observer,
 		.signals = catch_signals(&mask),
 		.child.socket = -1,
-		.steering.control = { .fd = -1, .listener = -1 },
-		.helper = { .socket = -1 },
+		.requests.ctl = { .fd = -1, .listener = -1 },
+		.broker = { .socket = -1 },
 	};
-	bool began = begin(&recording, &mask, error), done = began && record(&recording, error);
+	bool began = begin(&run, &mask, error), done = began && record(&run, error);
 
 	if (done) {
-		recorder_stop(recording.recorder);
-		recording.timed_out &= !child_has_ended(&recording.child);
-		if (recording.timed_out)
-			helper_signal_command(&recording.helper, SIGTERM);
-		done = finish(&recording, error);
-		result->status = recorder_status(recording.recorder);
-		result->files = recording.storage.files;
-		memcpy(result->last_path, recording.storage.last_path, sizeof(result->last_path));
+		collector_stop(run.collector);
+		run.timed_out &= !child_has_ended(&run.child);
+		if (run.timed_out)
+			broker_signal_command(&run.broker, SIGTERM);
+		done = finish(&run, error);
+		result->status = collector_status(run.collector);
+		result->files = run.storage.files;
+		memcpy(result->last_path, run.storage.last_path, sizeof(result->last_path));
 	}
-	end_capture(&recording);
-	if (began && !done && recording.child.pid)
-		warning_print("recording has stopped; waiting for %s to end", recording.child.name);
+	release_parts(&run);
+	if (began && !done && run.child.pid)
+		warning_print("recording has stopped; waiting for %s to end", run.child.name);
 	if (began)
-		result->command_status = wait_for_command(&recording);
-	helper_stop(&recording.helper);
-	close(recording.signals);
+		result->command_status = wait_for_command(&run);
+	broker_stop(&run.broker);
+	close(run.signals);
 	return done;
 }

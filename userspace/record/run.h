@@ -5,17 +5,17 @@
 #include "collect/collector.h"
 #include "record/options.h"
 
-struct recording_observer {
+struct record_observer {
 	/* Called often while recording, and then with `naming` until all is written. */
-	void (*progress)(void *context, const struct recorder_status *status, bool naming);
+	void (*progress)(void *context, const struct collector_status *status, bool naming);
 	warning_observer *warn;
 	void *context;
 	/* A dump or an early rotation was written. May be NULL. */
 	void (*dumped)(void *context, const char *path, const char *cause);
 };
 
-struct recording_result {
-	struct recorder_status status;
+struct record_result {
+	struct collector_status status;
 	unsigned int files; /* with --last or --rotate, as is the next */
 	char last_path[PATH_MAX];
 	int command_status; /* 0 without a command */
@@ -25,5 +25,5 @@ struct recording_result {
  * Records until the command or the named processes end, the duration is over, or SIGINT, SIGTERM
  * or SIGHUP arrives. It leaves the process without privileges and with those signals blocked.
  */
-bool recording_run(const struct record_options *options, const struct recording_observer *observer,
-		   struct recording_result *result, struct error *error);
+bool record_run(const struct record_options *options, const struct record_observer *observer,
+		struct record_result *result, struct error *error);

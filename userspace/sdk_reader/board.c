@@ -44,76 +44,76 @@ static void set_bit(uint32_t *word, unsigned int bit, bool on)
 		__atomic_fetch_and(word, ~(1U << bit), __ATOMIC_RELEASE);
 }
 
-bool board_is_ours(const struct board *board, const struct ringprof_seat *wishes)
+bool board_is_ours(const struct board *board, const struct ringprof_seat *settings)
 {
 	return LOAD(board->shared->preamble.magic) == RINGPROF_BOARD_MAGIC &&
-	       LOAD(seat_of(board)->token) == wishes->token;
+	       LOAD(seat_of(board)->token) == settings->token;
 }
 
-void board_tell(struct board *board, const struct ringprof_seat *wishes)
+void board_tell(struct board *board, const struct ringprof_seat *settings)
 {
 	struct ringprof_seat *seat = seat_of(board);
 
-	if (LOAD(seat->token) != wishes->token)
+	if (LOAD(seat->token) != settings->token)
 		return;
-	STORE(seat->lease, wishes->lease);
-	STORE(seat->flags, wishes->flags);
-	memcpy(seat->rules, wishes->rules, sizeof(seat->rules));
+	STORE(seat->lease, settings->lease);
+	STORE(seat->flags, settings->flags);
+	memcpy(seat->rules, settings->rules, sizeof(seat->rules));
 	__atomic_fetch_add(&board->shared->generation, 1, __ATOMIC_RELEASE);
 	set_bit(&board->shared->watching, board->seat, true);
-	set_bit(&board->shared->marking, board->seat, *wishes->rules);
+	set_bit(&board->shared->marking, board->seat, *settings->rules);
 }
 
 /* Recorders race for a seat by its lease, which is 0 while the seat is free. */
-static bool claim(struct board *board, const struct ringprof_seat *wishes)
+static bool claim(struct board *board, const struct ringprof_seat *settings)
 {
 	struct ringprof_board *shared = board->shared;
 	struct ringprof_seat *seat = seat_of(board);
 	uint64_t lease = LOAD(seat->lease);
 
 	if (lease >= (uint64_t)time(NULL) ||
-	    !__atomic_compare_exchange_n(&seat->lease, &lease, wishes->lease, false,
+	    !__atomic_compare_exchange_n(&seat->lease, &lease, settings->lease, false,
 					 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 		return false;
 	/* What the program asked for before is not asked of this recorder, but a pause holds. */
 	board->dumps = LOAD(shared->dumps);
 	board->switch_count = LOAD(shared->switch_count);
 	board->switch_count -= board->switch_count > 0;
-	STORE(shared->uses_tsc, wishes->flags & RINGPROF_SEAT_TSC);
+	STORE(shared->uses_tsc, settings->flags & RINGPROF_SEAT_TSC);
 	STORE(seat->dropped, 0);
-	STORE(seat->channel_size, wishes->channel_size);
-	STORE(seat->max_depth, wishes->max_depth);
-	STORE(seat->pid, wishes->pid);
-	STORE(seat->token, wishes->token);
+	STORE(seat->channel_size, settings->channel_size);
+	STORE(seat->max_depth, settings->max_depth);
+	STORE(seat->pid, settings->pid);
+	STORE(seat->token, settings->token);
 	return true;
 }
 
-static bool find_seat(struct board *board, const struct ringprof_seat *wishes)
+static bool find_seat(struct board *board, const struct ringprof_seat *settings)
 {
 	for (board->seat = 0; board->seat < RINGPROF_SEATS; board->seat++)
-		if (LOAD(seat_of(board)->token) == wishes->token)
+		if (LOAD(seat_of(board)->token) == settings->token)
 			return true;
 	for (board->seat = 0; board->seat < RINGPROF_SEATS; board->seat++)
-		if (claim(board, wishes))
+		if (claim(board, settings))
 			return true;
 	return false;
 }
 
-bool board_take_seat(struct board *board, const struct ringprof_seat *wishes)
+bool board_take_seat(struct board *board, const struct ringprof_seat *settings)
 {
-	if (!find_seat(board, wishes))
+	if (!find_seat(board, settings))
 		return false;
 	board->address = LOAD(board->shared->address);
-	board_tell(board, wishes);
+	board_tell(board, settings);
 	set_bit(&board->shared->preamble.seen_by, board->seat, true);
 	return true;
 }
 
-void board_leave_seat(struct board *board, const struct ringprof_seat *wishes)
+void board_leave_seat(struct board *board, const struct ringprof_seat *settings)
 {
 	struct ringprof_seat *seat = seat_of(board);
 
-	if (LOAD(seat->token) != wishes->token)
+	if (LOAD(seat->token) != settings->token)
 		return;
 	set_bit(&board->shared->marking, board->seat, false);
 	set_bit(&board->shared->watching, board->seat, false);
@@ -123,16 +123,16 @@ void board_leave_seat(struct board *board, const struct ringprof_seat *wishes)
 	STORE(seat->lease, 0);
 }
 
-bool board_renew_lease(struct board *board, const struct ringprof_seat *wishes)
+bool board_renew_lease(struct board *board, const struct ringprof_seat *settings)
 {
 	struct ringprof_seat *seat = seat_of(board);
-	bool is_ours = LOAD(seat->token) == wishes->token;
+	bool is_ours = LOAD(seat->token) == settings->token;
 
 	if (is_ours && LOAD(board->shared->watching) >> board->seat & 1) {
-		STORE(seat->lease, wishes->lease);
+		STORE(seat->lease, settings->lease);
 		return true;
 	}
-	board_tell(board, wishes);
+	board_tell(board, settings);
 	return false;
 }
 

@@ -21,14 +21,14 @@ struct board {
 bool seat_add_rule(struct ringprof_seat *seat, const char *glob, bool on);
 
 /* Takes a free seat, or the one that was taken in advance. False if others have them all. */
-bool board_take_seat(struct board *board, const struct ringprof_seat *wishes);
-void board_leave_seat(struct board *board, const struct ringprof_seat *wishes);
+bool board_take_seat(struct board *board, const struct ringprof_seat *settings);
+void board_leave_seat(struct board *board, const struct ringprof_seat *settings);
 /* False once the program has overwritten the board, or another recorder has the seat. */
-bool board_is_ours(const struct board *board, const struct ringprof_seat *wishes);
+bool board_is_ours(const struct board *board, const struct ringprof_seat *settings);
 /* Says again what the recorder wants, and until when. */
-void board_tell(struct board *board, const struct ringprof_seat *wishes);
+void board_tell(struct board *board, const struct ringprof_seat *settings);
 /* False if the program had taken the recorder for dead. */
-bool board_renew_lease(struct board *board, const struct ringprof_seat *wishes);
+bool board_renew_lease(struct board *board, const struct ringprof_seat *settings);
 
 /* Adds the markers in the program's source, each a letter as in the catalog and then a name. */
 void board_list_markers(const struct ringprof_board *shared, struct interner *markers);

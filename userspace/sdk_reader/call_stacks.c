@@ -2,7 +2,7 @@
 #include "sdk_reader/call_stacks.h"
 
 /* Deep recursion by ever new paths makes stacks far faster than segments can end. */
-enum { MOST_STACK_BYTES = 128 << 20 };
+enum { MAX_STACK_BYTES = 128 << 20 };
 
 void call_stacks_forget(struct call_stacks *stacks)
 {
@@ -11,19 +11,19 @@ void call_stacks_forget(struct call_stacks *stacks)
 	*stacks = (struct call_stacks){ .samples = stacks->samples };
 }
 
-uint32_t call_stacks_find_frame(struct call_stacks *stacks, const struct task *task,
+uint32_t call_stacks_find_frame(struct call_stacks *stacks, const struct tracked_process *process,
 				uint64_t address)
 {
 	struct samples *samples = stacks->samples;
-	struct profile *profile = &samples->capture->profile;
+	struct profile *profile = &samples->segment->profile;
 	uint32_t frame;
 
-	files_make_room(samples->tasks->files);
-	samples->unwinding = &task->identity;
-	if (unwind_find_frame(&samples->host, &task->space, address, &frame))
+	files_make_room(samples->processes->files);
+	samples->unwinding = &process->identity;
+	if (unwind_find_frame(&samples->host, &process->space, address, &frame))
 		return frame;
 	if (!stacks->unknown) {
-		uint32_t module = capture_add_module(samples->capture, MODULE_UNREAD, "", "");
+		uint32_t module = segment_add_module(samples->segment, MODULE_UNREAD, "", "");
 
 		stacks->unknown = profile_add_frame(profile, module, 0) + 1;
 	}
@@ -32,10 +32,10 @@ uint32_t call_stacks_find_frame(struct call_stacks *stacks, const struct task *t
 
 uint32_t call_stacks_add(struct call_stacks *stacks, uint32_t caller, uint32_t frame)
 {
-	struct profile *profile = &stacks->samples->capture->profile;
+	struct profile *profile = &stacks->samples->segment->profile;
 	const struct stack *outer = profile_stack(profile, caller);
 	bool is_cut = caller && (stack_is_truncated(outer) || outer->depth == UNWIND_MAX_FRAMES ||
-				 profile->stacks.arena.size > MOST_STACK_BYTES);
+				 profile->stacks.arena.size > MAX_STACK_BYTES);
 	/* Even a cut stack keeps the caller, so that the counts by caller stay exact. */
 	uint16_t kept = is_cut ? 1 : outer->depth;
 

@@ -15,7 +15,7 @@ struct call_stacks {
 void call_stacks_forget(struct call_stacks *stacks);
 
 /* The frame of the function that starts at this address. */
-uint32_t call_stacks_find_frame(struct call_stacks *stacks, const struct task *task,
+uint32_t call_stacks_find_frame(struct call_stacks *stacks, const struct tracked_process *process,
 				uint64_t address);
 uint32_t call_stacks_add(struct call_stacks *stacks, uint32_t caller, uint32_t frame);
 

@@ -14,18 +14,18 @@
 
 enum {
 	/* Each is a mapping, and one program must not use up the recorder's. */
-	MOST_FILES = 32768,
-	MOST_FILES_OF_ONE = 8192,
+	MAX_FILES = 32768,
+	MAX_FILES_OF_ONE = 8192,
 	BATCH = 16384, /* notes; their events still fit a cache when they are written */
 	BATCHES_A_POLL = 32,
 	BUSY_POLL_MS = 10,
 	QUIET_CHANNEL_SIZE = 16 << 20, /* for heartbeats, and for markers that ctl may enable */
 };
 
-struct program {
-	struct task *task;
+struct sdk_client {
+	struct tracked_process *process;
 	VEC(struct board) boards;
-	VEC(struct channel *) channels;
+	VEC(struct note_queue *) queues;
 };
 
 _Static_assert(sizeof(struct ringprof_board) % 4096 == 0, "a board replaces whole pages");
@@ -42,117 +42,121 @@ static uint32_t choose_channel_size(const struct record_options *options)
 	return size;
 }
 
-static void end_program(void *context, struct task *task, uint64_t time);
+static void end_program(void *context, struct tracked_process *process, uint64_t time);
 
-void programs_init(struct programs *programs, struct samples *samples, void (*spill)(void *context),
-		   void *context)
+void clients_init(struct sdk_clients *clients, struct samples *samples,
+		  void (*spill)(void *context), void *context)
 {
-	const struct record_options *options = samples->capture->options;
-	struct ringprof_seat *wishes = &programs->wishes;
+	const struct record_options *options = samples->segment->options;
+	struct ringprof_seat *settings = &clients->settings;
 
-	*programs = (struct programs){ .spill = spill, .context = context };
-	channel_reader_init(&programs->reader, samples);
-	samples->tasks->end_program = end_program;
-	samples->tasks->end_context = programs;
-	programs->pauses.only_resumed = options->paused;
+	*clients = (struct sdk_clients){ .spill = spill, .context = context };
+	note_reader_init(&clients->reader, samples);
+	samples->processes->end_program = end_program;
+	samples->processes->end_context = clients;
+	clients->pauses.only_resumed = options->paused;
 
-	wishes->pid = (uint32_t)getpid();
-	wishes->token = (hash_word(clock_ns(CLOCK_REALTIME)) ^ wishes->pid) | UINT64_C(1) << 63;
-	wishes->channel_size = choose_channel_size(options);
-	wishes->max_depth = options->max_depth ? options->max_depth : RINGPROF_MAX_CALL_DEPTH;
-	wishes->flags = (programs->reader.ticks.are_tsc ? RINGPROF_SEAT_TSC : 0) |
-			(samples->capture->source->loses_shared_files ? RINGPROF_SEAT_KNOCK : 0) |
-			(options->calls ? RINGPROF_SEAT_CALLS : 0) |
-			(options->paused ? RINGPROF_SEAT_ASLEEP : 0);
+	settings->pid = (uint32_t)getpid();
+	settings->token = (hash_word(clock_ns(CLOCK_REALTIME)) ^ settings->pid) | UINT64_C(1) << 63;
+	settings->channel_size = choose_channel_size(options);
+	settings->max_depth = options->max_depth ? options->max_depth : RINGPROF_MAX_CALL_DEPTH;
+	settings->flags =
+		(clients->reader.ticks.are_tsc ? RINGPROF_SEAT_TSC : 0) |
+		(samples->segment->source->misses_shared_files ? RINGPROF_SEAT_KNOCK : 0) |
+		(options->calls ? RINGPROF_SEAT_CALLS : 0) |
+		(options->paused ? RINGPROF_SEAT_ASLEEP : 0);
 
 	char *globs = alloc_string(options->markers ? options->markers : ""), *rest = globs;
 
 	for (const char *glob; options->markers && (glob = strsep(&rest, ","));)
-		seat_add_rule(wishes, glob, true);
+		seat_add_rule(settings, glob, true);
 	free(globs);
 	/* With a cgroup as the target, the command may be there only to say for how long. */
-	programs->setting =
+	clients->setting =
 		options->cgroup && !options->calls ?
 			alloc_string("") :
 			alloc_printf("%d %" PRIx64 " %x %u %u %u %s", RINGPROF_SDK_VERSION,
-				     wishes->token, wishes->flags, wishes->channel_size,
-				     wishes->max_depth, wishes->pid, wishes->rules);
+				     settings->token, settings->flags, settings->channel_size,
+				     settings->max_depth, settings->pid, settings->rules);
 }
 
-static void warn_of(struct programs *programs, const struct task *task, const char *why)
+static void warn_of(struct sdk_clients *clients, const struct tracked_process *process,
+		    const char *why)
 {
-	capture_warn(programs->reader.capture,
+	segment_warn(clients->reader.segment,
 		     "cannot record the markers, heartbeats or calls of %.16s (%u): %s",
-		     task->identity.comm, task->identity.pid, why);
+		     process->identity.comm, process->identity.pid, why);
 }
 
-static void drop_board(struct programs *programs, struct board *board)
+static void drop_board(struct sdk_clients *clients, struct board *board)
 {
-	board_leave_seat(board, &programs->wishes);
-	map_remove(&programs->by_inode, board->inode);
+	board_leave_seat(board, &clients->settings);
+	map_remove(&clients->by_inode, board->inode);
 	munmap(board->shared, sizeof(*board->shared));
 }
 
-static void drop_channel(struct programs *programs, struct channel *channel)
+static void drop_queue(struct sdk_clients *clients, struct note_queue *queue)
 {
-	map_remove(&programs->by_inode, channel->inode);
-	channel_destroy(channel);
+	map_remove(&clients->by_inode, queue->inode);
+	note_queue_destroy(queue);
 }
 
-static void destroy_program(struct programs *programs, struct program *program)
+static void destroy_client(struct sdk_clients *clients, struct sdk_client *client)
 {
 	size_t at = 0;
 
-	while (programs->all.items[at] != program)
+	while (clients->all.items[at] != client)
 		at++;
-	programs->all.items[at] = programs->all.items[--programs->all.count];
-	vec_for_each(board, &program->boards)
-		drop_board(programs, board);
-	vec_for_each(channel, &program->channels)
-		drop_channel(programs, *channel);
-	vec_free(&program->boards);
-	vec_free(&program->channels);
-	program->task->program = NULL;
-	free(program);
+	clients->all.items[at] = clients->all.items[--clients->all.count];
+	vec_for_each(board, &client->boards)
+		drop_board(clients, board);
+	vec_for_each(queue, &client->queues)
+		drop_queue(clients, *queue);
+	vec_free(&client->boards);
+	vec_free(&client->queues);
+	client->process->client = NULL;
+	free(client);
 }
 
-void programs_deinit(struct programs *programs)
+void clients_deinit(struct sdk_clients *clients)
 {
-	while (programs->all.count)
-		destroy_program(programs, programs->all.items[programs->all.count - 1]);
-	vec_free(&programs->all);
-	free(programs->setting);
-	map_deinit(&programs->by_inode);
-	pauses_deinit(&programs->pauses);
-	channel_reader_deinit(&programs->reader);
+	while (clients->all.count)
+		destroy_client(clients, clients->all.items[clients->all.count - 1]);
+	vec_free(&clients->all);
+	free(clients->setting);
+	map_deinit(&clients->by_inode);
+	pauses_deinit(&clients->pauses);
+	note_reader_deinit(&clients->reader);
 }
 
 /* To be asked after a word is read from the board, and before it is believed. */
-static bool can_trust(struct programs *programs, const struct task *task, struct board *board)
+static bool can_trust(struct sdk_clients *clients, const struct tracked_process *process,
+		      struct board *board)
 {
-	if (board->is_lost || board_is_ours(board, &programs->wishes))
+	if (board->is_lost || board_is_ours(board, &clients->settings))
 		return !board->is_lost;
 	board->is_lost = true;
-	warn_of(programs, task,
+	warn_of(clients, process,
 		"it has overwritten the memory that it shares with ringprof, or another recorder has taken this one's place");
 	/* Nothing could end the pause any more. */
-	if (pauses_latest(&programs->pauses, &task->identity) == PAUSE_PAUSED)
-		pauses_note(&programs->pauses, &task->identity, programs->reader.capture->now,
+	if (pauses_latest(&clients->pauses, &process->identity) == PAUSE_PAUSED)
+		pauses_note(&clients->pauses, &process->identity, clients->reader.segment->now,
 			    PAUSE_UNSAID);
 	return false;
 }
 
-static void read_switches(struct programs *programs, const struct task *task, struct board *board)
+static void read_switches(struct sdk_clients *clients, const struct tracked_process *process,
+			  struct board *board)
 {
-	const struct channel_reader *reader = &programs->reader;
+	const struct note_reader *reader = &clients->reader;
 	uint32_t count = LOAD(board->shared->switch_count);
 
-	if (!can_trust(programs, task, board))
+	if (!can_trust(clients, process, board))
 		return;
 	if (count - board->switch_count > RINGPROF_SWITCHES) {
-		capture_warn(reader->capture,
+		segment_warn(reader->segment,
 			     "%.16s (%u) pauses and resumes too often: some of that was missed",
-			     task->identity.comm, task->identity.pid);
+			     process->identity.comm, process->identity.pid);
 		board->switch_count = count - RINGPROF_SWITCHES;
 	}
 	for (; board->switch_count != count; board->switch_count++) {
@@ -160,109 +164,112 @@ static void read_switches(struct programs *programs, const struct task *task, st
 			LOAD(board->shared->switches[board->switch_count % RINGPROF_SWITCHES]);
 		int64_t time = ticks_to_time(&reader->ticks, word / 2);
 
-		if (!can_trust(programs, task, board))
+		if (!can_trust(clients, process, board))
 			return;
 		/* One from before the first recorder came may be by another clock. */
 		if (time < 0 || time > ticks_to_time(&reader->ticks, ticks_now(&reader->ticks)))
 			time = 0;
-		pauses_note(&programs->pauses, &task->identity, (uint64_t)time,
+		pauses_note(&clients->pauses, &process->identity, (uint64_t)time,
 			    word % 2 ? PAUSE_PAUSED : PAUSE_RESUMED);
-		programs->is_asked_to_resume |= word % 2 == 0;
+		clients->is_asked_to_resume |= word % 2 == 0;
 	}
 }
 
-static void read_board(struct programs *programs, const struct task *task, struct board *board)
+static void read_board(struct sdk_clients *clients, const struct tracked_process *process,
+		       struct board *board)
 {
 	uint32_t dumps = LOAD(board->shared->dumps);
 	uint64_t dropped = LOAD(board->shared->seats[board->seat].dropped);
 
-	if (!can_trust(programs, task, board))
+	if (!can_trust(clients, process, board))
 		return;
-	programs->dump_requests += dumps != board->dumps;
+	clients->dump_requests += dumps != board->dumps;
 	board->dumps = dumps;
-	read_switches(programs, task, board);
-	channel_count_drops(&programs->reader, dropped, &board->dropped);
+	read_switches(clients, process, board);
+	note_queue_count_drops(&clients->reader, dropped, &board->dropped);
 }
 
-static struct program *program_of(struct programs *programs, struct task *task)
+static struct sdk_client *client_of(struct sdk_clients *clients, struct tracked_process *process)
 {
-	if (!programs->all.count)
-		ticks_calibrate(&programs->reader.ticks, programs->reader.capture->source);
-	if (!task->program) {
-		task->program = alloc_zeroed(1, sizeof(*task->program));
-		task->program->task = task;
-		vec_push(&programs->all, task->program);
+	if (!clients->all.count)
+		ticks_calibrate(&clients->reader.ticks, clients->reader.segment->source);
+	if (!process->client) {
+		process->client = alloc_zeroed(1, sizeof(*process->client));
+		process->client->process = process;
+		vec_push(&clients->all, process->client);
 	}
-	return task->program;
+	return process->client;
 }
 
-static bool add_board(struct programs *programs, struct task *task, struct board board)
+static bool add_board(struct sdk_clients *clients, struct tracked_process *process,
+		      struct board board)
 {
-	programs->wishes.lease = (uint64_t)time(NULL) + RINGPROF_LEASE_SECONDS;
-	if (!board_take_seat(&board, &programs->wishes)) {
-		warn_of(programs, task, "four other recorders have them");
+	clients->settings.lease = (uint64_t)time(NULL) + RINGPROF_LEASE_SECONDS;
+	if (!board_take_seat(&board, &clients->settings)) {
+		warn_of(clients, process, "four other recorders have them");
 		return false;
 	}
 
-	struct program *program = program_of(programs, task);
+	struct sdk_client *client = client_of(clients, process);
 
-	programs->has_seen_any |= LOAD(board.shared->catalog_size) > 0;
+	clients->has_seen_any |= LOAD(board.shared->catalog_size) > 0;
 	/* After dlclose, another object may come to the same place. */
-	vec_for_each(known, &program->boards) {
+	vec_for_each(known, &client->boards) {
 		if (known->address != board.address)
 			continue;
-		read_board(programs, task, known);
-		drop_board(programs, known);
+		read_board(clients, process, known);
+		drop_board(clients, known);
 		*known = board;
 		return true;
 	}
-	vec_push(&program->boards, board);
+	vec_push(&client->boards, board);
 	return true;
 }
 
 /* Returns false if the memory is not needed. */
-static bool add_file(struct programs *programs, struct task *task, const struct ringprof_map *map,
-		     struct ringprof_preamble *file)
+static bool add_file(struct sdk_clients *clients, struct tracked_process *process,
+		     const struct ringprof_map *map, struct ringprof_preamble *file)
 {
-	struct ringprof_channel *channel = (struct ringprof_channel *)file;
-	size_t size = programs->wishes.channel_size;
+	struct ringprof_channel *queue = (struct ringprof_channel *)file;
+	size_t size = clients->settings.channel_size;
 	uint64_t magic = LOAD(file->magic);
 
 	if (LOAD(file->version) != RINGPROF_SDK_VERSION) {
-		warn_of(programs, task,
+		warn_of(clients, process,
 			"its SDK is newer than this ringprof, or its memory is damaged");
 		return false;
 	}
 	if (magic == RINGPROF_BOARD_MAGIC && map->size == sizeof(struct ringprof_board))
-		return add_board(programs, task,
+		return add_board(clients, process,
 				 (struct board){ .shared = (struct ringprof_board *)file,
 						 .inode = map->inode });
-	if (magic != RINGPROF_CHANNEL_MAGIC || LOAD(channel->token) != programs->wishes.token ||
-	    map->size != RINGPROF_CHANNEL_DATA + size || LOAD(channel->tail))
+	if (magic != RINGPROF_CHANNEL_MAGIC || LOAD(queue->token) != clients->settings.token ||
+	    map->size != RINGPROF_CHANNEL_DATA + size || LOAD(queue->tail))
 		return false;
 
-	struct program *program = program_of(programs, task);
+	struct sdk_client *client = client_of(clients, process);
 
-	vec_push(&program->channels, channel_create(&programs->reader, task, map, channel, size));
+	vec_push(&client->queues, note_queue_create(&clients->reader, process, map, queue, size));
 	__atomic_store_n(&file->seen_by, UINT32_MAX, __ATOMIC_RELEASE);
 	return true;
 }
 
 /* Returns an errno value. */
-static int open_file(struct programs *programs, struct task *task, const struct ringprof_map *given)
+static int open_file(struct sdk_clients *clients, struct tracked_process *process,
+		     const struct ringprof_map *given)
 {
-	struct sample_source *source = programs->reader.capture->source;
-	const struct record_options *options = programs->reader.capture->options;
-	const struct program *program = task->program;
+	struct sample_source *source = clients->reader.segment->source;
+	const struct record_options *options = clients->reader.segment->options;
+	const struct sdk_client *client = process->client;
 	struct ringprof_map map = *given;
 	char path[PATH_MAX];
 	struct stat status;
 
 	/* Perf events tell of the mappings of processes outside the cgroup too. */
-	if (source->loses_shared_files && options->cgroup && !options->calls)
+	if (source->misses_shared_files && options->cgroup && !options->calls)
 		return ENODEV;
-	if (programs->by_inode.count >= MOST_FILES ||
-	    (program && program->boards.count + program->channels.count >= MOST_FILES_OF_ONE))
+	if (clients->by_inode.count >= MAX_FILES ||
+	    (client && client->boards.count + client->queues.count >= MAX_FILES_OF_ONE))
 		return EMFILE;
 
 	int fd = source->open_hold(source, map.hold, RINGPROF_FILE_SHARE, path);
@@ -281,8 +288,8 @@ static int open_file(struct programs *programs, struct task *task, const struct 
 	close(fd);
 	if (cause)
 		return cause;
-	if (add_file(programs, task, &map, memory))
-		map_put(&programs->by_inode, map.inode, true);
+	if (add_file(clients, process, &map, memory))
+		map_put(&clients->by_inode, map.inode, true);
 	else
 		munmap(memory, map.size);
 	return 0;
@@ -304,165 +311,168 @@ static const char *explain(int cause)
 	}
 }
 
-void programs_take_map(struct programs *programs, const struct ringprof_map *map)
+void clients_take_map(struct sdk_clients *clients, const struct ringprof_map *map)
 {
-	struct capture *capture = programs->reader.capture;
-	struct task *task = tasks_find(programs->reader.tasks, &map->record);
+	struct segment *segment = clients->reader.segment;
+	struct tracked_process *process = processes_find(clients->reader.processes, &map->record);
 
-	if (task_is_current(task, &map->record) && !task->exit_time) {
-		task->space.has_labels = true;
+	if (process_is_current(process, &map->record) && !process->exit_time) {
+		process->space.has_labels = true;
 
-		int cause = map_get(&programs->by_inode, map->inode) ?
+		int cause = map_get(&clients->by_inode, map->inode) ?
 				    0 :
-				    open_file(programs, task, map);
+				    open_file(clients, process, map);
 
-		if (cause && (capture->options->markers || capture->options->calls))
-			warn_of(programs, task, explain(cause));
+		if (cause && (segment->options->markers || segment->options->calls))
+			warn_of(clients, process, explain(cause));
 	}
-	capture->source->drop_hold(capture->source, map->hold);
+	segment->source->drop_hold(segment->source, map->hold);
 }
 
 /* Returns true if it has left some for later. */
-static bool read_channel(struct programs *programs, struct channel *channel, uint64_t until,
-			 size_t batches)
+static bool read_queue(struct sdk_clients *clients, struct note_queue *queue, uint64_t until,
+		       size_t batches)
 {
 	bool has_more = true;
 
 	for (; has_more && batches; batches--) {
-		has_more = channel_read(&programs->reader, channel, until, BATCH);
-		if (programs->reader.capture->profile.events.count >= BATCH / 4)
-			programs->spill(programs->context);
+		has_more = note_queue_read(&clients->reader, queue, until, BATCH);
+		if (clients->reader.segment->profile.events.count >= BATCH / 4)
+			clients->spill(clients->context);
 	}
 	return has_more;
 }
 
 /* No more than the channels can hold, as the program may go on writing. */
-static void read_to(struct programs *programs, struct program *program, uint64_t until)
+static void read_to(struct sdk_clients *clients, struct sdk_client *client, uint64_t until)
 {
-	vec_for_each(channel, &program->channels)
-		read_channel(programs, *channel, until, (*channel)->words / BATCH + 1);
+	vec_for_each(queue, &client->queues)
+		read_queue(clients, *queue, until, (*queue)->words / BATCH + 1);
 }
 
-static void finish_program(struct programs *programs, struct program *program, uint64_t time)
+static void finish_client(struct sdk_clients *clients, struct sdk_client *client, uint64_t time)
 {
-	vec_for_each(board, &program->boards)
-		read_board(programs, program->task, board);
+	vec_for_each(board, &client->boards)
+		read_board(clients, client->process, board);
 	/* The two clocks agree only so well, and the last notes come just before the end. */
-	read_to(programs, program, time + NS_PER_MS);
-	vec_for_each(channel, &program->channels)
-		channel_finish(&programs->reader, *channel, time);
-	destroy_program(programs, program);
+	read_to(clients, client, time + NS_PER_MS);
+	vec_for_each(queue, &client->queues)
+		note_queue_finish(&clients->reader, *queue, time);
+	destroy_client(clients, client);
 }
 
-static void end_program(void *context, struct task *task, uint64_t time)
+static void end_program(void *context, struct tracked_process *process, uint64_t time)
 {
-	struct programs *programs = context;
+	struct sdk_clients *clients = context;
 
 	/* An exit has a record to itself, but an exec may first show in the middle of a sample. */
-	programs->needs_segment = task->is_alive || map_get_pointer(&programs->reader.tasks->by_id,
-								    task->identity.id) != task;
-	finish_program(programs, task->program, time);
-	programs->needs_segment = false;
-	pauses_end(&programs->pauses, &task->identity, time, task->is_alive);
+	clients->needs_segment =
+		process->is_alive ||
+		map_get_pointer(&clients->reader.processes->by_id, process->identity.id) != process;
+	finish_client(clients, process->client, time);
+	clients->needs_segment = false;
+	pauses_end(&clients->pauses, &process->identity, time, process->is_alive);
 }
 
-void programs_catch_up(struct programs *programs, const struct ringprof_record *record)
+void clients_catch_up(struct sdk_clients *clients, const struct ringprof_record *record)
 {
-	if (!programs->reader.capture->options->calls)
+	if (!clients->reader.segment->options->calls)
 		return;
 
-	struct task *task = map_get_pointer(&programs->reader.tasks->by_id, record->id);
+	struct tracked_process *process =
+		map_get_pointer(&clients->reader.processes->by_id, record->id);
 
-	if (task && task->program && task->is_alive)
-		read_to(programs, task->program, record->time);
+	if (process && process->client && process->is_alive)
+		read_to(clients, process->client, record->time);
 }
 
-void programs_prepare(struct programs *programs)
+void clients_prepare(struct sdk_clients *clients)
 {
-	if (programs->all.count)
-		ticks_calibrate(&programs->reader.ticks, programs->reader.capture->source);
+	if (clients->all.count)
+		ticks_calibrate(&clients->reader.ticks, clients->reader.segment->source);
 }
 
-static void poll_channels(struct programs *programs, struct program *program, size_t batches)
+static void poll_queues(struct sdk_clients *clients, struct sdk_client *client, size_t batches)
 {
-	struct channel_reader *reader = &programs->reader;
-	bool is_paused = pauses_latest(&programs->pauses, &program->task->identity) == PAUSE_PAUSED;
-	uint64_t now = reader->capture->now;
+	struct note_reader *reader = &clients->reader;
+	bool is_paused =
+		pauses_latest(&clients->pauses, &client->process->identity) == PAUSE_PAUSED;
+	uint64_t now = reader->segment->now;
 	size_t kept = 0;
 
-	vec_for_each(entry, &program->channels) {
-		struct channel *channel = *entry;
-		uint64_t silence = is_paused ? 0 : channel_silence(reader, channel, now);
+	vec_for_each(entry, &client->queues) {
+		struct note_queue *queue = *entry;
+		uint64_t silence = is_paused ? 0 : note_queue_silence(reader, queue, now);
 
-		programs->has_backlog |= read_channel(programs, channel, now, batches);
-		programs->silence = silence > programs->silence ? silence : programs->silence;
-		if (!channel_has_ended(channel)) {
-			program->channels.items[kept++] = channel;
+		clients->has_backlog |= read_queue(clients, queue, now, batches);
+		clients->silence = silence > clients->silence ? silence : clients->silence;
+		if (!note_queue_has_ended(queue)) {
+			client->queues.items[kept++] = queue;
 			continue;
 		}
-		channel_read(reader, channel, now, 0);
-		channel_finish(reader, channel, channel->time);
-		drop_channel(programs, channel);
+		note_queue_read(reader, queue, now, 0);
+		note_queue_finish(reader, queue, queue->time);
+		drop_queue(clients, queue);
 	}
-	program->channels.count = kept;
-	programs->has_channels |= kept > 0;
+	client->queues.count = kept;
+	clients->has_queues |= kept > 0;
 }
 
-void programs_poll(struct programs *programs)
+void clients_poll(struct sdk_clients *clients)
 {
-	size_t batches = BATCHES_A_POLL / (programs->by_inode.count + 1) + 1;
+	size_t batches = BATCHES_A_POLL / (clients->by_inode.count + 1) + 1;
 
-	programs->wishes.lease = (uint64_t)time(NULL) + RINGPROF_LEASE_SECONDS;
-	programs->has_backlog = programs->has_channels = false;
-	programs->silence = 0;
-	vec_for_each(entry, &programs->all) {
-		struct program *program = *entry;
+	clients->settings.lease = (uint64_t)time(NULL) + RINGPROF_LEASE_SECONDS;
+	clients->has_backlog = clients->has_queues = false;
+	clients->silence = 0;
+	vec_for_each(entry, &clients->all) {
+		struct sdk_client *client = *entry;
 
-		vec_for_each(board, &program->boards) {
-			read_board(programs, program->task, board);
-			if (!board->is_lost && !board_renew_lease(board, &programs->wishes))
-				warn_of(programs, program->task,
+		vec_for_each(board, &client->boards) {
+			read_board(clients, client->process, board);
+			if (!board->is_lost && !board_renew_lease(board, &clients->settings))
+				warn_of(clients, client->process,
 					"for a while it took the recorder for dead, and counted nothing");
 		}
 		/* After lost records, its calls cannot be named until it has been replayed. */
-		if (program->task->is_alive)
-			poll_channels(programs, program, batches);
+		if (client->process->is_alive)
+			poll_queues(clients, client, batches);
 	}
-	if (programs->reader.longest_stall > programs->silence)
-		programs->silence = programs->reader.longest_stall;
-	pauses_sweep(&programs->pauses, programs->reader.capture->now);
+	if (clients->reader.longest_stall > clients->silence)
+		clients->silence = clients->reader.longest_stall;
+	pauses_sweep(&clients->pauses, clients->reader.segment->now);
 }
 
-void programs_filter(struct programs *programs, size_t from)
+void clients_filter(struct sdk_clients *clients, size_t from)
 {
-	vec_for_each(program, &programs->all)
-		vec_for_each(board, &(*program)->boards)
-			read_switches(programs, (*program)->task, board);
-	pauses_filter(&programs->pauses, programs->reader.capture, from);
+	vec_for_each(client, &clients->all)
+		vec_for_each(board, &(*client)->boards)
+			read_switches(clients, (*client)->process, board);
+	pauses_filter(&clients->pauses, clients->reader.segment, from);
 }
 
-static void tell_all(struct programs *programs)
+static void tell_all(struct sdk_clients *clients)
 {
-	vec_for_each(program, &programs->all)
-		vec_for_each(board, &(*program)->boards)
-			board_tell(board, &programs->wishes);
+	vec_for_each(client, &clients->all)
+		vec_for_each(board, &(*client)->boards)
+			board_tell(board, &clients->settings);
 }
 
-bool programs_enable(struct programs *programs, const char *glob, bool on)
+bool clients_enable(struct sdk_clients *clients, const char *glob, bool on)
 {
-	if (!seat_add_rule(&programs->wishes, glob, on))
+	if (!seat_add_rule(&clients->settings, glob, on))
 		return false;
-	tell_all(programs);
+	tell_all(clients);
 	return true;
 }
 
-size_t programs_count_markers(const struct programs *programs, const char *glob)
+size_t clients_count_markers(const struct sdk_clients *clients, const char *glob)
 {
 	struct interner markers = { 0 };
 	size_t matches = 0;
 
-	vec_for_each(program, &programs->all)
-		vec_for_each(board, &(*program)->boards)
+	vec_for_each(client, &clients->all)
+		vec_for_each(board, &(*client)->boards)
 			board_list_markers(board->shared, &markers);
 	vec_for_each(marker, &markers.entries)
 		matches += !fnmatch(glob, (const char *)marker->data + 1, 0);
@@ -470,47 +480,46 @@ size_t programs_count_markers(const struct programs *programs, const char *glob)
 	return matches;
 }
 
-void programs_wake(struct programs *programs)
+void clients_end_standby(struct sdk_clients *clients)
 {
-	programs->wishes.flags &= ~(uint32_t)RINGPROF_SEAT_ASLEEP;
-	tell_all(programs);
+	clients->settings.flags &= ~(uint32_t)RINGPROF_SEAT_ASLEEP;
+	tell_all(clients);
 }
 
-void programs_cut(struct programs *programs)
+void clients_cut(struct sdk_clients *clients)
 {
-	uint64_t now = programs->reader.capture->now;
+	uint64_t now = clients->reader.segment->now;
 
-	vec_for_each(program, &programs->all)
-		vec_for_each(channel, &(*program)->channels)
-			channel_cut_stall(&programs->reader, *channel, now);
+	vec_for_each(client, &clients->all)
+		vec_for_each(queue, &(*client)->queues)
+			note_queue_cut_stall(&clients->reader, *queue, now);
 }
 
-void programs_stop(struct programs *programs)
+void clients_stop(struct sdk_clients *clients)
 {
-	struct capture *capture = programs->reader.capture;
+	struct segment *segment = clients->reader.segment;
 
-	while (programs->all.count)
-		finish_program(programs, programs->all.items[programs->all.count - 1],
-			       capture->now);
-	if (capture->options->calls && !programs->reader.has_seen_calls)
-		capture_warn(
-			capture,
+	while (clients->all.count)
+		finish_client(clients, clients->all.items[clients->all.count - 1], segment->now);
+	if (segment->options->calls && !clients->reader.has_seen_calls)
+		segment_warn(
+			segment,
 			"no calls were traced: build %s with -finstrument-functions, and link it dynamically",
-			capture_public_path(capture, capture->options->command[0]));
-	if (capture->options->markers && !programs->has_seen_any)
-		capture_warn(capture,
+			segment_public_path(segment, segment->options->command[0]));
+	if (segment->options->markers && !clients->has_seen_any)
+		segment_warn(segment,
 			     "no recorded program has markers: they come from <ringprof/sdk.h>");
 }
 
-int programs_patience(const struct programs *programs, int most)
+int clients_timeout(const struct sdk_clients *clients, int most)
 {
-	const struct ringprof_seat *wishes = &programs->wishes;
-	bool may_flood = *wishes->rules || wishes->flags & RINGPROF_SEAT_CALLS;
-	bool is_awaited = programs->all.count && wishes->flags & RINGPROF_SEAT_ASLEEP;
+	const struct ringprof_seat *settings = &clients->settings;
+	bool may_flood = *settings->rules || settings->flags & RINGPROF_SEAT_CALLS;
+	bool is_awaited = clients->all.count && settings->flags & RINGPROF_SEAT_ASLEEP;
 
-	if (programs->has_backlog)
+	if (clients->has_backlog)
 		return 0;
-	if ((programs->has_channels && may_flood) || is_awaited)
+	if ((clients->has_queues && may_flood) || is_awaited)
 		return most < BUSY_POLL_MS ? most : BUSY_POLL_MS;
 	return most;
 }

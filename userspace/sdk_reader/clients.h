@@ -6,12 +6,12 @@
 #include "sdk_reader/note_queue.h"
 #include "sdk_reader/pauses.h"
 
-struct programs {
-	struct channel_reader reader;
-	struct ringprof_seat wishes;
+struct sdk_clients {
+	struct note_reader reader;
+	struct ringprof_seat settings;
 	char *setting; /* the same, as RINGPROF_SDK_VARIABLE has it; may be empty */
 	struct pauses pauses;
-	VEC(struct program *) all;
+	VEC(struct sdk_client *) all;
 	struct map by_inode; /* the files that are mapped here */
 
 	/* Called when many events have gathered, to have them written. */
@@ -21,36 +21,36 @@ struct programs {
 			       it */
 
 	uint64_t dump_requests;
-	uint64_t silence; /* as heartbeat_silence in struct recorder_status */
+	uint64_t silence; /* as heartbeat_silence in struct collector_status */
 	bool is_asked_to_resume;
-	bool has_backlog, has_channels, has_seen_any;
+	bool has_backlog, has_queues, has_seen_any;
 };
 
-void programs_init(struct programs *programs, struct samples *samples, void (*spill)(void *context),
-		   void *context);
+void clients_init(struct sdk_clients *clients, struct samples *samples,
+		  void (*spill)(void *context), void *context);
 /* Before the tasks go. */
-void programs_deinit(struct programs *programs);
+void clients_deinit(struct sdk_clients *clients);
 
 /* For a record with RINGPROF_MAP_SHARED. */
-void programs_take_map(struct programs *programs, const struct ringprof_map *map);
+void clients_take_map(struct sdk_clients *clients, const struct ringprof_map *map);
 /* Before a record changes a process's mappings: reads the calls that the old ones must name. */
-void programs_catch_up(struct programs *programs, const struct ringprof_record *record);
+void clients_catch_up(struct sdk_clients *clients, const struct ringprof_record *record);
 /* Before and after each drain of the source. */
-void programs_prepare(struct programs *programs);
-void programs_poll(struct programs *programs);
+void clients_prepare(struct sdk_clients *clients);
+void clients_poll(struct sdk_clients *clients);
 /* Removes what programs had paused from the open segment's events, from that index on. */
-void programs_filter(struct programs *programs, size_t from);
+void clients_filter(struct sdk_clients *clients, size_t from);
 
 /* Holds for programs that come later too. False if there is no room for the rule. */
-bool programs_enable(struct programs *programs, const char *glob, bool on);
+bool clients_enable(struct sdk_clients *clients, const char *glob, bool on);
 /* Returns how many of the known markers match. */
-size_t programs_count_markers(const struct programs *programs, const char *glob);
+size_t clients_count_markers(const struct sdk_clients *clients, const char *glob);
 /* Tells the programs that the recorder no longer waits for one of them to resume. */
-void programs_wake(struct programs *programs);
+void clients_end_standby(struct sdk_clients *clients);
 /* Records the stalls in progress. */
-void programs_cut(struct programs *programs);
+void clients_cut(struct sdk_clients *clients);
 /* Records the calls and spans in progress, and lets go of the programs. */
-void programs_stop(struct programs *programs);
+void clients_stop(struct sdk_clients *clients);
 
 /* The milliseconds that the next poll may wait, of the `most` that it otherwise could. */
-int programs_patience(const struct programs *programs, int most);
+int clients_timeout(const struct sdk_clients *clients, int most);

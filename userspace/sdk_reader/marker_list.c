@@ -20,7 +20,7 @@ static size_t read_boards(uint32_t pid, int memory, struct interner *markers)
 	char *text = proc_read_maps(&opener_direct, pid, &maps) ? (char *)maps.items : NULL;
 
 	while (proc_next_mapping(&text, &mapping)) {
-		if (!shared_file_has_path(mapping.path) ||
+		if (!sdk_memfd_has_path(mapping.path) ||
 		    mapping.end - mapping.start != sizeof(*board) ||
 		    pread(memory, board, sizeof(*board), (off_t)mapping.start) != sizeof(*board) ||
 		    board->preamble.magic != RINGPROF_BOARD_MAGIC ||
@@ -59,7 +59,7 @@ bool marker_list_read(uint32_t pid, struct interner *markers, struct error *erro
 	return error_advise(error, "Build it with <ringprof/sdk.h>: see 'man ringprof-sdk'.");
 }
 
-const char *marker_list_sort(char letter)
+const char *marker_type_name(char letter)
 {
 	switch (letter) {
 	case 's':

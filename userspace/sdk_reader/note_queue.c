@@ -9,7 +9,7 @@
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
 enum {
-	MOST_OPEN_SPANS = 4096,
+	MAX_OPEN_SPANS = 4096,
 	ADDRESS_BITS = 48,
 };
 
@@ -26,75 +26,76 @@ struct open_span {
 	uint16_t cpu;
 };
 
-void channel_reader_init(struct channel_reader *reader, struct samples *samples)
+void note_reader_init(struct note_reader *reader, struct samples *samples)
 {
-	*reader = (struct channel_reader){ .capture = samples->capture,
-					   .tasks = samples->tasks,
-					   .stacks.samples = samples,
-					   .began = samples->capture->now };
-	ticks_init(&reader->ticks, samples->capture->source);
+	*reader = (struct note_reader){ .segment = samples->segment,
+					.processes = samples->processes,
+					.stacks.samples = samples,
+					.began = samples->segment->now };
+	ticks_init(&reader->ticks, samples->segment->source);
 }
 
-void channel_reader_deinit(struct channel_reader *reader)
+void note_reader_deinit(struct note_reader *reader)
 {
 	call_stacks_forget(&reader->stacks);
 	vec_free(&reader->gaps);
 }
 
-void channel_reader_begin_segment(struct channel_reader *reader)
+void note_reader_begin_segment(struct note_reader *reader)
 {
 	call_stacks_forget(&reader->stacks);
 	memset(reader->kinds, 0, sizeof(reader->kinds));
 	reader->rebuilt_bytes = 0;
-	reader->segment++;
+	reader->segment_number++;
 }
 
-struct channel *channel_create(const struct channel_reader *reader, struct task *task,
-			       const struct ringprof_map *map, struct ringprof_channel *shared,
-			       size_t size)
+struct note_queue *note_queue_create(const struct note_reader *reader,
+				     struct tracked_process *process,
+				     const struct ringprof_map *map,
+				     struct ringprof_channel *shared, size_t size)
 {
-	struct channel *channel = alloc_zeroed(1, sizeof(*channel));
+	struct note_queue *queue = alloc_zeroed(1, sizeof(*queue));
 	uint32_t tid = LOAD(shared->tid);
 
-	*channel = (struct channel){ .shared = shared,
-				     .words = size / sizeof(uint64_t),
-				     .chunk_words = RINGPROF_CHUNK_WORDS(size),
-				     .task = task,
-				     .identity = map->record,
-				     .inode = map->inode,
-				     .time = reader->began,
-				     .stall_from = reader->began };
+	*queue = (struct note_queue){ .shared = shared,
+				      .words = size / sizeof(uint64_t),
+				      .chunk_words = RINGPROF_CHUNK_WORDS(size),
+				      .process = process,
+				      .identity = map->record,
+				      .inode = map->inode,
+				      .time = reader->began,
+				      .stall_from = reader->began };
 	/* A replay does not know which thread made a mapping. */
 	if (tid && map->record.tid == map->record.pid)
-		channel->identity.tid = tid;
-	return channel;
+		queue->identity.tid = tid;
+	return queue;
 }
 
-static uint64_t *chunks_of(const struct channel *channel)
+static uint64_t *chunks_of(const struct note_queue *queue)
 {
-	return (uint64_t *)channel->shared + RINGPROF_CHANNEL_DATA / sizeof(uint64_t);
+	return (uint64_t *)queue->shared + RINGPROF_CHANNEL_DATA / sizeof(uint64_t);
 }
 
-void channel_destroy(struct channel *channel)
+void note_queue_destroy(struct note_queue *queue)
 {
-	size_t size = channel->words * sizeof(uint64_t);
+	size_t size = queue->words * sizeof(uint64_t);
 
 	/* A thread that lives on keeps its mapping. */
-	madvise(chunks_of(channel), size, MADV_REMOVE);
-	munmap(channel->shared, RINGPROF_CHANNEL_DATA + size);
-	vec_for_each(span, &channel->spans)
+	madvise(chunks_of(queue), size, MADV_REMOVE);
+	munmap(queue->shared, RINGPROF_CHANNEL_DATA + size);
+	vec_for_each(span, &queue->spans)
 		free(span->name);
-	vec_free(&channel->spans);
-	vec_free(&channel->calls);
-	map_deinit(&channel->frames);
-	free(channel);
+	vec_free(&queue->spans);
+	vec_free(&queue->calls);
+	map_deinit(&queue->frames);
+	free(queue);
 }
 
-static void add_kind(struct channel_reader *reader, enum note_kind kind)
+static void add_kind(struct note_reader *reader, enum note_kind kind)
 {
 	static const char *const names[NOTE_KINDS] = { KIND_CALL, KIND_MARKER, KIND_COUNTER,
 						       KIND_SPAN, KIND_STALL };
-	struct profile *profile = &reader->capture->profile;
+	struct profile *profile = &reader->segment->profile;
 	bool is_instant = kind == NOTE_KIND_MARKER || kind == NOTE_KIND_COUNTER;
 	struct kind added = { profile_add_string(profile, names[kind]),
 			      is_instant ? MEASURE_COUNT : MEASURE_DURATION };
@@ -102,19 +103,19 @@ static void add_kind(struct channel_reader *reader, enum note_kind kind)
 	reader->kinds[kind] = profile_add_kind(profile, added) + 1U;
 }
 
-static inline void add_event(struct channel_reader *reader, const struct channel *channel,
+static inline void add_event(struct note_reader *reader, const struct note_queue *queue,
 			     enum note_kind kind, struct event event)
 {
 	if (!reader->kinds[kind])
 		add_kind(reader, kind);
-	event.time += reader->capture->epoch;
-	event.thread = channel->thread;
+	event.time += reader->segment->epoch;
+	event.thread = queue->thread;
 	event.kind = (uint16_t)(reader->kinds[kind] - 1);
-	vec_push(&reader->capture->profile.events, event);
+	vec_push(&reader->segment->profile.events, event);
 }
 
 /* The end of the recorder's pause in which a time lies, or else that time. */
-static inline uint64_t skip_gap(const struct channel_reader *reader, uint64_t time)
+static inline uint64_t skip_gap(const struct note_reader *reader, uint64_t time)
 {
 	size_t before = reader->gaps.count ? vec_count_up_to(&reader->gaps, paused_at, time) : 0;
 	uint64_t end = before ? reader->gaps.items[before - 1].resumed_at : 0;
@@ -127,71 +128,70 @@ static uint16_t checked_cpu(uint64_t cpu)
 	return cpu < PROFILE_MAX_CPUS ? (uint16_t)cpu : 0;
 }
 
-static inline uint32_t stack_of_call(struct channel_reader *reader, struct channel *channel,
+static inline uint32_t stack_of_call(struct note_reader *reader, struct note_queue *queue,
 				     size_t depth, uint64_t address)
 {
-	uint64_t frame = map_get(&channel->frames, address);
+	uint64_t frame = map_get(&queue->frames, address);
 
 	if (!frame) {
-		frame = call_stacks_find_frame(&reader->stacks, channel->task, address) + 1U;
+		frame = call_stacks_find_frame(&reader->stacks, queue->process, address) + 1U;
 		if (frame != reader->stacks.unknown)
-			map_put(&channel->frames, address, frame);
+			map_put(&queue->frames, address, frame);
 	}
-	return call_stacks_extend(&reader->stacks,
-				  depth ? channel->calls.items[depth - 1].stack : 0,
+	return call_stacks_extend(&reader->stacks, depth ? queue->calls.items[depth - 1].stack : 0,
 				  (uint32_t)(frame - 1));
 }
 
 /* Brings what refers to the open segment, or to the task's mappings, up to date. */
-static void refresh(struct channel_reader *reader, struct channel *channel)
+static void refresh(struct note_reader *reader, struct note_queue *queue)
 {
-	bool is_new_segment = channel->segment != reader->segment;
+	bool is_new_segment = queue->segment_number != reader->segment_number;
 
-	if (is_new_segment || channel->space_version != channel->task->space.version)
-		map_deinit(&channel->frames);
-	channel->space_version = channel->task->space.version;
+	if (is_new_segment || queue->space_version != queue->process->space.version)
+		map_deinit(&queue->frames);
+	queue->space_version = queue->process->space.version;
 	if (!is_new_segment)
 		return;
-	channel->segment = reader->segment;
-	channel->thread = tasks_thread(reader->tasks, channel->task, &channel->identity);
+	queue->segment_number = reader->segment_number;
+	queue->thread = processes_thread(reader->processes, queue->process, &queue->identity);
 
-	const struct profile *profile = &reader->capture->profile;
+	const struct profile *profile = &reader->segment->profile;
 	size_t before = profile->stacks.arena.size;
 
-	for (size_t i = 0; i < channel->calls.count; i++)
-		channel->calls.items[i].stack =
-			stack_of_call(reader, channel, i, channel->calls.items[i].address);
+	for (size_t i = 0; i < queue->calls.count; i++)
+		queue->calls.items[i].stack =
+			stack_of_call(reader, queue, i, queue->calls.items[i].address);
 	reader->rebuilt_bytes += profile->stacks.arena.size - before;
 }
 
-static inline bool enter_call(struct channel_reader *reader, struct channel *channel, size_t depth,
+static inline bool enter_call(struct note_reader *reader, struct note_queue *queue, size_t depth,
 			      uint64_t word, bool is_inherited)
 {
 	uint64_t address = word & ((UINT64_C(1) << ADDRESS_BITS) - 1);
 
-	if (depth > channel->calls.count)
+	if (depth > queue->calls.count)
 		return false;
-	channel->calls.count = depth;
-	vec_push(&channel->calls,
-		 (struct open_call){ address, channel->time,
-				     stack_of_call(reader, channel, depth, address),
+	queue->calls.count = depth;
+	vec_push(&queue->calls,
+		 (struct open_call){ address, queue->time,
+				     stack_of_call(reader, queue, depth, address),
 				     checked_cpu(word >> ADDRESS_BITS), is_inherited });
 	reader->has_seen_calls = true;
 	return true;
 }
 
-static inline bool leave_call(struct channel_reader *reader, struct channel *channel, size_t depth)
+static inline bool leave_call(struct note_reader *reader, struct note_queue *queue, size_t depth)
 {
-	if (depth >= channel->calls.count)
+	if (depth >= queue->calls.count)
 		return false;
 
-	const struct open_call *call = &channel->calls.items[depth];
-	uint64_t duration = channel->time - call->time;
+	const struct open_call *call = &queue->calls.items[depth];
+	uint64_t duration = queue->time - call->time;
 
-	channel->calls.count = depth;
-	if (!call->is_inherited && duration >= reader->capture->options->min_duration &&
+	queue->calls.count = depth;
+	if (!call->is_inherited && duration >= reader->segment->options->min_duration &&
 	    skip_gap(reader, call->time) == call->time)
-		add_event(reader, channel, NOTE_KIND_CALL,
+		add_event(reader, queue, NOTE_KIND_CALL,
 			  (struct event){ .time = call->time,
 					  .weight = duration,
 					  .stack = call->stack,
@@ -237,10 +237,10 @@ static uint32_t add_fields(struct profile *profile, const char *next, const char
 	return profile_add_fields(profile, fields, count);
 }
 
-static void record_span(struct channel_reader *reader, struct channel *channel,
+static void record_span(struct note_reader *reader, struct note_queue *queue,
 			const struct open_span *span, bool is_finished)
 {
-	struct profile *profile = &reader->capture->profile;
+	struct profile *profile = &reader->segment->profile;
 
 	if (skip_gap(reader, span->time) != span->time)
 		return;
@@ -250,55 +250,55 @@ static void record_span(struct channel_reader *reader, struct channel *channel,
 	if (!is_finished)
 		fields[1] = text_field(profile, "state", "unfinished");
 	add_event(
-		reader, channel, NOTE_KIND_SPAN,
+		reader, queue, NOTE_KIND_SPAN,
 		(struct event){ .time = span->time,
-				.weight = channel->time - span->time,
+				.weight = queue->time - span->time,
 				.fields = profile_add_fields(profile, fields, is_finished ? 1 : 2),
 				.cpu = span->cpu });
 }
 
 /* For a span whose end has not come. It may have been dropped long ago, and counted then. */
-static void abandon_span(struct channel_reader *reader, struct channel *channel,
+static void abandon_span(struct note_reader *reader, struct note_queue *queue,
 			 struct open_span *span)
 {
-	uint64_t dropped_ends = LOAD(channel->shared->dropped_ends);
+	uint64_t dropped_ends = LOAD(queue->shared->dropped_ends);
 
 	if (!dropped_ends)
-		record_span(reader, channel, span, false);
-	else if (++channel->forgotten_spans > dropped_ends)
-		reader->capture->profile.tallies[TALLY_LOST_PROGRAM]++;
+		record_span(reader, queue, span, false);
+	else if (++queue->forgotten_spans > dropped_ends)
+		reader->segment->profile.tallies[TALLY_LOST_PROGRAM]++;
 	free(span->name);
 }
 
 /* Returns false if no such span is open. The caller frees the name. */
-static bool take_span(struct channel *channel, uint64_t id, struct open_span *taken)
+static bool take_span(struct note_queue *queue, uint64_t id, struct open_span *taken)
 {
-	struct open_span *spans = channel->spans.items;
+	struct open_span *spans = queue->spans.items;
 
-	for (size_t i = channel->spans.count; i--;) {
+	for (size_t i = queue->spans.count; i--;) {
 		if (spans[i].id != id)
 			continue;
 		*taken = spans[i];
-		memmove(spans + i, spans + i + 1, (--channel->spans.count - i) * sizeof(*spans));
+		memmove(spans + i, spans + i + 1, (--queue->spans.count - i) * sizeof(*spans));
 		return true;
 	}
 	return false;
 }
 
-static void begin_span(struct channel_reader *reader, struct channel *channel,
-		       struct open_span span, const char *name)
+static void begin_span(struct note_reader *reader, struct note_queue *queue, struct open_span span,
+		       const char *name)
 {
 	struct open_span stale;
 
 	/* A span is known by its place on the stack. One that is still there never saw its end. */
-	if (take_span(channel, span.id, &stale))
-		abandon_span(reader, channel, &stale);
-	if (channel->spans.count == MOST_OPEN_SPANS) {
-		reader->capture->profile.tallies[TALLY_LOST_READER]++;
+	if (take_span(queue, span.id, &stale))
+		abandon_span(reader, queue, &stale);
+	if (queue->spans.count == MAX_OPEN_SPANS) {
+		reader->segment->profile.tallies[TALLY_LOST_READER]++;
 		return;
 	}
 	span.name = alloc_string(name);
-	vec_push(&channel->spans, span);
+	vec_push(&queue->spans, span);
 }
 
 static uint64_t clamp(int64_t time, uint64_t earliest, uint64_t latest)
@@ -308,26 +308,26 @@ static uint64_t clamp(int64_t time, uint64_t earliest, uint64_t latest)
 					  (uint64_t)time;
 }
 
-static void record_stall(struct channel_reader *reader, struct channel *channel, uint64_t beat,
+static void record_stall(struct note_reader *reader, struct note_queue *queue, uint64_t beat,
 			 uint64_t end, uint16_t cpu)
 {
-	if (end <= channel->stall_from)
+	if (end <= queue->stall_from)
 		return;
 
-	uint64_t start = clamp(ticks_to_time(&reader->ticks, beat), channel->stall_from, end);
+	uint64_t start = clamp(ticks_to_time(&reader->ticks, beat), queue->stall_from, end);
 
 	start = skip_gap(reader, start);
 	if (start >= end)
 		return;
-	add_event(reader, channel, NOTE_KIND_STALL,
+	add_event(reader, queue, NOTE_KIND_STALL,
 		  (struct event){ .time = start, .weight = end - start, .cpu = cpu });
 	if (end - start > reader->longest_stall)
 		reader->longest_stall = end - start;
-	channel->stall_from = end;
+	queue->stall_from = end;
 }
 
-static bool take_long_note(struct channel_reader *reader, struct channel *channel,
-			   unsigned int type, const uint64_t *shared, size_t words)
+static bool take_long_note(struct note_reader *reader, struct note_queue *queue, unsigned int type,
+			   const uint64_t *shared, size_t words)
 {
 	uint64_t note[RINGPROF_MAX_NOTE_WORDS + 1];
 	const char *fields = (const char *)(note + RINGPROF_NOTE_FIELDS);
@@ -338,102 +338,101 @@ static bool take_long_note(struct channel_reader *reader, struct channel *channe
 		note[i] = LOAD(shared[i]);
 	note[words] = 0;
 
-	struct event event = { .time = channel->time, .weight = 1, .cpu = checked_cpu(note[1]) };
+	struct event event = { .time = queue->time, .weight = 1, .cpu = checked_cpu(note[1]) };
 	struct open_span span = { .id = note[2], .time = event.time, .cpu = event.cpu };
 
 	if (type == RINGPROF_NOTE_MARK || type == RINGPROF_NOTE_COUNTER) {
 		event.fields =
-			add_fields(&reader->capture->profile, fields, (const char *)(note + words));
+			add_fields(&reader->segment->profile, fields, (const char *)(note + words));
 		if (!event.fields)
 			return false;
-		add_event(reader, channel,
+		add_event(reader, queue,
 			  type == RINGPROF_NOTE_MARK ? NOTE_KIND_MARKER : NOTE_KIND_COUNTER, event);
 	} else if (type == RINGPROF_NOTE_BEGIN) {
-		begin_span(reader, channel, span, fields + 2);
-	} else if (type == RINGPROF_NOTE_END && take_span(channel, span.id, &span)) {
-		record_span(reader, channel, &span, true);
+		begin_span(reader, queue, span, fields + 2);
+	} else if (type == RINGPROF_NOTE_END && take_span(queue, span.id, &span)) {
+		record_span(reader, queue, &span, true);
 		free(span.name);
 	} else if (type == RINGPROF_NOTE_STALL) {
-		record_stall(reader, channel, note[2], event.time, event.cpu);
+		record_stall(reader, queue, note[2], event.time, event.cpu);
 	}
 	return type != 0;
 }
 
 /* Returns how many words the note has, or 0 if it is damaged. `room` of them may be read. */
-static inline size_t take_note(struct channel_reader *reader, struct channel *channel,
+static inline size_t take_note(struct note_reader *reader, struct note_queue *queue,
 			       const uint64_t *note, uint64_t first, size_t room)
 {
 	unsigned int type = first % (1 << RINGPROF_NOTE_NUMBER_SHIFT);
 	size_t number = (uint16_t)(first >> RINGPROF_NOTE_NUMBER_SHIFT);
 
 	if (type == RINGPROF_NOTE_LEAVE)
-		return leave_call(reader, channel, number);
+		return leave_call(reader, queue, number);
 	if (type != RINGPROF_NOTE_ENTER && type != RINGPROF_NOTE_INHERIT)
-		return number <= room && take_long_note(reader, channel, type, note, number) ?
+		return number <= room && take_long_note(reader, queue, type, note, number) ?
 			       number :
 			       0;
 	if (room < 2 ||
-	    !enter_call(reader, channel, number, LOAD(note[1]), type == RINGPROF_NOTE_INHERIT))
+	    !enter_call(reader, queue, number, LOAD(note[1]), type == RINGPROF_NOTE_INHERIT))
 		return 0;
 	return 2;
 }
 
-static bool give_up(struct channel_reader *reader, struct channel *channel)
+static bool give_up(struct note_reader *reader, struct note_queue *queue)
 {
-	const struct ringprof_record *process = &channel->task->identity;
+	const struct ringprof_record *process = &queue->process->identity;
 
-	channel->is_damaged = true;
-	reader->capture->profile.tallies[TALLY_LOST_READER]++;
-	capture_warn(reader->capture,
+	queue->is_damaged = true;
+	reader->segment->profile.tallies[TALLY_LOST_READER]++;
+	segment_warn(reader->segment,
 		     "%.16s (%u) has damaged a buffer that it shares with ringprof; that thread's "
 		     "later markers and calls are lost",
 		     process->comm, process->pid);
 	return false;
 }
 
-bool channel_count_drops(struct channel_reader *reader, uint64_t dropped, uint64_t *counted)
+bool note_queue_count_drops(struct note_reader *reader, uint64_t dropped, uint64_t *counted)
 {
-	struct capture *capture = reader->capture;
+	struct segment *segment = reader->segment;
 
 	/* None can drop more than one a nanosecond. */
-	if (dropped < *counted || dropped > capture->now - reader->began + NS_PER_S)
+	if (dropped < *counted || dropped > segment->now - reader->began + NS_PER_S)
 		return false;
-	capture->profile.tallies[TALLY_LOST_PROGRAM] += dropped - *counted;
+	segment->profile.tallies[TALLY_LOST_PROGRAM] += dropped - *counted;
 	*counted = dropped;
 	return true;
 }
 
-bool channel_read(struct channel_reader *reader, struct channel *channel, uint64_t until,
-		  size_t most)
+bool note_queue_read(struct note_reader *reader, struct note_queue *queue, uint64_t until,
+		     size_t most)
 {
-	if (channel->is_damaged)
+	if (queue->is_damaged)
 		return false;
 
 	const struct ticks *ticks = &reader->ticks;
-	const uint64_t *chunks = chunks_of(channel), head = LOAD(channel->shared->head);
+	const uint64_t *chunks = chunks_of(queue), head = LOAD(queue->shared->head);
 
-	if (head - channel->tail > channel->words ||
-	    !channel_count_drops(reader, LOAD(channel->shared->dropped), &channel->dropped))
-		return give_up(reader, channel);
-	if (head == channel->tail)
+	if (head - queue->tail > queue->words ||
+	    !note_queue_count_drops(reader, LOAD(queue->shared->dropped), &queue->dropped))
+		return give_up(reader, queue);
+	if (head == queue->tail)
 		return false;
 
 	uint64_t present = clamp(ticks_to_time(ticks, ticks_now(ticks)), until, INT64_MAX);
 	uint64_t origin = ticks->latest.ticks << RINGPROF_NOTE_TICKS_SHIFT;
 
-	refresh(reader, channel);
-	for (; most && channel->tail != head; most--) {
-		size_t at = channel->tail & (channel->chunk_words - 1),
-		       words = channel->chunk_words - at;
+	refresh(reader, queue);
+	for (; most && queue->tail != head; most--) {
+		size_t at = queue->tail & (queue->chunk_words - 1), words = queue->chunk_words - at;
 		/* A chunk's last word can only be a jump. */
-		size_t room = words - 1 < head - channel->tail ? words - 1 : head - channel->tail;
-		const uint64_t *note = chunks + channel->chunk + at;
+		size_t room = words - 1 < head - queue->tail ? words - 1 : head - queue->tail;
+		const uint64_t *note = chunks + queue->chunk + at;
 		uint64_t first = LOAD(*note);
 
 		if (first % (1 << RINGPROF_NOTE_NUMBER_SHIFT) == RINGPROF_NOTE_JUMP) {
-			channel->chunk = (uint16_t)(first >> RINGPROF_NOTE_NUMBER_SHIFT) *
-					 channel->chunk_words;
-			room = channel->chunk < channel->words ? head - channel->tail : 0;
+			queue->chunk = (uint16_t)(first >> RINGPROF_NOTE_NUMBER_SHIFT) *
+				       queue->chunk_words;
+			room = queue->chunk < queue->words ? head - queue->tail : 0;
 		} else {
 			int64_t time = ticks_offset_to_time(
 				ticks, (int64_t)(first - origin) >> RINGPROF_NOTE_TICKS_SHIFT);
@@ -441,30 +440,30 @@ bool channel_read(struct channel_reader *reader, struct channel *channel, uint64
 			/* A note from the future would hold up all that follow it. */
 			if (time > (int64_t)until && time <= (int64_t)(present + NS_PER_MS))
 				break;
-			if (time > (int64_t)channel->time && time <= (int64_t)until)
-				channel->time = (uint64_t)time;
-			words = take_note(reader, channel, note, first, room);
+			if (time > (int64_t)queue->time && time <= (int64_t)until)
+				queue->time = (uint64_t)time;
+			words = take_note(reader, queue, note, first, room);
 		}
 		if (!words || words > room)
-			return give_up(reader, channel);
-		channel->tail += words;
+			return give_up(reader, queue);
+		queue->tail += words;
 	}
-	__atomic_store_n(&channel->shared->tail, channel->tail, __ATOMIC_RELEASE);
+	__atomic_store_n(&queue->shared->tail, queue->tail, __ATOMIC_RELEASE);
 	return !most;
 }
 
-bool channel_has_ended(const struct channel *channel)
+bool note_queue_has_ended(const struct note_queue *queue)
 {
-	return LOAD(channel->shared->has_ended) &&
-	       (channel->is_damaged || LOAD(channel->shared->head) == channel->tail);
+	return LOAD(queue->shared->has_ended) &&
+	       (queue->is_damaged || LOAD(queue->shared->head) == queue->tail);
 }
 
-uint64_t channel_silence(const struct channel_reader *reader, const struct channel *channel,
-			 uint64_t time)
+uint64_t note_queue_silence(const struct note_reader *reader, const struct note_queue *queue,
+			    uint64_t time)
 {
-	uint64_t beat = LOAD(channel->shared->beat);
+	uint64_t beat = LOAD(queue->shared->beat);
 
-	if (!beat || channel->is_damaged || LOAD(channel->shared->has_ended))
+	if (!beat || queue->is_damaged || LOAD(queue->shared->has_ended))
 		return 0;
 
 	uint64_t start =
@@ -473,30 +472,30 @@ uint64_t channel_silence(const struct channel_reader *reader, const struct chann
 	return start < time ? time - start : 0;
 }
 
-void channel_cut_stall(struct channel_reader *reader, struct channel *channel, uint64_t time)
+void note_queue_cut_stall(struct note_reader *reader, struct note_queue *queue, uint64_t time)
 {
-	uint64_t beat = LOAD(channel->shared->beat), longest = reader->longest_stall;
+	uint64_t beat = LOAD(queue->shared->beat), longest = reader->longest_stall;
 
-	if (!beat || channel_silence(reader, channel, time) < RINGPROF_SHORTEST_STALL)
+	if (!beat || note_queue_silence(reader, queue, time) < RINGPROF_SHORTEST_STALL)
 		return;
-	refresh(reader, channel);
-	record_stall(reader, channel, beat, time, 0);
+	refresh(reader, queue);
+	record_stall(reader, queue, beat, time, 0);
 	reader->longest_stall = longest;
 }
 
-void channel_finish(struct channel_reader *reader, struct channel *channel, uint64_t time)
+void note_queue_finish(struct note_reader *reader, struct note_queue *queue, uint64_t time)
 {
-	uint64_t open_calls = LOAD(channel->shared->open_calls);
+	uint64_t open_calls = LOAD(queue->shared->open_calls);
 
-	if (channel->is_damaged || !(channel->calls.count + channel->spans.count))
+	if (queue->is_damaged || !(queue->calls.count + queue->spans.count))
 		return;
 	/* The returns that were dropped after the last note have been counted. */
-	if (open_calls >> 16 == channel->tail && (uint16_t)open_calls < channel->calls.count)
-		channel->calls.count = (uint16_t)open_calls;
-	refresh(reader, channel);
-	channel->time = time > channel->time ? time : channel->time;
-	while (channel->calls.count)
-		leave_call(reader, channel, channel->calls.count - 1);
-	while (channel->spans.count)
-		abandon_span(reader, channel, &channel->spans.items[--channel->spans.count]);
+	if (open_calls >> 16 == queue->tail && (uint16_t)open_calls < queue->calls.count)
+		queue->calls.count = (uint16_t)open_calls;
+	refresh(reader, queue);
+	queue->time = time > queue->time ? time : queue->time;
+	while (queue->calls.count)
+		leave_call(reader, queue, queue->calls.count - 1);
+	while (queue->spans.count)
+		abandon_span(reader, queue, &queue->spans.items[--queue->spans.count]);
 }

@@ -20,30 +20,30 @@ enum note_kind {
 	NOTE_KINDS
 };
 
-struct recorder_gap {
+struct pause_interval {
 	uint64_t paused_at, resumed_at;
 };
 
 /* What all of a recorder's channels share. */
-struct channel_reader {
-	struct capture *capture;
-	struct tasks *tasks;
+struct note_reader {
+	struct segment *segment;
+	struct processes *processes;
 	struct ticks ticks;
 	struct call_stacks stacks;
 	uint32_t kinds[NOTE_KINDS]; /* in the open segment, plus one */
-	uint64_t segment;	    /* how many have begun */
+	uint64_t segment_number;    /* how many have begun */
 	uint64_t began;
 	uint64_t longest_stall;
 	size_t rebuilt_bytes; /* of the open segment's stacks: those of calls that were open before
 			       */
-	VEC(struct recorder_gap) gaps; /* in time order */
+	VEC(struct pause_interval) gaps; /* in time order */
 	bool has_seen_calls;
 };
 
-struct channel {
+struct note_queue {
 	struct ringprof_channel *shared;
 	uint64_t words, chunk_words;
-	struct task *task;
+	struct tracked_process *process;
 	struct ringprof_record identity;
 	uint64_t inode;
 
@@ -55,34 +55,36 @@ struct channel {
 	bool is_damaged;
 
 	uint32_t thread;
-	uint64_t segment, space_version; /* in which these two, and the open calls' stacks, hold */
-	struct map frames;		 /* from a function's address to its frame plus one */
+	uint64_t segment_number,
+		space_version; /* in which these two, and the open calls' stacks, hold */
+	struct map frames;     /* from a function's address to its frame plus one */
 	VEC(struct open_call) calls;
 	VEC(struct open_span) spans;
 };
 
-void channel_reader_init(struct channel_reader *reader, struct samples *samples);
-void channel_reader_deinit(struct channel_reader *reader);
-void channel_reader_begin_segment(struct channel_reader *reader);
+void note_reader_init(struct note_reader *reader, struct samples *samples);
+void note_reader_deinit(struct note_reader *reader);
+void note_reader_begin_segment(struct note_reader *reader);
 
 /* Takes over the mapping, which has `size` bytes of chunks. */
-struct channel *channel_create(const struct channel_reader *reader, struct task *task,
-			       const struct ringprof_map *map, struct ringprof_channel *shared,
-			       size_t size);
-void channel_destroy(struct channel *channel);
+struct note_queue *note_queue_create(const struct note_reader *reader,
+				     struct tracked_process *process,
+				     const struct ringprof_map *map,
+				     struct ringprof_channel *shared, size_t size);
+void note_queue_destroy(struct note_queue *queue);
 
 /* Reads notes up to a time. Returns true if it stopped only because it had read `most`. */
-bool channel_read(struct channel_reader *reader, struct channel *channel, uint64_t until,
-		  size_t most);
+bool note_queue_read(struct note_reader *reader, struct note_queue *queue, uint64_t until,
+		     size_t most);
 /* Whether the thread is gone, and has left nothing unread. */
-bool channel_has_ended(const struct channel *channel);
+bool note_queue_has_ended(const struct note_queue *queue);
 /* For how long the thread's next heartbeat has been due, by that time. */
-uint64_t channel_silence(const struct channel_reader *reader, const struct channel *channel,
-			 uint64_t time);
+uint64_t note_queue_silence(const struct note_reader *reader, const struct note_queue *queue,
+			    uint64_t time);
 /* Records the stall in progress, if there is one. */
-void channel_cut_stall(struct channel_reader *reader, struct channel *channel, uint64_t time);
+void note_queue_cut_stall(struct note_reader *reader, struct note_queue *queue, uint64_t time);
 /* Records the calls and spans that are still open, as ending then. */
-void channel_finish(struct channel_reader *reader, struct channel *channel, uint64_t time);
+void note_queue_finish(struct note_reader *reader, struct note_queue *queue, uint64_t time);
 
 /* Counts what a program says that it has dropped since `*counted`. False if that cannot be true. */
-bool channel_count_drops(struct channel_reader *reader, uint64_t dropped, uint64_t *counted);
+bool note_queue_count_drops(struct note_reader *reader, uint64_t dropped, uint64_t *counted);

@@ -5,7 +5,7 @@
 
 #define EXIT_GRACE (5 * NS_PER_S)
 
-enum { MOST_SWITCHES = 4096 };
+enum { MAX_SWITCHES = 4096 };
 
 struct pause_switch {
 	uint64_t time;
@@ -49,10 +49,10 @@ void pauses_note(struct pauses *pauses, const struct ringprof_record *process, u
 		history->start_time = process->start_time;
 		map_put_pointer(&pauses->by_pid, process->pid, history);
 	}
-	if (history->switches.count == MOST_SWITCHES) {
+	if (history->switches.count == MAX_SWITCHES) {
 		history->switches.count /= 2;
-		memcpy(history->switches.items, history->switches.items + MOST_SWITCHES / 2,
-		       MOST_SWITCHES / 2 * sizeof(struct pause_switch));
+		memcpy(history->switches.items, history->switches.items + MAX_SWITCHES / 2,
+		       MAX_SWITCHES / 2 * sizeof(struct pause_switch));
 	}
 	vec_push(&history->switches, (struct pause_switch){ time, state });
 
@@ -108,9 +108,9 @@ enum pause_state pauses_latest(const struct pauses *pauses, const struct ringpro
 	return state_at(find(pauses, process->pid, process->start_time), UINT64_MAX);
 }
 
-void pauses_filter(const struct pauses *pauses, struct capture *capture, size_t from)
+void pauses_filter(const struct pauses *pauses, struct segment *segment, size_t from)
 {
-	struct profile *profile = &capture->profile;
+	struct profile *profile = &segment->profile;
 	size_t kept = from;
 
 	if (!pauses->by_pid.count && !pauses->only_resumed)
@@ -120,8 +120,8 @@ void pauses_filter(const struct pauses *pauses, struct capture *capture, size_t 
 		const struct process *process =
 			&profile->processes.items[profile->threads.items[event->thread].process];
 		enum pause_state state =
-			state_at(find(pauses, process->pid, process->start - capture->epoch),
-				 event->time - capture->epoch);
+			state_at(find(pauses, process->pid, process->start - segment->epoch),
+				 event->time - segment->epoch);
 
 		if (state == PAUSE_RESUMED || (state == PAUSE_UNSAID && !pauses->only_resumed))
 			profile->events.items[kept++] = *event;

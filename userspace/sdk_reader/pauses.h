@@ -24,4 +24,4 @@ void pauses_sweep(struct pauses *pauses, uint64_t now);
 
 enum pause_state pauses_latest(const struct pauses *pauses, const struct ringprof_record *process);
 /* Removes what was paused from the open segment's events, from the one with that index on. */
-void pauses_filter(const struct pauses *pauses, struct capture *capture, size_t from);
+void pauses_filter(const struct pauses *pauses, struct segment *segment, size_t from);

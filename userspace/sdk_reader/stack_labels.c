@@ -4,7 +4,7 @@
 #include "sdk/ringprof/layout.h"
 #include "unwind/memory.h"
 
-enum { MOST_LABELS = 512 };
+enum { MAX_LABELS = 512 };
 
 struct found_label {
 	uint64_t address;
@@ -28,7 +28,7 @@ static void search_piece(struct labels *labels, const struct stack_piece *piece,
 
 		memcpy(&tag, piece->bytes + at, sizeof(tag));
 		if (tag != (address ^ RINGPROF_LABEL_MAGIC) || address < lowest ||
-		    labels->found.count == MOST_LABELS)
+		    labels->found.count == MAX_LABELS)
 			continue;
 
 		struct found_label found = { .address = address };

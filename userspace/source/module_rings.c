@@ -87,7 +87,7 @@ void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink)
 		if (replayed_at < replayed.count)
 			sink_take_replayed(sink, &replayed, record->time, &replayed_at);
 		if (record->time >= lost_at) {
-			sink->distrust(sink);
+			sink->mark_stale(sink);
 			lost_at = UINT64_MAX;
 		}
 		sink->take(sink, ring->cpu, record);
@@ -102,7 +102,7 @@ void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink)
 	}
 	sink_take_replayed(sink, &replayed, UINT64_MAX, &replayed_at);
 	if (lost_at != UINT64_MAX)
-		sink->distrust(sink);
+		sink->mark_stale(sink);
 }
 
 void rings_deinit(struct rings *rings)

@@ -99,7 +99,7 @@ static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 	if (sync.missed > module->missed) {
 		sink->tallies[TALLY_LOST_RECORDS] += sync.missed - module->missed;
 		module->missed = sync.missed;
-		sink->distrust(sink);
+		sink->mark_stale(sink);
 	}
 	if (sync.missed_events > module->missed_events) {
 		sink->tallies[TALLY_LOST_NESTED] += sync.missed_events - module->missed_events;

@@ -24,7 +24,7 @@ enum {
 	TASK_WATERMARK = 512,
 	SAMPLE_WITHOUT_STACK = 512,
 	FEWEST_SAMPLES_IN_RING = 16,
-	MOST_ATTACH_ROUNDS = 8,
+	MAX_ATTACH_ROUNDS = 8,
 };
 
 static int open_event(struct perf_event_attr *attr, int target, int cpu, unsigned long flags)
@@ -55,7 +55,7 @@ static struct perf_event_attr tracking_event(const struct perf_events *events)
 
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
 	/* A program that has not been told of this recorder does not knock. */
-	attr.mmap_data = events->hears_data;
+	attr.mmap_data = events->wants_data_maps;
 	attr.ksymbol = events->has_kernel;
 	return attr;
 }
@@ -299,7 +299,7 @@ static bool attach_trees(struct perf_events *events, const struct number_list *r
 	struct map seen = { 0 };
 	bool done = true;
 
-	for (int round = 0; done && round < MOST_ATTACH_ROUNDS; round++) {
+	for (int round = 0; done && round < MAX_ATTACH_ROUNDS; round++) {
 		size_t before = seen.count;
 
 		vec_for_each(root, roots)
@@ -324,7 +324,7 @@ bool perf_events_open(struct perf_events *events, const struct source_request *r
 		.epoll = epoll_create1(EPOLL_CLOEXEC),
 		.period = NS_PER_S / (options->frequency ? options->frequency : 1),
 		.stack_size = options->unwind == UNWIND_NONE ? 0 : stack_size & ~7U,
-		.hears_data = options->markers && !options_follow_command(options),
+		.wants_data_maps = options->markers && !options_follow_command(options),
 	};
 	proc_list_online_cpus(&cpus);
 

@@ -25,7 +25,7 @@ struct held_file {
 	uint32_t generation; /* the inode's; 0 if unknown */
 	uint64_t checked_at; /* when it was last seen unchanged */
 	char *path;
-	struct helper_request *shared; /* for the SDK's file, which is sought only on request */
+	struct broker_request *shared; /* for the SDK's file, which is sought only on request */
 };
 
 /* Where a mapped file is sought, in this order. The first and third also reach deleted ones. */
@@ -46,7 +46,7 @@ static bool look_at(int fd, struct statx *status)
 static int open_in(struct perf_files *files, enum place place, const struct proc_mapping *mapping,
 		   uint32_t tid)
 {
-	struct helper_request request = { .job = HELPER_MAPPED,
+	struct broker_request request = { .job = BROKER_MAPPED,
 					  .pid = place == IN_ITS_ROOT ? tid : 0 };
 
 	if (place == IN_MAP_FILES)
@@ -57,7 +57,7 @@ static int open_in(struct perf_files *files, enum place place, const struct proc
 		snprintf(request.path, sizeof(request.path), "/proc/%u/exe", tid);
 	else
 		snprintf(request.path, sizeof(request.path), "%s", mapping->path);
-	return helper_ask(files->channel, &request, -1);
+	return broker_ask(files->channel, &request, -1);
 }
 
 /*
@@ -195,7 +195,7 @@ static void describe_shared(struct perf_files *files, const struct proc_mapping 
 				    .fd = -ENOENT,
 				    .path = alloc_string(mapping->path) };
 	file->shared = alloc_zeroed(1, sizeof(*file->shared));
-	*file->shared = (struct helper_request){ .job = HELPER_SHARED,
+	*file->shared = (struct broker_request){ .job = BROKER_SHARED,
 						 .pid = map->record.tid,
 						 .address = mapping->start,
 						 .size = mapping->end - mapping->start,
@@ -215,7 +215,7 @@ void perf_files_describe(struct perf_files *files, const struct proc_mapping *ma
 		map->record.flags = RINGPROF_MAP_VDSO;
 	if (is_plain_memory(mapping->path))
 		return;
-	if (shared_file_has_path(mapping->path)) {
+	if (sdk_memfd_has_path(mapping->path)) {
 		describe_shared(files, mapping, map);
 		return;
 	}
@@ -253,7 +253,7 @@ int perf_files_open(struct perf_files *files, uint64_t hold, char *path)
 	if (path)
 		snprintf(path, PATH_MAX, "%s", file->path);
 	if (file->shared)
-		return helper_ask(files->channel, file->shared, -1);
+		return broker_ask(files->channel, file->shared, -1);
 	if (file->fd < 0)
 		return file->fd;
 

@@ -11,7 +11,7 @@
 
 /* Starts zeroed, but for the channel. */
 struct perf_files {
-	struct helper_channel *channel;
+	struct broker_channel *channel;
 	struct map by_hold, by_inode; /* to struct held_file */
 	struct map device_pairs;      /* what perf and stat() are known to call one filesystem */
 	struct map stuck_devices;     /* those whose server has failed to answer */

@@ -14,11 +14,11 @@
 /* The kernel lifts a throttle at the next tick. */
 #define LONGEST_THROTTLE (10 * NS_PER_MS)
 
-enum { HELPER_PATIENCE_MS = 2000 };
+enum { BROKER_TIMEOUT_MS = 2000 };
 
 struct perf_source {
 	struct sample_source source;
-	struct helper_channel channel;
+	struct broker_channel channel;
 	struct perf_events events;
 	struct perf_files files;
 	struct perf_tasks tasks;
@@ -139,8 +139,8 @@ static void take_loss(struct perf_source *perf, const struct perf_ring *ring,
 		return;
 	}
 	sink->tallies[TALLY_LOST_RECORDS] += count;
-	perf_tasks_distrust(&perf->tasks);
-	sink->distrust(sink);
+	perf_tasks_mark_stale(&perf->tasks);
+	sink->mark_stale(sink);
 }
 
 static void take(struct perf_source *perf, struct perf_ring *ring, struct record_sink *sink)
@@ -301,7 +301,7 @@ static void destroy(struct sample_source *source)
 	perf_tasks_deinit(&perf->tasks);
 	perf_files_deinit(&perf->files);
 	perf_kernel_deinit(&perf->kernel);
-	helper_channel_deinit(&perf->channel);
+	broker_channel_deinit(&perf->channel);
 	vec_free(&perf->order);
 	vec_free(&perf->replayed);
 	vec_free(&perf->draining);
@@ -346,7 +346,7 @@ struct sample_source *perf_source_create(const struct source_request *request, s
 	struct perf_source *perf = alloc_zeroed(1, sizeof(*perf));
 	bool opened = perf_events_open(&perf->events, request, error);
 
-	helper_channel_init(&perf->channel, request->helper, HELPER_PATIENCE_MS);
+	broker_channel_init(&perf->channel, request->broker, BROKER_TIMEOUT_MS);
 	perf->files.channel = &perf->channel;
 	perf->tasks.options = request->options;
 	perf->tasks.files = &perf->files;
@@ -356,8 +356,8 @@ struct sample_source *perf_source_create(const struct source_request *request, s
 		.name = "perf",
 		.fd = perf->events.epoll,
 		.cpus = (uint32_t)get_nprocs(),
-		.loses_shared_files = true,
-		.blind_copy_size = perf->events.stack_size,
+		.misses_shared_files = true,
+		.fixed_copy_size = perf->events.stack_size,
 		.now = now,
 		.start = start,
 		.stop = stop,

@@ -105,7 +105,7 @@ static void learn_from_proc(struct perf_tasks *tasks, struct perf_process *proce
 	uint32_t pid = process->pid;
 	struct proc_stat stat;
 
-	process->is_doubted = false;
+	process->is_stale = false;
 	process->learned_at = clock_ns(CLOCK_MONOTONIC);
 	if (!proc_read_stat(tasks->opener, pid, &stat)) {
 		process->exit_time = clock_ns(CLOCK_MONOTONIC);
@@ -141,10 +141,10 @@ struct perf_process *perf_tasks_find(struct perf_tasks *tasks, uint32_t pid)
 	return process;
 }
 
-void perf_tasks_distrust(struct perf_tasks *tasks)
+void perf_tasks_mark_stale(struct perf_tasks *tasks)
 {
 	map_for_each(slot, &tasks->by_pid)
-		((struct perf_process *)slot->pointer)->is_doubted = true;
+		((struct perf_process *)slot->pointer)->is_stale = true;
 }
 
 static const char *thread_name(struct perf_tasks *tasks, struct perf_process *process, uint32_t tid)
@@ -182,9 +182,9 @@ bool perf_tasks_is_repeat(struct perf_tasks *tasks, const struct perf_origin *or
 	if (!thread)
 		return false;
 	/* A thread that calls exec takes over the id of its leader, which has exited. */
-	if (!thread->heard_through || thread->has_exited)
-		thread->heard_through = attached_to;
-	return thread->heard_through != attached_to;
+	if (!thread->event_owner || thread->has_exited)
+		thread->event_owner = attached_to;
+	return thread->event_owner != attached_to;
 }
 
 static struct ringprof_process describe(struct perf_tasks *tasks, struct perf_process *process,
@@ -294,11 +294,11 @@ static void take_comm(struct perf_tasks *tasks, const struct comm_record *comm,
 		return;
 	}
 
-	uint32_t heard_through = find_thread(process, comm->tid)->heard_through;
+	uint32_t event_owner = find_thread(process, comm->tid)->event_owner;
 
 	forget_threads(process);
 	name_thread(process, comm->tid, comm->comm);
-	find_thread(process, comm->tid)->heard_through = heard_through;
+	find_thread(process, comm->tid)->event_owner = event_owner;
 	process->exec_id++;
 	process->exit_time = 0;
 	process->has_command = process->has_jit = process->is_introduced = false;
@@ -336,7 +336,7 @@ static void take_map(struct perf_tasks *tasks, const struct mmap2_record *mmap2,
 					.generation = mmap2->generation,
 					.path = mmap2->path };
 
-	if (!(mmap2->protection & PROT_EXEC) && !shared_file_has_path(mmap2->path))
+	if (!(mmap2->protection & PROT_EXEC) && !sdk_memfd_has_path(mmap2->path))
 		return;
 
 	struct ringprof_map map =
@@ -425,7 +425,7 @@ uint32_t perf_tasks_replay(struct perf_tasks *tasks, uint32_t id, struct bytes *
 	struct process_record record;
 	struct proc_mapping mapping;
 
-	if (process && process->is_doubted && !process->exit_time)
+	if (process && process->is_stale && !process->exit_time)
 		learn_from_proc(tasks, process);
 	if (!process || process->exit_time || !(origin.tid = read_maps(tasks, process)))
 		return pid;

@@ -11,7 +11,7 @@
 struct perf_thread {
 	char comm[COMM_SIZE];
 	bool has_name, has_exited;
-	uint32_t heard_through; /* see perf_tasks_is_repeat() */
+	uint32_t event_owner; /* see perf_tasks_is_repeat() */
 };
 
 struct perf_process {
@@ -21,7 +21,7 @@ struct perf_process {
 	char comm[COMM_SIZE];
 	bool has_command;
 	bool has_jit;
-	bool is_doubted;    /* records have been lost since its threads were listed */
+	bool is_stale;	    /* records have been lost since its threads were listed */
 	bool is_introduced; /* since its last exec, and since it first had generated code */
 	struct map threads;
 	size_t live_threads;
@@ -57,6 +57,6 @@ void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process
 
 /* Appends the records of the first followed process from `id` on, and returns its pid or 0. */
 uint32_t perf_tasks_replay(struct perf_tasks *tasks, uint32_t id, struct bytes *records);
-void perf_tasks_distrust(struct perf_tasks *tasks);
+void perf_tasks_mark_stale(struct perf_tasks *tasks);
 /* Forgets the processes that exited before that time. */
 void perf_tasks_sweep(struct perf_tasks *tasks, uint64_t before);

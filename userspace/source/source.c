@@ -102,14 +102,14 @@ static struct sample_source *choose_source(const struct source_request *request,
 }
 
 struct sample_source *source_create(const struct record_options *options, uint32_t command_pid,
-				    struct helper *helper, struct error *error)
+				    struct broker *broker, struct error *error)
 {
 	struct number_list pids = { 0 };
 	struct source_request request = { .options = options,
 					  .ring_size = choose_ring_size(options),
 					  .pids = &pids,
 					  .cgroup_fd = -1,
-					  .helper = helper };
+					  .broker = broker };
 
 	if (!check_targets(options, error))
 		return NULL;

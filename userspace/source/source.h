@@ -19,7 +19,7 @@ struct record_sink {
 	void (*take)(struct record_sink *sink, unsigned int cpu,
 		     const struct ringprof_record *record);
 	/* Map or process records went missing at this point. */
-	void (*distrust)(struct record_sink *sink);
+	void (*mark_stale)(struct record_sink *sink);
 	uint64_t *tallies; /* by enum tally: the source adds what it lost */
 };
 
@@ -57,9 +57,9 @@ struct sample_source {
 	uint32_t command_pid;	/* or 0 */
 	uint64_t kernel_anchor; /* see struct module */
 	/* Unless 0, stacks have no known top: a copy stops near this size, or at a missing page. */
-	uint32_t blind_copy_size;
-	bool loses_shared_files; /* a program must keep one open until the recorder has it */
-	const char *warning;	 /* for the profile, or NULL */
+	uint32_t fixed_copy_size;
+	bool misses_shared_files; /* a program must keep one open until the recorder has it */
+	const char *warning;	  /* for the profile, or NULL */
 
 	/* The time is CLOCK_MONOTONIC's, as records have it. */
 	uint64_t (*now)(struct sample_source *source);
@@ -93,7 +93,7 @@ struct source_request {
 	uint32_t ring_size;		/* a power of two */
 	const struct number_list *pids; /* the process trees to follow; none for the whole system */
 	int cgroup_fd;			/* or -1 */
-	struct helper *helper;
+	struct broker *broker;
 };
 
 /*
@@ -107,7 +107,7 @@ struct sample_source *perf_source_create(const struct source_request *request, s
 
 /* The one that the options name, or the best that can be had. */
 struct sample_source *source_create(const struct record_options *options, uint32_t command_pid,
-				    struct helper *helper, struct error *error);
+				    struct broker *broker, struct error *error);
 
 /* Each CPU's ring when the user names no size. Events come in bursts, and get a larger one. */
 uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory, bool for_events);

@@ -12,30 +12,30 @@
 #include "base/error.h"
 #include "record/options.h"
 
-struct keeper {
+struct file_process {
 	int socket;
 	pid_t pid;
 };
 
 /* What to do, in this order. One file is open at a time. */
-enum keeper_step {
-	KEEPER_DISCARD = 1,
-	KEEPER_FINISH = 2,
-	KEEPER_BEGIN = 4,	/* the next of the series */
-	KEEPER_BEGIN_PLAIN = 8, /* the file that -o names */
+enum file_process_step {
+	FILE_PROCESS_DISCARD = 1,
+	FILE_PROCESS_FINISH = 2,
+	FILE_PROCESS_BEGIN = 4,	      /* the next of the series */
+	FILE_PROCESS_BEGIN_PLAIN = 8, /* the file that -o names */
 };
 
-struct kept_file {
+struct series_file {
 	int fd;
 	char path[PATH_MAX]; /* what it will be called when it is finished */
 };
 
 /* Commands get `mask` as their signal mask, and the priority and limits that the caller has now. */
-bool keeper_start(struct keeper *keeper, const struct record_options *options, const sigset_t *mask,
-		  struct error *error);
+bool file_process_start(struct file_process *file_process, const struct record_options *options,
+			const sigset_t *mask, struct error *error);
 /* Waits a few seconds for commands that still run, and then leaves them to it. */
-void keeper_stop(struct keeper *keeper);
+void file_process_stop(struct file_process *file_process);
 
 /* Closes `file` if it is open, and fills it in if the steps begin one. */
-bool keeper_ask(struct keeper *keeper, unsigned int steps, struct kept_file *file,
-		struct error *error);
+bool file_process_ask(struct file_process *file_process, unsigned int steps,
+		      struct series_file *file, struct error *error);

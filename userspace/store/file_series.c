@@ -23,7 +23,7 @@ static bool refuse(const char *path, struct error *error)
 	return error_advise(error, "Name a file in a directory that you can write to, with -o.");
 }
 
-bool series_init(struct series *series, const char *output, struct error *error)
+bool series_init(struct file_series *series, const char *output, struct error *error)
 {
 	struct stat status;
 	bool exists = !stat(output, &status);
@@ -31,8 +31,8 @@ bool series_init(struct series *series, const char *output, struct error *error)
 	const char *name = is_directory ? "profile" EXTENSION : text_basename(output);
 	size_t length = strlen(name);
 
-	*series = (struct series){ .fd = -1 };
-	if (!strcmp(output, "-") || (!is_directory && destination_is_written_in_place(output))) {
+	*series = (struct file_series){ .fd = -1 };
+	if (!strcmp(output, "-") || (!is_directory && path_is_written_in_place(output))) {
 		error_set(error, "cannot write several files to %s", output);
 		return error_advise(error,
 				    "With --last and --rotate, -o names a file or a directory.");
@@ -53,7 +53,7 @@ bool series_init(struct series *series, const char *output, struct error *error)
 	return true;
 }
 
-void series_deinit(struct series *series)
+void series_deinit(struct file_series *series)
 {
 	free(series->directory);
 	free(series->stem);
@@ -62,7 +62,7 @@ void series_deinit(struct series *series)
 	free(series->unfinished_path);
 }
 
-static void choose_name(struct series *series)
+static void choose_name(struct file_series *series)
 {
 	uint64_t ms = clock_ns(CLOCK_REALTIME) / NS_PER_MS;
 	struct tm parts;
@@ -81,7 +81,7 @@ static void choose_name(struct series *series)
 	series->unfinished_path = alloc_printf("%s" UNFINISHED, series->path);
 }
 
-bool series_begin_file(struct series *series, struct error *error)
+bool series_begin_file(struct file_series *series, struct error *error)
 {
 	do {
 		choose_name(series);
@@ -93,11 +93,11 @@ bool series_begin_file(struct series *series, struct error *error)
 	if (series->fd < 0)
 		return refuse(series->path, error);
 	flock(series->fd, LOCK_EX | LOCK_NB); /* for series_adopt() */
-	destination_give_to_owner(series->fd, series->path);
+	give_to_sudo_user(series->fd, series->path);
 	return true;
 }
 
-bool series_finish_file(struct series *series, struct error *error)
+bool series_finish_file(struct file_series *series, struct error *error)
 {
 	bool named = !rename(series->unfinished_path, series->path) || refuse(series->path, error);
 	bool closed = !close(series->fd) || refuse(series->path, error);
@@ -106,14 +106,14 @@ bool series_finish_file(struct series *series, struct error *error)
 	return named && closed;
 }
 
-void series_discard_file(struct series *series)
+void series_discard_file(struct file_series *series)
 {
 	unlink(series->unfinished_path);
 	close(series->fd);
 	series->fd = -1;
 }
 
-static bool is_member(const struct series *series, const char *name, const char *ending)
+static bool is_member(const struct file_series *series, const char *name, const char *ending)
 {
 	if (strncmp(name, series->stem, strlen(series->stem)) != 0)
 		return false;
@@ -129,7 +129,7 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void list(const struct series *series, const char *ending, struct path_list *paths)
+static void list(const struct file_series *series, const char *ending, struct path_list *paths)
 {
 	DIR *directory = opendir(series->directory);
 
@@ -142,12 +142,12 @@ static void list(const struct series *series, const char *ending, struct path_li
 	vec_sort(paths, compare_paths);
 }
 
-void series_list(const struct series *series, struct path_list *paths)
+void series_list(const struct file_series *series, struct path_list *paths)
 {
 	list(series, EXTENSION, paths);
 }
 
-void series_adopt(struct series *series, struct path_list *adopted)
+void series_adopt(struct file_series *series, struct path_list *adopted)
 {
 	struct path_list left = { 0 };
 

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-struct series {
+struct file_series {
 	char *directory; /* absolute */
 	char *stem;
 	char *plain_path; /* the one that was asked for, without a time */
@@ -24,15 +24,15 @@ struct path_list {
 };
 
 /* `output` is a file's name, or a directory. */
-bool series_init(struct series *series, const char *output, struct error *error);
-void series_deinit(struct series *series);
+bool series_init(struct file_series *series, const char *output, struct error *error);
+void series_deinit(struct file_series *series);
 
-bool series_begin_file(struct series *series, struct error *error);
-bool series_finish_file(struct series *series, struct error *error);
-void series_discard_file(struct series *series);
+bool series_begin_file(struct file_series *series, struct error *error);
+bool series_finish_file(struct file_series *series, struct error *error);
+void series_discard_file(struct file_series *series);
 
 /* Finishes the files that a killed recorder left, and appends their paths. */
-void series_adopt(struct series *series, struct path_list *adopted);
+void series_adopt(struct file_series *series, struct path_list *adopted);
 /* Appends the paths of the complete files, those of earlier runs too, oldest first. */
-void series_list(const struct series *series, struct path_list *paths);
+void series_list(const struct file_series *series, struct path_list *paths);
 void path_list_deinit(struct path_list *paths);

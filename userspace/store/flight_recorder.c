@@ -12,23 +12,24 @@
 
 #define SHORTEST_DUMP_INTERVAL NS_PER_S
 /* A dump waits so long for a stall to end, so as to hold all of it. */
-#define STALL_PATIENCE NS_PER_S
+#define STALL_TIMEOUT NS_PER_S
 
 /* Each segment names its addresses anew, so more of them would cost more than they trim. */
-enum { SEGMENTS = 10, MOST_BYTES = 64 << 20 };
+enum { SEGMENTS = 10, MAX_BYTES = 64 << 20 };
 
-bool flight_init(struct flight *flight, const struct record_options *options, struct error *error)
+bool flight_init(struct flight_recorder *flight, const struct record_options *options,
+		 struct error *error)
 {
-	*flight = (struct flight){ .fd = memfd_create("ringprof-last", MFD_CLOEXEC),
-				   .options = options };
-	vec_push(&flight->segments, (struct recorder_mark){ 0 });
+	*flight = (struct flight_recorder){ .fd = memfd_create("ringprof-last", MFD_CLOEXEC),
+					    .options = options };
+	vec_push(&flight->segments, (struct collector_mark){ 0 });
 	if (flight->fd >= 0)
 		return true;
 	error_set(error, "cannot keep a recording in memory: %s", strerror(errno));
 	return error_advise(error, "Allow memfd_create in this sandbox, or use --rotate.");
 }
 
-void flight_deinit(struct flight *flight)
+void flight_deinit(struct flight_recorder *flight)
 {
 	if (flight->fd >= 0)
 		close(flight->fd);
@@ -40,9 +41,9 @@ static uint64_t less_or_zero(uint64_t number, uint64_t amount)
 	return number > amount ? number - amount : 0;
 }
 
-static void drop_old_segments(struct flight *flight, const struct recorder_status *status)
+static void drop_old_segments(struct flight_recorder *flight, const struct collector_status *status)
 {
-	struct recorder_mark *segments = flight->segments.items;
+	struct collector_mark *segments = flight->segments.items;
 	uint64_t since = less_or_zero(status->recorded, flight->options->last);
 	size_t old = 0;
 
@@ -51,12 +52,12 @@ static void drop_old_segments(struct flight *flight, const struct recorder_statu
 	for (; old + 1 < flight->segments.count; old++) {
 		if (segments[old + 1].recorded <= since)
 			continue;
-		if (status->bytes - segments[old].bytes <= MOST_BYTES)
+		if (status->bytes - segments[old].bytes <= MAX_BYTES)
 			break;
 		if (!flight->was_cut_short)
 			warning_print(
 				"the last %s take over %d MiB, so dumps will hold less; record fewer events",
-				text_duration(flight->options->last).text, MOST_BYTES >> 20);
+				text_duration(flight->options->last).text, MAX_BYTES >> 20);
 		flight->was_cut_short = true;
 	}
 	if (!old)
@@ -67,8 +68,8 @@ static void drop_old_segments(struct flight *flight, const struct recorder_statu
 	memmove(segments, segments + old, flight->segments.count * sizeof(*segments));
 }
 
-static void notice(struct flight *flight, const struct recorder_status *status, const char *cause,
-		   uint64_t length)
+static void notice(struct flight_recorder *flight, const struct collector_status *status,
+		   const char *cause, uint64_t length)
 {
 	if (flight->cause)
 		return;
@@ -76,10 +77,10 @@ static void notice(struct flight *flight, const struct recorder_status *status, 
 	flight->keep_since = less_or_zero(status->recorded, length);
 }
 
-static void notice_stalls(struct flight *flight, const struct recorder_status *status)
+static void notice_stalls(struct flight_recorder *flight, const struct collector_status *status)
 {
 	uint64_t stall = flight->options->stall;
-	bool hangs = status->heartbeat_silence >= stall + STALL_PATIENCE;
+	bool hangs = status->heartbeat_silence >= stall + STALL_TIMEOUT;
 
 	if (status->longest_stall >= stall)
 		notice(flight, status, "a late heartbeat", status->longest_stall);
@@ -90,10 +91,10 @@ static void notice_stalls(struct flight *flight, const struct recorder_status *s
 	flight->has_seen_hang = hangs;
 }
 
-void flight_update(struct flight *flight, const struct recorder_status *status)
+void flight_update(struct flight_recorder *flight, const struct collector_status *status)
 {
-	if (status->segment.bytes > flight->segments.items[flight->segments.count - 1].bytes)
-		vec_push(&flight->segments, status->segment);
+	if (status->segment_start.bytes > flight->segments.items[flight->segments.count - 1].bytes)
+		vec_push(&flight->segments, status->segment_start);
 	if (flight->options->stall)
 		notice_stalls(flight, status);
 	if (status->dump_requests != flight->requests_seen)
@@ -102,26 +103,28 @@ void flight_update(struct flight *flight, const struct recorder_status *status)
 	drop_old_segments(flight, status);
 }
 
-uint64_t flight_segment_time_left(const struct flight *flight, const struct recorder_status *status)
+uint64_t flight_segment_time_left(const struct flight_recorder *flight,
+				  const struct collector_status *status)
 {
 	if (status->is_paused)
 		return UINT64_MAX;
 	return less_or_zero(flight->options->last / SEGMENTS,
-			    status->recorded - status->segment.recorded);
+			    status->recorded - status->segment_start.recorded);
 }
 
-bool flight_wants_segment(const struct flight *flight, const struct recorder_status *status)
+bool flight_wants_segment(const struct flight_recorder *flight,
+			  const struct collector_status *status)
 {
 	return !flight_segment_time_left(flight, status) ||
-	       status->bytes - status->segment.bytes > MOST_BYTES / SEGMENTS;
+	       status->bytes - status->segment_start.bytes > MAX_BYTES / SEGMENTS;
 }
 
-bool flight_wants_dump(const struct flight *flight, const struct recorder_status *status)
+bool flight_wants_dump(const struct flight_recorder *flight, const struct collector_status *status)
 {
 	return flight->cause && status->elapsed >= flight->next_allowed;
 }
 
-void flight_note_dump(struct flight *flight, const struct recorder_status *status)
+void flight_note_dump(struct flight_recorder *flight, const struct collector_status *status)
 {
 	uint64_t last = flight->options->last;
 
@@ -133,7 +136,8 @@ void flight_note_dump(struct flight *flight, const struct recorder_status *statu
 	flight->cause = NULL;
 }
 
-bool flight_copy(const struct flight *flight, const struct recorder_status *status, int fd)
+bool flight_copy(const struct flight_recorder *flight, const struct collector_status *status,
+		 int fd)
 {
 	off_t at = (off_t)flight->segments.items[0].bytes;
 

@@ -4,11 +4,11 @@
 
 #include "collect/collector.h"
 
-struct flight {
+struct flight_recorder {
 	int fd; /* for the writer */
 	const struct record_options *options;
-	VEC(struct recorder_mark) segments; /* where each that is kept begins */
-	bool was_cut_short;		    /* by the limit on memory */
+	VEC(struct collector_mark) segments; /* where each that is kept begins */
+	bool was_cut_short;		     /* by the limit on memory */
 
 	/* Dumps that the recorded programs cause. */
 	const char *cause;     /* of one that is still to be written, or NULL */
@@ -18,17 +18,20 @@ struct flight {
 	bool has_seen_hang; /* a heartbeat that is still missing has had its dump */
 };
 
-bool flight_init(struct flight *flight, const struct record_options *options, struct error *error);
-void flight_deinit(struct flight *flight);
+bool flight_init(struct flight_recorder *flight, const struct record_options *options,
+		 struct error *error);
+void flight_deinit(struct flight_recorder *flight);
 
 /* After each poll and each new segment: drops what is too old, and notices causes for a dump. */
-void flight_update(struct flight *flight, const struct recorder_status *status);
-uint64_t flight_segment_time_left(const struct flight *flight,
-				  const struct recorder_status *status);
-bool flight_wants_segment(const struct flight *flight, const struct recorder_status *status);
-bool flight_wants_dump(const struct flight *flight, const struct recorder_status *status);
+void flight_update(struct flight_recorder *flight, const struct collector_status *status);
+uint64_t flight_segment_time_left(const struct flight_recorder *flight,
+				  const struct collector_status *status);
+bool flight_wants_segment(const struct flight_recorder *flight,
+			  const struct collector_status *status);
+bool flight_wants_dump(const struct flight_recorder *flight, const struct collector_status *status);
 
 /* A dump is being made, and holds whatever was waiting for one. */
-void flight_note_dump(struct flight *flight, const struct recorder_status *status);
+void flight_note_dump(struct flight_recorder *flight, const struct collector_status *status);
 /* Copies all that is kept, which must end with a whole segment. Sets errno on failure. */
-bool flight_copy(const struct flight *flight, const struct recorder_status *status, int fd);
+bool flight_copy(const struct flight_recorder *flight, const struct collector_status *status,
+		 int fd);

@@ -10,13 +10,13 @@
 #include "base/parse.h"
 #include "base/text.h"
 
-static bool refuse(const struct destination *destination, struct error *error)
+static bool refuse(const struct single_file *single, struct error *error)
 {
-	error_set(error, "cannot write %s: %s", destination->name, strerror(errno));
+	error_set(error, "cannot write %s: %s", single->name, strerror(errno));
 	return error_advise(error, "Name a file in a directory that you can write to, with -o.");
 }
 
-uint32_t destination_owner(void)
+uint32_t sudo_user(void)
 {
 	const char *user = getenv("SUDO_UID");
 	uint64_t uid;
@@ -24,20 +24,20 @@ uint32_t destination_owner(void)
 	return !geteuid() && user && parse_number(user, &uid) ? (uint32_t)uid : geteuid();
 }
 
-void destination_give_to_owner(int fd, const char *path)
+void give_to_sudo_user(int fd, const char *path)
 {
 	const char *group = getenv("SUDO_GID");
 	uint64_t gid;
 
-	if (destination_owner() == geteuid())
+	if (sudo_user() == geteuid())
 		return;
 	if (!group || !parse_number(group, &gid))
 		gid = (gid_t)-1;
-	if (fchown(fd, destination_owner(), (gid_t)gid))
+	if (fchown(fd, sudo_user(), (gid_t)gid))
 		warning_print("%s will belong to root: %s", path, strerror(errno));
 }
 
-bool destination_is_written_in_place(const char *path)
+bool path_is_written_in_place(const char *path)
 {
 	struct stat status;
 
@@ -47,70 +47,70 @@ bool destination_is_written_in_place(const char *path)
 	return !stat(path, &status) && !S_ISREG(status.st_mode);
 }
 
-bool destination_prepare(struct destination *destination, const char *path, struct error *error)
+bool single_file_prepare(struct single_file *single, const char *path, struct error *error)
 {
-	*destination = (struct destination){ .name = path };
+	*single = (struct single_file){ .name = path };
 	if (!strcmp(path, "-")) {
-		destination->name = "standard output";
-		destination->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	} else if (destination_is_written_in_place(path)) {
-		destination->fd = open(path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);
+		single->name = "standard output";
+		single->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	} else if (path_is_written_in_place(path)) {
+		single->fd = open(path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);
 	} else {
 		int directory = (int)(text_basename(path) - path);
 
-		destination->temporary = alloc_printf("%.*s.ringprof-XXXXXX", directory, path);
-		destination->fd = mkostemp(destination->temporary, O_CLOEXEC);
-		if (destination->fd >= 0)
-			destination_give_to_owner(destination->fd, path);
+		single->temporary = alloc_printf("%.*s.ringprof-XXXXXX", directory, path);
+		single->fd = mkostemp(single->temporary, O_CLOEXEC);
+		if (single->fd >= 0)
+			give_to_sudo_user(single->fd, path);
 	}
-	if (destination->fd < 0)
-		return refuse(destination, error);
-	if (!isatty(destination->fd))
+	if (single->fd < 0)
+		return refuse(single, error);
+	if (!isatty(single->fd))
 		return true;
 	error_set(error, "cannot write %s: it is a terminal, and a profile is not text",
-		  destination->name);
+		  single->name);
 	return error_advise(error, "Redirect it, or name a file with -o.");
 }
 
-bool destination_commit(struct destination *destination, struct error *error)
+bool single_file_commit(struct single_file *single, struct error *error)
 {
-	if (!destination->temporary)
+	if (!single->temporary)
 		return true;
 
-	char *old = alloc_printf("%s.old", destination->name);
-	bool moved = !rename(destination->name, old), committed = false;
+	char *old = alloc_printf("%s.old", single->name);
+	bool moved = !rename(single->name, old), committed = false;
 
 	if (!moved && errno != ENOENT) {
-		error_set(error, "cannot keep the last %s as %s: %s", destination->name, old,
+		error_set(error, "cannot keep the last %s as %s: %s", single->name, old,
 			  strerror(errno));
 		error_advise(error, "Move them away, or name another file with -o.");
-	} else if (rename(destination->temporary, destination->name)) {
-		refuse(destination, error);
-		if (moved && rename(old, destination->name))
+	} else if (rename(single->temporary, single->name)) {
+		refuse(single, error);
+		if (moved && rename(old, single->name))
 			error_advise(error, "The last profile is now %s.", old);
 	} else {
-		free(destination->temporary);
-		destination->temporary = NULL;
+		free(single->temporary);
+		single->temporary = NULL;
 		committed = true;
 	}
 	free(old);
 	return committed;
 }
 
-bool destination_close(struct destination *destination, struct error *error)
+bool single_file_close(struct single_file *single, struct error *error)
 {
-	int fd = destination->fd;
+	int fd = single->fd;
 
-	destination->fd = -1;
-	return !close(fd) || refuse(destination, error);
+	single->fd = -1;
+	return !close(fd) || refuse(single, error);
 }
 
-void destination_deinit(struct destination *destination)
+void single_file_deinit(struct single_file *single)
 {
-	if (destination->fd >= 0) {
-		close(destination->fd);
-		if (destination->temporary)
-			unlink(destination->temporary);
+	if (single->fd >= 0) {
+		close(single->fd);
+		if (single->temporary)
+			unlink(single->temporary);
 	}
-	free(destination->temporary);
+	free(single->temporary);
 }

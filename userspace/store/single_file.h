@@ -6,22 +6,22 @@
 
 #include "base/error.h"
 
-struct destination {
+struct single_file {
 	int fd;
 	const char *name; /* for messages */
 	char *temporary;  /* NULL once committed, or for a device or a pipe */
 };
 
-bool destination_prepare(struct destination *destination, const char *path, struct error *error);
+bool single_file_prepare(struct single_file *single, const char *path, struct error *error);
 /* Gives the file its name. One that had the name becomes NAME.old. */
-bool destination_commit(struct destination *destination, struct error *error);
+bool single_file_commit(struct single_file *single, struct error *error);
 /* Some filesystems report a failed write only now. */
-bool destination_close(struct destination *destination, struct error *error);
-void destination_deinit(struct destination *destination);
+bool single_file_close(struct single_file *single, struct error *error);
+void single_file_deinit(struct single_file *single);
 
 /* The user who ran sudo, or else this one. */
-uint32_t destination_owner(void);
+uint32_t sudo_user(void);
 /* Warns if it cannot. */
-void destination_give_to_owner(int fd, const char *path);
+void give_to_sudo_user(int fd, const char *path);
 /* Such as a pipe, /dev/null, or /dev/stdout wherever that leads. */
-bool destination_is_written_in_place(const char *path);
+bool path_is_written_in_place(const char *path);

@@ -7,35 +7,35 @@
 #include "base/clock.h"
 
 /* A segment cannot end before its names are there, and meanwhile the rings fill. */
-#define NAMING_PATIENCE (30 * NS_PER_MS)
+#define NAMING_TIMEOUT (30 * NS_PER_MS)
 
 bool storage_init(struct storage *storage, const struct record_options *options,
 		  const sigset_t *mask, struct storage_observer observer, struct error *error)
 {
 	*storage = (struct storage){ .options = options,
 				     .observer = observer,
-				     .destination.fd = -1,
-				     .keeper.socket = -1,
+				     .single.fd = -1,
+				     .file_process.socket = -1,
 				     .file.fd = -1,
 				     .flight.fd = -1,
 				     .rotate_at = options->rotate };
 	if (!options->last && !options->rotate) {
-		if (!destination_prepare(&storage->destination, options->output, error))
+		if (!single_file_prepare(&storage->single, options->output, error))
 			return false;
-		storage->writer =
-			profile_writer_create(storage->destination.fd, storage->destination.name);
+		storage->writer = profile_writer_create(storage->single.fd, storage->single.name);
 		return true;
 	}
 	/* A flight recorder too makes a file now: the first dump is a bad time to learn it cannot.
 	 */
-	if (!keeper_start(&storage->keeper, options, mask, error) ||
-	    !keeper_ask(&storage->keeper, KEEPER_BEGIN, &storage->file, error))
+	if (!file_process_start(&storage->file_process, options, mask, error) ||
+	    !file_process_ask(&storage->file_process, FILE_PROCESS_BEGIN, &storage->file, error))
 		return false;
 	if (options->rotate) {
 		storage->writer = profile_writer_create(storage->file.fd, storage->file.path);
 		return true;
 	}
-	if (!keeper_ask(&storage->keeper, KEEPER_DISCARD, &storage->file, error) ||
+	if (!file_process_ask(&storage->file_process, FILE_PROCESS_DISCARD, &storage->file,
+			      error) ||
 	    !flight_init(&storage->flight, options, error))
 		return false;
 	storage->writer = profile_writer_create(storage->flight.fd, "the recording in memory");
@@ -45,16 +45,16 @@ bool storage_init(struct storage *storage, const struct record_options *options,
 void storage_deinit(struct storage *storage)
 {
 	profile_writer_destroy(storage->writer);
-	destination_deinit(&storage->destination);
+	single_file_deinit(&storage->single);
 	flight_deinit(&storage->flight);
 	if (storage->file.fd >= 0)
 		close(storage->file.fd);
-	keeper_stop(&storage->keeper);
+	file_process_stop(&storage->file_process);
 }
 
 bool storage_commit(struct storage *storage, struct error *error)
 {
-	return destination_commit(&storage->destination, error);
+	return single_file_commit(&storage->single, error);
 }
 
 bool storage_request(struct storage *storage, const char *cause)
@@ -68,43 +68,44 @@ bool storage_request(struct storage *storage, const char *cause)
 static bool finish_file(struct storage *storage, unsigned int then, struct error *error)
 {
 	memcpy(storage->last_path, storage->file.path, sizeof(storage->last_path));
-	if (!keeper_ask(&storage->keeper, KEEPER_FINISH | then, &storage->file, error))
+	if (!file_process_ask(&storage->file_process, FILE_PROCESS_FINISH | then, &storage->file,
+			      error))
 		return false;
 	storage->files++;
 	return true;
 }
 
-static bool write_dump(struct storage *storage, const struct recorder_status *status,
-		       enum keeper_step begin, struct error *error)
+static bool write_dump(struct storage *storage, const struct collector_status *status,
+		       enum file_process_step begin, struct error *error)
 {
 	struct error ignored;
 
 	flight_note_dump(&storage->flight, status);
-	if (!keeper_ask(&storage->keeper, begin, &storage->file, error))
+	if (!file_process_ask(&storage->file_process, begin, &storage->file, error))
 		return false;
 	if (flight_copy(&storage->flight, status, storage->file.fd))
 		return finish_file(storage, 0, error);
 	error_set(error, "cannot write %s: %s", storage->file.path, strerror(errno));
-	keeper_ask(&storage->keeper, KEEPER_DISCARD, &storage->file, &ignored);
+	file_process_ask(&storage->file_process, FILE_PROCESS_DISCARD, &storage->file, &ignored);
 	return error_advise(error, "Free some space, or choose another place with -o.");
 }
 
 /* A dump that fails does not end the recording: the next may find room. */
-static void dump(struct storage *storage, const struct recorder_status *status)
+static void dump(struct storage *storage, const struct collector_status *status)
 {
 	const char *cause = storage->requested ? storage->requested : storage->flight.cause;
 	struct error error;
-	bool written = write_dump(storage, status, KEEPER_BEGIN, &error);
+	bool written = write_dump(storage, status, FILE_PROCESS_BEGIN, &error);
 
 	storage->requested = NULL;
 	storage->observer.wrote(storage->observer.context, written ? storage->last_path : NULL,
 				cause, &error);
 }
 
-static bool rotate(struct storage *storage, const struct recorder_status *status,
+static bool rotate(struct storage *storage, const struct collector_status *status,
 		   struct error *error)
 {
-	if (!finish_file(storage, KEEPER_BEGIN, error))
+	if (!finish_file(storage, FILE_PROCESS_BEGIN, error))
 		return false;
 	profile_writer_redirect(storage->writer, storage->file.fd, storage->file.path);
 	storage->rotated_at = status->recorded;
@@ -114,14 +115,14 @@ static bool rotate(struct storage *storage, const struct recorder_status *status
 	return true;
 }
 
-static void schedule_rotation(struct storage *storage, const struct recorder_status *status)
+static void schedule_rotation(struct storage *storage, const struct collector_status *status)
 {
 	uint64_t period = storage->options->rotate;
 
 	storage->rotate_at = (status->elapsed / period + 1) * period;
 }
 
-static bool wants_file(struct storage *storage, const struct recorder_status *status)
+static bool wants_file(struct storage *storage, const struct collector_status *status)
 {
 	if (storage->options->last)
 		return storage->requested || flight_wants_dump(&storage->flight, status);
@@ -131,44 +132,44 @@ static bool wants_file(struct storage *storage, const struct recorder_status *st
 	return storage->requested || status->elapsed >= storage->rotate_at;
 }
 
-static bool wait_for_names(struct recorder *recorder)
+static bool wait_for_names(struct collector *collector)
 {
-	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + NAMING_PATIENCE;
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + NAMING_TIMEOUT;
 
-	while (!recorder_settle(recorder, 5))
+	while (!collector_settle(collector, 5))
 		if (clock_ns(CLOCK_MONOTONIC) > deadline)
 			return false;
 	return true;
 }
 
-bool storage_advance(struct storage *storage, struct recorder *recorder, struct error *error)
+bool storage_advance(struct storage *storage, struct collector *collector, struct error *error)
 {
 	const struct record_options *options = storage->options;
 
 	if (!options->last && !options->rotate)
 		return true;
 
-	struct recorder_status status = recorder_status(recorder);
+	struct collector_status status = collector_status(collector);
 
 	if (options->last)
 		flight_update(&storage->flight, &status);
-	recorder_forget_stalls(recorder);
+	collector_forget_stalls(collector);
 
 	bool ends_file = wants_file(storage, &status);
 
 	if (!ends_file && !(options->last && flight_wants_segment(&storage->flight, &status)))
 		return true;
 	if (ends_file && !storage->has_cut) {
-		recorder_cut(recorder);
+		collector_cut(collector);
 		storage->has_cut = true;
 		return true;
 	}
-	if (!wait_for_names(recorder))
+	if (!wait_for_names(collector))
 		return true;
-	if (!recorder_next_segment(recorder, error))
+	if (!collector_next_segment(collector, error))
 		return false;
 	storage->has_cut = false;
-	status = recorder_status(recorder);
+	status = collector_status(collector);
 	if (options->rotate) {
 		schedule_rotation(storage, &status);
 		return rotate(storage, &status, error);
@@ -178,7 +179,7 @@ bool storage_advance(struct storage *storage, struct recorder *recorder, struct 
 	return true;
 }
 
-uint64_t storage_time_left(const struct storage *storage, const struct recorder_status *status)
+uint64_t storage_time_left(const struct storage *storage, const struct collector_status *status)
 {
 	if (storage->requested || storage->has_cut)
 		return 0;
@@ -189,7 +190,7 @@ uint64_t storage_time_left(const struct storage *storage, const struct recorder_
 	return storage->rotate_at > status->elapsed ? storage->rotate_at - status->elapsed : 0;
 }
 
-bool storage_finish(struct storage *storage, const struct recorder_status *status,
+bool storage_finish(struct storage *storage, const struct collector_status *status,
 		    struct error *error)
 {
 	if (storage->options->rotate) {
@@ -199,10 +200,10 @@ bool storage_finish(struct storage *storage, const struct recorder_status *statu
 		return true;
 	}
 	if (!storage->options->last)
-		return destination_close(&storage->destination, error);
+		return single_file_close(&storage->single, error);
 	flight_update(&storage->flight, status);
 	if (storage->requested ||
 	    (storage->flight.cause && status->elapsed >= storage->flight.next_allowed))
 		dump(storage, status);
-	return write_dump(storage, status, KEEPER_BEGIN_PLAIN, error);
+	return write_dump(storage, status, FILE_PROCESS_BEGIN_PLAIN, error);
 }

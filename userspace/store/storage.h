@@ -17,10 +17,10 @@ struct storage {
 	const struct record_options *options;
 	struct storage_observer observer;
 	struct profile_writer *writer;
-	struct destination destination;
-	struct keeper keeper;
-	struct kept_file file;
-	struct flight flight;
+	struct single_file single;
+	struct file_process file_process;
+	struct series_file file;
+	struct flight_recorder flight;
 
 	const char *requested; /* why a file is wanted now, or NULL */
 	bool has_cut;	       /* the waits in progress are in the segment that is about to end */
@@ -41,9 +41,9 @@ bool storage_commit(struct storage *storage, struct error *error);
 /* Asks for a dump, or for an early rotation. False if there is only ever one file. */
 bool storage_request(struct storage *storage, const char *cause);
 /* After each poll: ends segments and files that are due. */
-bool storage_advance(struct storage *storage, struct recorder *recorder, struct error *error);
+bool storage_advance(struct storage *storage, struct collector *collector, struct error *error);
 /* Nanoseconds until storage_advance() has something to do. */
-uint64_t storage_time_left(const struct storage *storage, const struct recorder_status *status);
-/* After recorder_finish(). */
-bool storage_finish(struct storage *storage, const struct recorder_status *status,
+uint64_t storage_time_left(const struct storage *storage, const struct collector_status *status);
+/* After collector_finish(). */
+bool storage_finish(struct storage *storage, const struct collector_status *status,
 		    struct error *error);

@@ -10,7 +10,7 @@
 #include "privsep/broker_server.h"
 #include "symbols/jit.h"
 
-enum { ADDRESS_BITS = 47, MOST_READS_AT_EXIT = 256 };
+enum { ADDRESS_BITS = 47, MAX_READS_AT_EXIT = 256 };
 
 /* A frame whose address no entry has covered yet. */
 struct unnamed {
@@ -74,23 +74,23 @@ bool jit_is_dump(const struct ringprof_map *map)
 	       !fnmatch("jit-[0-9]*.dump", map->name, 0);
 }
 
-void jit_frames_take_dump(struct jit_frames *jit, struct capture *capture,
+void jit_frames_take_dump(struct jit_frames *jit, struct segment *segment,
 			  const struct ringprof_map *map)
 {
-	struct sample_source *source = capture->source;
+	struct sample_source *source = segment->source;
 	char path[PATH_MAX];
 
 	if (filesystem_is_remote(map->fs_magic))
-		capture_warn(capture, "%s is on a FUSE or network mount, and is not read",
+		segment_warn(segment, "%s is on a FUSE or network mount, and is not read",
 			     map->name);
 	else if (jit->fds[JIT_DUMP] < 0)
 		jit->fds[JIT_DUMP] = source->open_hold(source, map->hold, RINGPROF_FILE_OPEN, path);
 	source->drop_hold(source, map->hold);
 }
 
-static int open_perf_map(const struct jit_frames *jit, struct capture *capture)
+static int open_perf_map(const struct jit_frames *jit, struct segment *segment)
 {
-	struct opener *opener = &capture->channel.opener;
+	struct opener *opener = &segment->channel.opener;
 	struct stat status;
 	char path[64];
 
@@ -105,18 +105,18 @@ static int open_perf_map(const struct jit_frames *jit, struct capture *capture)
 		return -1;
 	/* An earlier process with the same pid may have left one. File times run a tick behind. */
 	if (!fstat(fd, &status) &&
-	    file_mtime(&status) + 20 * NS_PER_MS >= jit->start_time + capture->epoch)
+	    file_mtime(&status) + 20 * NS_PER_MS >= jit->start_time + segment->epoch)
 		return fd;
 	close(fd);
 	return -1;
 }
 
-static bool read_more(struct jit_frames *jit, struct capture *capture)
+static bool read_more(struct jit_frames *jit, struct segment *segment)
 {
 	bool more = false;
 
 	if (jit->fds[JIT_PERF_MAP] < 0 && jit->fds[JIT_DUMP] < 0)
-		jit->fds[JIT_PERF_MAP] = open_perf_map(jit, capture);
+		jit->fds[JIT_PERF_MAP] = open_perf_map(jit, segment);
 	for (enum jit_format format = 0; format < JIT_FORMAT_COUNT; format++) {
 		if (jit->fds[format] < 0)
 			continue;
@@ -124,7 +124,7 @@ static bool read_more(struct jit_frames *jit, struct capture *capture)
 			jit->names = jit_names_create();
 		more |= jit_names_read(jit->names, format, jit->fds[format]);
 	}
-	jit->read_in_round = capture->round;
+	jit->read_in_round = segment->round;
 	return more;
 }
 
@@ -133,14 +133,14 @@ static uint64_t frame_key(uint64_t address, uint32_t entry)
 	return address ^ (uint64_t)entry << ADDRESS_BITS;
 }
 
-static void name_the_unnamed(struct jit_frames *jit, struct capture *capture)
+static void name_the_unnamed(struct jit_frames *jit, struct segment *segment)
 {
 	struct resolved resolved;
 	size_t kept = 0;
 
 	vec_for_each(unnamed, &jit->unnamed) {
 		if (jit_names_find(jit->names, unnamed->address, unnamed->time, &resolved)) {
-			capture_name_frame(capture, unnamed->frame, &resolved);
+			segment_name_frame(segment, unnamed->frame, &resolved);
 			map_remove(&jit->frames, frame_key(unnamed->address, 0));
 		} else {
 			jit->unnamed.items[kept++] = *unnamed;
@@ -150,21 +150,21 @@ static void name_the_unnamed(struct jit_frames *jit, struct capture *capture)
 }
 
 /* Once a round is enough: every sample of a round was taken before the round began. */
-static void catch_up(struct jit_frames *jit, struct capture *capture)
+static void catch_up(struct jit_frames *jit, struct segment *segment)
 {
-	if (jit->read_in_round != capture->round && read_more(jit, capture))
-		name_the_unnamed(jit, capture);
+	if (jit->read_in_round != segment->round && read_more(jit, segment))
+		name_the_unnamed(jit, segment);
 }
 
-uint32_t jit_frames_find(struct jit_frames *jit, struct capture *capture, uint64_t address,
+uint32_t jit_frames_find(struct jit_frames *jit, struct segment *segment, uint64_t address,
 			 uint64_t time)
 {
 	struct jit_names *names;
 	struct resolved resolved;
 
-	catch_up(jit, capture);
+	catch_up(jit, segment);
 	if (!jit->names && jit->parent)
-		catch_up(jit->parent, capture);
+		catch_up(jit->parent, segment);
 	names = jit->names || !jit->parent ? jit->names : jit->parent->names;
 
 	uint32_t entry = names ? jit_names_find(names, address, time, NULL) : 0;
@@ -173,25 +173,25 @@ uint32_t jit_frames_find(struct jit_frames *jit, struct capture *capture, uint64
 	if (known)
 		return (uint32_t)(known - 1);
 
-	uint32_t module = capture_add_module(capture, MODULE_JIT, "[jit]", "");
-	uint32_t frame = profile_add_frame(&capture->profile, module, address);
+	uint32_t module = segment_add_module(segment, MODULE_JIT, "[jit]", "");
+	uint32_t frame = profile_add_frame(&segment->profile, module, address);
 
 	map_put(&jit->frames, frame_key(address, entry), (uint64_t)frame + 1);
 	if (entry && jit_names_find(names, address, time, &resolved))
-		capture_name_frame(capture, frame, &resolved);
+		segment_name_frame(segment, frame, &resolved);
 	else
 		vec_push(&jit->unnamed, (struct unnamed){ address, time, frame });
 	return frame;
 }
 
-void jit_frames_complete(struct jit_frames *jit, struct capture *capture)
+void jit_frames_complete(struct jit_frames *jit, struct segment *segment)
 {
 	if (!jit->unnamed.count)
 		return;
-	for (int reads = 0; reads < MOST_READS_AT_EXIT && read_more(jit, capture);)
+	for (int reads = 0; reads < MAX_READS_AT_EXIT && read_more(jit, segment);)
 		reads++;
 	if (jit->names)
-		name_the_unnamed(jit, capture);
+		name_the_unnamed(jit, segment);
 }
 
 void jit_frames_forget(struct jit_frames *jit)

@@ -12,12 +12,12 @@ void jit_frames_release(struct jit_frames *jit);
 
 /* A JIT announces its dump by mapping it. Taking the dump ends the record's hold. */
 bool jit_is_dump(const struct ringprof_map *map);
-void jit_frames_take_dump(struct jit_frames *jit, struct capture *capture,
+void jit_frames_take_dump(struct jit_frames *jit, struct segment *segment,
 			  const struct ringprof_map *map);
 
-uint32_t jit_frames_find(struct jit_frames *jit, struct capture *capture, uint64_t address,
+uint32_t jit_frames_find(struct jit_frames *jit, struct segment *segment, uint64_t address,
 			 uint64_t time);
 /* Reads all that is left, as some runtimes write their names only at exit. */
-void jit_frames_complete(struct jit_frames *jit, struct capture *capture);
+void jit_frames_complete(struct jit_frames *jit, struct segment *segment);
 /* The frames so far belong to a profile that is finished. */
 void jit_frames_forget(struct jit_frames *jit);

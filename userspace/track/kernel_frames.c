@@ -10,7 +10,7 @@
 
 static void read_build_id(struct kernel_frames *frames)
 {
-	struct opener *opener = &frames->capture->channel.opener;
+	struct opener *opener = &frames->segment->channel.opener;
 	int fd = opener->open(opener, 0, "/sys/kernel/notes");
 	uint8_t notes[4096];
 	ssize_t size = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
@@ -31,9 +31,9 @@ static void read_build_id(struct kernel_frames *frames)
 		close(fd);
 }
 
-void kernel_frames_init(struct kernel_frames *frames, struct capture *capture, struct namer *namer)
+void kernel_frames_init(struct kernel_frames *frames, struct segment *segment, struct namer *namer)
 {
-	*frames = (struct kernel_frames){ .capture = capture, .namer = namer };
+	*frames = (struct kernel_frames){ .segment = segment, .namer = namer };
 	read_build_id(frames);
 }
 
@@ -46,7 +46,7 @@ void kernel_frames_deinit(struct kernel_frames *frames)
 
 static uint32_t add_module(struct kernel_frames *frames, const char *name)
 {
-	struct profile *profile = &frames->capture->profile;
+	struct profile *profile = &frames->segment->profile;
 	struct module module = { .kind = MODULE_KERNEL };
 	char path[128];
 
@@ -54,7 +54,7 @@ static uint32_t add_module(struct kernel_frames *frames, const char *name)
 	module.path = profile_add_string(profile, path);
 	if (!name) {
 		module.build_id = profile_add_string(profile, frames->build_id);
-		module.anchor = frames->capture->source->kernel_anchor;
+		module.anchor = frames->segment->source->kernel_anchor;
 	}
 	return profile_add_module(profile, module);
 }
@@ -62,10 +62,10 @@ static uint32_t add_module(struct kernel_frames *frames, const char *name)
 /* The file that lines come from, or NULL if none are wanted. */
 static struct named_file *find_vmlinux(struct kernel_frames *frames)
 {
-	uint64_t anchor = frames->capture->source->kernel_anchor;
+	uint64_t anchor = frames->segment->source->kernel_anchor;
 	struct utsname system;
 
-	if (frames->capture->options->tables_only || !anchor || !*frames->build_id)
+	if (frames->segment->options->tables_only || !anchor || !*frames->build_id)
 		return NULL;
 	if (!frames->vmlinux && !uname(&system))
 		frames->vmlinux = namer_open_kernel(system.release, frames->build_id, anchor);
@@ -84,8 +84,8 @@ static bool frame_is(const struct profile *profile, uint32_t id, uint32_t module
 
 uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address)
 {
-	struct sample_source *source = frames->capture->source;
-	struct profile *profile = &frames->capture->profile;
+	struct sample_source *source = frames->segment->source;
+	struct profile *profile = &frames->segment->profile;
 	struct kernel_symbol symbol = { .name = "" };
 	bool named = source->name_kernel(source, address, &symbol);
 	uint32_t module = add_module(frames, symbol.module);

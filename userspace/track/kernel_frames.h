@@ -5,7 +5,7 @@
 #include "track/namer.h"
 
 struct kernel_frames {
-	struct capture *capture;
+	struct segment *segment;
 	struct namer *namer;
 	struct named_file *vmlinux; /* NULL if lines are not wanted */
 	char build_id[2 * 64 + 1];
@@ -14,7 +14,7 @@ struct kernel_frames {
 	VEC(uint64_t) loadable; /* trusted addresses outside the core kernel */
 };
 
-void kernel_frames_init(struct kernel_frames *frames, struct capture *capture, struct namer *namer);
+void kernel_frames_init(struct kernel_frames *frames, struct segment *segment, struct namer *namer);
 void kernel_frames_deinit(struct kernel_frames *frames);
 
 uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address);

@@ -15,11 +15,11 @@
  * a shell's tool read its tables anew.
  */
 #define CLOSE_DELAY (600 * NS_PER_MS)
-#define FETCH_PATIENCE (5 * NS_PER_S)
+#define FETCH_TIMEOUT (5 * NS_PER_S)
 
-enum { MOST_OPEN = 256, MOST_FETCHES = 8, SPARE_DESCRIPTORS = 96, DESCRIPTORS_PER_FILE = 8 };
+enum { MAX_OPEN = 256, MAX_FETCHES = 8, SPARE_DESCRIPTORS = 96, DESCRIPTORS_PER_FILE = 8 };
 
-void files_init(struct files *files, struct capture *capture, struct namer *namer)
+void files_init(struct files *files, struct segment *segment, struct namer *namer)
 {
 	struct rlimit limit = { 0 };
 
@@ -29,9 +29,9 @@ void files_init(struct files *files, struct capture *capture, struct namer *name
 	size_t spare = limit.rlim_cur > SPARE_DESCRIPTORS ? limit.rlim_cur - SPARE_DESCRIPTORS : 0;
 	size_t most = spare / DESCRIPTORS_PER_FILE + 2;
 
-	*files = (struct files){ .capture = capture,
+	*files = (struct files){ .segment = segment,
 				 .namer = namer,
-				 .most_open = most < MOST_OPEN ? most : MOST_OPEN };
+				 .most_open = most < MAX_OPEN ? most : MAX_OPEN };
 }
 
 static bool is_vdso(const struct ringprof_map *map)
@@ -45,7 +45,7 @@ static bool is_small_vdso(const struct ringprof_map *map)
 	return is_vdso(map) && map->start <= UINT32_MAX;
 }
 
-static bool is_remote(const struct file *file)
+static bool is_remote(const struct mapped_file *file)
 {
 	return filesystem_is_remote(file->map.fs_magic);
 }
@@ -55,9 +55,9 @@ static uint64_t identity_hash(const struct ringprof_map *map)
 	return hash_word(map->inode ^ hash_word(map->mtime ^ map->device));
 }
 
-static struct file *find(const struct files *files, const struct ringprof_map *map)
+static struct mapped_file *find(const struct files *files, const struct ringprof_map *map)
 {
-	struct file *file = map_get_pointer(&files->by_hash, identity_hash(map));
+	struct mapped_file *file = map_get_pointer(&files->by_hash, identity_hash(map));
 
 	for (; file; file = file->same_hash) {
 		const struct ringprof_map *known = &file->map;
@@ -71,7 +71,7 @@ static struct file *find(const struct files *files, const struct ringprof_map *m
 	return file;
 }
 
-const char *file_path(const struct file *file)
+const char *file_path(const struct mapped_file *file)
 {
 	return is_vdso(&file->map) ? "[vdso]" : file->path ? file->path : file->map.name;
 }
@@ -79,10 +79,10 @@ const char *file_path(const struct file *file)
 static void drop_hold(struct files *files, uint64_t hold)
 {
 	if (hold)
-		files->capture->source->drop_hold(files->capture->source, hold);
+		files->segment->source->drop_hold(files->segment->source, hold);
 }
 
-static void keep_hold(struct files *files, struct file *file, const struct ringprof_map *map)
+static void keep_hold(struct files *files, struct mapped_file *file, const struct ringprof_map *map)
 {
 	if (file->map.hold != map->hold)
 		drop_hold(files, file->map.hold);
@@ -90,17 +90,17 @@ static void keep_hold(struct files *files, struct file *file, const struct ringp
 	file->map.name[sizeof(file->map.name) - 1] = '\0';
 }
 
-static void end_fetch(struct files *files, struct file *file)
+static void end_fetch(struct files *files, struct mapped_file *file)
 {
 	if (!file->fetch)
 		return;
-	helper_channel_deinit(file->fetch);
+	broker_channel_deinit(file->fetch);
 	free(file->fetch);
 	file->fetch = NULL;
 	files->fetches--;
 }
 
-static void close_file(struct files *files, struct file *file)
+static void close_file(struct files *files, struct mapped_file *file)
 {
 	if (!file->named)
 		return;
@@ -110,7 +110,7 @@ static void close_file(struct files *files, struct file *file)
 	files->open_count--;
 }
 
-static void release(struct files *files, struct file *file)
+static void release(struct files *files, struct mapped_file *file)
 {
 	end_fetch(files, file);
 	close_file(files, file);
@@ -118,7 +118,7 @@ static void release(struct files *files, struct file *file)
 	file->map.hold = 0;
 }
 
-static void destroy_file(struct files *files, struct file *file)
+static void destroy_file(struct files *files, struct mapped_file *file)
 {
 	release(files, file);
 	unwind_file_deinit(&file->unwind);
@@ -130,7 +130,7 @@ static void destroy_file(struct files *files, struct file *file)
 void files_deinit(struct files *files)
 {
 	map_for_each(slot, &files->by_hash) {
-		for (struct file *file = slot->pointer, *next; file; file = next) {
+		for (struct mapped_file *file = slot->pointer, *next; file; file = next) {
 			next = file->same_hash;
 			destroy_file(files, file);
 		}
@@ -139,16 +139,16 @@ void files_deinit(struct files *files)
 	vec_free(&files->in_use);
 }
 
-static bool fail(struct files *files, struct file *file, const char *why)
+static bool fail(struct files *files, struct mapped_file *file, const char *why)
 {
 	file->has_failed = true;
-	capture_warn(files->capture, "cannot read %s: %s; it shows as offsets",
-		     capture_public_path(files->capture, file_path(file)), why);
+	segment_warn(files->segment, "cannot read %s: %s; it shows as offsets",
+		     segment_public_path(files->segment, file_path(file)), why);
 	return false;
 }
 
 /* Takes a descriptor, or the negative errno value that came instead. */
-static bool accept_descriptor(struct files *files, struct file *file, int fd)
+static bool accept_descriptor(struct files *files, struct mapped_file *file, int fd)
 {
 	if (fd == -ENOENT || fd == -ESRCH)
 		return fail(files, file, "it was gone before it could be opened");
@@ -162,14 +162,14 @@ static bool accept_descriptor(struct files *files, struct file *file, int fd)
 	file->fd = fd;
 	file->checked_in = 0;
 	file->named = namer_open(fd, file_path(file), file->pid, may_change ? &file->map : NULL);
-	file->used_at = files->capture->now;
+	file->used_at = files->segment->now;
 	files->open_count++;
 	return true;
 }
 
-static void find_hold_in_process(struct files *files, struct file *file, uint32_t id)
+static void find_hold_in_process(struct files *files, struct mapped_file *file, uint32_t id)
 {
-	struct sample_source *source = files->capture->source;
+	struct sample_source *source = files->segment->source;
 	struct replayed replayed;
 
 	if (!source->replay(source, id, &replayed))
@@ -186,10 +186,10 @@ static void find_hold_in_process(struct files *files, struct file *file, uint32_
 	}
 }
 
-static int open_hold(struct files *files, struct file *file, uint32_t id)
+static int open_hold(struct files *files, struct mapped_file *file, uint32_t id)
 {
 	enum ringprof_file_action how = is_remote(file) ? RINGPROF_FILE_LOCATE : RINGPROF_FILE_OPEN;
-	struct sample_source *source = files->capture->source;
+	struct sample_source *source = files->segment->source;
 	char path[PATH_MAX] = "";
 	int fd = source->open_hold(source, file->map.hold, how, path);
 
@@ -209,26 +209,26 @@ static int open_hold(struct files *files, struct file *file, uint32_t id)
 	return fd;
 }
 
-static int open_vdso(struct files *files, const struct file *file)
+static int open_vdso(struct files *files, const struct mapped_file *file)
 {
-	struct helper_request request = { .job = HELPER_VDSO,
+	struct broker_request request = { .job = BROKER_VDSO,
 					  .pid = file->map.record.pid,
 					  .address = file->map.start,
 					  .size = file->map.end - file->map.start };
 
 	if (is_small_vdso(&file->map)) {
-		struct sample_source *source = files->capture->source;
+		struct sample_source *source = files->segment->source;
 		int fd = source->open_small_vdso ? source->open_small_vdso(source) : -1;
 
-		return fd >= 0 ? fd : helper_ask(&files->capture->channel, &request, -1);
+		return fd >= 0 ? fd : broker_ask(&files->segment->channel, &request, -1);
 	}
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): ours is the same as every other */
 	return file_from_memory((const void *)getauxval(AT_SYSINFO_EHDR), request.size);
 }
 
-bool files_open(struct files *files, struct file *file, const struct ringprof_record *user)
+bool files_open(struct files *files, struct mapped_file *file, const struct ringprof_record *user)
 {
-	file->used_at = files->capture->now;
+	file->used_at = files->segment->now;
 	if (file->named || file->has_failed || is_remote(file))
 		return file->named != NULL;
 	file->pid = user->pid;
@@ -237,21 +237,21 @@ bool files_open(struct files *files, struct file *file, const struct ringprof_re
 						       open_hold(files, file, user->id));
 }
 
-bool files_check_intact(struct files *files, struct file *file)
+bool files_check_intact(struct files *files, struct mapped_file *file)
 {
 	if (!file->named)
 		return false;
 	/* Once a round, as asking can be as slow as reading. The namer checks for itself. */
-	if (is_vdso(&file->map) || is_remote(file) || file->checked_in == files->capture->round)
+	if (is_vdso(&file->map) || is_remote(file) || file->checked_in == files->segment->round)
 		return true;
 	if (!file_is_unchanged(file->fd, file->map.size, file->map.mtime))
 		return fail(files, file, "it changed after it was mapped");
-	file->checked_in = files->capture->round;
+	file->checked_in = files->segment->round;
 	return true;
 }
 
 /* JITs map their code from a memfd or shared memory, which must not be taken for a program. */
-static bool holds_generated_code(struct files *files, struct file *file)
+static bool holds_generated_code(struct files *files, struct mapped_file *file)
 {
 	if (file->map.fs_magic != TMPFS_MAGIC && file->map.fs_magic != HUGETLBFS_MAGIC)
 		return false;
@@ -268,9 +268,9 @@ static bool holds_generated_code(struct files *files, struct file *file)
 	return is_data;
 }
 
-static struct file *add_file(struct files *files, const struct ringprof_map *map)
+static struct mapped_file *add_file(struct files *files, const struct ringprof_map *map)
 {
-	struct file *file = alloc_zeroed(1, sizeof(*file));
+	struct mapped_file *file = alloc_zeroed(1, sizeof(*file));
 
 	keep_hold(files, file, map);
 	file->same_hash = map_get_pointer(&files->by_hash, identity_hash(map));
@@ -280,12 +280,12 @@ static struct file *add_file(struct files *files, const struct ringprof_map *map
 	return file;
 }
 
-struct file *files_map(struct files *files, const struct ringprof_map *map)
+struct mapped_file *files_map(struct files *files, const struct ringprof_map *map)
 {
 	if (!(map->record.flags & (RINGPROF_MAP_FILE | RINGPROF_MAP_VDSO)))
 		return NULL;
 
-	struct file *file = find(files, map);
+	struct mapped_file *file = find(files, map);
 
 	if (!file) {
 		file = add_file(files, map);
@@ -321,17 +321,18 @@ struct file *files_map(struct files *files, const struct ringprof_map *map)
 
 void files_count_mapping(void *files, struct unwind_file *unwind_file, int change)
 {
-	struct file *file = (struct file *)unwind_file;
+	struct mapped_file *file = (struct mapped_file *)unwind_file;
 
 	if (unwind_file->is_jit)
 		return;
 	file->mappings += (size_t)change;
-	file->unmapped_at = ((struct files *)files)->capture->now;
+	file->unmapped_at = ((struct files *)files)->segment->now;
 }
 
-static bool begin_fetch(struct files *files, struct file *file, const struct ringprof_record *user)
+static bool begin_fetch(struct files *files, struct mapped_file *file,
+			const struct ringprof_record *user)
 {
-	struct helper_request request = { .job = HELPER_FETCH,
+	struct broker_request request = { .job = BROKER_FETCH,
 					  .pid = user->pid,
 					  .size = file->map.size,
 					  .mtime = file->map.mtime };
@@ -343,9 +344,9 @@ static bool begin_fetch(struct files *files, struct file *file, const struct rin
 	file->fetch = alloc_zeroed(1, sizeof(*file->fetch));
 	file->fetch_began = clock_ns(CLOCK_MONOTONIC);
 	files->fetches++;
-	helper_channel_init(file->fetch, files->capture->channel.helper, 0);
+	broker_channel_init(file->fetch, files->segment->channel.broker, 0);
 
-	bool sent = helper_send(file->fetch, &request, located);
+	bool sent = broker_send(file->fetch, &request, located);
 
 	close(located);
 	if (!sent)
@@ -353,28 +354,29 @@ static bool begin_fetch(struct files *files, struct file *file, const struct rin
 	return sent || accept_descriptor(files, file, -EPIPE);
 }
 
-bool files_must_wait(struct files *files, struct file *file, const struct ringprof_record *user)
+bool files_must_wait(struct files *files, struct mapped_file *file,
+		     const struct ringprof_record *user)
 {
 	if (!is_remote(file) || file->has_failed)
 		return false;
-	file->used_at = files->capture->now;
+	file->used_at = files->segment->now;
 	if (file->named)
 		return false;
-	return file->fetch || files->fetches == MOST_FETCHES || begin_fetch(files, file, user);
+	return file->fetch || files->fetches == MAX_FETCHES || begin_fetch(files, file, user);
 }
 
 void files_poll_fetches(struct files *files, bool give_up)
 {
 	for (size_t i = 0; files->fetches && i < files->in_use.count; i++) {
-		struct file *file = files->in_use.items[i];
+		struct mapped_file *file = files->in_use.items[i];
 
 		if (!file->fetch)
 			continue;
-		int fd = helper_receive(file->fetch, 0);
+		int fd = broker_receive(file->fetch, 0);
 
 		if (fd != -EAGAIN)
 			accept_descriptor(files, file, fd);
-		else if (give_up || clock_ns(CLOCK_MONOTONIC) - file->fetch_began > FETCH_PATIENCE)
+		else if (give_up || clock_ns(CLOCK_MONOTONIC) - file->fetch_began > FETCH_TIMEOUT)
 			fail(files, file, "its file server did not answer in time");
 		else
 			continue;
@@ -383,7 +385,7 @@ void files_poll_fetches(struct files *files, bool give_up)
 }
 
 /* What no process maps goes first, and what is hard to get again goes last. */
-static bool closes_before(const struct file *a, const struct file *b)
+static bool closes_before(const struct mapped_file *a, const struct mapped_file *b)
 {
 	bool a_dear = is_remote(a) || is_vdso(&a->map), b_dear = is_remote(b) || is_vdso(&b->map);
 
@@ -395,7 +397,7 @@ static bool closes_before(const struct file *a, const struct file *b)
 void files_make_room(struct files *files)
 {
 	while (files->open_count > files->most_open) {
-		struct file *oldest = NULL;
+		struct mapped_file *oldest = NULL;
 
 		vec_for_each(file, &files->in_use)
 			if ((*file)->named && (!oldest || closes_before(*file, oldest)))
@@ -408,7 +410,7 @@ void files_make_room(struct files *files)
 		namer_exchange(files->namer, 100);
 }
 
-void files_rehold(struct files *files, struct file *file, uint32_t id)
+void files_rehold(struct files *files, struct mapped_file *file, uint32_t id)
 {
 	release(files, file);
 	if (id)
@@ -420,10 +422,10 @@ void files_sweep(struct files *files)
 	size_t kept = 0;
 
 	vec_for_each(entry, &files->in_use) {
-		struct file *file = *entry;
+		struct mapped_file *file = *entry;
 
 		file->in_use =
-			file->mappings || files->capture->now - file->unmapped_at < CLOSE_DELAY;
+			file->mappings || files->segment->now - file->unmapped_at < CLOSE_DELAY;
 		if (file->in_use)
 			files->in_use.items[kept++] = file;
 		else
@@ -438,7 +440,7 @@ void files_begin_segment(struct files *files)
 
 	files->by_hash = (struct map){ 0 };
 	map_for_each(slot, &old) {
-		for (struct file *file = slot->pointer, *next; file; file = next) {
+		for (struct mapped_file *file = slot->pointer, *next; file; file = next) {
 			next = file->same_hash;
 			if (!file->in_use) {
 				destroy_file(files, file);

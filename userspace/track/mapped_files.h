@@ -11,10 +11,10 @@
 #include "track/namer.h"
 #include "unwind/unwind.h"
 
-struct file {
+struct mapped_file {
 	struct unwind_file unwind; /* first, so that the one leads to the other */
 	struct ringprof_map map;   /* a record of it, with the hold that is kept */
-	struct file *same_hash;
+	struct mapped_file *same_hash;
 	char *path; /* NULL until it has been opened */
 
 	size_t mappings;
@@ -28,40 +28,41 @@ struct file {
 	int fd; /* valid while `named` is not NULL */
 	struct named_file *named;
 	uint32_t pid; /* a process that mapped it, in whose root debug files are sought */
-	struct helper_channel *fetch; /* while a remote file is being copied */
+	struct broker_channel *fetch; /* while a remote file is being copied */
 	uint64_t fetch_began;
 };
 
 struct files {
-	struct capture *capture;
+	struct segment *segment;
 	struct namer *namer;
 	struct map by_hash;
-	VEC(struct file *) in_use; /* mapped, held or open */
+	VEC(struct mapped_file *) in_use; /* mapped, held or open */
 	size_t count, open_count, most_open, fetches;
 };
 
-void files_init(struct files *files, struct capture *capture, struct namer *namer);
+void files_init(struct files *files, struct segment *segment, struct namer *namer);
 void files_deinit(struct files *files);
 
 /* The file or vdso that a record maps, or NULL for other memory. Takes care of its hold. */
-struct file *files_map(struct files *files, const struct ringprof_map *map);
+struct mapped_file *files_map(struct files *files, const struct ringprof_map *map);
 /* A mapping_counter, whose context is the struct files. */
 void files_count_mapping(void *files, struct unwind_file *unwind_file, int change);
 
 /* Opens it if need be, for the process of that record. False if it cannot be read. */
-bool files_open(struct files *files, struct file *file, const struct ringprof_record *user);
-bool files_check_intact(struct files *files, struct file *file);
-const char *file_path(const struct file *file);
+bool files_open(struct files *files, struct mapped_file *file, const struct ringprof_record *user);
+bool files_check_intact(struct files *files, struct mapped_file *file);
+const char *file_path(const struct mapped_file *file);
 
 /* Whether samples must wait for a copy of this file. The first call starts the copy. */
-bool files_must_wait(struct files *files, struct file *file, const struct ringprof_record *user);
+bool files_must_wait(struct files *files, struct mapped_file *file,
+		     const struct ringprof_record *user);
 /* Takes the copies that have arrived. With `give_up`, or after some seconds, stops waiting. */
 void files_poll_fetches(struct files *files, bool give_up);
 
 /* Closes files until a sample can open some more. Not to be called while unwinding. */
 void files_make_room(struct files *files);
 /* Closes the file, and swaps its hold for one from process `id`, or for none if that is 0. */
-void files_rehold(struct files *files, struct file *file, uint32_t id);
+void files_rehold(struct files *files, struct mapped_file *file, uint32_t id);
 /* Lets go of files that are no longer mapped. */
 void files_sweep(struct files *files);
 void files_begin_segment(struct files *files);

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "privsep/broker_server.h"
 
-enum { PATIENCE_MS = 5000, LARGEST_JOB = 2048 };
+enum { TIMEOUT_MS = 5000, LARGEST_JOB = 2048 };
 
 struct request {
 	uint64_t address;
@@ -51,14 +51,14 @@ struct job_list {
 };
 
 struct namer {
-	struct capture *capture;
+	struct segment *segment;
 	struct job_list collected; /* the recorder's, as are the counts */
 	size_t unanswered, unclosed;
 
 	pthread_t thread;
 	bool started;
 	int niceness;
-	struct helper_channel channel; /* the thread's, as are the options */
+	struct broker_channel channel; /* the thread's, as are the options */
 	struct resolver_options options;
 
 	pthread_mutex_t lock; /* guards the rest */
@@ -193,16 +193,16 @@ static void *thread_main(void *argument)
 	return NULL;
 }
 
-struct namer *namer_create(struct capture *capture)
+struct namer *namer_create(struct segment *segment)
 {
 	static const char *const no_directories[] = { NULL };
 	struct namer *namer = alloc_zeroed(1, sizeof(*namer));
 
-	namer->capture = capture;
-	helper_channel_init(&namer->channel, capture->channel.helper, PATIENCE_MS);
+	namer->segment = segment;
+	broker_channel_init(&namer->channel, segment->channel.broker, TIMEOUT_MS);
 	namer->options = (struct resolver_options){ .opener = &namer->channel.opener,
 						    .debug_directories = no_directories,
-						    .tables_only = capture->options->tables_only };
+						    .tables_only = segment->options->tables_only };
 	pthread_mutex_init(&namer->lock, NULL);
 	pthread_cond_init(&namer->has_work, NULL);
 	pthread_cond_init(&namer->has_answers, NULL);
@@ -244,7 +244,7 @@ void namer_destroy(struct namer *namer)
 	list_move(&namer->done, &namer->collected);
 	for (struct job *job; (job = list_take(&namer->done));)
 		job_destroy(job);
-	helper_channel_deinit(&namer->channel);
+	broker_channel_deinit(&namer->channel);
 	free(namer);
 }
 
@@ -295,13 +295,13 @@ void namer_request(struct namer *namer, struct named_file *file, uint32_t frame,
 	namer->unanswered++;
 }
 
-static void apply_answers(struct capture *capture, const struct job *job)
+static void apply_answers(struct segment *segment, const struct job *job)
 {
 	struct resolved resolved;
 
 	if (job->file_changed) {
-		capture_warn(capture, "%s changed before it was read; it shows as offsets",
-			     capture_public_path(capture, job->file->path));
+		segment_warn(segment, "%s changed before it was read; it shows as offsets",
+			     segment_public_path(segment, job->file->path));
 		return;
 	}
 	vec_for_each(answer, &job->answers) {
@@ -309,7 +309,7 @@ static void apply_answers(struct capture *capture, const struct job *job)
 		resolved.symbol_offset = answer->symbol_offset;
 		memcpy(resolved.locations, answer->locations,
 		       answer->count * sizeof(*answer->locations));
-		capture_name_frame(capture, answer->frame, &resolved);
+		segment_name_frame(segment, answer->frame, &resolved);
 	}
 }
 
@@ -341,7 +341,7 @@ void namer_exchange(struct namer *namer, int wait_ms)
 	pthread_mutex_unlock(&namer->lock);
 
 	for (struct job *job; (job = list_take(&done));) {
-		apply_answers(namer->capture, job);
+		apply_answers(namer->segment, job);
 		namer->unanswered -= job->requests.count;
 		namer->unclosed -= job->close;
 		job_destroy(job);

@@ -7,7 +7,7 @@
 /* A file whose addresses are to be named. */
 struct named_file;
 
-struct namer *namer_create(struct capture *capture);
+struct namer *namer_create(struct segment *segment);
 /* Starts the thread, at the given niceness. Requests may come before. */
 bool namer_start(struct namer *namer, int niceness, struct error *error);
 /* Does not wait for work that is under way. */

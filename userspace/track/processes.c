@@ -24,235 +24,238 @@ struct known_thread {
 	uint32_t thread; /* plus one */
 };
 
-void tasks_init(struct tasks *tasks, struct capture *capture, struct files *files)
+void processes_init(struct processes *processes, struct segment *segment, struct files *files)
 {
-	*tasks = (struct tasks){
-		.capture = capture,
+	*processes = (struct processes){
+		.segment = segment,
 		.files = files,
 		.generated.is_jit = true,
 		.threads = alloc_zeroed(KNOWN_THREADS, sizeof(struct known_thread)),
 	};
 }
 
-static void set_alive(struct tasks *tasks, struct task *task, bool alive)
+static void set_alive(struct processes *processes, struct tracked_process *process, bool alive)
 {
-	tasks->alive += (size_t)alive - task->is_alive;
-	task->is_alive = alive;
+	processes->alive += (size_t)alive - process->is_alive;
+	process->is_alive = alive;
 }
 
-static void clear_mappings(struct tasks *tasks, struct task *task)
+static void clear_mappings(struct processes *processes, struct tracked_process *process)
 {
-	address_space_clear(&task->space, files_count_mapping, tasks->files);
-	task->maps_remote_files = false;
+	address_space_clear(&process->space, files_count_mapping, processes->files);
+	process->maps_remote_files = false;
 }
 
-static void release_program(struct tasks *tasks, struct task *task)
+static void release_program(struct processes *processes, struct tracked_process *process)
 {
-	clear_mappings(tasks, task);
-	if (task->jit)
-		jit_frames_complete(task->jit, tasks->capture);
-	jit_frames_release(task->jit);
-	task->jit = NULL;
+	clear_mappings(processes, process);
+	if (process->jit)
+		jit_frames_complete(process->jit, processes->segment);
+	jit_frames_release(process->jit);
+	process->jit = NULL;
 }
 
-static void destroy_task(struct tasks *tasks, struct task *task)
+static void destroy_process(struct processes *processes, struct tracked_process *process)
 {
-	if (task->program)
-		tasks->end_program(tasks->end_context, task, tasks->capture->now);
-	release_program(tasks, task);
-	free(task->command);
-	free(task);
+	if (process->client)
+		processes->end_program(processes->end_context, process, processes->segment->now);
+	release_program(processes, process);
+	free(process->command);
+	free(process);
 }
 
-void tasks_deinit(struct tasks *tasks)
+void processes_deinit(struct processes *processes)
 {
-	map_for_each(slot, &tasks->by_id)
-		destroy_task(tasks, slot->pointer);
-	map_deinit(&tasks->by_id);
-	map_deinit(&tasks->cgroups);
-	free(tasks->threads);
+	map_for_each(slot, &processes->by_id)
+		destroy_process(processes, slot->pointer);
+	map_deinit(&processes->by_id);
+	map_deinit(&processes->cgroups);
+	free(processes->threads);
 }
 
 /* Adds the task to the open segment, or brings its entry up to date. */
-static uint32_t publish(struct tasks *tasks, struct task *task)
+static uint32_t publish(struct processes *processes, struct tracked_process *process)
 {
-	struct profile *profile = &tasks->capture->profile;
-	uint64_t epoch = tasks->capture->epoch;
-	struct process process = {
-		.origin = tasks->capture->origin,
-		.pid = task->identity.pid,
-		.start = task->identity.start_time + epoch,
-		.exec_time = task->exec_time ? task->exec_time + epoch : 0,
-		.end = task->exit_time ? task->exit_time + epoch : 0,
-		.ppid = task->ppid,
-		.name = task->identity.id ? profile_add_text(profile, task->identity.comm,
-							     sizeof(task->identity.comm)) :
-					    profile_add_string(profile, "swapper"),
-		.command = profile_add_string(profile, task->command ? task->command : ""),
+	struct profile *profile = &processes->segment->profile;
+	uint64_t epoch = processes->segment->epoch;
+	struct process entry = {
+		.origin = processes->segment->origin,
+		.pid = process->identity.pid,
+		.start = process->identity.start_time + epoch,
+		.exec_time = process->exec_time ? process->exec_time + epoch : 0,
+		.end = process->exit_time ? process->exit_time + epoch : 0,
+		.ppid = process->ppid,
+		.name = process->identity.id ? profile_add_text(profile, process->identity.comm,
+								sizeof(process->identity.comm)) :
+					       profile_add_string(profile, "swapper"),
+		.command = profile_add_string(profile, process->command ? process->command : ""),
 	};
 
-	task->process = profile_add_process(profile, process) + 1;
-	return task->process - 1;
+	process->index = profile_add_process(profile, entry) + 1;
+	return process->index - 1;
 }
 
-static void end_program(struct tasks *tasks, struct task *task, uint64_t time)
+static void end_program(struct processes *processes, struct tracked_process *process, uint64_t time)
 {
-	if (task->program)
-		tasks->end_program(tasks->end_context, task, time);
-	if (!task->exit_time) {
-		task->exit_time = time;
-		if (task->process)
-			publish(tasks, task);
+	if (process->client)
+		processes->end_program(processes->end_context, process, time);
+	if (!process->exit_time) {
+		process->exit_time = time;
+		if (process->index)
+			publish(processes, process);
 	}
-	release_program(tasks, task);
+	release_program(processes, process);
 }
 
 /* The record is of a later program in the same process, or of a later process with the same id. */
-static void succeed(struct tasks *tasks, struct task *task, const struct ringprof_record *record)
+static void replace_process(struct processes *processes, struct tracked_process *process,
+			    const struct ringprof_record *record)
 {
-	struct task next = { .identity = *record };
+	struct tracked_process next = { .identity = *record };
 
-	end_program(tasks, task, record->time);
-	if (task->identity.start_time == record->start_time) {
-		next.ppid = task->ppid;
-		next.inner_pid = task->inner_pid;
-		next.is_alive = task->is_alive;
+	end_program(processes, process, record->time);
+	if (process->identity.start_time == record->start_time) {
+		next.ppid = process->ppid;
+		next.inner_pid = process->inner_pid;
+		next.is_alive = process->is_alive;
 		next.exec_time = record->time;
 	} else {
-		set_alive(tasks, task, false);
+		set_alive(processes, process, false);
 	}
-	free(task->command);
-	*task = next;
+	free(process->command);
+	*process = next;
 }
 
-struct task *tasks_find(struct tasks *tasks, const struct ringprof_record *record)
+struct tracked_process *processes_find(struct processes *processes,
+				       const struct ringprof_record *record)
 {
-	struct task *task = map_get_pointer(&tasks->by_id, record->id);
+	struct tracked_process *process = map_get_pointer(&processes->by_id, record->id);
 
-	if (!task) {
-		task = alloc_zeroed(1, sizeof(*task));
-		task->identity = *record;
-		map_put_pointer(&tasks->by_id, record->id, task);
-	} else if (!task_is_current(task, record) && record->id) {
-		const struct ringprof_record *known = &task->identity;
+	if (!process) {
+		process = alloc_zeroed(1, sizeof(*process));
+		process->identity = *record;
+		map_put_pointer(&processes->by_id, record->id, process);
+	} else if (!process_is_current(process, record) && record->id) {
+		const struct ringprof_record *known = &process->identity;
 
 		if (record->start_time > known->start_time ||
 		    (record->start_time == known->start_time &&
 		     (int32_t)(record->exec_id - known->exec_id) > 0))
-			succeed(tasks, task, record);
+			replace_process(processes, process, record);
 	}
-	task->seen_at = record->time;
-	return task;
+	process->seen_at = record->time;
+	return process;
 }
 
-struct jit_frames *task_jit(struct task *task)
+struct jit_frames *process_jit(struct tracked_process *process)
 {
-	if (!task->jit)
-		task->jit = jit_frames_create(&task->identity, task->inner_pid, NULL);
-	return task->jit;
+	if (!process->jit)
+		process->jit = jit_frames_create(&process->identity, process->inner_pid, NULL);
+	return process->jit;
 }
 
-void tasks_take_map(struct tasks *tasks, const struct ringprof_map *map)
+void processes_take_map(struct processes *processes, const struct ringprof_map *map)
 {
-	struct task *task = tasks_find(tasks, &map->record);
+	struct tracked_process *process = processes_find(processes, &map->record);
 	struct mapping mapping = { .start = map->start,
 				   .end = map->end,
-				   .file = &tasks->generated };
-	struct file *file = NULL;
+				   .file = &processes->generated };
+	struct mapped_file *file = NULL;
 
-	if (!task_is_current(task, &map->record) || task->exit_time) {
-		tasks->capture->source->drop_hold(tasks->capture->source, map->hold);
+	if (!process_is_current(process, &map->record) || process->exit_time) {
+		processes->segment->source->drop_hold(processes->segment->source, map->hold);
 		return;
 	}
 	if (jit_is_dump(map))
-		jit_frames_take_dump(task_jit(task), tasks->capture, map);
+		jit_frames_take_dump(process_jit(process), processes->segment, map);
 	else
-		file = files_map(tasks->files, map);
+		file = files_map(processes->files, map);
 
 	if (file) {
 		mapping.file = &file->unwind;
 		mapping.bias = map->start - map->offset;
-		task->maps_remote_files |= filesystem_is_remote(map->fs_magic);
+		process->maps_remote_files |= filesystem_is_remote(map->fs_magic);
 	} else {
-		task->space.has_jit = true;
+		process->space.has_jit = true;
 	}
-	address_space_insert(&task->space, mapping, files_count_mapping, tasks->files);
+	address_space_insert(&process->space, mapping, files_count_mapping, processes->files);
 }
 
-static void inherit(struct tasks *tasks, struct task *child, const struct ringprof_process *fork)
+static void inherit(struct processes *processes, struct tracked_process *child,
+		    const struct ringprof_process *fork)
 {
-	struct task *parent = map_get_pointer(&tasks->by_id, fork->forker_id);
+	struct tracked_process *parent = map_get_pointer(&processes->by_id, fork->forker_id);
 
 	if (!parent || parent == child || parent->identity.exec_id != fork->record.exec_id)
 		return;
-	release_program(tasks, child);
-	address_space_copy(&parent->space, files_count_mapping, tasks->files, &child->space);
+	release_program(processes, child);
+	address_space_copy(&parent->space, files_count_mapping, processes->files, &child->space);
 	child->maps_remote_files = parent->maps_remote_files;
 	if (parent->space.has_jit)
-		child->jit = jit_frames_create(&fork->record, fork->inner_pid, task_jit(parent));
+		child->jit = jit_frames_create(&fork->record, fork->inner_pid, process_jit(parent));
 	if (parent->command && !child->command)
 		child->command = alloc_string(parent->command);
-	if (fork->record.flags & RINGPROF_PROCESS_SAMPLED && !parent->process)
-		publish(tasks, parent);
+	if (fork->record.flags & RINGPROF_PROCESS_SAMPLED && !parent->index)
+		publish(processes, parent);
 }
 
-static void take_command(struct task *task, const struct ringprof_process *process)
+static void take_command(struct tracked_process *process, const struct ringprof_process *notice)
 {
-	size_t length = process->command_size;
+	size_t length = notice->command_size;
 	char *command = alloc_zeroed(1, length + 1);
 
-	memcpy(command, process + 1, length);
+	memcpy(command, notice + 1, length);
 	while (length && !command[length - 1])
 		length--;
 	for (size_t i = 0; i < length; i++)
 		if (!command[i])
 			command[i] = ' ';
-	free(task->command);
-	task->command = command;
+	free(process->command);
+	process->command = command;
 }
 
-void tasks_take_process(struct tasks *tasks, const struct ringprof_process *process)
+void processes_take_notice(struct processes *processes, const struct ringprof_process *notice)
 {
-	const struct ringprof_record *record = &process->record;
-	struct task *task = tasks_find(tasks, record);
+	const struct ringprof_record *record = &notice->record;
+	struct tracked_process *process = processes_find(processes, record);
 	bool began = record->type == RINGPROF_RECORD_FORK || record->type == RINGPROF_RECORD_EXEC;
 
-	if (!task_is_current(task, record) || task->exit_time)
+	if (!process_is_current(process, record) || process->exit_time)
 		return;
-	set_alive(tasks, task, record->type != RINGPROF_RECORD_EXIT);
-	task->ppid = task->ppid ? task->ppid : process->ppid;
-	task->inner_pid = process->inner_pid;
+	set_alive(processes, process, record->type != RINGPROF_RECORD_EXIT);
+	process->ppid = process->ppid ? process->ppid : notice->ppid;
+	process->inner_pid = notice->inner_pid;
 	if (record->type == RINGPROF_RECORD_EXISTING)
-		memcpy(task->identity.comm, record->comm, sizeof(record->comm));
-	if (process->command_size && !task->command && !tasks->capture->options->is_private)
-		take_command(task, process);
+		memcpy(process->identity.comm, record->comm, sizeof(record->comm));
+	if (notice->command_size && !process->command && !processes->segment->options->is_private)
+		take_command(process, notice);
 
 	if (record->type == RINGPROF_RECORD_FORK)
-		inherit(tasks, task, process);
+		inherit(processes, process, notice);
 	else if (record->type == RINGPROF_RECORD_EXISTING)
-		clear_mappings(tasks, task);
+		clear_mappings(processes, process);
 	else if (record->type == RINGPROF_RECORD_EXIT)
-		end_program(tasks, task, record->time);
+		end_program(processes, process, record->time);
 
 	/* One that was there before, or is outside the target, is left out until it is sampled. */
-	if (task->process || (began && record->flags & RINGPROF_PROCESS_SAMPLED))
-		publish(tasks, task);
+	if (process->index || (began && record->flags & RINGPROF_PROCESS_SAMPLED))
+		publish(processes, process);
 }
 
-static string_id cgroup_path(struct tasks *tasks, const struct ringprof_record *record)
+static string_id cgroup_path(struct processes *processes, const struct ringprof_record *record)
 {
 	enum { ROOT_CGROUP = 1 };
-	struct capture *capture = tasks->capture;
-	uint64_t known = map_get(&tasks->cgroups, record->cgroup);
+	struct segment *segment = processes->segment;
+	uint64_t known = map_get(&processes->cgroups, record->cgroup);
 
 	if (known)
 		return (string_id)(known - 1);
 
-	struct helper_request request = { .job = HELPER_CGROUP,
+	struct broker_request request = { .job = BROKER_CGROUP,
 					  .pid = record->pid,
 					  .address = record->cgroup };
-	bool ask = record->cgroup > ROOT_CGROUP && !capture->options->is_private;
-	int fd = ask ? helper_ask(&capture->channel, &request, -1) : -1;
+	bool ask = record->cgroup > ROOT_CGROUP && !segment->options->is_private;
+	int fd = ask ? broker_ask(&segment->channel, &request, -1) : -1;
 	char path[PATH_MAX] = "";
 
 	if (fd < 0 || pread(fd, path, sizeof(path) - 1, 0) <= 0)
@@ -262,26 +265,27 @@ static string_id cgroup_path(struct tasks *tasks, const struct ringprof_record *
 	if (fd >= 0)
 		close(fd);
 
-	string_id id = profile_add_string(&capture->profile, path);
+	string_id id = profile_add_string(&segment->profile, path);
 
-	map_put(&tasks->cgroups, record->cgroup, (uint64_t)id + 1);
+	map_put(&processes->cgroups, record->cgroup, (uint64_t)id + 1);
 	return id;
 }
 
-uint32_t tasks_thread(struct tasks *tasks, struct task *task, const struct ringprof_record *record)
+uint32_t processes_thread(struct processes *processes, struct tracked_process *process,
+			  const struct ringprof_record *record)
 {
-	struct known_thread *known = &tasks->threads[record->tid % KNOWN_THREADS];
+	struct known_thread *known = &processes->threads[record->tid % KNOWN_THREADS];
 	const uint8_t *identity = (const uint8_t *)record + IDENTITY_OFFSET;
 
 	if (known->thread && !memcmp(known->identity, identity, IDENTITY_SIZE))
 		return known->thread - 1;
 
-	struct profile *profile = &tasks->capture->profile;
+	struct profile *profile = &processes->segment->profile;
 	struct thread thread = {
-		.process = task->process ? task->process - 1 : publish(tasks, task),
+		.process = process->index ? process->index - 1 : publish(processes, process),
 		.tid = record->tid,
 		.name = profile_add_text(profile, record->comm, sizeof(record->comm)),
-		.cgroup = cgroup_path(tasks, record),
+		.cgroup = cgroup_path(processes, record),
 	};
 
 	memcpy(known->identity, identity, IDENTITY_SIZE);
@@ -289,88 +293,89 @@ uint32_t tasks_thread(struct tasks *tasks, struct task *task, const struct ringp
 	return known->thread - 1;
 }
 
-void tasks_suspect(struct tasks *tasks, struct task *task)
+void processes_request_replay(struct processes *processes, struct tracked_process *process)
 {
-	struct sample_source *source = tasks->capture->source;
+	struct sample_source *source = processes->segment->source;
 	struct replayed replayed;
 
-	if (task->exit_time || tasks->capture->now < task->replay_after)
+	if (process->exit_time || processes->segment->now < process->replay_after)
 		return;
-	if (task->replay_interval < LONGEST_REPLAY_INTERVAL)
-		task->replay_interval += task->replay_interval + FIRST_REPLAY_INTERVAL;
-	task->replay_after = tasks->capture->now + task->replay_interval;
-	source->replay(source, task->identity.id, &replayed);
+	if (process->replay_interval < LONGEST_REPLAY_INTERVAL)
+		process->replay_interval += process->replay_interval + FIRST_REPLAY_INTERVAL;
+	process->replay_after = processes->segment->now + process->replay_interval;
+	source->replay(source, process->identity.id, &replayed);
 }
 
-void tasks_distrust(struct tasks *tasks)
+void processes_mark_stale(struct processes *processes)
 {
-	map_for_each(slot, &tasks->by_id) {
-		struct task *task = slot->pointer;
+	map_for_each(slot, &processes->by_id) {
+		struct tracked_process *process = slot->pointer;
 
-		clear_mappings(tasks, task);
-		set_alive(tasks, task, false);
-		task->seen_at = UINT64_MAX;
+		clear_mappings(processes, process);
+		set_alive(processes, process, false);
+		process->seen_at = UINT64_MAX;
 	}
 }
 
-static uint32_t find_mapper(const struct tasks *tasks, const struct file *file)
+static uint32_t find_mapper(const struct processes *processes, const struct mapped_file *file)
 {
-	map_for_each(slot, &tasks->by_id) {
-		const struct task *task = slot->pointer;
+	map_for_each(slot, &processes->by_id) {
+		const struct tracked_process *process = slot->pointer;
 
-		vec_for_each(mapping, &task->space.mappings)
+		vec_for_each(mapping, &process->space.mappings)
 			if (mapping->file == &file->unwind)
-				return task->identity.id;
+				return process->identity.id;
 	}
 	return 0;
 }
 
 /* Containers reach one file through many mounts. Ours must be that of a process that still runs. */
-static void move_holds(struct tasks *tasks)
+static void move_holds(struct processes *processes)
 {
-	vec_for_each(entry, &tasks->files->in_use) {
-		struct file *file = *entry;
+	vec_for_each(entry, &processes->files->in_use) {
+		struct mapped_file *file = *entry;
 
 		if (!file->on_many_mounts || !file->mappings || !file->map.hold)
 			continue;
-		const struct task *holder = map_get_pointer(&tasks->by_id, file->map.record.id);
+		const struct tracked_process *holder =
+			map_get_pointer(&processes->by_id, file->map.record.id);
 
-		if (!holder || !task_is_current(holder, &file->map.record))
-			files_rehold(tasks->files, file, find_mapper(tasks, file));
+		if (!holder || !process_is_current(holder, &file->map.record))
+			files_rehold(processes->files, file, find_mapper(processes, file));
 	}
 }
 
-void tasks_sweep(struct tasks *tasks)
+void processes_sweep(struct processes *processes)
 {
-	uint64_t now = tasks->capture->now;
-	VEC(struct task *) gone = { 0 };
+	uint64_t now = processes->segment->now;
+	VEC(struct tracked_process *) gone = { 0 };
 
-	map_for_each(slot, &tasks->by_id) {
-		struct task *task = slot->pointer;
+	map_for_each(slot, &processes->by_id) {
+		struct tracked_process *process = slot->pointer;
 
-		if (task->seen_at > now)
-			task->seen_at = now;
-		if (!task->is_alive && now - task->seen_at >= EXIT_GRACE)
-			vec_push(&gone, task);
+		if (process->seen_at > now)
+			process->seen_at = now;
+		if (!process->is_alive && now - process->seen_at >= EXIT_GRACE)
+			vec_push(&gone, process);
 	}
-	vec_for_each(task, &gone) {
-		map_remove(&tasks->by_id, (*task)->identity.id);
-		destroy_task(tasks, *task);
+	vec_for_each(process, &gone) {
+		map_remove(&processes->by_id, (*process)->identity.id);
+		destroy_process(processes, *process);
 	}
 	vec_free(&gone);
-	move_holds(tasks);
+	move_holds(processes);
 }
 
-void tasks_end_segment(struct tasks *tasks)
+void processes_end_segment(struct processes *processes)
 {
-	map_for_each(slot, &tasks->by_id) {
-		struct task *task = slot->pointer;
+	map_for_each(slot, &processes->by_id) {
+		struct tracked_process *process = slot->pointer;
 
-		if (task->jit)
-			jit_frames_complete(task->jit, tasks->capture);
-		jit_frames_forget(task->jit);
-		task->process = 0;
+		if (process->jit)
+			jit_frames_complete(process->jit, processes->segment);
+		jit_frames_forget(process->jit);
+		process->index = 0;
 	}
-	map_deinit(&tasks->cgroups);
-	memset(tasks->threads, 0, KNOWN_THREADS * sizeof(*tasks->threads));
+	map_deinit(&processes->cgroups);
+	memset(processes->threads, 0, KNOWN_THREADS * sizeof(*processes->threads));
 }

@@ -5,7 +5,7 @@
 #include "track/jit_frames.h"
 #include "track/mapped_files.h"
 
-struct task {
+struct tracked_process {
 	struct ringprof_record identity; /* the start of one of its records */
 	uint32_t ppid, inner_pid;
 	uint64_t exec_time;
@@ -13,17 +13,17 @@ struct task {
 
 	struct address_space space;
 	bool maps_remote_files;
-	struct jit_frames *jit;	 /* NULL until needed */
-	struct program *program; /* NULL unless it shares memory with the recorder */
+	struct jit_frames *jit;	   /* NULL until needed */
+	struct sdk_client *client; /* NULL unless it shares memory with the recorder */
 
-	uint32_t process; /* its index in the open segment plus one, or 0 */
-	bool is_alive;	  /* announced, and not known to have exited */
+	uint32_t index; /* its index in the open segment plus one, or 0 */
+	bool is_alive;	/* announced, and not known to have exited */
 	uint64_t exit_time, seen_at;
 	uint64_t replay_after, replay_interval;
 };
 
-struct tasks {
-	struct capture *capture;
+struct processes {
+	struct segment *segment;
 	struct files *files;
 	struct map by_id;
 	size_t alive;
@@ -32,32 +32,35 @@ struct tasks {
 	struct known_thread *threads;
 
 	/* Told of a task with a `program`, while its mappings are still there. */
-	void (*end_program)(void *context, struct task *task, uint64_t time);
+	void (*end_program)(void *context, struct tracked_process *process, uint64_t time);
 	void *end_context;
 };
 
-void tasks_init(struct tasks *tasks, struct capture *capture, struct files *files);
-void tasks_deinit(struct tasks *tasks);
+void processes_init(struct processes *processes, struct segment *segment, struct files *files);
+void processes_deinit(struct processes *processes);
 
 /* The task that a record is about, which may be new. */
-struct task *tasks_find(struct tasks *tasks, const struct ringprof_record *record);
+struct tracked_process *processes_find(struct processes *processes,
+				       const struct ringprof_record *record);
 /* False for a straggler from a program that the task no longer runs. */
-static inline bool task_is_current(const struct task *task, const struct ringprof_record *record)
+static inline bool process_is_current(const struct tracked_process *process,
+				      const struct ringprof_record *record)
 {
-	return task->identity.start_time == record->start_time &&
-	       task->identity.exec_id == record->exec_id;
+	return process->identity.start_time == record->start_time &&
+	       process->identity.exec_id == record->exec_id;
 }
 
-void tasks_take_map(struct tasks *tasks, const struct ringprof_map *map);
-void tasks_take_process(struct tasks *tasks, const struct ringprof_process *process);
+void processes_take_map(struct processes *processes, const struct ringprof_map *map);
+void processes_take_notice(struct processes *processes, const struct ringprof_process *notice);
 /* The record's thread in the open segment. */
-uint32_t tasks_thread(struct tasks *tasks, struct task *task, const struct ringprof_record *record);
-struct jit_frames *task_jit(struct task *task);
+uint32_t processes_thread(struct processes *processes, struct tracked_process *process,
+			  const struct ringprof_record *record);
+struct jit_frames *process_jit(struct tracked_process *process);
 
 /* Asks the source for the task's mappings again, but ever less often. */
-void tasks_suspect(struct tasks *tasks, struct task *task);
+void processes_request_replay(struct processes *processes, struct tracked_process *process);
 /* Records were lost: nothing is known of any task until it is replayed. */
-void tasks_distrust(struct tasks *tasks);
+void processes_mark_stale(struct processes *processes);
 /* Forgets tasks that have exited, and moves holds off the mounts that only they were using. */
-void tasks_sweep(struct tasks *tasks);
-void tasks_end_segment(struct tasks *tasks);
+void processes_sweep(struct processes *processes);
+void processes_end_segment(struct processes *processes);

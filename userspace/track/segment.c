@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-void capture_warn(struct capture *capture, const char *format, ...)
+void segment_warn(struct segment *segment, const char *format, ...)
 {
 	char text[1024];
 	va_list args;
@@ -13,15 +13,15 @@ void capture_warn(struct capture *capture, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	profile_add_warning(&capture->profile, text);
+	profile_add_warning(&segment->profile, text);
 }
 
-uint32_t capture_machine_thread(struct capture *capture)
+uint32_t segment_machine_thread(struct segment *segment)
 {
-	struct profile *profile = &capture->profile;
+	struct profile *profile = &segment->profile;
 	/* The idle task has pid 0 too, and starts at the epoch. */
-	struct process process = { .start = capture->epoch + 1,
-				   .origin = capture->origin,
+	struct process process = { .start = segment->epoch + 1,
+				   .origin = segment->origin,
 				   .name = profile_add_string(profile, "[machine]") };
 
 	return profile_add_thread(profile,
@@ -29,39 +29,39 @@ uint32_t capture_machine_thread(struct capture *capture)
 						   .name = process.name });
 }
 
-struct field capture_text_field(struct capture *capture, const char *name, const char *text)
+struct field segment_text_field(struct segment *segment, const char *name, const char *text)
 {
-	string_id name_id = profile_add_string(&capture->profile, name);
+	string_id name_id = profile_add_string(&segment->profile, name);
 
-	return (struct field){ name_id, FIELD_STRING, profile_add_string(&capture->profile, text) };
+	return (struct field){ name_id, FIELD_STRING, profile_add_string(&segment->profile, text) };
 }
 
-void capture_add_instant(struct capture *capture, const char *kind, uint32_t thread, uint64_t time,
+void segment_add_instant(struct segment *segment, const char *kind, uint32_t thread, uint64_t time,
 			 const struct field *fields, size_t count)
 {
-	struct profile *profile = &capture->profile;
+	struct profile *profile = &segment->profile;
 	struct kind counted = { profile_add_string(profile, kind), MEASURE_COUNT };
 
 	vec_push(&profile->events,
-		 (struct event){ .time = time + capture->epoch,
+		 (struct event){ .time = time + segment->epoch,
 				 .weight = 1,
 				 .thread = thread,
 				 .fields = profile_add_fields(profile, fields, count),
 				 .kind = profile_add_kind(profile, counted) });
 }
 
-const char *capture_public_path(const struct capture *capture, const char *path)
+const char *segment_public_path(const struct segment *segment, const char *path)
 {
-	return capture->options->is_private ? text_basename(path) : path;
+	return segment->options->is_private ? text_basename(path) : path;
 }
 
-uint32_t capture_add_module(struct capture *capture, enum module_kind kind, const char *path,
+uint32_t segment_add_module(struct segment *segment, enum module_kind kind, const char *path,
 			    const char *build_id)
 {
-	struct profile *profile = &capture->profile;
+	struct profile *profile = &segment->profile;
 	struct module module = {
 		.kind = kind,
-		.path = profile_add_string(profile, capture_public_path(capture, path)),
+		.path = profile_add_string(profile, segment_public_path(segment, path)),
 		.build_id = profile_add_string(profile, build_id),
 	};
 
@@ -88,12 +88,12 @@ static string_id add_name_without_directories(struct profile *profile, const cha
 	return id;
 }
 
-void capture_name_frame(struct capture *capture, uint32_t frame, const struct resolved *resolved)
+void segment_name_frame(struct segment *segment, uint32_t frame, const struct resolved *resolved)
 {
-	struct profile *profile = &capture->profile;
+	struct profile *profile = &segment->profile;
 	struct location locations[PROFILE_MAX_LOCATIONS];
 
-	if (!capture->options->is_private) {
+	if (!segment->options->is_private) {
 		profile_name_resolved(profile, frame, resolved);
 		return;
 	}

@@ -5,10 +5,10 @@
 #include "source/source.h"
 #include "symbols/resolver.h"
 
-struct capture {
+struct segment {
 	const struct record_options *options;
 	struct sample_source *source;
-	struct helper_channel channel;
+	struct broker_channel channel;
 	struct profile profile; /* the open segment */
 	uint32_t origin;
 	uint64_t epoch; /* a record's time plus this is a profile's */
@@ -17,18 +17,18 @@ struct capture {
 };
 
 /* Goes into the profile, once. */
-void capture_warn(struct capture *capture, const char *format, ...)
+void segment_warn(struct segment *segment, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /* The thread of the events that belong to no process. */
-uint32_t capture_machine_thread(struct capture *capture);
-struct field capture_text_field(struct capture *capture, const char *name, const char *text);
+uint32_t segment_machine_thread(struct segment *segment);
+struct field segment_text_field(struct segment *segment, const char *name, const char *text);
 /* One occurrence, without a stack. The time is the source's. */
-void capture_add_instant(struct capture *capture, const char *kind, uint32_t thread, uint64_t time,
+void segment_add_instant(struct segment *segment, const char *kind, uint32_t thread, uint64_t time,
 			 const struct field *fields, size_t count);
 
 /* These leave directories out of a private recording. */
-const char *capture_public_path(const struct capture *capture, const char *path);
-uint32_t capture_add_module(struct capture *capture, enum module_kind kind, const char *path,
+const char *segment_public_path(const struct segment *segment, const char *path);
+uint32_t segment_add_module(struct segment *segment, enum module_kind kind, const char *path,
 			    const char *build_id);
-void capture_name_frame(struct capture *capture, uint32_t frame, const struct resolved *resolved);
+void segment_name_frame(struct segment *segment, uint32_t frame, const struct resolved *resolved);
