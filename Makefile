@@ -37,7 +37,7 @@ MAKEFLAGS += --no-builtin-rules
 .PHONY: all module programs unit-tests objects source-flags test test-all lint suites demo bench \
 	stress kunit fuzz install install-sdk uninstall deb clean help FORCE
 
-all: $(BUILD)/ringprof $(BUILD)/libringprof-calls.so ## build build/ringprof and its library
+all: $(BUILD)/ringprof $(BUILD)/libringprof-calls.so $(BUILD)/man/ringprof.1 ## build build/ringprof, its library and its man pages
 
 module: ## build module/ringprof.ko for the headers in KDIR (default: the running kernel's)
 	$(Q)scripts/build-module $(KDIR) $(BUILD)/module/custom
@@ -78,6 +78,11 @@ $(BUILD)/libringprof-calls.so: userspace/sdk/calls.c $(SDK_HEADERS)
 	$(Q)$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) \
 		$(filter-out -finstrument-functions -fsanitize=%,$(CFLAGS) $(LDFLAGS)) -shared -fPIC \
 		-fvisibility=hidden -ftls-model=initial-exec -Wl,-z,now,-z,nodelete -pthread $< -o $@
+
+# The same run writes each command's page.
+$(BUILD)/man/ringprof.1: $(BUILD)/ringprof scripts/man-pages scripts/lib/man-page.awk
+	$(call announce,GEN)
+	$(Q)scripts/man-pages $< $(@D)
 
 # The compiler's dependency files leave out what .incbin embeds.
 EXPORT_OBJECTS := $(patsubst %.c,%.o,$(wildcard userspace/export/*.c))

@@ -3,6 +3,14 @@
 
 #include "symbols/resolver.h"
 
+const struct option_row search_path_options[] = {
+	{ "binary", 0, "PATH", STORE(struct search_paths, binary),
+	  "where the binary is now, or the kernel's vmlinux; its build id must match" },
+	{ "source-dir", 0, "DIR", STORE(struct search_paths, source_directories),
+	  "where the sources are now; may be repeated" },
+	{ 0 },
+};
+
 static void *open_names(int fd, const char *path)
 {
 	static const struct resolver_options options = { .opener = &opener_direct };

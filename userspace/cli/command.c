@@ -2,11 +2,13 @@
 #include "cli/command.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "cli/suggest.h"
 #include "profile/reader.h"
+
+enum { HELP_WIDTH = 80, HELP_COLUMN = 26 };
 
 static const struct command *running;
 
@@ -29,49 +31,59 @@ int command_misused(const char *format, ...)
 	return EXIT_USAGE;
 }
 
-static int reject_option(const char *word, const struct option *options)
+/* Continues a line that has reached `column`, and indents the text by `indent`. */
+static void print_wrapped(const char *text, int column, int indent)
 {
-	char name[64];
-	struct suggestion suggestion = { .typed = name };
+	for (; *text; text += strspn(text, " \n")) {
+		int length = (int)strcspn(text, " \n");
 
-	if (strncmp(word, "--", 2) != 0)
-		return command_misused("unknown option '-%c'", optopt);
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
-	for (; options->name; options++)
-		suggestion_offer(&suggestion, options->name);
-	if (!suggestion.best)
-		return command_misused("unknown option '--%s'", name);
-	if (!strcmp(suggestion.best, name))
-		return command_misused("option '--%s' takes no value", name);
-	return command_misused("unknown option '--%s': did you mean '--%s'?", name,
-			       suggestion.best);
+		if (column + 1 + length > HELP_WIDTH) {
+			putchar('\n');
+			column = 0;
+		}
+		column +=
+			printf("%*s%.*s", column <= indent ? indent - column : 1, "", length, text);
+		text += length;
+		if (*text == '\n') {
+			fputs("\n\n", stdout);
+			column = 0;
+		}
+	}
+	putchar('\n');
 }
 
-int command_next_option(int argc, char **argv, const char *letters, const struct option *options,
-			int *status)
+static void print_row(const struct option_row *row)
 {
-	/* A colon, after any plus, tells a missing value from an unknown option. */
-	bool in_order = letters[0] == '+';
-	char spec[128];
-	int before = optind;
+	int column = printf("  ");
 
-	snprintf(spec, sizeof(spec), "%s:h%s", in_order ? "+" : "", letters + in_order);
-	opterr = 0;
+	if (row->letter)
+		column += printf("-%c%s", row->letter, row->name ? ", " : "");
+	if (row->name)
+		column += printf("%s%s", row->take ? "--" : "", row->name);
+	if (row->argument)
+		column += printf("%s%s", *row->argument == '[' ? "" : " ", row->argument);
+	print_wrapped(row->help, column, HELP_COLUMN);
+}
 
-	int option = getopt_long(argc, argv, spec, options, NULL);
-	const char *word = optind > before ? argv[optind - 1] : "";
-
-	if (option == 'h' || (option == '?' && !strcmp(word, "--help"))) {
-		fputs(running->help, stdout);
-		*status = EXIT_SUCCESS;
-	} else if (option == ':') {
-		*status = command_misused("option '%s' needs a value", word);
-	} else if (option == '?') {
-		*status = reject_option(word, options);
-	} else {
-		return option;
+void command_print_help(const struct command *command)
+{
+	printf("Usage: ringprof %s%s%s\n\n", command->name, *command->usage ? " " : "",
+	       command->usage);
+	print_wrapped(command->description, 0, 0);
+	for (const struct option_group *group = command->groups; group->rows; group++) {
+		if (group->heading)
+			printf("\n%s:\n", group->heading);
+		for (const struct option_row *row = group->rows; row->help; row++)
+			print_row(row);
 	}
-	return OPTION_STOP;
+	if (command->notes)
+		printf("\n%s", command->notes);
+	puts("\nExit status:");
+	print_wrapped(command->exit_status ? command->exit_status :
+					     "0; 1 for a failure; 2 for bad usage.",
+		      0, 2);
+	printf("\nExamples:\n%s\nSee also:\n  %s in the manual\n", command->examples,
+	       command->guide);
 }
 
 bool command_read_profiles(struct profile *profile, char **paths, int count, struct error *error)
@@ -90,8 +102,14 @@ int command_run(const struct command *command, int argc, char **argv)
 
 	running = command;
 
-	int status = command->run(argc, argv);
+	int status = options_parse(command, argc, argv);
 
+	if (status == OPTIONS_WANT_HELP) {
+		command_print_help(command);
+		status = EXIT_SUCCESS;
+	} else if (!status) {
+		status = command->run(command->request, argv + optind, argc - optind);
+	}
 	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
 		return status;
 	error_set(&error, "cannot write to standard output: %s", strerror(errno));

@@ -2,38 +2,40 @@
 /* What the commands share. Each is one file, and one row of the table in main.c. */
 #pragma once
 
-#include <getopt.h>
-#include <stdbool.h>
-
 #include "base/error.h"
+#include "cli/option.h"
 #include "profile/profile.h"
 
 #define DEFAULT_PROFILE "profile.rprof"
+#define FILES_HELP \
+	"FILE is " DEFAULT_PROFILE " unless named, or - for standard input. Several are merged."
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, MAX_OPTION_GROUPS = 8, MAX_PID = 4 << 20 };
 
+/* scripts/man-pages relies on the way in which --help lays these texts out. */
 struct command {
 	const char *name;
-	const char *summary;		   /* one line, for the list of commands */
-	const char *help;		   /* usage, options and examples */
-	int (*run)(int argc, char **argv); /* argv[0] is the command's name */
+	const char *summary;	 /* one line, for the list of commands */
+	const char *usage;	 /* what follows the name */
+	const char *description; /* --help wraps it; a newline starts a paragraph */
+	struct option_group groups[MAX_OPTION_GROUPS + 1];
+	const char *notes;	 /* further sections, printed as they are; may be NULL */
+	const char *exit_status; /* NULL for the usual 0, 1 and 2 */
+	const char *examples;
+	const char *guide; /* the page of the manual that explains its use */
+	bool runs_program; /* so its own options end at the first operand */
+	/* Holds the defaults, and then what the options say. It lasts until the process exits. */
+	void *request;
+	int (*run)(void *request, char **operands, int count); /* the operands end with NULL */
 };
 
 /* Each prints a message and returns the exit status. */
 int command_fail(const struct error *error);
 int command_misused(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-enum { OPTION_END = -1, OPTION_STOP = -2 };
-
-/*
- * getopt_long(), which also deals with -h, --help, and options that are unknown or lack a value.
- * After those it returns OPTION_STOP, and the command returns *status.
- */
-int command_next_option(int argc, char **argv, const char *letters, const struct option *options,
-			int *status);
-
 /* Merges the files, or else DEFAULT_PROFILE, into a profile that the caller has initialised. */
 bool command_read_profiles(struct profile *profile, char **paths, int count, struct error *error);
 
-/* For main(): runs a command with the above speaking in its name. */
+void command_print_help(const struct command *command);
+/* Parses the options that follow argv[0], and runs the command. Returns the exit status. */
 int command_run(const struct command *command, int argc, char **argv);

@@ -10,15 +10,30 @@
 
 enum { LONGEST_GLOB = 1024 };
 
-static const struct action {
-	const char *name;
-	bool takes_glob;
-} actions[] = {
-	{ "status", false }, { "pause", false }, { "resume", false },
-	{ "dump", false },   { "enable", true }, { "disable", true },
+static const struct option_row actions[] = {
+	{ "status", .help = "show each recorder's state, figures and newest file" },
+	{ "pause", .help = "record nothing until resume" },
+	{ "resume", .help = "record again, or for the first time after record --paused" },
+	{ "dump", .help = "write what --last holds, or rotate now; prints the file's name" },
+	{ "enable", .argument = "GLOB",
+	  .help = "turn on the matching markers, events, system calls and off-cpu" },
+	{ "disable", .argument = "GLOB", .help = "turn them off" },
+	{ 0 },
 };
 
-/* Returns 0, or complains and returns 2. */
+static int take_pid(const struct option_use *use)
+{
+	if (option_parse_number(use, 1, INT32_MAX))
+		return 0;
+	return option_refuse(use, "give a recorder's process id");
+}
+
+static const struct option_row options[] = {
+	{ "pid", 'p', "PID", take_pid, 0, "which recorder, if several run" },
+	{ 0 },
+};
+
+/* Returns 0, or prints an error and returns the exit status. */
 static int check_words(char **words, int count)
 {
 	if (!count)
@@ -27,18 +42,15 @@ static int check_words(char **words, int count)
 
 	struct suggestion suggestion = { .typed = words[0] };
 
-	for (const struct action *action = actions; action < actions + ARRAY_SIZE(actions);
-	     action++) {
+	for (const struct option_row *action = actions; action->name; action++) {
 		suggestion_offer(&suggestion, action->name);
 		if (strcmp(action->name, words[0]) != 0)
 			continue;
-		if (!action->takes_glob)
-			return count == 1 ?
-				       0 :
-				       command_misused(
-					       "%s takes no argument; choose a recorder with -p",
+		if (!action->argument && count != 1)
+			return command_misused("%s takes no argument; choose a recorder with -p",
 					       words[0]);
-		if (count != 2 || !*words[1] || strlen(words[1]) > LONGEST_GLOB)
+		if (action->argument &&
+		    (count != 2 || !*words[1] || strlen(words[1]) > LONGEST_GLOB))
 			return command_misused("%s takes one glob, in quotes, such as 'sched:*'",
 					       words[0]);
 		return 0;
@@ -49,13 +61,13 @@ static int check_words(char **words, int count)
 	return command_misused("unknown action '%s'", words[0]);
 }
 
-static bool is_chosen(const struct ctl_address *address, uint64_t pid)
+static bool is_chosen(const struct ctl_address *address, uint32_t pid)
 {
 	return pid ? address->pid == pid : !geteuid() || address->owner == geteuid();
 }
 
-/* A user with no recorder of their own is left with the others, which then say why they refuse. */
-static bool choose(struct ctl_addresses *addresses, uint64_t pid, struct error *error)
+/* If the user owns no recorder, all are kept: each will answer with its reason for refusing. */
+static bool choose(struct ctl_addresses *addresses, uint32_t pid, struct error *error)
 {
 	size_t kept = 0;
 
@@ -70,7 +82,7 @@ static bool choose(struct ctl_addresses *addresses, uint64_t pid, struct error *
 		error_set(error, "no recorder is running");
 		return error_advise(error, "Start one, as in 'sudo ringprof record --last 30'.");
 	}
-	error_set(error, "process %u is not a recorder", (unsigned int)pid);
+	error_set(error, "process %u is not a recorder", pid);
 	return error_advise(error, "'ringprof ctl status' lists those that run.");
 }
 
@@ -100,7 +112,7 @@ static int ask(const struct ctl_address *address, const char *request)
 	return EXIT_SUCCESS;
 }
 
-static int steer(uint64_t pid, const char *request)
+static int send_request(uint32_t pid, const char *request)
 {
 	struct ctl_addresses addresses = { 0 };
 	struct error error;
@@ -122,48 +134,33 @@ static int steer(uint64_t pid, const char *request)
 	return status;
 }
 
-static int run(int argc, char **argv)
+static int run(void *request, char **words, int count)
 {
-	static const struct option names[] = { { "pid", required_argument, NULL, 'p' }, { 0 } };
-	int option, status = EXIT_SUCCESS;
-	uint64_t pid = 0;
+	const uint32_t *pid = request;
+	int status = check_words(words, count);
 
-	while ((option = command_next_option(argc, argv, "p:", names, &status)) >= 0)
-		if (!parse_number(optarg, &pid) || !pid || pid > INT32_MAX)
-			return command_misused("bad -p '%s': give a recorder's process id", optarg);
-	if (option == OPTION_STOP || (status = check_words(argv + optind, argc - optind)))
+	if (status)
 		return status;
 
-	char *request = optind + 1 < argc ? alloc_printf("%s %s", argv[optind], argv[optind + 1]) :
-					    alloc_string(argv[optind]);
+	char *text = count > 1 ? alloc_printf("%s %s", words[0], words[1]) : alloc_string(words[0]);
 
-	status = steer(pid, request);
-	free(request);
+	status = send_request(*pid, text);
+	free(text);
 	return status;
 }
 
 const struct command ctl_command = {
 	.name = "ctl",
 	.summary = "pause, resume, dump or ask about a running recorder",
-	.help = "Usage: ringprof ctl [-p PID] status|pause|resume|dump|enable GLOB|disable GLOB\n"
-		"\n"
-		"Steers a running 'ringprof record', and returns when that has done it. Only root\n"
-		"and the user who started the recorder may.\n"
-		"\n"
-		"Actions:\n"
-		"  status        show the state and the figures of each recorder\n"
-		"  pause         record nothing until resume\n"
-		"  resume        record again, or for the first time after record --paused\n"
-		"  dump          write what --last holds, or rotate now; prints the file's name\n"
-		"  enable GLOB   turn the matching markers, events and system calls on\n"
-		"  disable GLOB  turn them off\n"
-		"\n"
-		"Options:\n"
-		"  -p, --pid PID  which recorder, if several run\n"
-		"\n"
-		"Examples:\n"
-		"  ringprof ctl status\n"
-		"  ringprof report \"$(ringprof ctl dump)\"\n"
-		"  ringprof ctl disable 'sched:*'\n",
+	.usage = "[-p PID] ACTION",
+	.description = "Steers a running 'ringprof record', and returns when that has done it. "
+		       "Only root and the user who started the recorder, through sudo or not, "
+		       "may do so, from the recorder's network namespace.",
+	.groups = { { "Actions", actions, 0 }, { "Options", options, 0 } },
+	.examples = "  ringprof ctl status\n"
+		    "  ringprof report \"$(ringprof ctl dump)\"\n"
+		    "  ringprof ctl disable 'sched:*'\n",
+	.guide = "always-on.md",
+	.request = &(uint32_t){ 0 },
 	.run = run,
 };

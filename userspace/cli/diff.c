@@ -9,7 +9,7 @@
 #include "report/header.h"
 
 struct request {
-	struct selection selection; /* for its filter */
+	struct filter filter;
 	struct comparison comparison;
 	struct diff diff;
 	struct word_list doubts;
@@ -22,35 +22,29 @@ struct request {
 	bool json;
 };
 
-static bool take_option(struct request *request, int option, int *status)
-{
-	switch (option) {
-	case 'n':
-		return option_parse_limit(optarg, &request->diff.limit, status);
-	case 'm':
-		return option_parse_percent("--min-percent", optarg, 100,
-					    &request->diff.min_percent, status);
-	case 'f':
-		return option_parse_percent("--fail-above", optarg, 1e6, &request->fail_above,
-					    status);
-	case 'g':
-		request->flamegraph = optarg;
-		return true;
-	default:
-		request->json |= option == 'j';
-		request->comparison.shares |= option == 's';
-		return option != OPTION_STOP;
-	}
-}
+static const struct option_row options[] = {
+	{ "shares", 0, NULL, STORE(struct request, comparison.shares),
+	  "compare shares of the total, for runs of unequal work" },
+	{ "fail-above", 0, "PERCENT", option_set_growth, offsetof(struct request, fail_above),
+	  "exit 1 if a marked function, or the total, grew by more of its old value" },
+	{ "flamegraph", 0, "OUT", STORE(struct request, flamegraph),
+	  "also draw the difference, as an HTML file" },
+	{ "limit", 'n', "ROWS", option_set_limit, offsetof(struct request, diff.limit),
+	  "at most so many; 0 for all (on a terminal: 30)" },
+	{ "min-percent", 0, "P", option_set_share, offsetof(struct request, diff.min_percent),
+	  "ignore functions below this share on both sides, also for --fail-above" },
+	{ "json", 0, NULL, STORE(struct request, json), "print one JSON object" },
+	{ 0 },
+};
 
 static bool take_sides(struct request *request, char **paths, int count)
 {
-	static char *usual[] = { DEFAULT_PROFILE ".old", DEFAULT_PROFILE };
+	static char *defaults[] = { DEFAULT_PROFILE ".old", DEFAULT_PROFILE };
 	int divider = 0;
 
 	if (!count) {
-		paths = usual;
-		count = ARRAY_SIZE(usual);
+		paths = defaults;
+		count = ARRAY_SIZE(defaults);
 	}
 	while (divider < count && strcmp(paths[divider], "vs") != 0)
 		divider++;
@@ -71,7 +65,7 @@ static bool load(const struct request *request, char **paths, int count, struct 
 {
 	profile_init(profile);
 	return command_read_profiles(profile, paths, count, error) &&
-	       view_init(view, profile, &request->selection.filter, error);
+	       view_init(view, profile, &request->filter, error);
 }
 
 static void note_doubts(struct request *request, const char *path, const struct view *view)
@@ -177,58 +171,29 @@ static bool compare(struct request *request, struct error *error)
 	return (!request->flamegraph || draw(request, error)) && check_regressions(request, error);
 }
 
-static int run(int argc, char **argv)
+static int run(void *context, char **paths, int count)
 {
-	static const struct option options[] = {
-		{ "shares", no_argument, NULL, 's' },
-		{ "fail-above", required_argument, NULL, 'f' },
-		{ "flamegraph", required_argument, NULL, 'g' },
-		{ "limit", required_argument, NULL, 'n' },
-		{ "min-percent", required_argument, NULL, 'm' },
-		{ "json", no_argument, NULL, 'j' },
-		FILTER_OPTIONS,
-		{ 0 },
-	};
-	struct request request = { .fail_above = INFINITY };
-	int option, status = EXIT_SUCCESS;
+	struct request *request = context;
 	struct error error;
 
-	do
-		option = selection_next_option(&request.selection, argc, argv, "n:", options,
-					       &status);
-	while (option != OPTION_END && take_option(&request, option, &status));
-	if (option == OPTION_END && !take_sides(&request, argv + optind, argc - optind))
-		status = command_misused("name two profiles, or several runs as OLD.. vs NEW..");
-	else if (option == OPTION_END && !compare(&request, &error))
-		status = command_fail(&error);
-	word_list_deinit(&request.doubts);
-	comparison_deinit(&request.comparison);
-	selection_deinit(&request.selection);
-	return status;
+	if (!take_sides(request, paths, count))
+		return command_misused("name two profiles, or several runs as OLD.. vs NEW..");
+	return compare(request, &error) ? EXIT_SUCCESS : command_fail(&error);
 }
 
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "show what got slower or faster between recordings",
-	.help = "Usage: ringprof diff [OPTION..] [FILTER..] [OLD NEW]\n"
-		"       ringprof diff [OPTION..] [FILTER..] OLD.. vs NEW..\n"
-		"\n"
-		"Compares the total time, and each function's own, matched by name. A * marks a\n"
-		"change that exceeds sampling noise and, given several runs a side, the spread\n"
-		"between runs. By default it compares " DEFAULT_PROFILE ".old with " DEFAULT_PROFILE
-		".\n"
-		"\n"
-		"Options:\n"
-		"  --shares              compare shares of the total, for runs of unequal work\n"
-		"  --fail-above PERCENT  exit 1 if a marked function, or the total, grew by more\n"
-		"  --flamegraph OUT      also draw the difference, as an HTML file\n"
-		"  -n, --limit ROWS      at most so many; 0 for all (on a terminal: 30)\n"
-		"  --min-percent P       ignore functions below this share on both sides\n"
-		"  --json                print one JSON object\n"
-		"\n" FILTER_HELP "\n"
-		"Examples:\n"
-		"  ringprof diff\n"
-		"  ringprof diff --flamegraph diff.html before.rprof after.rprof\n"
-		"  ringprof diff --fail-above 10 main-*.rprof vs branch-*.rprof\n",
+	.usage = "[OPTION..] [FILTER..] [OLD NEW | OLD.. vs NEW..]",
+	.description = "Compares the total time, and each function's own, matched by name. A * "
+		       "marks a change that exceeds sampling noise and, given several runs a "
+		       "side, the spread between runs. "
+		       "By default it compares " DEFAULT_PROFILE ".old with " DEFAULT_PROFILE ".",
+	.groups = { { "Options", options, 0 }, FILTER_GROUP(struct request, filter) },
+	.examples = "  ringprof diff\n"
+		    "  ringprof diff --flamegraph diff.html before.rprof after.rprof\n"
+		    "  ringprof diff --fail-above 10 main-*.rprof vs branch-*.rprof\n",
+	.guide = "comparing.md",
+	.request = &(struct request){ .fail_above = INFINITY },
 	.run = run,
 };

@@ -229,9 +229,8 @@ static void finding_print(const char *subject, const struct finding *finding)
 	}
 }
 
-static int run(int argc, char **argv)
+static int run(void *request, char **words, int count)
 {
-	static const struct option options[] = { { 0 } };
 	static const struct {
 		const char *subject;
 		struct finding (*run)(const struct machine *machine);
@@ -247,13 +246,11 @@ static int run(int argc, char **argv)
 	struct machine machine = { 0 };
 	int status = EXIT_SUCCESS;
 
-	if (command_next_option(argc, argv, "", options, &status) == OPTION_STOP)
-		return status;
-	if (optind < argc)
-		return command_misused("unexpected argument '%s'", argv[optind]);
-
+	(void)request;
+	if (count)
+		return command_misused("unexpected argument '%s'", words[0]);
 	machine_examine(&machine);
-	for (size_t i = 0; i < sizeof(checks) / sizeof(checks[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
 		struct finding finding = checks[i].run(&machine);
 
 		finding_print(checks[i].subject, &finding);
@@ -271,13 +268,12 @@ static int run(int argc, char **argv)
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "check that this machine can record, and say how to fix it",
-	.help = "Usage: ringprof doctor\n"
-		"\n"
-		"Checks the module, its version, the kernel's headers, Secure Boot, lockdown, your\n"
-		"permissions and kptr_restrict, and gives the command that fixes each. It changes\n"
-		"nothing. The exit status is 1 if something prevents recording.\n"
-		"\n"
-		"Examples:\n"
-		"  sudo ringprof doctor\n",
+	.usage = "",
+	.description = "Checks the module, its version, the kernel's headers, Secure Boot, "
+		       "lockdown, your permissions and kptr_restrict, and gives the command that "
+		       "fixes each. It changes nothing.",
+	.exit_status = "0; 1 if something prevents recording; 2 for bad usage.",
+	.examples = "  sudo ringprof doctor\n",
+	.guide = "troubleshooting.md",
 	.run = run,
 };

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cli/event_option.h"
-
-#include "cli/command.h"
+/* The spelling of -e: events separated by commas, each as NAME or NAME/OPTION=VALUE,../ */
+#include "cli/record_options.h"
 
 bool parse_unwind_mode(const char *text, enum unwind_mode *mode)
 {
@@ -48,7 +47,7 @@ static bool take_terms(struct event_choice *event)
 	return true;
 }
 
-/* Up to a comma outside the options. A uprobe's path and function may hold commas. */
+/* An event ends at a comma outside its options. A uprobe takes all the rest, commas included. */
 static size_t first_event_length(const char *text)
 {
 	bool in_terms = false;
@@ -61,9 +60,9 @@ static size_t first_event_length(const char *text)
 	return length;
 }
 
-int event_option_take(struct record_options *options, const char *value)
+int record_options_add_events(struct record_options *options, const char *events)
 {
-	for (const char *text = value;; text++) {
+	for (const char *text = events;; text++) {
 		size_t length = first_event_length(text);
 
 		vec_push(&options->events,
@@ -74,10 +73,10 @@ int event_option_take(struct record_options *options, const char *value)
 		if (!take_terms(event))
 			return command_misused(
 				"bad options in -e '%s': give unwind=dwarf, fp or none and period=N, as in page-faults/unwind=fp,period=100/",
-				value);
+				events);
 		if (!*event->name)
 			return command_misused(
-				"bad -e '%s': give an event, such as sched:sched_switch", value);
+				"bad -e '%s': give an event, such as sched:sched_switch", events);
 		text += length;
 		if (!*text)
 			return 0;

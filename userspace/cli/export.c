@@ -8,15 +8,21 @@
 #include "profile/format.h"
 
 struct request {
+	struct selection selection;
 	const struct export_format *format;
 	const char *path;
 };
 
-static int reject_format(const char *name)
+static int take_format(const struct option_use *use)
 {
+	struct request *request = use->target;
+	const char *name = use->value;
 	struct suggestion suggestion = { .typed = name };
 	char known[256] = "";
 
+	request->format = export_format_named(name);
+	if (request->format)
+		return 0;
 	for (size_t i = 0; export_formats[i]; i++) {
 		size_t used = strlen(known);
 
@@ -29,6 +35,14 @@ static int reject_format(const char *name)
 				       suggestion.best);
 	return command_misused("unknown format '%s': there are %s", name, known);
 }
+
+static const struct option_row options[] = {
+	{ "format", 'f', "FORMAT", take_format, 0,
+	  "one of those below; without it, OUT's name decides" },
+	{ "output", 'o', "OUT", STORE(struct request, path),
+	  "where to write; by default, or with -, standard output" },
+	{ 0 },
+};
 
 /* A recording cannot be made again, so a slip such as `-o profile.rprof` must not cost one. */
 static bool holds_profile(const char *path)
@@ -73,81 +87,51 @@ static int check_request(const struct request *request)
 	return EXIT_SUCCESS;
 }
 
-static int export(struct selection *selection, int argc, char **argv)
+static int run(void *context, char **paths, int count)
 {
-	static const struct option options[] = {
-		{ "format", required_argument, NULL, 'f' },
-		{ "output", required_argument, NULL, 'o' },
-		FILTER_OPTIONS,
-		{ 0 },
-	};
-	struct request request = { .path = "-" };
+	struct request *request = context;
+	struct selection *selection = &request->selection;
 	struct error error;
-	int option, status = EXIT_SUCCESS;
 
-	while ((option = selection_next_option(selection, argc, argv, "f:o:", options, &status)) !=
-	       OPTION_END) {
-		if (option == OPTION_STOP)
-			return status;
-		if (option == 'o') {
-			request.path = optarg;
-			continue;
-		}
-		request.format = export_format_named(optarg);
-		if (!request.format)
-			return reject_format(optarg);
-	}
-	if (!request.format)
-		request.format = export_format_for_path(request.path);
-	status = check_request(&request);
-	if (status || !request.format)
+	if (!request->format)
+		request->format = export_format_for_path(request->path);
+
+	int status = check_request(request);
+
+	if (status || !request->format)
 		return status;
-
-	selection->sorted = request.format->in_order;
-	selection->filter.many_kinds = request.format->many_kinds;
-	if (!selection_load(selection, argv + optind, argc - optind, &error) ||
-	    !export_write(request.format, &selection->view, request.path, &error))
+	selection->sorted = request->format->in_order;
+	selection->filter.many_kinds = request->format->many_kinds;
+	if (!selection_load(selection, paths, count, &error) ||
+	    !export_write(request->format, &selection->view, request->path, &error))
 		return command_fail(&error);
 	return EXIT_SUCCESS;
-}
-
-static int run(int argc, char **argv)
-{
-	struct selection selection = { 0 };
-	int status = export(&selection, argc, argv);
-
-	selection_deinit(&selection);
-	return status;
 }
 
 const struct command export_command = {
 	.name = "export",
 	.summary = "draw a flame graph, or convert a profile for another viewer",
-	.help = "Usage: ringprof export [-f FORMAT] [-o OUT] [FILTER..] [FILE..]\n"
-		"\n"
-		"Writes profiles, merged, as a flame graph or in another program's format.\n"
-		"FILE is " DEFAULT_PROFILE " unless named; - is standard input.\n"
-		"\n"
-		"Options:\n"
-		"  -f, --format FORMAT   one of those below; without it, OUT's name decides\n"
-		"  -o, --output OUT      where to write; by default, standard output\n"
-		"\n"
-		"Formats:\n"
-		"  flamegraph  .html             any browser; one file that works offline\n"
-		"  folded      .folded           flamegraph.pl, inferno, grep and awk\n"
-		"  pprof       .pb.gz, .pprof    go tool pprof, Pyroscope\n"
-		"  speedscope  .speedscope.json  speedscope\n"
-		"  firefox     .firefox.json     the Firefox Profiler\n"
-		"  chrome      .trace.json       Perfetto\n"
-		"  callgrind   .callgrind        KCachegrind, callgrind_annotate\n"
-		"  ctf         .ctf              babeltrace2; OUT is a directory\n"
-		"  syscap      .syscap           Sysprof\n"
-		"  zipkin      .zipkin.json      Zipkin, Jaeger; spans only\n"
-		"\n" FILTER_HELP "\n"
-		"Examples:\n"
-		"  ringprof export -o flames.html\n"
-		"  ringprof export -f folded --comm nginx | grep malloc\n"
-		"  ringprof export --event wall -o wall.html\n"
-		"  ringprof export -o cpu.pb.gz monday.rprof tuesday.rprof\n",
+	.usage = "[-f FORMAT] [-o OUT] [FILTER..] [FILE..]",
+	.description = "Writes profiles as a flame graph or in another program's format. An "
+		       "existing OUT is replaced only once the new one is whole, and never if it "
+		       "is a profile. Binary formats are not written to a terminal. " FILES_HELP,
+	.groups = { { "Options", options, 0 }, FILTER_GROUP(struct request, selection.filter) },
+	.notes = "Formats (with their viewers, and the names that imply them):\n"
+		 "  flamegraph  any browser, offline (.html)\n"
+		 "  folded      flamegraph.pl, inferno, grep and awk (.folded, .collapsed)\n"
+		 "  pprof       go tool pprof, Pyroscope (.pb.gz, .pprof)\n"
+		 "  callgrind   KCachegrind, callgrind_annotate (.callgrind, callgrind.out.*)\n"
+		 "  speedscope  speedscope (.speedscope.json)\n"
+		 "  firefox     the Firefox Profiler (.firefox.json)\n"
+		 "  chrome      Perfetto (.trace.json)\n"
+		 "  ctf         babeltrace2; OUT is a directory (.ctf)\n"
+		 "  syscap      Sysprof (.syscap)\n"
+		 "  zipkin      Zipkin, Jaeger; spans only (.zipkin.json)\n",
+	.examples = "  ringprof export -o flames.html\n"
+		    "  ringprof export -f folded --comm nginx | grep malloc\n"
+		    "  ringprof export --event wall -o wall.html\n"
+		    "  ringprof export -o cpu.pb.gz monday.rprof tuesday.rprof\n",
+	.guide = "exports.md",
+	.request = &(struct request){ .path = "-" },
 	.run = run,
 };

@@ -2,25 +2,22 @@
 #include "report/info.h"
 #include "cli/command.h"
 
-static int run(int argc, char **argv)
+static const struct option_row options[] = {
+	{ "json", 0, NULL, option_set_flag, 0, "print one JSON object" },
+	{ 0 },
+};
+
+static int run(void *request, char **paths, int count)
 {
-	static const struct option options[] = { { "json", no_argument, NULL, 'j' }, { 0 } };
-	bool json = false;
-	int option, status = EXIT_SUCCESS;
-
-	while ((option = command_next_option(argc, argv, "", options, &status)) != OPTION_END) {
-		if (option == OPTION_STOP)
-			return status;
-		json = true;
-	}
-
+	const bool *json = request;
 	struct profile profile;
 	struct error error;
+	int status = EXIT_SUCCESS;
 
 	profile_init(&profile);
-	if (!command_read_profiles(&profile, argv + optind, argc - optind, &error))
+	if (!command_read_profiles(&profile, paths, count, &error))
 		status = command_fail(&error);
-	else if (json)
+	else if (*json)
 		info_print_json(&profile, stdout);
 	else
 		info_print(&profile, stdout);
@@ -31,17 +28,14 @@ static int run(int argc, char **argv)
 const struct command info_command = {
 	.name = "info",
 	.summary = "say what a profile holds, and what was lost or cut",
-	.help = "Usage: ringprof info [--json] [FILE..]\n"
-		"\n"
-		"Says where and how a profile was recorded, how many samples were lost, how many\n"
-		"stacks are complete, which binaries cut the others and what would help.\n"
-		"FILE is " DEFAULT_PROFILE " unless named; - is standard input.\n"
-		"\n"
-		"Options:\n"
-		"  --json    print one JSON object\n"
-		"\n"
-		"Examples:\n"
-		"  ringprof info\n"
-		"  ringprof info --json night.rprof | jq .lost\n",
+	.usage = "[--json] [FILE..]",
+	.description = "Says where and how a profile was recorded, how many samples were lost, "
+		       "how many stacks are complete, which binaries cut the others and what "
+		       "would help. It repeats the recording's warnings. " FILES_HELP,
+	.groups = { { "Options", options, 0 } },
+	.examples = "  ringprof info\n"
+		    "  ringprof info --json night.rprof | jq .lost\n",
+	.guide = "troubleshooting.md",
+	.request = &(bool){ false },
 	.run = run,
 };

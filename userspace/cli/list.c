@@ -7,9 +7,9 @@
 #include "events/event_catalog.h"
 #include "sdk_reader/marker_list.h"
 
-static void print_event(const char *name, const char *sort, const char *meaning)
+static void print_event(const char *name, const char *type, const char *meaning)
 {
-	printf("%-44s %s%s%s\n", name, sort, *meaning ? ": " : "", meaning);
+	printf("%-44s %s%s%s\n", name, type, *meaning ? ": " : "", meaning);
 }
 
 static size_t list_counters(const char *glob)
@@ -32,6 +32,7 @@ static char *glob_of(const char *word)
 	return alloc_printf(strpbrk(word, ":*?[") ? "%s" : "*%s*", word);
 }
 
+/* A marker is one byte that gives its type, and then its name. */
 static int compare_markers(const void *a, const void *b)
 {
 	return strcmp(*(const char *const *)a + 1, *(const char *const *)b + 1);
@@ -86,40 +87,41 @@ static int list_events(const char *word)
 	return listed ? EXIT_SUCCESS : command_fail(&error);
 }
 
-static int run(int argc, char **argv)
+static int take_pid(const struct option_use *use)
 {
-	static const struct option options[] = { { "pid", required_argument, NULL, 'p' }, { 0 } };
-	int option, status = EXIT_SUCCESS;
-	uint64_t pid = 0;
+	return option_parse_number(use, 1, INT32_MAX) ? 0 :
+							option_refuse(use, "give one process id");
+}
 
-	while ((option = command_next_option(argc, argv, "p:", options, &status)) == 'p')
-		if (!parse_number(optarg, &pid) || !pid || pid > INT32_MAX)
-			return command_misused("bad -p '%s': give one process id", optarg);
-	if (option == OPTION_STOP)
-		return status;
-	if (argc - optind > 1)
+static const struct option_row options[] = {
+	{ "pid", 'p', "PID", take_pid, 0,
+	  "show that process's markers instead, for 'record --markers'; "
+	  "this takes the right to read its memory" },
+	{ 0 },
+};
+
+static int run(void *request, char **words, int count)
+{
+	const uint32_t *pid = request;
+	const char *word = count ? words[0] : "";
+
+	if (count > 1)
 		return command_misused("list takes one glob; quote it, or the shell expands it");
-
-	const char *word = optind < argc ? argv[optind] : "";
-
-	return pid ? list_markers((uint32_t)pid, word) : list_events(word);
+	return *pid ? list_markers(*pid, word) : list_events(word);
 }
 
 const struct command list_command = {
 	.name = "list",
 	.summary = "show the events that can be recorded",
-	.help = "Usage: ringprof list [-p PID] [GLOB]\n"
-		"\n"
-		"Shows the counters and tracepoints that 'record -e' takes on this machine. A\n"
-		"plain word is looked for anywhere in their names. Only root can see tracepoints.\n"
-		"\n"
-		"Options:\n"
-		"  -p, --pid PID  show that process's markers instead, for 'record --markers'\n"
-		"\n"
-		"Examples:\n"
-		"  sudo ringprof list\n"
-		"  sudo ringprof list 'sched:*'\n"
-		"  sudo ringprof list fault\n"
-		"  sudo ringprof list -p 812\n",
+	.usage = "[-p PID] [GLOB]",
+	.description = "Shows the counters and tracepoints that 'record -e' takes on this "
+		       "machine, one a line, and fails if none matches. A plain word is looked "
+		       "for anywhere in their names. Only root can see tracepoints.",
+	.groups = { { "Options", options, 0 } },
+	.examples = "  sudo ringprof list 'sched:*'\n"
+		    "  sudo ringprof list fault\n"
+		    "  sudo ringprof list -p 812\n",
+	.guide = "events.md",
+	.request = &(uint32_t){ 0 },
 	.run = run,
 };

@@ -32,8 +32,11 @@ static const struct command *const commands[] = { COMMANDS(ADDRESS) NULL };
 static void print_help(FILE *out)
 {
 	fputs("Usage: ringprof COMMAND [OPTION..]\n"
+	      "       ringprof --help | --version\n"
 	      "\n"
 	      "Shows where a whole Linux machine spends its time, with complete, named stacks.\n"
+	      "Recording needs root or perf events; reading a profile needs no privilege.\n"
+	      "'ringprof COMMAND --help' explains a command.\n"
 	      "\n"
 	      "Commands:\n",
 	      out);
@@ -44,7 +47,8 @@ static void print_help(FILE *out)
 	      "  sudo ringprof record -d 10    record the whole machine for ten seconds\n"
 	      "  ringprof report               see where the time went\n"
 	      "\n"
-	      "'ringprof COMMAND --help' explains a command; 'ringprof --version' prints the version.\n",
+	      "See also:\n"
+	      "  tutorial.md in the manual\n",
 	      out);
 }
 
@@ -98,7 +102,7 @@ int main(int argc, char **argv)
 	if (!command)
 		return EXIT_USAGE;
 	if (help) {
-		fputs(command->help, stdout);
+		command_print_help(command);
 		return EXIT_SUCCESS;
 	}
 	return command_run(command, argc - 1, argv + 1);

@@ -6,13 +6,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "cli/record_always.h"
 #include "cli/record_options.h"
-#include "record/run.h"
 
 #define REDRAW_INTERVAL (250 * NS_PER_MS)
-enum { WARNINGS_SHOWN = 10 };
 
 /* The status line, on standard error. */
 struct display {
@@ -79,8 +75,7 @@ static void show_progress(void *context, const struct collector_status *status, 
 			 (double)status->elapsed / NS_PER_S, figures);
 
 	if (display->is_terminal) {
-		/* The cursor goes back to the start, so that the command's output overwrites the
-		 * line. */
+		/* The cursor returns to the start, so that the command's output overwrites this. */
 		ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
 		fprintf(stderr, "\r%.*s\033[K\r", window.ws_col ? window.ws_col - 1 : 79, line);
 		display->is_drawn = true;
@@ -145,98 +140,87 @@ static int record(const struct record_options *options)
 	return result.command_status;
 }
 
-static int run(int argc, char **argv)
+static int take_output(const struct option_use *use)
 {
-	static const struct option names[] = {
-		RECORD_SHARED_OPTIONS,
-		{ "frequency", required_argument, NULL, 'F' },
-		{ "last", required_argument, NULL, ALWAYS_OPTION_LAST },
-		{ "stall", required_argument, NULL, ALWAYS_OPTION_STALL },
-		{ "rotate", required_argument, NULL, ALWAYS_OPTION_ROTATE },
-		{ "keep", required_argument, NULL, ALWAYS_OPTION_KEEP },
-		{ "on-rotate", required_argument, NULL, ALWAYS_OPTION_ON_ROTATE },
-		{ "paused", no_argument, NULL, ALWAYS_OPTION_PAUSED },
-		{ "tag", required_argument, NULL, ALWAYS_OPTION_TAG },
-		{ "calls", no_argument, NULL, RECORD_OPTION_CALLS },
-		{ "max-depth", required_argument, NULL, RECORD_OPTION_MAX_DEPTH },
-		{ 0 },
-	};
-	struct record_options options;
-	int option = 0, status = EXIT_SUCCESS;
+	return *use->value ? option_set_text(use) : option_refuse(use, "give a file's name, or -");
+}
 
-	record_options_init(&options);
-	while (!status &&
-	       (option = command_next_option(argc, argv, "+o:F:d:ap:C:e:", names, &status)) >= 0)
-		status = option >= ALWAYS_OPTION_FIRST && option < ALWAYS_OPTION_END ?
-				 record_always_take(&options, option, optarg) :
-				 record_options_take(&options, option, optarg);
-	if (option == OPTION_END && !(status = record_always_complete(&options))) {
-		options.command = optind < argc ? argv + optind : NULL;
-		if (options.user && !options.command)
-			status = command_misused("--user needs a command to run, after --");
-		else if (options.calls && !options.command)
-			status = command_misused("--calls needs a command to run, after --");
-		else if (options.max_depth && !options.calls)
-			status = command_misused("--max-depth needs --calls");
-		else
-			status = record(&options);
-	}
-	record_options_deinit(&options);
-	return status;
+static int take_frequency(const struct option_use *use)
+{
+	if (option_parse_number(use, 0, RECORD_MAX_FREQUENCY))
+		return 0;
+	return option_refuse(use, "give samples a second, from 0 to %d", RECORD_MAX_FREQUENCY);
+}
+
+static const struct option_row own_options[] = {
+	{ "output", 'o', "FILE", take_output, RECORD_AT(output),
+	  "default " DEFAULT_PROFILE ", or - for standard output; the last one becomes FILE.old" },
+	{ "frequency", 'F', "HZ", take_frequency, RECORD_AT(frequency),
+	  "samples a second on each CPU: 0 to 20000, default 1000" },
+	{ 0 },
+};
+
+static int take_events(const struct option_use *use)
+{
+	return record_options_add_events(use->target, use->value);
+}
+
+static int take_max_depth(const struct option_use *use)
+{
+	if (option_parse_number(use, 1, UINT16_MAX))
+		return 0;
+	return option_refuse(use, "give a number from 1 to %d", UINT16_MAX);
+}
+
+static const struct option_row own_events[] = {
+	{ "event", 'e', "EVENT", take_events, 0,
+	  "GROUP:NAME, kprobe:FUNCTION, uprobe:PATH:FUNCTION or a counter (see 'ringprof list'); "
+	  "may be repeated, and may end with options, as in /unwind=fp,period=100/" },
+	{ "calls", 0, NULL, STORE(struct record_options, calls),
+	  "each call in a command built with -finstrument-functions" },
+	{ "max-depth", 0, "N", take_max_depth, RECORD_AT(max_depth),
+	  "only the outermost N levels of those calls" },
+	{ 0 },
+};
+
+static int run(void *request, char **operands, int count)
+{
+	struct record_options *options = request;
+	int status = record_options_complete(options, count ? operands : NULL);
+
+	if (status)
+		return status;
+	if (options->calls && !options->command)
+		return command_misused("--calls needs a command to run, after --");
+	if (options->max_depth && !options->calls)
+		return command_misused("--max-depth needs --calls");
+	status = record_always_complete(options);
+	return status ? status : record(options);
 }
 
 const struct command record_command = {
 	.name = "record",
 	.summary = "sample the machine, or a command, into a profile",
-	.help = "Usage: ringprof record [OPTION..] [-- COMMAND..]\n"
-		"\n"
-		"Samples kernel and user stacks, and writes a profile that reads on any machine.\n"
-		"With no target it records the whole system until Ctrl-C. With a command it\n"
-		"records that and its descendants, and exits with the command's status.\n"
-		"\n" RECORD_TARGETS_HELP "\n"
-		"Events, each with its stack (-F 0 leaves only these):\n"
-		"  --off-cpu[=MIN]         waits; those under MIN (100us) are only summed\n"
-		"  --off-cpu-wakers        the same, with the stack of whoever ended each\n"
-		"  --syscalls[=GLOB,..]    system calls, with arguments, result and duration\n"
-		"  --min-duration TIME     leave out calls that are faster\n"
-		"  -e, --event EVENT       GROUP:NAME, kprobe:FUNCTION, uprobe:PATH:FUNCTION or a\n"
-		"                          counter (see 'ringprof list'); may be repeated, and may\n"
-		"                          end with options, as in /unwind=fp,period=100/\n"
-		"\n"
-		"Timelines:\n"
-		"  --counters              CPU use and frequency, memory, disk, network and power\n"
-		"  --logs                  the kernel's and the journal's messages, as markers\n"
-		"  --markers[=GLOB,..]     the markers, spans and counters of <ringprof/sdk.h>\n"
-		"  --calls                 each call in a command built with -finstrument-functions\n"
-		"  --max-depth N           only the outermost N levels of those calls\n"
-		"\n"
-		"Options:\n"
-		"  -o, --output FILE       default " DEFAULT_PROFILE
-		"; the last one becomes FILE.old\n"
-		"  -F, --frequency HZ      samples a second on each CPU: 0 to 20000, default 1000\n"
-		"  -d, --duration SECONDS  stop after this long, and end the command\n"
-		"  --unwind dwarf|fp|none  how to find user stacks; default dwarf\n"
-		"  --stack-size SIZE       the most stack to copy: 4K to 1M, default 256K\n"
-		"  --buffer SIZE           each CPU's ring: 64K to 256M, default 4M\n"
-		"  --symbols full|table    lines and inlines (the default), or symbol tables only\n"
-		"  --source module|perf    default: the module, and perf where that cannot be had\n"
-		"  --private               leave out command lines, host name and directory names\n"
-		"  --user NAME             run the command as this user\n"
-		"\n"
-		"Leaving it running (see also 'ringprof ctl'):\n"
-		"  --last SECONDS          keep only this much, in memory; write it on SIGUSR2, on\n"
-		"                          'ctl dump' or when the program asks, and to FILE at exit\n"
-		"  --stall MS              also when a heartbeat or a selected system call is slower\n"
-		"  --rotate SECONDS        write one file a period, named FILE with the time added\n"
-		"  --keep N                delete all but the newest N such files, or dumps\n"
-		"  --on-rotate COMMAND     run this with each finished file's name as an argument\n"
-		"  --paused                record nothing until 'ctl resume'\n"
-		"  --tag KEY=VALUE         a pprof label, and a key for reports; may be repeated\n"
-		"\n"
-		"Examples:\n"
-		"  sudo ringprof record -d 10\n"
-		"  sudo ringprof record --user \"$USER\" -- make -j8\n"
-		"  sudo ringprof record -p \"$(pgrep -d, nginx)\" -d 30 -o nginx.rprof\n"
-		"  sudo ringprof record -F 19 --rotate 60 --keep 1440 --tag role=web\n",
+	.usage = "[OPTION..] [-- COMMAND..]",
+	.description = "Samples kernel and user stacks, and writes a profile that reads on any "
+		       "machine. With no target it records the whole system until Ctrl-C. With "
+		       "a command it records that and its descendants until the command ends.",
+	.groups = { { "Targets", target_options, 0 },
+		    { "Events (-F 0 leaves only these)", event_options, 0 },
+		    { NULL, own_events, 0 },
+		    { "Options", own_options, 0 },
+		    { NULL, capture_options, 0 },
+		    { NULL, symbols_option, 0 },
+		    { "Leaving it running (see also 'ringprof ctl')", always_options, 0 } },
+	.exit_status = RECORD_EXIT_STATUS,
+	.examples = "  sudo ringprof record -d 10\n"
+		    "  sudo ringprof record --user \"$USER\" -- make -j8\n"
+		    "  sudo ringprof record -p \"$(pgrep -d, nginx)\" -d 30 -o nginx.rprof\n"
+		    "  sudo ringprof record -F 19 --rotate 60 --keep 1440 --tag role=web\n",
+	.guide = "recording.md",
+	.runs_program = true,
+	.request = &(struct record_options){ .output = DEFAULT_PROFILE,
+					     .frequency = RECORD_DEFAULT_FREQUENCY,
+					     .min_wait = DEFAULT_MIN_WAIT },
 	.run = run,
 };

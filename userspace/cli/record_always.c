@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cli/record_always.h"
-
+/* The options of a recorder that is left running. */
 #include <ctype.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/record_options.h"
 #include "source/module_probe.h"
 
 #define SHORTEST_PERIOD (100 * NS_PER_MS)
@@ -14,25 +13,39 @@
 
 enum { LONGEST_TAGS = 2048 };
 
-static int take_period(const char *name, const char *value, uint64_t *period)
+static int take_period(const struct option_use *use)
 {
-	if (!parse_duration(value, period) || *period < SHORTEST_PERIOD)
-		return command_misused("bad %s '%s': give 0.1 seconds or more, such as 30 or 5m",
-				       name, value);
-	return 0;
+	uint64_t *period = use->target;
+
+	if (parse_duration(use->value, period) && *period >= SHORTEST_PERIOD)
+		return 0;
+	return option_refuse(use, "give 0.1 seconds or more, such as 30 or 5m");
 }
 
 /* A bare number is milliseconds here. */
-static int take_stall(const char *value, uint64_t *stall)
+static int take_stall(const struct option_use *use)
 {
-	bool has_unit = *value && isalpha((unsigned char)value[strlen(value) - 1]);
-	char *text = alloc_printf("%s%s", value, has_unit ? "" : "ms");
+	bool has_unit = *use->value && isalpha((unsigned char)use->value[strlen(use->value) - 1]);
+	char *text = alloc_printf("%s%s", use->value, has_unit ? "" : "ms");
+	uint64_t *stall = use->target;
 	bool valid = parse_duration(text, stall) && *stall >= NS_PER_MS;
 
 	free(text);
-	return valid ? 0 :
-		       command_misused("bad --stall '%s': give 1 millisecond or more, such as 100",
-				       value);
+	return valid ? 0 : option_refuse(use, "give 1 millisecond or more, such as 100");
+}
+
+static int take_keep(const struct option_use *use)
+{
+	if (option_parse_number(use, 1, UINT32_MAX))
+		return 0;
+	return option_refuse(use, "give a number of files, 1 or more");
+}
+
+static int take_on_rotate(const struct option_use *use)
+{
+	if (!use->value[strspn(use->value, " \t\n")])
+		return command_misused("bad --on-rotate '': give a command");
+	return option_set_text(use);
 }
 
 static bool is_plain_text(const char *text)
@@ -57,21 +70,21 @@ static bool has_key(const char *tags, const char *tag, size_t key_length)
 	return false;
 }
 
-static int take_tag(struct record_options *options, const char *tag)
+static int take_tag(const struct option_use *use)
 {
+	struct record_options *options = use->target;
+	const char *tag = use->value;
 	size_t key_length = strspn(tag, KEY_CHARACTERS);
 	char *before = options->tags;
 
 	if (!key_length || tag[key_length] != '=' || !tag[key_length + 1])
-		return command_misused(
-			"bad --tag '%s': give KEY=VALUE, with only letters, digits and _.- in KEY",
-			tag);
+		return option_refuse(use,
+				     "give KEY=VALUE, with only letters, digits and _.- in KEY");
 	if (strchr(tag, ',') || !is_plain_text(tag))
-		return command_misused(
-			"bad --tag '%s': a value has no comma and no control character; repeat --tag for several",
-			tag);
+		return option_refuse(use, "a value has no comma and no control character; "
+					  "repeat --tag for several");
 	if (has_key(before, tag, key_length))
-		return command_misused("bad --tag '%s': that key has a value already", tag);
+		return option_refuse(use, "that key has a value already");
 	if (!strncmp(tag, "host=", strlen("host=")))
 		options->host = tag + strlen("host=");
 	options->tags = before ? alloc_printf("%s,%s", before, tag) : alloc_string(tag);
@@ -82,35 +95,24 @@ static int take_tag(struct record_options *options, const char *tag)
 	return 0;
 }
 
-int record_always_take(struct record_options *options, int option, const char *value)
-{
-	uint64_t number;
-
-	switch (option) {
-	case ALWAYS_OPTION_LAST:
-		return take_period("--last", value, &options->last);
-	case ALWAYS_OPTION_ROTATE:
-		return take_period("--rotate", value, &options->rotate);
-	case ALWAYS_OPTION_STALL:
-		return take_stall(value, &options->stall);
-	case ALWAYS_OPTION_KEEP:
-		if (!parse_number(value, &number) || !number || number > UINT32_MAX)
-			return command_misused("bad --keep '%s': give a number of files, 1 or more",
-					       value);
-		options->keep = (uint32_t)number;
-		return 0;
-	case ALWAYS_OPTION_ON_ROTATE:
-		options->on_rotate = value;
-		return value[strspn(value, " \t\n")] ?
-			       0 :
-			       command_misused("bad --on-rotate '': give a command");
-	case ALWAYS_OPTION_PAUSED:
-		options->paused = true;
-		return 0;
-	default:
-		return take_tag(options, value);
-	}
-}
+const struct option_row always_options[] = {
+	{ "last", 0, "SECONDS", take_period, RECORD_AT(last),
+	  "keep only this much, in at most 64 MiB of memory; dump it on SIGUSR2, on 'ctl dump' "
+	  "or when the program asks, and write it to FILE at exit" },
+	{ "stall", 0, "MS", take_stall, RECORD_AT(stall),
+	  "also dump when a heartbeat is this late, or a call of --syscalls this slow" },
+	{ "rotate", 0, "SECONDS", take_period, RECORD_AT(rotate),
+	  "write one file a period, named FILE with the time added; FILE may be a directory" },
+	{ "keep", 0, "N", take_keep, RECORD_AT(keep),
+	  "delete all but the newest N such files or dumps, those of earlier runs too" },
+	{ "on-rotate", 0, "COMMAND", take_on_rotate, RECORD_AT(on_rotate),
+	  "run this shell command with each finished file's name as one more argument" },
+	{ "paused", 0, NULL, STORE(struct record_options, paused), "wait for 'ctl resume'" },
+	{ "tag", 0, "KEY=VALUE", take_tag, 0,
+	  "a pprof label, and a key for reports; may be repeated; "
+	  "the key host replaces the machine's name" },
+	{ 0 },
+};
 
 static bool module_is_usable(const struct record_options *options)
 {

@@ -1,89 +1,106 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/record_options.h"
 
-#include <limits.h>
-
-#include "base/clock.h"
-#include "base/text.h"
-#include "cli/command.h"
-#include "cli/event_option.h"
 #include "events/syscall_table.h"
 
-#define DEFAULT_MIN_WAIT (100 * NS_PER_US)
-
-enum { HIGHEST_PID = 4 << 20 };
-
-void record_options_init(struct record_options *options)
+static void show_no_progress(void *context, const struct collector_status *status, bool naming)
 {
-	*options = (struct record_options){ .output = DEFAULT_PROFILE,
-					    .frequency = RECORD_DEFAULT_FREQUENCY,
-					    .min_wait = DEFAULT_MIN_WAIT };
+	(void)context, (void)status, (void)naming;
 }
 
-void record_options_deinit(struct record_options *options)
+static void show_warning(void *context, const char *text)
 {
-	vec_free(&options->pids);
-	vec_free(&options->cpus);
-	vec_for_each(glob, &options->syscalls)
-		free(*glob);
-	vec_free(&options->syscalls);
-	vec_for_each(event, &options->events)
-		free(event->name);
-	vec_free(&options->events);
-	free(options->tags);
-	free(options->markers);
+	unsigned int *warnings = context;
+
+	if (!warnings || ++*warnings <= WARNINGS_SHOWN)
+		warning_print("%s", text);
+	else if (*warnings == WARNINGS_SHOWN + 1)
+		warning_print("there are more warnings, which are not shown");
 }
 
-static int take_size(const char *name, const char *value, uint32_t least, uint32_t most,
-		     uint32_t *size)
+struct record_observer quiet_observer(unsigned int *warnings)
 {
-	uint64_t bytes;
-
-	if (!parse_size(value, &bytes) || bytes < least || bytes > most)
-		return command_misused("bad %s '%s': give a size from %uK to %uM", name, value,
-				       least >> 10, most >> 20);
-	*size = (uint32_t)bytes;
-	return 0;
+	return (struct record_observer){ show_no_progress, show_warning, warnings, NULL };
 }
 
-static int take_pids(const char *value, struct number_list *pids)
+static int take_pids(const struct option_use *use)
 {
-	bool valid = !strchr(value, '-') && parse_number_list(value, HIGHEST_PID, pids);
+	struct number_list *pids = use->target;
+	bool valid = !strchr(use->value, '-') && parse_number_list(use->value, MAX_PID, pids);
 
 	vec_for_each(pid, pids)
 		valid = valid && *pid;
-	return valid ? 0 :
-		       command_misused("bad -p '%s': give process ids, such as 812,1047", value);
+	return valid ? 0 : option_refuse(use, "give process ids, such as 812,1047");
 }
 
-static int take_time(const char *name, const char *value, uint64_t *nanoseconds)
+static int take_cpus(const struct option_use *use)
 {
-	if (parse_duration(value, nanoseconds) && *nanoseconds <= INT64_MAX)
+	if (parse_number_list(use->value, PROFILE_MAX_CPUS - 1, use->target))
 		return 0;
-	return command_misused("bad %s '%s': give a time, such as 50us or 10ms", name, value);
+	return option_refuse(use, "give CPU numbers, such as 0,2-5");
 }
 
-static int take_syscalls(struct record_options *options, const char *value)
+const struct option_row target_options[] = {
+	{ "all", 'a', NULL, STORE(struct record_options, whole_system),
+	  "the whole system, also with a command or -p" },
+	{ "pid", 'p', "PID,..", take_pids, RECORD_AT(pids),
+	  "these processes and their descendants, until all have ended" },
+	{ "cpu", 'C', "CPUS", take_cpus, RECORD_AT(cpus), "only on these CPUs, such as 0,2-5" },
+	{ "cgroup", 0, "PATH", STORE(struct record_options, cgroup),
+	  "only this version 2 cgroup and those below it; a command then only sets how long" },
+	{ 0 },
+};
+
+static int set_time(const struct option_use *use, uint64_t *nanoseconds)
 {
-	for (const char *glob = value;; glob += strcspn(glob, ",") + 1) {
+	if (parse_duration(use->value, nanoseconds) && *nanoseconds <= INT64_MAX)
+		return 0;
+	return option_refuse(use, "give a time, such as 50us or 10ms");
+}
+
+static int take_min_duration(const struct option_use *use)
+{
+	return set_time(use, use->target);
+}
+
+static int take_off_cpu(const struct option_use *use)
+{
+	struct record_options *options = use->target;
+
+	options->off_cpu = true;
+	return use->value ? set_time(use, &options->min_wait) : 0;
+}
+
+int record_options_add_syscalls(struct record_options *options, const char *globs)
+{
+	for (const char *glob = globs;; glob += strcspn(glob, ",") + 1) {
 		int length = (int)strcspn(glob, ",");
 
 		if (!length)
 			return command_misused(
 				"bad --syscalls '%s': give names or globs, such as read,open*",
-				value);
+				globs);
 		vec_push(&options->syscalls, alloc_printf("%.*s", length, glob));
 		if (!syscall_exists(options->syscalls.items[options->syscalls.count - 1]))
 			return command_misused("bad --syscalls '%s': no system call matches '%.*s'",
-					       value, length, glob);
+					       globs, length, glob);
 		if (!glob[length])
 			return 0;
 	}
 }
 
-static int take_markers(const char *value, char **globs)
+static int take_syscalls(const struct option_use *use)
 {
-	enum { LONGEST = 600 }; /* as rules they may be twice as long, and ctl needs room too */
+	return record_options_add_syscalls(use->target, use->value ? use->value : "*");
+}
+
+static int take_markers(const struct option_use *use)
+{
+	/* The SDK's rule text holds the globs at up to twice this length, and those that ctl adds.
+	 */
+	enum { LONGEST = 600 };
+	const char *value = use->value ? use->value : "*";
+	char **globs = use->target;
 	char *all = *globs ? alloc_printf("%s,%s", *globs, value) : alloc_string(value);
 	size_t length = strlen(all);
 
@@ -91,108 +108,119 @@ static int take_markers(const char *value, char **globs)
 	*globs = all;
 	if (!*value || *all == ',' || all[length - 1] == ',' || strstr(all, ",,") ||
 	    strchr(all, '\n'))
-		return command_misused("bad --markers '%s': give globs, such as 'db.*,request'",
-				       value);
-	return length <= LONGEST ?
-		       0 :
-		       command_misused("bad --markers: give at most %d bytes of globs", LONGEST);
-}
-
-static int take_word(struct record_options *options, int option, const char *value)
-{
-	if (option == RECORD_OPTION_UNWIND) {
-		if (!parse_unwind_mode(value, &options->unwind))
-			return command_misused("bad --unwind '%s': give dwarf, fp or none", value);
-	} else if (option == RECORD_OPTION_SOURCE) {
-		if (!strcmp(value, "module"))
-			options->source = SOURCE_MODULE;
-		else if (!strcmp(value, "perf"))
-			options->source = SOURCE_PERF;
-		else
-			return command_misused("bad --source '%s': give module or perf", value);
-	} else {
-		options->tables_only = !strcmp(value, "table");
-		if (!options->tables_only && strcmp(value, "full") != 0)
-			return command_misused("bad --symbols '%s': give full or table", value);
-	}
+		return option_refuse(use, "give globs, such as 'db.*,request'");
+	if (length > LONGEST)
+		return command_misused("bad --markers: give at most %d bytes of globs", LONGEST);
 	return 0;
 }
 
-int record_options_take(struct record_options *options, int option, const char *value)
-{
-	uint64_t number;
+const struct option_row event_options[] = {
+	{ "off-cpu", 0, "[=MIN]", take_off_cpu, 0,
+	  "waits, with their reasons and wakers; those under MIN (100us) are only summed" },
+	{ "off-cpu-wakers", 0, NULL, STORE(struct record_options, off_cpu_wakers),
+	  "the same, with the stack of whoever ended each" },
+	{ "syscalls", 0, "[=GLOB,..]", take_syscalls, 0,
+	  "system calls, with arguments, result and duration" },
+	{ "min-duration", 0, "TIME", take_min_duration, RECORD_AT(min_duration),
+	  "leave out calls that are faster, such as 1ms" },
+	{ "markers", 0, "[=GLOB,..]", take_markers, RECORD_AT(markers),
+	  "the markers, spans, counters and events of programs that use the SDK" },
+	{ "counters", 0, NULL, STORE(struct record_options, counters),
+	  "CPU use and frequency, memory, disk, network and power, ten times a second" },
+	{ "logs", 0, NULL, STORE(struct record_options, logs),
+	  "the kernel's and the journal's messages; not with --private" },
+	{ 0 },
+};
 
-	switch (option) {
-	case 'o':
-		options->output = value;
-		return *value ? 0 : command_misused("bad -o '': give a file's name, or -");
-	case 'F':
-		if (!parse_number(value, &number) || number > RECORD_MAX_FREQUENCY)
-			return command_misused("bad -F '%s': give samples a second, from 0 to %d",
-					       value, RECORD_MAX_FREQUENCY);
-		options->frequency = (uint32_t)number;
+static int take_duration(const struct option_use *use)
+{
+	uint64_t *duration = use->target;
+
+	if (parse_duration(use->value, duration) && *duration)
 		return 0;
-	case 'd':
-		if (!parse_duration(value, &options->duration) || !options->duration)
-			return command_misused("bad -d '%s': give seconds, such as 10 or 0.5",
-					       value);
-		return 0;
-	case 'a':
-		options->whole_system = true;
-		return 0;
-	case 'p':
-		return take_pids(value, &options->pids);
-	case 'C':
-		if (!parse_number_list(value, PROFILE_MAX_CPUS - 1, &options->cpus))
-			return command_misused("bad -C '%s': give CPU numbers, such as 0,2-5",
-					       value);
-		return 0;
-	case 'e':
-		return event_option_take(options, value);
-	case RECORD_OPTION_OFF_CPU:
-		options->off_cpu = true;
-		return value ? take_time("--off-cpu", value, &options->min_wait) : 0;
-	case RECORD_OPTION_OFF_CPU_WAKERS:
-		options->off_cpu = options->off_cpu_wakers = true;
-		return 0;
-	case RECORD_OPTION_SYSCALLS:
-		return take_syscalls(options, value ? value : "*");
-	case RECORD_OPTION_MIN_DURATION:
-		return take_time("--min-duration", value, &options->min_duration);
-	case RECORD_OPTION_CGROUP:
-		options->cgroup = value;
-		return 0;
-	case RECORD_OPTION_STACK_SIZE:
-		return take_size("--stack-size", value, RECORD_MIN_STACK_SIZE,
-				 RECORD_MAX_STACK_SIZE, &options->stack_size);
-	case RECORD_OPTION_BUFFER:
-		return take_size("--buffer", value, RECORD_MIN_BUFFER, RECORD_MAX_BUFFER,
-				 &options->buffer_size);
-	case RECORD_OPTION_USER:
-		options->user = value;
-		return 0;
-	case RECORD_OPTION_PRIVATE:
-	case RECORD_OPTION_LOGS:
-		*(option == RECORD_OPTION_LOGS ? &options->logs : &options->is_private) = true;
-		if (options->logs && options->is_private)
-			return command_misused("--logs does not go with --private: "
-					       "a line of a log can hold anything");
-		return 0;
-	case RECORD_OPTION_MARKERS:
-		return take_markers(value ? value : "*", &options->markers);
-	case RECORD_OPTION_CALLS:
-		options->calls = true;
-		return 0;
-	case RECORD_OPTION_MAX_DEPTH:
-		if (!parse_number(value, &number) || !number || number > UINT16_MAX)
-			return command_misused("bad --max-depth '%s': give a number from 1 to %d",
-					       value, UINT16_MAX);
-		options->max_depth = (uint32_t)number;
-		return 0;
-	case RECORD_OPTION_COUNTERS:
-		options->counters = true;
-		return 0;
-	default:
-		return take_word(options, option, value);
-	}
+	return option_refuse(use, "give seconds, such as 10 or 0.5");
+}
+
+static int take_unwind(const struct option_use *use)
+{
+	return parse_unwind_mode(use->value, use->target) ?
+		       0 :
+		       option_refuse(use, "give dwarf, fp or none");
+}
+
+static int set_size(const struct option_use *use, uint32_t least, uint32_t most)
+{
+	uint64_t bytes;
+
+	if (!parse_size(use->value, &bytes) || bytes < least || bytes > most)
+		return option_refuse(use, "give a size from %uK to %uM", least >> 10, most >> 20);
+	*(uint32_t *)use->target = (uint32_t)bytes;
+	return 0;
+}
+
+static int take_stack_size(const struct option_use *use)
+{
+	return set_size(use, RECORD_MIN_STACK_SIZE, RECORD_MAX_STACK_SIZE);
+}
+
+static int take_buffer(const struct option_use *use)
+{
+	return set_size(use, RECORD_MIN_BUFFER, RECORD_MAX_BUFFER);
+}
+
+static int take_source(const struct option_use *use)
+{
+	bool is_module = !strcmp(use->value, "module");
+
+	*(enum source_choice *)use->target = is_module ? SOURCE_MODULE : SOURCE_PERF;
+	return is_module || !strcmp(use->value, "perf") ? 0 :
+							  option_refuse(use, "give module or perf");
+}
+
+const struct option_row capture_options[] = {
+	{ "duration", 'd', "SECONDS", take_duration, RECORD_AT(duration),
+	  "stop after this long, and send the command SIGTERM" },
+	{ "unwind", 0, "dwarf|fp|none", take_unwind, RECORD_AT(unwind),
+	  "find user stacks by unwind tables (the default) or frame pointers, or leave them out" },
+	{ "stack-size", 0, "SIZE", take_stack_size, RECORD_AT(stack_size),
+	  "the most stack to copy: 4K to 1M, default 256K" },
+	{ "buffer", 0, "SIZE", take_buffer, RECORD_AT(buffer_size),
+	  "each CPU's ring: 64K to 256M; default 4M, or 32M with events, or up to 64M with "
+	  "perf, and less where memory is short" },
+	{ "source", 0, "module|perf", take_source, RECORD_AT(source),
+	  "default: the module, and perf events where that cannot be had; "
+	  "perf has no waits, system calls or -e" },
+	{ "private", 0, NULL, STORE(struct record_options, is_private),
+	  "leave out command lines, the host name, cgroup paths and directory names" },
+	{ "user", 0, "NAME", STORE(struct record_options, user), "run the command as this user" },
+	{ 0 },
+};
+
+static int take_symbols(const struct option_use *use)
+{
+	bool *tables_only = use->target;
+
+	*tables_only = !strcmp(use->value, "table");
+	return *tables_only || !strcmp(use->value, "full") ?
+		       0 :
+		       option_refuse(use, "give full or table");
+}
+
+const struct option_row symbols_option[] = {
+	{ "symbols", 0, "full|table", take_symbols, RECORD_AT(tables_only),
+	  "lines and inlined functions (the default, except in trace), or only symbol "
+	  "tables, which saves time and memory" },
+	{ 0 },
+};
+
+int record_options_complete(struct record_options *options, char **command)
+{
+	options->command = command;
+	options->off_cpu |= options->off_cpu_wakers;
+	if (options->logs && options->is_private)
+		return command_misused("--logs does not go with --private: "
+				       "a line of a log can hold anything");
+	if (options->user && !options->command)
+		return command_misused("--user needs a command to run, after --");
+	return 0;
 }

@@ -36,49 +36,71 @@ struct request {
 	const char *sort;
 };
 
-static bool take_option(struct request *request, int option, int *status)
+/* Each layout has the name of its option. */
+static int take_layout(const struct option_use *use)
 {
-	switch (option) {
-	case OPTION_STOP:
-		return false;
-	case 'b':
-		word_list_split(&request->keys, optarg);
-		return true;
-	case 'n':
-		return option_parse_limit(optarg, &request->report.limit, status);
-	case 'm':
-		return option_parse_percent("--min-percent", optarg, 100,
-					    &request->report.min_percent, status);
-	case 's':
-		request->sort = optarg;
-		if (strcmp(optarg, "self") != 0 && strcmp(optarg, "total") != 0)
-			*status = command_misused("--sort takes self or total, not '%s'", optarg);
-		return !*status;
-	case 'j':
-		request->report.json = true;
-		return true;
-	default:
-		if (request->layout && request->layout != &layouts[option])
-			*status = command_misused("--%s and --%s are different views: choose one",
-						  request->layout->name, layouts[option].name);
-		request->layout = &layouts[option];
-		return !*status;
-	}
+	struct request *request = use->target;
+	const struct layout *layout = layouts;
+
+	while (strcmp(layout->name, use->row->name) != 0)
+		layout++;
+	if (request->layout && request->layout != layout)
+		return command_misused("--%s and --%s are different views: choose one",
+				       request->layout->name, layout->name);
+	request->layout = layout;
+	return 0;
 }
+
+static int take_sort(const struct option_use *use)
+{
+	if (strcmp(use->value, "self") != 0 && strcmp(use->value, "total") != 0)
+		return command_misused("--sort takes self or total, not '%s'", use->value);
+	return option_set_text(use);
+}
+
+static const struct option_row views[] = {
+	{ "flat", 0, NULL, take_layout, 0, "one row a function (the default)" },
+	{ "graph", 0, NULL, take_layout, 0, "each function between its callers and callees" },
+	{ "tree", 0, NULL, take_layout, 0, "the call tree, from the top down" },
+	{ "callers", 0, NULL, take_layout, 0, "the call tree, from the bottom up" },
+	{ "processes", 0, NULL, take_layout, 0, "the process tree, with start, wall and CPU time" },
+	{ "longest", 0, NULL, take_layout, 0,
+	  "the longest waits, each with its stack and waker; or with --event, "
+	  "the longest system calls, spans, stalls or calls" },
+	{ "stalls", 0, NULL, take_layout, 0,
+	  "the longest gaps between heartbeats, and what filled them" },
+	{ 0 },
+};
+
+static const struct option_row options[] = {
+	{ "by", 0, "KEY,..", option_add_words, offsetof(struct request, keys),
+	  "group by function, line, file, module, thread, process, comm, command, cpu, cgroup, "
+	  "context, event, host, kernel, tag, state, waker, name, label, or the name of a tag "
+	  "or an event's field" },
+	{ "sort", 0, "self|total", take_sort, offsetof(struct request, sort),
+	  "the order of --flat and --graph" },
+	{ "limit", 'n', "ROWS", option_set_limit, offsetof(struct request, report.limit),
+	  "at most so many; 0 for all (--flat on a terminal: 40; --longest and --stalls: 10)" },
+	{ "min-percent", 0, "P", option_set_share, offsetof(struct request, report.min_percent),
+	  "leave out smaller entries (trees and --graph without --limit: 0.5)" },
+	{ "json", 0, NULL, STORE(struct request, report.json),
+	  "print one JSON object, by default with every entry" },
+	{ 0 },
+};
 
 static void apply_defaults(struct request *request)
 {
 	const struct layout *layout = request->layout ? request->layout : &layouts[FLAT];
 	struct report *report = &request->report;
-	bool for_people = !report->json && !report->limit && report->min_percent < 0;
+	bool abridged = !report->json && !report->limit && report->min_percent < 0;
 
 	report->with_stalls = !request->layout && !request->selection.filter.kinds.count;
 	request->layout = layout;
 	terminal_init(&report->terminal, stdout);
 	if (report->min_percent < 0)
-		report->min_percent = for_people && layout->shows_calls ? 0.5 : 0;
+		report->min_percent = abridged && layout->shows_calls ? 0.5 : 0;
 	if (!report->limit)
-		report->limit = for_people && (report->terminal.width || lists_events(layout)) ?
+		report->limit = abridged && (report->terminal.width || lists_events(layout)) ?
 					layout->terminal_limit :
 					SIZE_MAX;
 	report->order = layout->order;
@@ -140,79 +162,33 @@ static int show(struct request *request, char **paths, int count)
 	return EXIT_SUCCESS;
 }
 
-static int run(int argc, char **argv)
+static int run(void *request, char **paths, int count)
 {
-	static const struct option options[] = {
-		{ "flat", no_argument, NULL, FLAT },
-		{ "graph", no_argument, NULL, GRAPH },
-		{ "tree", no_argument, NULL, TREE },
-		{ "callers", no_argument, NULL, CALLERS },
-		{ "processes", no_argument, NULL, PROCESSES },
-		{ "longest", no_argument, NULL, LONGEST },
-		{ "stalls", no_argument, NULL, STALLS },
-		{ "by", required_argument, NULL, 'b' },
-		{ "sort", required_argument, NULL, 's' },
-		{ "limit", required_argument, NULL, 'n' },
-		{ "min-percent", required_argument, NULL, 'm' },
-		{ "json", no_argument, NULL, 'j' },
-		FILTER_OPTIONS,
-		{ 0 },
-	};
-	struct request request = { .report.min_percent = -1 };
-	int option, status = EXIT_SUCCESS;
+	apply_defaults(request);
 
-	do
-		option = selection_next_option(&request.selection, argc, argv, "n:", options,
-					       &status);
-	while (option != OPTION_END && take_option(&request, option, &status));
-	if (option == OPTION_END) {
-		apply_defaults(&request);
-		status = check_request(&request);
-		if (!status)
-			status = show(&request, argv + optind, argc - optind);
-	}
-	word_list_deinit(&request.keys);
-	selection_deinit(&request.selection);
-	return status;
+	int status = check_request(request);
+
+	return status ? status : show(request, paths, count);
 }
 
 const struct command report_command = {
 	.name = "report",
 	.summary = "show where the time went",
-	.help = "Usage: ringprof report [VIEW] [OPTION..] [FILTER..] [FILE..]\n"
-		"\n"
-		"Shows where the time went. Self is time in a function's own code; Total adds what\n"
-		"it called. FILE is " DEFAULT_PROFILE " unless named; several are merged.\n"
-		"\n"
-		"Views:\n"
-		"  --flat                one row a function (the default)\n"
-		"  --graph               each function between its callers and callees\n"
-		"  --tree                the call tree, from the top down\n"
-		"  --callers             the call tree, from the bottom up\n"
-		"  --processes           the process tree, with start, wall and CPU time\n"
-		"  --longest             the longest waits, each with its stack and waker; or\n"
-		"                        with --event, system calls, spans or calls\n"
-		"  --stalls              the longest gaps between heartbeats, and what filled them\n"
-		"\n"
-		"Options:\n"
-		"  --by KEY,..           group by function, line, file, module, thread, process,\n"
-		"                        comm, command, cpu, cgroup, context, event, host,\n"
-		"                        kernel, tag, state, waker, name, label, or the name of\n"
-		"                        a tag or an event's field\n"
-		"  --sort self|total     the order of --flat and --graph\n"
-		"  -n, --limit ROWS      at most so many; 0 for all (--flat on a terminal: 40;\n"
-		"                        --longest and --stalls: 10)\n"
-		"  --min-percent P       leave out smaller entries (trees and --graph: 0.5)\n"
-		"  --json                print one JSON object, by default with every entry\n"
-		"\n" FILTER_HELP "\n"
-		"Examples:\n"
-		"  ringprof report\n"
-		"  ringprof report --by process\n"
-		"  ringprof report --tree --comm nginx --time 2,3.5\n"
-		"  ringprof report --callers --focus '^malloc$'\n"
-		"  ringprof report --event wall --by thread,state\n"
-		"  ringprof report --longest --comm nginx\n"
-		"  ringprof report --event call --graph\n"
-		"  ringprof report --json | jq '.rows[0]'\n",
+	.usage = "[VIEW] [OPTION..] [FILTER..] [FILE..]",
+	.description = "Shows where the time went. Self is time in a function's own code; Total "
+		       "adds what it called. " FILES_HELP,
+	.groups = { { "Views", views, 0 },
+		    { "Options", options, 0 },
+		    FILTER_GROUP(struct request, selection.filter) },
+	.notes = "Environment:\n"
+		 "  NO_COLOR  if not empty, turns colour off\n",
+	.examples = "  ringprof report\n"
+		    "  ringprof report --by process\n"
+		    "  ringprof report --tree --comm nginx --time 2,3.5\n"
+		    "  ringprof report --callers --focus '^malloc$'\n"
+		    "  ringprof report --event wall --by thread,state\n"
+		    "  ringprof report --json | jq '.rows[0]'\n",
+	.guide = "reports.md",
+	.request = &(struct request){ .report.min_percent = -1 },
 	.run = run,
 };

@@ -3,89 +3,98 @@
 
 #include "base/text.h"
 
-enum { MAX_PID = 4 * 1024 * 1024 };
-
-static bool take_numbers(const char *option, const char *text, uint32_t max,
-			 struct number_list *list, struct error *error)
+static int take_numbers(const struct option_use *use, uint32_t max)
 {
-	return parse_number_list(text, max, list) ||
-	       error_set(error, "%s takes numbers up to %u, as in 1,4-6, not '%s'", option, max,
-			 text);
+	if (parse_number_list(use->value, max, use->target))
+		return 0;
+	return command_misused("--%s takes numbers up to %u, as in 1,4-6, not '%s'", use->row->name,
+			       max, use->value);
 }
 
-static bool take_time(struct filter *filter, const char *text, struct error *error)
+static int take_ids(const struct option_use *use)
 {
+	return take_numbers(use, MAX_PID);
+}
+
+static int take_cpus(const struct option_use *use)
+{
+	return take_numbers(use, PROFILE_MAX_CPUS);
+}
+
+/* A name may itself hold a comma, so the whole value counts as one too. */
+static int take_comms(const struct option_use *use)
+{
+	option_add_words(use);
+	return strchr(use->value, ',') ? option_add_text(use) : 0;
+}
+
+static int take_time(const struct option_use *use)
+{
+	struct filter *filter = use->target;
 	struct word_list ends = { 0 };
 
-	word_list_split(&ends, text);
+	word_list_split(&ends, use->value);
 
 	bool valid = ends.count == 2 && moment_parse(ends.items[0], &filter->from) &&
 		     moment_parse(ends.items[1], &filter->to);
 
 	word_list_deinit(&ends);
 	if (!valid)
-		return error_set(error,
-				 "--time takes FROM,TO, as in 2,3.5 or 14:03:10,14:03:20, not '%s'",
-				 text);
+		return command_misused(
+			"--time takes FROM,TO, as in 2,3.5 or 14:03:10,14:03:20, not '%s'",
+			use->value);
 	/* Times of day may run across midnight. */
 	if (filter->from.form == filter->to.form && filter->to.form != MOMENT_TIME_OF_DAY &&
 	    filter->from.nanoseconds > filter->to.nanoseconds)
-		return error_set(error, "--time %s ends before it starts", text);
-	return true;
+		return command_misused("--time %s ends before it starts", use->value);
+	return 0;
 }
 
-static bool take_option(struct filter *filter, int option, const char *value, struct error *error)
+static int take_side(const struct option_use *use)
 {
-	switch (option) {
-	case FILTER_EVENT:
-		word_list_split(&filter->kinds, value);
-		return true;
-	case FILTER_PID:
-		return take_numbers("--pid", value, MAX_PID, &filter->pids, error);
-	case FILTER_TID:
-		return take_numbers("--tid", value, MAX_PID, &filter->tids, error);
-	case FILTER_CPU:
-		return take_numbers("--cpu", value, PROFILE_MAX_CPUS, &filter->cpus, error);
-	case FILTER_COMM:
-		word_list_split(&filter->comms, value);
-		if (strchr(value, ',')) /* which a name may hold */
-			vec_push(&filter->comms, alloc_string(value));
-		return true;
-	case FILTER_CGROUP:
-		vec_push(&filter->cgroups, alloc_string(value));
-		return true;
-	case FILTER_TIME:
-		return take_time(filter, value, error);
-	case FILTER_FOCUS:
-		return pattern_list_add(&filter->focus, value, error);
-	case FILTER_EXCLUDE:
-		return pattern_list_add(&filter->exclude, value, error);
-	case FILTER_EXCLUDE_SELF:
-		return pattern_list_add(&filter->exclude_self, value, error);
-	default:
-		filter->no_inline |= option == FILTER_NO_INLINE;
-		filter->user_only |= option == FILTER_USER_ONLY;
-		filter->kernel_only |= option == FILTER_KERNEL_ONLY;
-		return !filter->user_only || !filter->kernel_only ||
-		       error_set(error, "--user-only and --kernel-only together leave nothing");
-	}
+	struct filter *filter = use->target;
+
+	*(strcmp(use->row->name, "user-only") ? &filter->kernel_only : &filter->user_only) = true;
+	if (filter->user_only && filter->kernel_only)
+		return command_misused("--user-only and --kernel-only together leave nothing");
+	return 0;
 }
 
-int selection_next_option(struct selection *selection, int argc, char **argv, const char *letters,
-			  const struct option *options, int *status)
+static int take_pattern(const struct option_use *use)
 {
-	for (;;) {
-		int option = command_next_option(argc, argv, letters, options, status);
-		struct error error;
+	struct error error;
 
-		if (option < FILTER_EVENT || option > FILTER_NO_INLINE)
-			return option;
-		if (!take_option(&selection->filter, option, optarg, &error)) {
-			*status = command_misused("%s", error.message);
-			return OPTION_STOP;
-		}
-	}
+	return pattern_list_add(use->target, use->value, &error) ?
+		       0 :
+		       command_misused("%s", error.message);
 }
+
+#define AT(member) offsetof(struct filter, member)
+
+const struct option_row filter_options[] = {
+	{ "event", 0, "KIND,..", option_add_words, AT(kinds),
+	  "which events, by name or glob: cpu, off-cpu, wall (those two together), "
+	  "syscall, call, or another that 'info' lists" },
+	{ "pid", 0, "PID,..", take_ids, AT(pids), "only these processes, without their children" },
+	{ "tid", 0, "TID,..", take_ids, AT(tids), "only these threads" },
+	{ "comm", 0, "GLOB,..", take_comms, AT(comms), "only threads or processes so named" },
+	{ "cpu", 0, "LIST", take_cpus, AT(cpus), "only these CPUs, as in 0,2-3" },
+	{ "cgroup", 0, "PATH", STORE(struct filter, cgroups), "only this cgroup and those below" },
+	{ "time", 0, "FROM,TO", take_time, 0,
+	  "seconds into the recording (2,3.5) or clock times (14:03:10,14:03:20); "
+	  "either may be left out" },
+	{ "user-only", 0, NULL, take_side, 0, "hide kernel frames; their time goes to the caller" },
+	{ "kernel-only", 0, NULL, take_side, 0,
+	  "hide user frames, and samples that have no others" },
+	{ "focus", 0, "REGEX", take_pattern, AT(focus), "only stacks that hold such a function" },
+	{ "exclude", 0, "REGEX", take_pattern, AT(exclude),
+	  "drop stacks that hold such a function" },
+	{ "exclude-self", 0, "REGEX", take_pattern, AT(exclude_self),
+	  "drop only such a function's own time" },
+	{ "no-inline", 0, NULL, STORE(struct filter, no_inline),
+	  "count inlined code as the function that it is in" },
+	{ 0 },
+};
 
 bool selection_load(struct selection *selection, char **paths, int count, struct error *error)
 {
@@ -104,34 +113,35 @@ bool selection_load(struct selection *selection, char **paths, int count, struct
 	return true;
 }
 
-void selection_deinit(struct selection *selection)
-{
-	view_deinit(&selection->view);
-	profile_deinit(&selection->profile);
-	filter_deinit(&selection->filter);
-}
-
-bool option_parse_limit(const char *text, size_t *limit, int *status)
+int option_set_limit(const struct option_use *use)
 {
 	uint64_t number;
 
-	if (parse_number(text, &number)) {
-		*limit = number ? number : SIZE_MAX;
-		return true;
-	}
-	*status = command_misused("--limit takes a number of rows, or 0 for all, not '%s'", text);
-	return false;
+	if (!parse_number(use->value, &number))
+		return command_misused("--limit takes a number of rows, or 0 for all, not '%s'",
+				       use->value);
+	*(size_t *)use->target = number ? number : SIZE_MAX;
+	return 0;
 }
 
-bool option_parse_percent(const char *option, const char *text, double max, double *percent,
-			  int *status)
+static int set_percent(const struct option_use *use, double max)
 {
 	char *end;
+	double percent = strtod(use->value, &end);
 
-	*percent = strtod(text, &end);
-	if (end != text && (!*end || !strcmp(end, "%")) && *percent >= 0 && *percent <= max)
-		return true;
-	*status = command_misused("%s takes a percentage from 0 to %.0f, not '%s'", option, max,
-				  text);
-	return false;
+	*(double *)use->target = percent;
+	if (end != use->value && (!*end || !strcmp(end, "%")) && percent >= 0 && percent <= max)
+		return 0;
+	return command_misused("--%s takes a percentage from 0 to %.0f, not '%s'", use->row->name,
+			       max, use->value);
+}
+
+int option_set_share(const struct option_use *use)
+{
+	return set_percent(use, 100);
+}
+
+int option_set_growth(const struct option_use *use)
+{
+	return set_percent(use, 1e6);
 }

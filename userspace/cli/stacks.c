@@ -9,20 +9,8 @@
 #include "cli/command.h"
 #include "cli/record_options.h"
 #include "profile/fields.h"
-#include "record/run.h"
 
-static void show_no_progress(void *context, const struct collector_status *status, bool naming)
-{
-	(void)context, (void)status, (void)naming;
-}
-
-static void show_warning(void *context, const char *text)
-{
-	(void)context;
-	warning_print("%s", text);
-}
-
-/* Descendants are recorded too, and a thread's id stands for its process. */
+/* Finds the process that `id` names, or that has such a thread, among its recorded descendants. */
 static uint32_t find_process(const struct profile *profile, uint32_t id)
 {
 	vec_for_each(thread, &profile->threads) {
@@ -59,10 +47,10 @@ static bool show(char *path, uint32_t id, struct error *error)
 	return shown;
 }
 
-/* The shortest of recordings, into memory. */
+/* Makes an instant recording into memory, which ends with the stack of every thread. */
 static bool take_and_show(struct record_options *options, struct error *error)
 {
-	struct record_observer observer = { .progress = show_no_progress, .warn = show_warning };
+	struct record_observer observer = quiet_observer(NULL);
 	struct record_result result;
 	int fd = memfd_create("stacks", MFD_CLOEXEC);
 
@@ -74,10 +62,6 @@ static bool take_and_show(struct record_options *options, struct error *error)
 	struct short_text path = text_descriptor_path(fd);
 
 	options->output = path.text;
-	options->every_thread = true;
-	options->frequency = 0;
-	options->duration = 1;
-	options->stack_size = RECORD_MAX_STACK_SIZE;
 
 	bool shown = record_run(options, &observer, &result, error) &&
 		     show(path.text, options->pids.items[0], error);
@@ -86,43 +70,32 @@ static bool take_and_show(struct record_options *options, struct error *error)
 	return shown;
 }
 
-static int run(int argc, char **argv)
+static int run(void *request, char **words, int count)
 {
-	static const struct option names[] = {
-		{ "symbols", required_argument, NULL, RECORD_OPTION_SYMBOLS },
-		{ 0 },
-	};
-	struct record_options options;
-	int option = 0, status = EXIT_SUCCESS;
+	struct record_options *options = request;
 	struct error error;
 	uint64_t pid;
 
-	record_options_init(&options);
-	while (!status && (option = command_next_option(argc, argv, "", names, &status)) >= 0)
-		status = record_options_take(&options, option, optarg);
-	if (option != OPTION_END)
-		return status;
-	if (argc - optind != 1 || !parse_number(argv[optind], &pid) || !pid || pid > INT32_MAX)
+	if (count != 1 || !parse_number(words[0], &pid) || !pid || pid > INT32_MAX)
 		return command_misused("stacks takes one process id");
-	vec_push(&options.pids, (uint32_t)pid);
-	status = take_and_show(&options, &error) ? EXIT_SUCCESS : command_fail(&error);
-	record_options_deinit(&options);
-	return status;
+	vec_push(&options->pids, (uint32_t)pid);
+	return take_and_show(options, &error) ? EXIT_SUCCESS : command_fail(&error);
 }
 
 const struct command stacks_command = {
 	.name = "stacks",
 	.summary = "show where every thread of a process is now",
-	.help = "Usage: ringprof stacks [--symbols full|table] PID\n"
-		"\n"
-		"Prints each thread's kernel and user stack, innermost frame first, with equal\n"
-		"stacks together. It neither stops the process nor attaches to it, and works on\n"
-		"one that is in uninterruptible sleep. It needs the module.\n"
-		"\n"
-		"Options:\n"
-		"  --symbols full|table  lines and inlines (the default), or symbol tables only\n"
-		"\n"
-		"Examples:\n"
-		"  sudo ringprof stacks \"$(pidof -s postgres)\"\n",
+	.usage = "[OPTION..] PID",
+	.description = "Prints each thread's kernel and user stack, innermost frame first, with "
+		       "equal stacks together and the largest group first. It neither stops the "
+		       "process nor attaches to it, so it works on one that is in "
+		       "uninterruptible sleep or that a debugger has. It needs the module.",
+	.groups = { { "Options", symbols_option, 0 } },
+	.examples = "  sudo ringprof stacks \"$(pidof -s postgres)\"\n",
+	.guide = "waiting.md",
+	.request = &(struct record_options){ .every_thread = true,
+					     .duration = 1,
+					     .stack_size = RECORD_MAX_STACK_SIZE,
+					     .min_wait = DEFAULT_MIN_WAIT },
 	.run = run,
 };

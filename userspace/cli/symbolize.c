@@ -13,7 +13,7 @@
 #include "symbols/debuginfod.h"
 
 struct request {
-	VEC(char *) directories;
+	struct word_list directories;
 	bool use_debuginfod;
 	const char *output;
 };
@@ -31,7 +31,7 @@ static void show_progress(const struct symbolize_progress *progress, const char 
 		text_count(progress->done).text, text_count(progress->total).text);
 }
 
-static void show_lack(const char *path, const char *build_id, size_t frames)
+static void show_nameless(const char *path, const char *build_id, size_t frames)
 {
 	if (build_id[0])
 		warning_print("%s: nameless addresses: %s; they need the debug file of build %s",
@@ -53,24 +53,38 @@ static void show_refusal(void *shown, const char *path, const char *build_id)
 			path, build_id[0] ? build_id : "none");
 }
 
-static bool add_directory(struct request *request, const char *name, struct error *error)
+static int take_directory(const struct option_use *use)
 {
-	char *path = realpath(name, NULL);
+	char *path = realpath(use->value, NULL);
 	struct stat status;
+	struct error error;
 
 	if (path)
-		vec_push(&request->directories, path);
+		vec_push((struct word_list *)use->target, path);
 	if (path && !stat(path, &status) && !S_ISDIR(status.st_mode))
 		errno = ENOTDIR;
 	else if (path && !access(path, X_OK))
-		return true;
-	error_set(error, "cannot search %s: %s", name, strerror(errno));
-	return error_advise(error, "Give --debug-dir the directory that holds the debug files.");
+		return 0;
+	error_set(&error, "cannot search %s: %s", use->value, strerror(errno));
+	error_advise(&error, "Give --debug-dir the directory that holds the debug files.");
+	return command_fail(&error);
 }
 
-static bool improve(struct profile *profile, struct request *request, struct error *error)
+static const struct option_row option_rows[] = {
+	{ "output", 'o', "OUT", STORE(struct request, output),
+	  "where to write, with mode 0600 and only on success; it may be FILE, "
+	  "or - for standard output" },
+	{ "debug-dir", 0, "DIR", take_directory, offsetof(struct request, directories),
+	  "search DIR before /usr/lib/debug; it may hold debug files or unstripped binaries "
+	  "under any names, or a .build-id tree; may be repeated" },
+	{ "debuginfod", 0, NULL, STORE(struct request, use_debuginfod),
+	  "download what is missing; nothing else uses the network" },
+	{ 0 },
+};
+
+static bool add_names(struct profile *profile, struct request *request, struct error *error)
 {
-	static const struct symbolize_observer observer = { show_progress, show_lack };
+	static const struct symbolize_observer observer = { show_progress, show_nameless };
 	struct interner refused = { 0 };
 
 	if (request->use_debuginfod && !debuginfod_start(error))
@@ -105,8 +119,9 @@ static bool write_profile(struct profile *profile, struct output *output, struct
 	return profile_write(profile, fd, output->name, error) && output_commit(output, error);
 }
 
-static int perform(struct request *request, char **paths, int count)
+static int run(void *context, char **paths, int count)
 {
+	struct request *request = context;
 	struct output output = { 0 };
 	struct profile profile;
 	struct error error;
@@ -119,63 +134,28 @@ static int perform(struct request *request, char **paths, int count)
 
 	bool done = command_read_profiles(&profile, paths, count, &error) &&
 		    output_init(&output, request->output, &error) &&
-		    improve(&profile, request, &error) && write_profile(&profile, &output, &error);
+		    add_names(&profile, request, &error) &&
+		    write_profile(&profile, &output, &error);
 
 	output_deinit(&output);
 	profile_deinit(&profile);
 	return done ? EXIT_SUCCESS : command_fail(&error);
 }
 
-static int parse_and_perform(struct request *request, int argc, char **argv)
-{
-	static const struct option options[] = { { "debug-dir", required_argument, NULL, 'D' },
-						 { "debuginfod", no_argument, NULL, 'N' },
-						 { "output", required_argument, NULL, 'o' },
-						 { 0 } };
-	int option, status = EXIT_SUCCESS;
-	struct error error;
-
-	while ((option = command_next_option(argc, argv, "o:", options, &status)) != OPTION_END) {
-		if (option == OPTION_STOP)
-			return status;
-		if (option == 'o')
-			request->output = optarg;
-		else if (option == 'N')
-			request->use_debuginfod = true;
-		else if (!add_directory(request, optarg, &error))
-			return command_fail(&error);
-	}
-	return perform(request, argv + optind, argc - optind);
-}
-
-static int run(int argc, char **argv)
-{
-	struct request request = { 0 };
-	int status = parse_and_perform(&request, argc, argv);
-
-	vec_for_each(directory, &request.directories)
-		free(*directory);
-	vec_free(&request.directories);
-	return status;
-}
-
 const struct command symbolize_command = {
 	.name = "symbolize",
 	.summary = "add names and lines to a profile from debug files",
-	.help = "Usage: ringprof symbolize [--debug-dir DIR].. [--debuginfod] -o OUT [FILE..]\n"
-		"\n"
-		"Adds function names, inlined functions and lines to a profile that was recorded\n"
-		"without them. Files are matched by build id: one from another build is refused.\n"
-		"Names that the profile has are kept. FILE is " DEFAULT_PROFILE " unless named.\n"
-		"\n"
-		"Options:\n"
-		"  -o, --output OUT   where to write; it may be FILE, or - for standard output\n"
-		"  --debug-dir DIR    search DIR before /usr/lib/debug; it may hold debug files or\n"
-		"                     unstripped binaries, under any names, or a .build-id tree\n"
-		"  --debuginfod       download what is missing from the servers in DEBUGINFOD_URLS\n"
-		"\n"
-		"Examples:\n"
-		"  ringprof symbolize --debug-dir build -o named.rprof server.rprof\n"
-		"  ringprof symbolize --debuginfod -o profile.rprof profile.rprof\n",
+	.usage = "[OPTION..] -o OUT [FILE..]",
+	.description = "Adds function names, inlined functions and lines to a profile that was "
+		       "recorded without them. Files are matched by build id: one from another "
+		       "build is refused. Names that the profile has are kept. " FILES_HELP,
+	.groups = { { "Options", option_rows, 0 } },
+	.notes = "Environment:\n"
+		 "  DEBUGINFOD_URLS     the servers that --debuginfod asks\n"
+		 "  DEBUGINFOD_TIMEOUT  the seconds of silence after which one is given up (5)\n",
+	.examples = "  ringprof symbolize --debug-dir build -o named.rprof server.rprof\n"
+		    "  ringprof symbolize --debuginfod -o profile.rprof profile.rprof\n",
+	.guide = "names.md",
+	.request = &(struct request){ .output = NULL },
 	.run = run,
 };

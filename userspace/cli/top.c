@@ -10,33 +10,43 @@ struct request {
 	struct selection selection;
 	struct top top;
 	struct live live;
-	struct word_list source_directories;
-	VEC(char *) recorder; /* its command line */
+	struct search_paths paths;
+	struct word_list passed_on; /* options for the recorder */
+	VEC(char *) recorder;	    /* its whole command line */
 	bool wants_live;
 };
 
-static bool take_option(struct request *request, int option, int *status)
+/* Adds the option to the recorder's command line, where its value is checked. */
+static int pass_on(const struct option_use *use)
 {
-	static char *const passed_on[] = {
-		['F'] = "-F", ['p'] = "-p", ['C'] = "-C", ['u'] = "--unwind", ['S'] = "--source",
-	};
+	struct request *request = use->target;
 
-	if (option == OPTION_STOP)
-		return false;
-	request->wants_live |= option != 'b' && option != 's';
-	if (option == 'b') {
-		request->top.sources.binary = optarg;
-	} else if (option == 's') {
-		vec_push(&request->source_directories, alloc_string(optarg));
-	} else if (option != 'w') {
-		vec_push(&request->recorder, passed_on[option]);
-		vec_push(&request->recorder, optarg);
-	} else if (!parse_duration(optarg, &request->live.window) ||
-		   request->live.window < NS_PER_S) {
-		*status = command_misused("--window takes at least 1 second, not '%s'", optarg);
-	}
-	return !*status;
+	request->wants_live = true;
+	vec_push(&request->passed_on, use->row->letter ? alloc_printf("-%c", use->row->letter) :
+							 alloc_printf("--%s", use->row->name));
+	vec_push(&request->passed_on, alloc_string(use->value));
+	return 0;
 }
+
+static int take_window(const struct option_use *use)
+{
+	struct request *request = use->target;
+
+	request->wants_live = true;
+	if (parse_duration(use->value, &request->live.window) && request->live.window >= NS_PER_S)
+		return 0;
+	return command_misused("--window takes at least 1 second, not '%s'", use->value);
+}
+
+static const struct option_row live_options[] = {
+	{ "window", 0, "SECONDS", take_window, 0, "how much it covers; default 5" },
+	{ NULL, 'F', "HZ", pass_on, 0, "as for record" },
+	{ NULL, 'p', "PID,..", pass_on, 0, "as for record" },
+	{ NULL, 'C', "CPUS", pass_on, 0, "as for record" },
+	{ "unwind", 0, "dwarf|fp|none", pass_on, 0, "as for record" },
+	{ "source", 0, "module|perf", pass_on, 0, "as for record" },
+	{ 0 },
+};
 
 static int browse(struct request *request, char **paths, int count)
 {
@@ -78,25 +88,27 @@ static void follow(struct top *top, struct live *live)
 	live_release(shown);
 }
 
+/* Has the recorder record what --event is to show. */
 static void ask_for_kinds(struct request *request)
 {
 	vec_for_each(kind, &request->selection.filter.kinds) {
-		if (!strcmp(*kind, KIND_WALL) || !strcmp(*kind, KIND_OFF_CPU)) {
-			vec_push(&request->recorder, "--off-cpu");
-		} else if (!strcmp(*kind, KIND_SYSCALL)) {
-			vec_push(&request->recorder, "--syscalls");
-		} else if (strcmp(*kind, KIND_CPU) != 0) {
-			vec_push(&request->recorder, "-e");
-			vec_push(&request->recorder, *kind);
-		}
+		if (!strcmp(*kind, KIND_WALL) || !strcmp(*kind, KIND_OFF_CPU))
+			vec_push(&request->passed_on, alloc_string("--off-cpu"));
+		else if (!strcmp(*kind, KIND_SYSCALL))
+			vec_push(&request->passed_on, alloc_string("--syscalls"));
+		else if (strcmp(*kind, KIND_CPU) != 0)
+			vec_push(&request->passed_on, alloc_printf("--event=%s", *kind));
 	}
 }
 
 static int watch(struct request *request)
 {
+	static char *const record[] = { "ringprof", "record", "-o", "-" };
 	struct error error;
 
 	ask_for_kinds(request);
+	vec_append(&request->recorder, record, ARRAY_SIZE(record));
+	vec_append(&request->recorder, request->passed_on.items, request->passed_on.count);
 	vec_push(&request->recorder, NULL);
 	if (!top_init(&request->top, &error))
 		return command_fail(&error);
@@ -110,62 +122,37 @@ static int watch(struct request *request)
 	return live_stop(&request->live);
 }
 
-static int run(int argc, char **argv)
+static int run(void *context, char **paths, int count)
 {
-	static char *const record[] = { "ringprof", "record", "-o", "-" };
-	static const struct option options[] = {
-		{ "window", required_argument, NULL, 'w' },
-		{ "unwind", required_argument, NULL, 'u' },
-		{ "source", required_argument, NULL, 'S' },
-		{ "binary", required_argument, NULL, 'b' },
-		{ "source-dir", required_argument, NULL, 's' },
-		FILTER_OPTIONS,
-		{ 0 },
-	};
-	struct request request = { .live.window = 5 * NS_PER_S };
-	int option, status = EXIT_SUCCESS;
+	struct request *request = context;
 
-	request.top = (struct top){
-		.filter = &request.selection.filter,
-		.sources = { .texts.directories = &request.source_directories,
+	request->top = (struct top){
+		.filter = &request->selection.filter,
+		.sources = { .texts.directories = &request->paths.source_directories,
+			     .binary = request->paths.binary,
 			     .namer = &resolver_namer },
 		.state = "",
 	};
-	vec_append(&request.recorder, record, ARRAY_SIZE(record));
-	do
-		option = selection_next_option(&request.selection, argc, argv, "F:p:C:", options,
-					       &status);
-	while (option != OPTION_END && take_option(&request, option, &status));
-	if (option == OPTION_END)
-		status = optind < argc ? browse(&request, argv + optind, argc - optind) :
-					 watch(&request);
-	vec_free(&request.recorder);
-	word_list_deinit(&request.source_directories);
-	selection_deinit(&request.selection);
-	return status;
+	return count ? browse(request, paths, count) : watch(request);
 }
 
 const struct command top_command = {
 	.name = "top",
 	.summary = "watch the machine live, or browse a profile",
-	.help = "Usage: ringprof top [OPTION..] [FILTER..] [FILE..]\n"
-		"\n"
-		"Without a file, shows where the last few seconds went, and writes nothing to\n"
-		"disk; that needs the same rights as 'record'. With one, browses it.\n"
-		"Enter opens callers and callees, a annotates, / searches, p pauses, q quits and\n"
-		"? lists every key.\n"
-		"\n"
-		"Options:\n"
-		"  --window SECONDS      how much a live view covers (5)\n"
-		"  -F HZ, -p PID,.., -C CPUS, --unwind HOW, --source NAME\n"
-		"                        what to sample and how, as for 'record'\n"
-		"  --binary PATH, --source-dir DIR\n"
-		"                        where things are now, as for 'annotate'\n"
-		"\n" FILTER_HELP "\n"
-		"Examples:\n"
-		"  sudo ringprof top\n"
-		"  sudo ringprof top -p 1234 --window 30\n"
-		"  sudo ringprof top -p 1234 --event wall\n"
-		"  ringprof top " DEFAULT_PROFILE "\n",
+	.usage = "[OPTION..] [FILTER..] [FILE..]",
+	.description = "With a file, browses it. Without one, shows where the last few seconds "
+		       "went, and writes nothing to disk. That needs the same rights as 'record', "
+		       "and records what --event names.\n"
+		       "Enter opens callers and callees, a annotates, / searches, p pauses, q "
+		       "quits and ? lists every key.",
+	.groups = { { "Options of a live view", live_options, 0 },
+		    { "Options for annotating", search_path_options,
+		      offsetof(struct request, paths) },
+		    FILTER_GROUP(struct request, selection.filter) },
+	.examples = "  sudo ringprof top\n"
+		    "  sudo ringprof top -p 1234 --window 30 --event wall\n"
+		    "  ringprof top " DEFAULT_PROFILE "\n",
+	.guide = "reports.md",
+	.request = &(struct request){ .live.window = 5 * NS_PER_S },
 	.run = run,
 };

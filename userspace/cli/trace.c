@@ -2,28 +2,14 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "cli/command.h"
 #include "cli/record_options.h"
 #include "cli/trace_printer.h"
 #include "events/syscall_table.h"
-#include "record/run.h"
 
-enum { OPTION_STACKS = 0x100, OPTION_SUMMARY, WARNINGS_SHOWN = 10 };
-
-static void show_no_progress(void *context, const struct collector_status *status, bool naming)
-{
-	(void)context, (void)status, (void)naming;
-}
-
-static void show_warning(void *context, const char *text)
-{
-	unsigned int *warnings = context;
-
-	if (++*warnings <= WARNINGS_SHOWN)
-		warning_print("%s", text);
-	else if (*warnings == WARNINGS_SHOWN + 1)
-		warning_print("there are more warnings, which are not shown");
-}
+struct request {
+	struct record_options options;
+	struct trace_printer printer;
+};
 
 static void show_losses(const struct summary *summary)
 {
@@ -38,9 +24,7 @@ static void show_losses(const struct summary *summary)
 static int trace(struct record_options *options, struct trace_printer *printer)
 {
 	unsigned int warnings = 0;
-	struct record_observer observer = { .progress = show_no_progress,
-					    .warn = show_warning,
-					    .context = &warnings };
+	struct record_observer observer = quiet_observer(&warnings);
 	struct record_result result = { 0 };
 	struct error error;
 
@@ -55,7 +39,7 @@ static int trace(struct record_options *options, struct trace_printer *printer)
 	bool recorded = record_run(options, &observer, &result, &error);
 	enum trace_printer_end end = trace_printer_stop(printer);
 
-	/* Once the printer has gone, the recorder has only its closed pipe to complain of. */
+	/* If the printer ended first, the recorder's error is only that its pipe was closed. */
 	if (end != PRINTER_FINISHED)
 		return end == PRINTER_FAILED ? EXIT_FAILURE : result.command_status;
 	if (!recorded)
@@ -64,106 +48,69 @@ static int trace(struct record_options *options, struct trace_printer *printer)
 	return result.command_status;
 }
 
-/* Whether it is a list of system calls, as people know from strace -e and perf trace -e. */
-static bool names_syscalls(const char *value)
+/* Takes a list of system calls too, as people know from strace -e and perf trace -e. */
+static int take_events(const struct option_use *use)
 {
-	char *first = alloc_printf("%.*s", (int)strcspn(value, ","), value);
-	bool exists = syscall_exists(first);
+	char *first = alloc_printf("%.*s", (int)strcspn(use->value, ","), use->value);
+	bool is_syscall = syscall_exists(first);
 
 	free(first);
-	return exists;
+	return is_syscall ? record_options_add_syscalls(use->target, use->value) :
+			    record_options_add_events(use->target, use->value);
 }
 
-static int take(struct record_options *options, struct trace_printer *printer, int option)
-{
-	if (option == OPTION_STACKS)
-		printer->stacks = true;
-	else if (option == OPTION_SUMMARY)
-		printer->summary = true;
-	else if (option == 'o')
-		printer->output = optarg;
-	else if (option == 'e' && names_syscalls(optarg))
-		return record_options_take(options, RECORD_OPTION_SYSCALLS, optarg);
-	else
-		return record_options_take(options, option, optarg);
-	return 0;
-}
+static const struct option_row own_events[] = {
+	{ "event", 'e', "EVENT", take_events, 0, "as for record; or the names of system calls" },
+	{ 0 },
+};
 
-static int complete(struct record_options *options, const struct trace_printer *printer)
+static const struct option_row printer_options[] = {
+	{ "stacks", 0, NULL, STORE(struct trace_printer, stacks), "print each event's frames" },
+	{ "summary", 0, NULL, STORE(struct trace_printer, summary),
+	  "print only counts, errors, total time and percentiles, at the end" },
+	{ "output", 'o', "FILE", STORE(struct trace_printer, output),
+	  "print to this file; - is standard output" },
+	{ 0 },
+};
+
+static int run(void *context, char **operands, int count)
 {
-	if (options->user && !options->command)
-		return command_misused("--user needs a command to run, after --");
-	if (printer->stacks && printer->summary)
+	struct request *request = context;
+	struct record_options *options = &request->options;
+	int status = record_options_complete(options, count ? operands : NULL);
+
+	if (status)
+		return status;
+	if (request->printer.stacks && request->printer.summary)
 		return command_misused(
 			"--summary prints no events, so it does not go with --stacks");
-	if (options_first_event(options) || options->counters || options->logs || options->markers)
-		return 0;
-	return record_options_take(options, RECORD_OPTION_SYSCALLS, NULL);
-}
-
-static int run(int argc, char **argv)
-{
-	static const struct option names[] = {
-		{ "stacks", no_argument, NULL, OPTION_STACKS },
-		{ "summary", no_argument, NULL, OPTION_SUMMARY },
-		RECORD_SHARED_OPTIONS,
-		{ 0 },
-	};
-	struct trace_printer printer = { 0 };
-	struct record_options options;
-	int option = 0, status = EXIT_SUCCESS;
-
-	record_options_init(&options);
-	options.frequency = 0;
-	options.tables_only = true;
-	while (!status &&
-	       (option = command_next_option(argc, argv, "+o:d:ap:C:e:", names, &status)) >= 0)
-		status = take(&options, &printer, option);
-	if (option == OPTION_END) {
-		options.command = optind < argc ? argv + optind : NULL;
-		status = complete(&options, &printer);
-		if (!status)
-			status = trace(&options, &printer);
-	}
-	record_options_deinit(&options);
-	return status;
+	if (!options_first_event(options) && !options->counters && !options->logs &&
+	    !options->markers)
+		vec_push(&options->syscalls, alloc_string("*"));
+	return trace(options, &request->printer);
 }
 
 const struct command trace_command = {
 	.name = "trace",
 	.summary = "print system calls and other events as they happen",
-	.help = "Usage: ringprof trace [OPTION..] [-- COMMAND..]\n"
-		"\n"
-		"Prints a line for each event on standard error, without stopping any program.\n"
-		"With no target it traces the whole system until Ctrl-C. With a command it\n"
-		"traces that and its descendants, and exits with the command's status.\n"
-		"\n" RECORD_TARGETS_HELP "\n"
-		"Events (with none of these, all system calls):\n"
-		"  --syscalls[=GLOB,..]    system calls, with arguments, result and duration\n"
-		"  --min-duration TIME     leave out calls that are faster\n"
-		"  -e, --event EVENT       as for record; or the names of system calls\n"
-		"  --off-cpu[=MIN]         waits of at least MIN (100us)\n"
-		"  --off-cpu-wakers        the same, with the stack of whoever ended each\n"
-		"  --markers[=GLOB,..]     the markers and spans of programs that use the SDK\n"
-		"  --counters              CPU use, memory, disk, network and power\n"
-		"  --logs                  the kernel's and the journal's messages\n"
-		"\n"
-		"Options:\n"
-		"  --stacks                print each event's frames\n"
-		"  --summary               print only counts, errors and percentiles, at the end\n"
-		"  -o, --output FILE       print to this file; - is standard output\n"
-		"  -d, --duration SECONDS  stop after this long, and end the command\n"
-		"  --unwind dwarf|fp|none  how to find user stacks; default dwarf\n"
-		"  --stack-size SIZE       the most stack to copy: 4K to 1M, default 256K\n"
-		"  --buffer SIZE           each CPU's ring: 64K to 256M\n"
-		"  --symbols full|table    with inlined functions, or without (the default)\n"
-		"  --source module|perf    perf has no system calls, waits or -e\n"
-		"  --private               leave directories out of paths\n"
-		"  --user NAME             run the command as this user\n"
-		"\n"
-		"Examples:\n"
-		"  sudo ringprof trace -- cat /etc/motd\n"
-		"  sudo ringprof trace --stacks --syscalls='open*' -p 1234\n"
-		"  sudo ringprof trace --summary -d 10\n",
+	.usage = "[OPTION..] [-- COMMAND..]",
+	.description = "Prints a line for each event on standard error, without stopping any "
+		       "program. With no target it traces the whole system until Ctrl-C. With a "
+		       "command it traces that and its descendants.",
+	.groups = { { "Targets", target_options, offsetof(struct request, options) },
+		    { "Events (with none of these, all system calls)", event_options,
+		      offsetof(struct request, options) },
+		    { NULL, own_events, offsetof(struct request, options) },
+		    { "Options", printer_options, offsetof(struct request, printer) },
+		    { NULL, capture_options, offsetof(struct request, options) },
+		    { NULL, symbols_option, offsetof(struct request, options) } },
+	.exit_status = RECORD_EXIT_STATUS,
+	.examples = "  sudo ringprof trace -- cat /etc/motd\n"
+		    "  sudo ringprof trace --stacks --syscalls='open*' -p 1234\n"
+		    "  sudo ringprof trace --summary -d 10\n",
+	.guide = "syscalls.md",
+	.runs_program = true,
+	.request = &(
+		struct request){ .options = { .tables_only = true, .min_wait = DEFAULT_MIN_WAIT } },
 	.run = run,
 };

@@ -42,7 +42,7 @@ static void flush(struct printing *printing)
 		return;
 	/* Leaving at once closes the recorder's pipe, and so stops it. */
 	if (errno == EPIPE)
-		_exit(PRINTER_UNWANTED);
+		_exit(PRINTER_CUT_OFF);
 	error_set(&error, "cannot write %s: %s", output_name(printing->printer), strerror(errno));
 	error_advise(&error, "Free some space, or choose another place with -o.");
 	error_print(&error);
@@ -65,7 +65,7 @@ static void print_event(struct printing *printing, const struct profile *profile
 	trace_print_event(profile, event, printing->start, printing->out);
 	if (printing->printer->stacks)
 		trace_print_stacks(profile, event, printing->out);
-	/* Between lines, so that the command's own output does not land in the middle of one. */
+	/* Only whole lines are written, so that the command's own output cannot split one. */
 	if (__fpending(printing->out) > PIPE_BUF / 2)
 		flush(printing);
 }
@@ -130,7 +130,7 @@ static int open_output(const char *path)
 	return fd;
 }
 
-/* The printer ends when the recorder does, so that a signal to both still leaves all printed. */
+/* The printer ignores signals and ends with its pipe, so it prints all that was recorded. */
 static pid_t fork_without_signals(void)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE, SIGXFSZ };

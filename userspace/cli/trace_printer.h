@@ -17,16 +17,16 @@ struct trace_printer {
 
 	/* Set by trace_printer_start(). */
 	pid_t pid;
-	int fd;			/* takes the profile */
-	struct short_text path; /* leads to the same */
+	int fd;			/* the pipe to which the recorder writes */
+	struct short_text path; /* a name for that descriptor */
 };
 
 bool trace_printer_start(struct trace_printer *printer, struct error *error);
 
 enum trace_printer_end {
 	PRINTER_FINISHED,
-	PRINTER_UNWANTED, /* its output was closed, as by head */
-	PRINTER_FAILED,	  /* and has said why */
+	PRINTER_CUT_OFF, /* its output was closed, as by head */
+	PRINTER_FAILED,	 /* it has printed an error */
 };
 
 /* Waits until all has been printed. */

@@ -24,10 +24,64 @@ setup() {
 	done
 }
 
-@test "the man pages of record, info and symbolize have every option of --help" {
-	for command in record info symbolize; do
-		for option in $(ringprof "$command" --help | grep -oE -- '--[a-z][a-z-]+' | sort -u); do
-			grep -qF -- "${option//-/\\-}" "$ROOT/userspace/doc/man/ringprof-$command.1"
-		done
+# The left column of a command's options: "-o, --output FILE".
+synopses() {
+	ringprof "$1" --help | sed -n 's/^  \(-[^ ]*\( [^ ]\+\)*\)  \+[^ ].*/\1/p'
+}
+
+@test "every option of --help is accepted, with a value or without as it says" {
+	local count=0
+	for command in "${commands[@]}"; do
+		while read -r synopsis; do
+			for option in $(grep -oE -- '(^| )--?[[:alpha:]][[:alnum:]-]*' <<<"$synopsis"); do
+				if [[ $synopsis =~ \ [^-] ]]; then
+					run -2 ringprof "$command" "$option"
+					[[ $output == *"option '$option' needs a value"* ]]
+				else
+					run -0 ringprof "$command" "$option" --help
+					[[ ${lines[0]} == "Usage: ringprof $command"* ]]
+				fi
+				count=$((count + 1))
+			done
+		done < <(synopses "$command")
 	done
+	((count >= 180))
+}
+
+@test "every option has a description, once, and is in the man page and in completion" {
+	source "$ROOT/scripts/completion/ringprof"
+	for command in "${commands[@]}"; do
+		[ "$(synopses "$command" | wc -l)" -eq "$(ringprof "$command" --help | grep -c '^  -')" ]
+		[ -z "$(synopses "$command" | grep -oE -- '(^| )--?[[:alnum:]-]+' | tr -d ' ' | sort | uniq -d)" ]
+		page=$(LC_ALL=C MANWIDTH=200 man -l "$ROOT/build/man/ringprof-$command.1")
+		COMP_WORDS=(ringprof "$command" -) COMP_CWORD=2
+		_ringprof ringprof - "$command" || true
+		while read -r synopsis; do
+			[[ $page == *$'\n'"       $synopsis"[$' \n']* ]]
+			[[ " ${COMPREPLY[*]} " == *" ${synopsis%%[ ,[]*} "* ]]
+		done < <(synopses "$command")
+	done
+}
+
+@test "the generated man pages format without a warning" {
+	for name in ringprof "${commands[@]/#/ringprof-}"; do
+		LC_ALL=C.UTF-8 MANWIDTH=80 run -0 --separate-stderr man --warnings -l "$ROOT/build/man/$name.1"
+		[[ -z $stderr && $output == *SYNOPSIS*DESCRIPTION*EXAMPLES*'SEE ALSO'* ]]
+	done
+}
+
+@test "a long option may be cut short, and a wrong one suggests the nearest" {
+	run -2 ringprof record --freq many
+	[[ $output == *"bad -F 'many'"* ]]
+	run -2 ringprof record --sta 1
+	[[ $output == *"unknown option '--sta': did you mean '--stack-size'?"* ]]
+	run -2 ringprof report --json=yes
+	[[ $output == *"option '--json' takes no value"* ]]
+}
+
+@test "export takes each format that its --help lists, and has no other" {
+	listed=$(ringprof export --help | sed -n '/^Formats/,/^$/s/^  \([a-z]*\) .*/\1/p' | sort)
+	run -2 ringprof export -f nonesuch
+	known=${lines[0]#*there are }
+	[ "$listed" = "$(sort <<<"${known//, /$'\n'}")" ]
 }

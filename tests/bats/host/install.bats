@@ -14,7 +14,9 @@ setup() {
 	grep -qx "PACKAGE_VERSION=\"${version#ringprof }\"" "stage/usr/src/${version/ /-}/dkms.conf"
 	[ -f "stage/usr/src/${version/ /-}/module/Kbuild" ]
 	[ -f "stage/usr/src/${version/ /-}/uapi/ringprof.h" ]
-	[ -f stage/usr/share/man/man1/ringprof-report.1 ]
+	grep -qF 'min\-percent' stage/usr/share/man/man1/ringprof-report.1
+	[ -f stage/usr/share/man/man1/ringprof.1 ]
+	[ -f stage/usr/share/man/man4/ringprof.4 ]
 	[ -x stage/usr/bin/ringprof-pyroscope ]
 	[ -f stage/usr/lib/ringprof/libringprof-calls.so ]
 	grep -qx prefix=/usr stage/usr/lib/pkgconfig/ringprof.pc

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/option.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/suggest.h"
+
+/* getopt_long() returns an option's letter, or else this plus its place in `uses`. */
+enum { FIRST_LONG_ONLY = 256 };
+
+struct parser {
+	VEC(struct option_use) uses;
+	VEC(struct option) names;
+	VEC(char) letters;
+};
+
+int option_set_flag(const struct option_use *use)
+{
+	*(bool *)use->target = true;
+	return 0;
+}
+
+int option_set_text(const struct option_use *use)
+{
+	*(const char **)use->target = use->value;
+	return 0;
+}
+
+int option_add_text(const struct option_use *use)
+{
+	vec_push((struct word_list *)use->target, alloc_string(use->value));
+	return 0;
+}
+
+int option_add_words(const struct option_use *use)
+{
+	word_list_split(use->target, use->value);
+	return 0;
+}
+
+bool option_parse_number(const struct option_use *use, uint32_t least, uint32_t most)
+{
+	uint64_t number;
+
+	if (!parse_number(use->value, &number) || number < least || number > most)
+		return false;
+	*(uint32_t *)use->target = (uint32_t)number;
+	return true;
+}
+
+int option_refuse(const struct option_use *use, const char *format, ...)
+{
+	char advice[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(advice, sizeof(advice), format, args);
+	va_end(args);
+	if (use->row->letter)
+		return command_misused("bad -%c '%s': %s", use->row->letter, use->value, advice);
+	return command_misused("bad --%s '%s': %s", use->row->name, use->value, advice);
+}
+
+static void add_row(struct parser *parser, const struct option_row *row, char *settings)
+{
+	struct option name = { .name = row->name, .val = row->letter };
+
+	if (row->argument)
+		name.has_arg = *row->argument == '[' ? optional_argument : required_argument;
+	if (row->letter)
+		vec_append(&parser->letters, ((char[]){ row->letter, ':', ':' }), 1 + name.has_arg);
+	else
+		name.val = FIRST_LONG_ONLY + (int)parser->uses.count;
+	if (row->name)
+		vec_push(&parser->names, name);
+	vec_push(&parser->uses, (struct option_use){ row, NULL, settings + row->offset });
+}
+
+static int reject_option(const char *word, const struct option *names)
+{
+	char name[64];
+	struct suggestion suggestion = { .typed = name };
+
+	if (strncmp(word, "--", 2) != 0)
+		return command_misused("unknown option '-%c'", optopt);
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
+	for (; names->name; names++)
+		suggestion_offer(&suggestion, names->name);
+	if (!suggestion.best)
+		return command_misused("unknown option '--%s'", name);
+	if (!strcmp(suggestion.best, name))
+		return command_misused("option '--%s' takes no value", name);
+	return command_misused("unknown option '--%s': did you mean '--%s'?", name,
+			       suggestion.best);
+}
+
+static int take_option(struct parser *parser, int code, const char *word)
+{
+	vec_for_each(use, &parser->uses) {
+		use->value = optarg;
+		if (code == use->row->letter ||
+		    code == FIRST_LONG_ONLY + (use - parser->uses.items))
+			return use->row->take(use);
+	}
+	if (code == ':')
+		return command_misused("option '%s' needs a value", word);
+	if (code == 'h' || !strcmp(word, "--help"))
+		return OPTIONS_WANT_HELP;
+	return reject_option(word, parser->names.items);
+}
+
+int options_parse(const struct command *command, int argc, char **argv)
+{
+	/* The colon makes getopt_long() silent, and tells a missing value from an unknown option.
+	 */
+	const char *mode = command->runs_program ? "+:h" : ":h";
+	struct parser parser = { 0 };
+	int status = 0;
+
+	vec_append(&parser.letters, mode, strlen(mode));
+	for (const struct option_group *group = command->groups; group->rows; group++)
+		for (const struct option_row *row = group->rows; row->take; row++)
+			add_row(&parser, row, (char *)command->request + group->offset);
+	vec_push(&parser.letters, '\0');
+	vec_push(&parser.names, (struct option){ 0 });
+	while (!status) {
+		int before = optind;
+		int code = getopt_long(argc, argv, parser.letters.items, parser.names.items, NULL);
+
+		if (code < 0)
+			break;
+		status = take_option(&parser, code, optind > before ? argv[optind - 1] : "");
+	}
+	vec_free(&parser.uses);
+	vec_free(&parser.names);
+	vec_free(&parser.letters);
+	return status;
+}
