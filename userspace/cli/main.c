@@ -71,7 +71,7 @@ static const struct command *find_command(const char *name)
 	return NULL;
 }
 
-/* A recording is flushed every second, so what has been written stays readable. */
+/* Exiting at once is safe: a recording is written as it goes, and stays readable. */
 static void run_out_of_memory(void)
 {
 	fputs("ringprof: out of memory\nFree some memory, or work on a shorter recording.\n",

@@ -114,8 +114,7 @@ static int take_option(struct parser *parser, int code, const char *word)
 
 int options_parse(const struct command *command, int argc, char **argv)
 {
-	/* The colon makes getopt_long() silent, and tells a missing value from an unknown option.
-	 */
+	/* With the colon, getopt_long() is silent and reports a missing value as such. */
 	const char *mode = command->runs_program ? "+:h" : ":h";
 	struct parser parser = { 0 };
 	int status = 0;

@@ -21,8 +21,7 @@ struct option_row {
 	const char *name;     /* NULL for an option that has only a letter */
 	char letter;	      /* 0 for none */
 	const char *argument; /* "FILE", "[=MIN]" if it is optional, or NULL */
-	/* Returns 0, or prints an error and returns the exit status. NULL makes the row an operand.
-	 */
+	/* Returns 0, or prints an error and returns its status. NULL if the row is an operand. */
 	int (*take)(const struct option_use *use);
 	size_t offset; /* of the target within the group's settings */
 	const char *help;

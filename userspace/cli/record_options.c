@@ -96,8 +96,7 @@ static int take_syscalls(const struct option_use *use)
 
 static int take_markers(const struct option_use *use)
 {
-	/* The SDK's rule text holds the globs at up to twice this length, and those that ctl adds.
-	 */
+	/* The SDK's rules take up to twice this much, and must leave room for those of ctl. */
 	enum { LONGEST = 600 };
 	const char *value = use->value ? use->value : "*";
 	char **globs = use->target;

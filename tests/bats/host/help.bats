@@ -33,7 +33,8 @@ synopses() {
 	local count=0
 	for command in "${commands[@]}"; do
 		while read -r synopsis; do
-			for option in $(grep -oE -- '(^| )--?[[:alpha:]][[:alnum:]-]*' <<<"$synopsis"); do
+			for option in ${synopsis//[,[]/ }; do
+				[[ $option == -* ]] || continue
 				if [[ $synopsis =~ \ [^-] ]]; then
 					run -2 ringprof "$command" "$option"
 					[[ $output == *"option '$option' needs a value"* ]]
