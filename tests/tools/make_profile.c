@@ -19,6 +19,7 @@
  * |module=PATH, |at=FILE:LINE, |address=NUMBER and |offset=NUMBER. The stack - has no frames.
  * Each event starts when the one before it ends, unless time= says otherwise.
  */
+#include <ctype.h>
 #include <err.h>
 #include <fcntl.h>
 #include <math.h>
@@ -33,13 +34,14 @@
 struct settings {
 	struct setting {
 		const char *key, *value;
-	} all[32];
+	} all[40];
 };
 
 static struct settings settings = { {
 	{ "rate", "1000" },
 	{ "host", "testhost" },
 	{ "kernel", "6.1.0-test" },
+	{ "architecture", "" },
 	{ "tags", "" },
 	{ "pid", "100" },
 	{ "ppid", "1" },
@@ -57,11 +59,15 @@ static struct settings settings = { {
 	{ "measure", "" }, /* sampled for cpu, duration with a weight, or else count */
 	{ "weight", "" },  /* a duration; by default the period, or 1 for a count */
 	{ "context", "" }, /* softirq, or else as the leaf says */
-	{ "field", "" },   /* NAME:VALUE,..: text, a number, thread=TID/NAME or stack=A;B */
+	{ "field", "" },   /* NAME:VALUE,..: text, a number, thread=TID/NAME, stack=A;B, type=N */
 	{ "module", "/usr/bin/demo" },
+	{ "module-kind",
+	  "" }, /* these two, measure and context may be numbers, even unknown ones */
+	{ "end", "" },
 	{ "build-id", "" },
 	{ "lost", "0" },
 	{ "throttled", "0" },
+	{ "unknown-tally", "0" },
 	{ "seed", "" }, /* each COUNT becomes the mean of a Poisson draw */
 } };
 
@@ -97,6 +103,11 @@ static uint64_t number(const char *text)
 	if (end == text || *end)
 		errx(2, "'%s' is not a number", text);
 	return value;
+}
+
+static uint32_t get_code(const char *key, uint32_t otherwise)
+{
+	return isdigit((unsigned char)*get(key)) ? (uint32_t)number(get(key)) : otherwise;
 }
 
 static uint64_t duration(const char *text)
@@ -138,6 +149,7 @@ static uint32_t add_thread(void)
 	struct origin origin = { .host = add_string(get("host")),
 				 .kernel = add_string(get("kernel")),
 				 .source = add_string("module"),
+				 .architecture = add_string(get("architecture")),
 				 .recorder = add_string(RINGPROF_VERSION),
 				 .tags = add_string(get("tags")),
 				 .cpus = 4,
@@ -180,6 +192,8 @@ static struct field make_field(string_id name, char *text)
 		return (struct field){ name, FIELD_THREAD, add_other_thread(text + 7) };
 	if (!strncmp(text, "stack=", 6))
 		return (struct field){ name, FIELD_STACK, add_stack(text + 6) };
+	if (!strncmp(text, "type=", 5))
+		return (struct field){ name, (uint32_t)number(text + 5), 0x123456789 };
 	if (!strncmp(text, "0x", 2))
 		return (struct field){ name, FIELD_HEX, number(text) };
 	if (parse_number(text, &field.value))
@@ -260,7 +274,9 @@ static void take_frame(char *text, struct frame_key *key)
 	struct module module = { .path = add_string(path), .kind = MODULE_KERNEL };
 
 	if (!kernel) {
-		module.kind = jit ? MODULE_JIT : label ? MODULE_LABEL : MODULE_ELF;
+		module.kind = jit   ? MODULE_JIT :
+			      label ? MODULE_LABEL :
+				      get_code("module-kind", MODULE_ELF);
 		module.build_id = add_string(jit || label ? "" : get("build-id"));
 	}
 	key->module = profile_add_module(&profile, module);
@@ -310,6 +326,8 @@ static uint32_t add_stack(char *text)
 	}
 	if (!strcmp(get("context"), "softirq"))
 		stack->context = CONTEXT_SOFTIRQ;
+	stack->context = (uint8_t)get_code("context", stack->context);
+	stack->end = (uint8_t)get_code("end", stack->end);
 
 	uint32_t id = profile_add_stack(&profile, stack);
 
@@ -345,6 +363,7 @@ static struct event describe_event(void)
 		event.weight =
 			*get("weight") ? duration(get("weight")) : NS_PER_S / number(get("rate"));
 	}
+	kind.measure = get_code("measure", kind.measure);
 	event.thread = add_thread();
 	event.fields = add_fields();
 	event.kind = profile_add_kind(&profile, kind);
@@ -375,6 +394,8 @@ static void take_line(char *line)
 	now = get_time("time", now);
 	profile.tallies[TALLY_LOST_RING_FULL] += number(get("lost"));
 	profile.tallies[TALLY_THROTTLED] += number(get("throttled"));
+	if (number(get("unknown-tally")))
+		map_put(&profile.unknown_tallies, 99, number(get("unknown-tally")));
 	*find_setting("time", 4) = "";
 	*find_setting("lost", 4) = *find_setting("throttled", 9) = "0";
 	if (!line || !*line)

@@ -20,13 +20,13 @@ static uint32_t add_stack(struct profile *profile, uint32_t n)
 	struct module module = { .anchor = n % 2 ? UINT64_MAX - 4095 : 0,
 				 .path = profile_add_string(profile, "/bin/p"),
 				 .build_id = text,
-				 .kind = n % MODULE_KIND_COUNT };
+				 .kind = n % 7 * n };
 	struct location locations[] = { { text, module.path, UINT32_MAX }, { module.path, 0, n } };
 	uint32_t frame = profile_add_frame(profile, profile_add_module(profile, module), n * 77ULL);
 	struct stack *stack = stack_create();
 
 	profile_name_frame(profile, frame, n, locations, n % 3);
-	*stack = (struct stack){ (uint16_t)(frame + 1), n % STACK_END_COUNT, n % CONTEXT_COUNT };
+	*stack = (struct stack){ (uint16_t)(frame + 1), n + 8, n % 4 * n };
 	for (uint32_t i = 0; i <= frame; i++)
 		stack->frames[i] = i;
 
@@ -36,12 +36,17 @@ static uint32_t add_stack(struct profile *profile, uint32_t n)
 	return id;
 }
 
-/* Event `n` is the same in every profile, and brings a new entry to every table. */
+/*
+ * Event `n` is the same in every profile, and brings a new entry to every table. Some of its
+ * codes are unknown ones.
+ */
 static void add_event(struct profile *profile, uint32_t n)
 {
 	string_id name = profile_add_string(profile, "name"),
 		  other = profile_add_string(profile, "é");
-	struct origin origin = { name, other, 0, 0, name, other, name, PROFILE_MAX_CPUS, n };
+	struct origin origin = { name, other, 0,    n % 3 ? other : 0,
+				 name, other, name, PROFILE_MAX_CPUS,
+				 n };
 	struct process process = {
 		n,    n + 1, profile_add_origin(profile, origin), UINT32_MAX - n, n + 2, n + 3,
 		name, other
@@ -51,17 +56,16 @@ static void add_event(struct profile *profile, uint32_t n)
 			       .weight = n / 2 * 1000000000000,
 			       .thread = profile_add_thread(profile, thread),
 			       .stack = add_stack(profile, n),
-			       .kind = profile_add_kind(profile,
-							(struct kind){ name, n % MEASURE_KINDS }),
+			       .kind = profile_add_kind(profile, (struct kind){ name, n % 5 }),
 			       .cpu = (uint16_t)(PROFILE_MAX_CPUS - 1 - n / 3) };
-	struct field fields[FIELD_TYPE_COUNT] = {
+	struct field fields[] = {
 		{ name, FIELD_SIGNED, -(uint64_t)n }, { name, FIELD_UNSIGNED, UINT64_MAX },
 		{ name, FIELD_HEX, 1ULL << 63 },      { name, FIELD_REAL, 0x3ff8000000000000 },
 		{ name, FIELD_STRING, other },	      { other, FIELD_THREAD, event.thread },
-		{ other, FIELD_STACK, event.stack },
+		{ other, FIELD_STACK, event.stack },  { other, FIELD_UNKNOWN + n, UINT64_MAX },
 	};
 
-	event.fields = profile_add_fields(profile, fields, n % 4 == 3 ? 0 : FIELD_TYPE_COUNT);
+	event.fields = profile_add_fields(profile, fields, n % 4 == 3 ? 0 : ARRAY_SIZE(fields));
 	vec_push(&profile->events, event);
 }
 
@@ -97,9 +101,9 @@ static void describe_thread(const struct profile *profile, uint32_t id, FILE *ou
 	fprintf(out, " thread %u %s %s", thread.tid, TEXT(thread.name), TEXT(thread.cgroup));
 	fprintf(out, " process %u %u %lu %lu %lu %s %s", process.pid, process.ppid, process.start,
 		process.exec_time, process.end, TEXT(process.name), TEXT(process.command));
-	fprintf(out, " origin %s %s %s %s %s %s %u %u", TEXT(origin.host), TEXT(origin.kernel),
-		TEXT(origin.source), TEXT(origin.recorder), TEXT(origin.command), TEXT(origin.tags),
-		origin.cpus, origin.frequency);
+	fprintf(out, " origin %s %s %s %s %s %s %s %u %u", TEXT(origin.architecture),
+		TEXT(origin.host), TEXT(origin.kernel), TEXT(origin.source), TEXT(origin.recorder),
+		TEXT(origin.command), TEXT(origin.tags), origin.cpus, origin.frequency);
 }
 
 /* All that can be reached from an event, without an index. */
@@ -151,6 +155,7 @@ static void write_segment(struct profile_writer *writer, uint32_t n)
 		profile.intervals.items[0].end += 10;
 		for (int tally = 0; tally < TALLY_COUNT; tally++)
 			profile.tallies[tally] = (uint64_t)tally + 1;
+		map_put(&profile.unknown_tallies, 1000, 7);
 		CHECK((block + 1 < BLOCKS ? profile_writer_flush :
 					    profile_writer_finish)(writer, &profile, &error));
 		block_ends[n / EVENTS_PER_BLOCK - 1] = profile_writer_size(writer);
@@ -176,7 +181,7 @@ static void make_file(void)
 /* What the last load() came to. */
 static struct profile loaded;
 static struct error failure;
-static bool warned;
+static bool warned, met_unknown;
 
 static bool load(const void *data, size_t size)
 {
@@ -193,6 +198,7 @@ static bool load(const void *data, size_t size)
 	fclose(stderr);
 	stderr = terminal;
 	warned = strstr(said, "file is cut or damaged at byte");
+	met_unknown = strstr(said, "file has values that this ringprof does not know");
 	free(said);
 	fclose(in);
 	CHECK(read || (strstr(failure.message, "cannot read file: ") && *failure.remedy));
@@ -233,6 +239,7 @@ TEST(every_table_comes_back_from_several_segments)
 	CHECK_STR(profile_string(&loaded, loaded.warnings.items[0]), "a warning");
 	for (int tally = 0; tally < TALLY_COUNT; tally++)
 		CHECK_INT(loaded.tallies[tally], 2 * BLOCKS * (tally + 1));
+	CHECK_INT(map_get(&loaded.unknown_tallies, 1000), 2 * BLOCKS * 7);
 }
 
 TEST(cat_merges_files_even_after_one_that_was_cut)
@@ -345,21 +352,50 @@ static void expect_refusal(const char *reason)
 	CHECK_STR(strstr(failure.message, reason) ? reason : failure.message, reason);
 }
 
-TEST(unknown_records_and_tallies_are_skipped)
+TEST(unknown_records_and_members_of_events_are_skipped_and_told)
 {
 	static const uint8_t records[] = {
 		RECORD(0, 1),
 		RECORD(200, 0xff, 0xff, 0xff),
-		RECORD(RECORD_TALLIES, 99, 5),
-		RECORD(RECORD_EVENTS, 0, 14, 0),
+		/* The first event has a weight, and the unknown flags 32 and 128. */
+		RECORD(RECORD_EVENTS, 0xa1, 1, 14, 0, 5, 0xff, 1, 9, 0, 2, 0),
 		RECORD(RECORD_END, 0),
 	};
 
 	forge_start(FORMAT_VERSION);
 	forge_block(records, sizeof(records));
-	CHECK(load(forged.items, forged.count) && !warned);
-	CHECK_INT(loaded.events.count, 1);
-	CHECK_INT(loaded.events.items[0].time, 7);
+	CHECK(load(forged.items, forged.count) && !warned && met_unknown);
+	CHECK_INT(loaded.events.count, 2);
+	CHECK_INT(loaded.events.items[1].time, 8);
+	CHECK_INT(loaded.events.items[1].weight, 5);
+	CHECK_INT(loaded.warnings.count, 1);
+	CHECK(strstr(profile_string(&loaded, loaded.warnings.items[0]), "left out parts"));
+}
+
+TEST(an_architecture_does_not_reach_into_the_next_segment)
+{
+	static const uint8_t arm[] = {
+		RECORD(RECORD_STRINGS, 'a', 'r', 'm', 0),
+		RECORD(RECORD_ARCHITECTURE, 1),
+		RECORD(RECORD_ORIGINS, 0, 0, 0, 0, 0, 0, 0, 0),
+		RECORD(RECORD_END, 0),
+	};
+	static const uint8_t plain[] = { RECORD(RECORD_ORIGINS, 0, 0, 0, 0, 0, 0, 4, 0),
+					 RECORD(RECORD_END, 0) };
+	struct bytes both = { 0 };
+
+	forge_start(FORMAT_VERSION);
+	forge_block(arm, sizeof(arm));
+	vec_append(&both, forged.items, forged.count);
+	forge_start(FORMAT_VERSION);
+	forge_block(plain, sizeof(plain));
+	vec_append(&both, forged.items, forged.count);
+	CHECK(load(both.items, both.count) && !warned && !met_unknown);
+	vec_free(&both);
+	CHECK_INT(loaded.origins.count, 3);
+	CHECK_INT(loaded.origins.items[0].architecture, 0);
+	CHECK_STR(profile_string(&loaded, loaded.origins.items[1].architecture), "arm");
+	CHECK_INT(loaded.origins.items[2].architecture, 0);
 }
 
 TEST(an_index_past_its_table_is_damage)

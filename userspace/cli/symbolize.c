@@ -133,6 +133,7 @@ static int run(void *context, char **paths, int count)
 	profile_init(&profile);
 
 	bool done = command_read_profiles(&profile, paths, count, &error) &&
+		    profile_require_x86_64(&profile, "symbolize the profile", &error) &&
 		    output_init(&output, request->output, &error) &&
 		    add_names(&profile, request, &error) &&
 		    write_profile(&profile, &output, &error);

@@ -163,7 +163,8 @@ static int compare_costs(const void *left, const void *right)
 
 static void write_callgrind(const struct view *view, FILE *out)
 {
-	static const char *const units[MEASURE_KINDS] = { "Samples", "Microseconds", "Events" };
+	static const char *const units[MEASURE_UNKNOWN + 1] = { "Samples", "Microseconds", "Events",
+								"Unknown" };
 	struct callgrind graph = { .view = view };
 
 	vec_for_each(function, &view->functions) {

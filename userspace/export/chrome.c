@@ -154,8 +154,8 @@ static void write_details(struct chrome *chrome, const struct event *event)
 
 	write_names(chrome, view_title(chrome->view, event), event_kind_name(profile, event));
 	fprintf(out, ",\"args\":{\"cpu\":%u", event->cpu);
-	if (event_measure(profile, event) == MEASURE_COUNT && event->weight != 1)
-		fprintf(out, ",\"weight\":%" PRIu64, event->weight);
+	if (export_weight_key(profile, event))
+		fprintf(out, ",\"%s\":%" PRIu64, export_weight_key(profile, event), event->weight);
 	/* A call's stack is the slices around it. */
 	if (event_has_frames(profile, event) && event->kind != chrome->view->call_kind) {
 		putc(',', out);
@@ -220,7 +220,7 @@ static void write_instants(struct chrome *chrome, const struct track *track)
 	vec_for_each(item, &track->events) {
 		const struct event *event = *item;
 
-		if (event_measure(profile, event) != MEASURE_COUNT)
+		if (measure_is_time(event_measure(profile, event)))
 			continue;
 		if (event_counter_value(profile, event, &value)) {
 			begin_event(chrome, 'C', row, event->time);

@@ -47,11 +47,10 @@ static void write_identifier(FILE *out, const char *text, struct interner *taken
 static void write_class(FILE *out, uint32_t id, const struct profile *profile,
 			const struct event *event)
 {
-	static const char *const types[FIELD_TYPE_COUNT] = {
-		[FIELD_SIGNED] = "s64",	  [FIELD_UNSIGNED] = "u64",  [FIELD_HEX] = "x64",
-		[FIELD_REAL] = "f64",	  [FIELD_STRING] = "string", [FIELD_THREAD] = "string",
-		[FIELD_STACK] = "string",
-	};
+	static const char *const types[FIELD_STRING] = { [FIELD_SIGNED] = "s64",
+							 [FIELD_UNSIGNED] = "u64",
+							 [FIELD_HEX] = "x64",
+							 [FIELD_REAL] = "f64" };
 	size_t count;
 	const struct field *fields = profile_fields(profile, event->fields, &count);
 	struct interner taken = { 0 };
@@ -61,7 +60,8 @@ static void write_class(FILE *out, uint32_t id, const struct profile *profile,
 		fprintf(out, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
 	fputs("\";\n\tfields := struct {\n", out);
 	for (size_t i = 0; i < count; i++) {
-		fprintf(out, "\t\t%s ", types[fields[i].type]);
+		fprintf(out, "\t\t%s ",
+			fields[i].type < FIELD_STRING ? types[fields[i].type] : "string");
 		write_identifier(out, profile_string(profile, fields[i].name), &taken);
 		fputs(";\n", out);
 	}

@@ -53,6 +53,14 @@ void json_write_time(FILE *out, uint64_t nanoseconds, int decimals)
 	fprintf(out, "%" PRIu64 ".%0*" PRIu64, nanoseconds / unit, decimals, nanoseconds % unit);
 }
 
+const char *export_weight_key(const struct profile *profile, const struct event *event)
+{
+	if (event_measure(profile, event) == MEASURE_UNKNOWN)
+		return "weight_in_unknown_unit";
+	return event_measure(profile, event) == MEASURE_COUNT && event->weight != 1 ? "weight" :
+										      NULL;
+}
+
 const char *export_title(const struct profile *profile)
 {
 	const struct origin *origin = profile->origins.items;
@@ -78,7 +86,7 @@ uint64_t export_end(const struct view *view)
 	uint64_t end = view->end;
 
 	vec_for_each(event, &view->events) {
-		bool lasts = event_measure(view->profile, *event) != MEASURE_COUNT;
+		bool lasts = measure_is_time(event_measure(view->profile, *event));
 		uint64_t own = (*event)->time + (lasts ? (*event)->weight : 1);
 
 		end = own > end ? own : end;
@@ -103,5 +111,5 @@ uint64_t export_sample_unit(const struct view *view)
 
 bool export_is_single(const struct view *view, const struct event *event)
 {
-	return event_measure(view->profile, event) == MEASURE_COUNT || view_is_slice(view, event);
+	return !measure_is_time(event_measure(view->profile, event)) || view_is_slice(view, event);
 }

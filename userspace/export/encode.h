@@ -30,6 +30,9 @@ void json_write_member(FILE *out, const char *prefix, const char *key, const cha
 /* Nanoseconds in a unit of 10^`decimals` of them, with no rounding. */
 void json_write_time(FILE *out, uint64_t nanoseconds, int decimals);
 
+/* The key under which a single event's weight is written, or NULL if it goes without saying. */
+const char *export_weight_key(const struct profile *profile, const struct event *event);
+
 /* What was recorded, for a viewer's title: the command, or else the host. */
 const char *export_title(const struct profile *profile);
 /* The view's start, or its first event if that is earlier. The events must be in order. */

@@ -132,8 +132,8 @@ static void write_marker(struct firefox *firefox, struct tables *tables, const s
 	fprintf(out, ",%d,%d,{\"type\":\"ringprof\"", lasts, CATEGORY_OTHER);
 	json_write_member(out, ",", "kind", event_kind_name(profile, event));
 	json_write_member(out, ",", "fields", fields);
-	if (!lasts && event->weight != 1)
-		fprintf(out, ",\"weight\":%" PRIu64, event->weight);
+	if (export_weight_key(profile, event))
+		fprintf(out, ",\"%s\":%" PRIu64, export_weight_key(profile, event), event->weight);
 	if (profile_stack(profile, event->stack)->depth) {
 		fprintf(out,
 			",\"stack\":{\"tid\":%u,\"samples\":{\"schema\":{\"stack\":0,\"time\":1},"

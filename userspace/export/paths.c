@@ -7,7 +7,7 @@ const char *const category_names[CATEGORY_COUNT] = {
 
 enum category entry_category(const struct entry *entry)
 {
-	if (entry->code == CODE_NONE)
+	if (entry->code == CODE_NONE || entry->code == CODE_UNKNOWN)
 		return CATEGORY_OTHER;
 	if (entry->code == CODE_KERNEL)
 		return CATEGORY_KERNEL;

@@ -288,7 +288,7 @@ static void put_samples(struct pprof *pprof)
 			   view->measure == MEASURE_DURATION ?
 				   sample->events :
 				   rounding_next(&rounding, sample->weight));
-		if (view->measure != MEASURE_COUNT)
+		if (measure_is_time(view->measure))
 			put_number(&message, SAMPLE_VALUE, sample->weight);
 		if (!own->keys.count)
 			put_labels(pprof, own, sample->thread);
@@ -335,10 +335,12 @@ static void write_pprof(const struct view *view, FILE *out)
 {
 	struct pprof pprof = { .view = view };
 	bool sampled = view->measure == MEASURE_SAMPLED;
-	const char *unit = view->measure == MEASURE_COUNT ? "count" : "nanoseconds";
+	const char *unit = measure_is_time(view->measure) ? "nanoseconds" :
+			   view->measure == MEASURE_COUNT ? "count" :
+							    "unknown";
 
 	add_string(&pprof, "");
-	if (view->measure != MEASURE_COUNT)
+	if (measure_is_time(view->measure))
 		put_value_type(&pprof, TOP_SAMPLE_TYPE, sampled ? "samples" : "events", "count");
 	put_value_type(&pprof, TOP_SAMPLE_TYPE, view->kind, unit);
 	put_value_type(&pprof, TOP_PERIOD_TYPE, view->kind, unit);

@@ -77,7 +77,7 @@ static void begin_profile(struct speedscope *writer, const struct track *track, 
 
 static void write_samples(struct speedscope *writer, const struct event_list *events)
 {
-	bool counted = event_measure(writer->view->profile, events->items[0]) == MEASURE_COUNT;
+	bool counted = !measure_is_time(event_measure(writer->view->profile, events->items[0]));
 	FILE *out = writer->out;
 	uint64_t weight = 0;
 

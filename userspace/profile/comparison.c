@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "base/clone_suffix.h"
 #include "base/text.h"
 #include "profile/statistics.h"
 
@@ -13,30 +14,17 @@
 
 #define WHOLE_RUN SIZE_MAX /* in place of a function's number */
 
-/* Less what a compiler adds to its copies of a function, which differs from build to build. */
-static size_t lasting_length(const char *name)
-{
-	static const char *const suffixes[] = { " [clone .", ".isra.",	   ".constprop.", ".part.",
-						".cold",     ".lto_priv.", ".llvm." };
-	size_t length = strlen(name);
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *found = memmem(name, length, suffixes[i], strlen(suffixes[i]));
-		const char *after = found ? found + strlen(suffixes[i]) : NULL;
-
-		if (found && (!i || !*after || strchr(".0123456789", *after)))
-			length = (size_t)(found - name);
-	}
-	return length;
-}
-
-/* Addresses do not survive a rebuild, so a module's unnamed code is compared as a whole. */
+/*
+ * Neither addresses nor clone suffixes survive a rebuild, so the suffixes are dropped, and a
+ * module's unnamed code is compared as a whole.
+ */
 static size_t find_change(struct comparison *comparison, const struct function *function)
 {
 	const char *module = text_basename(function->module);
 	char where = function->code == CODE_KERNEL ? 'k' : 'u';
 	char *key = function->named || function->code == CODE_NONE ?
-			    alloc_printf("%c%.*s", where, (int)lasting_length(function->name),
+			    alloc_printf("%c%.*s", where,
+					 (int)length_without_clone_suffix(function->name),
 					 function->name) :
 			    alloc_printf("%c[unnamed in %s]", where, module);
 	uint32_t id = interner_add(&comparison->names, key, strlen(key));

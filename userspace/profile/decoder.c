@@ -19,6 +19,7 @@ void decoder_begin_segment(struct decoder *decoder)
 		decoder->ids[i].count = 0;
 	decoder->last_event = (struct event){ 0 };
 	decoder->last_named_frame = 0;
+	decoder->architecture = 0;
 	decoder->problem = NULL;
 	decoder->ended = false;
 }
@@ -68,6 +69,24 @@ static uint32_t take_up_to(struct decoder *decoder, uint64_t max)
 	return number <= max ? (uint32_t)number : fail(decoder, "a number is out of range");
 }
 
+static void note_unknown(struct decoder *decoder, const char *what, uint64_t value)
+{
+	if (!decoder->unknown) {
+		decoder->unknown = what;
+		decoder->unknown_value = value;
+	}
+}
+
+/* A value of an enum, whose first value that this reader has no name for is `unknown`. */
+static uint32_t take_code(struct decoder *decoder, const char *what, uint32_t unknown)
+{
+	uint32_t code = take_up_to(decoder, UINT32_MAX);
+
+	if (code >= unknown)
+		note_unknown(decoder, what, code);
+	return code;
+}
+
 static inline uint32_t resolve(struct decoder *decoder, enum record_type table, uint64_t index)
 {
 	if (index >= decoder->ids[table].count)
@@ -95,9 +114,14 @@ static void take_string(struct decoder *decoder)
 	vec_push(&decoder->ids[RECORD_STRINGS], profile_add_text(decoder->profile, text, length));
 }
 
+static void take_architecture(struct decoder *decoder)
+{
+	decoder->architecture = take_id(decoder, RECORD_STRINGS);
+}
+
 static void take_origin(struct decoder *decoder)
 {
-	struct origin origin;
+	struct origin origin = { .architecture = decoder->architecture };
 
 	origin.host = take_id(decoder, RECORD_STRINGS);
 	origin.kernel = take_id(decoder, RECORD_STRINGS);
@@ -136,7 +160,7 @@ static void take_module(struct decoder *decoder)
 {
 	struct module module = { 0 };
 
-	module.kind = take_up_to(decoder, MODULE_KIND_COUNT - 1);
+	module.kind = take_code(decoder, "module kind", MODULE_UNKNOWN);
 	module.path = take_id(decoder, RECORD_STRINGS);
 	module.build_id = take_id(decoder, RECORD_STRINGS);
 	module.anchor = take(decoder);
@@ -180,7 +204,7 @@ static void take_name(struct decoder *decoder)
 static void take_stack(struct decoder *decoder)
 {
 	struct stack *stack = decoder->stack;
-	uint32_t flags = take_up_to(decoder, 0x7f);
+	uint32_t flags = take_up_to(decoder, ((UINT8_MAX + 1) << STACK_END_BITS) - 1);
 	uint32_t shared = take_up_to(decoder, PROFILE_MAX_DEPTH);
 
 	if (shared) {
@@ -196,12 +220,14 @@ static void take_stack(struct decoder *decoder)
 
 	check_limit(decoder, own > PROFILE_MAX_DEPTH - shared, "a stack of over 8,192 frames");
 	stack->depth = (uint16_t)(decoder->problem ? 0 : shared + own);
-	stack->end = flags & 0x1f;
-	stack->context = (uint8_t)(flags >> 5);
+	stack->end = flags % (1 << STACK_END_BITS);
+	stack->context = (uint8_t)(flags >> STACK_END_BITS);
 	for (uint32_t i = shared; i < stack->depth; i++)
 		stack->frames[i] = take_id(decoder, RECORD_FRAMES);
-	if (stack->end >= STACK_END_COUNT || stack->context >= CONTEXT_COUNT)
-		fail(decoder, "a stack is of an unknown sort");
+	if (stack->end >= STACK_END_UNKNOWN)
+		note_unknown(decoder, "stack end", stack->end);
+	if (stack->context >= CONTEXT_UNKNOWN)
+		note_unknown(decoder, "context", stack->context);
 	charge_bytes(decoder, stack->depth * sizeof(stack->frames[0]));
 	if (!decoder->problem)
 		vec_push(&decoder->ids[RECORD_STACKS], profile_add_stack(decoder->profile, stack));
@@ -246,7 +272,7 @@ static void take_kind(struct decoder *decoder)
 	struct kind kind;
 
 	kind.name = take_id(decoder, RECORD_STRINGS);
-	kind.measure = take_up_to(decoder, MEASURE_KINDS - 1);
+	kind.measure = take_code(decoder, "measure", MEASURE_UNKNOWN);
 	check_limit(decoder, decoder->profile->kinds.count == PROFILE_MAX_KINDS,
 		    "over 65,535 kinds of event");
 	if (!decoder->problem)
@@ -255,7 +281,7 @@ static void take_kind(struct decoder *decoder)
 
 static void take_fields(struct decoder *decoder)
 {
-	static const uint8_t table_of[FIELD_TYPE_COUNT] = {
+	static const uint8_t table_of[FIELD_UNKNOWN + 1] = {
 		[FIELD_STRING] = RECORD_STRINGS,
 		[FIELD_THREAD] = RECORD_THREADS,
 		[FIELD_STACK] = RECORD_STACKS,
@@ -265,9 +291,11 @@ static void take_fields(struct decoder *decoder)
 
 	for (struct field *field = fields; field < fields + count; field++) {
 		field->name = take_id(decoder, RECORD_STRINGS);
-		field->type = take_up_to(decoder, FIELD_TYPE_COUNT - 1);
-		field->value = table_of[field->type] ? take_id(decoder, table_of[field->type]) :
-						       take(decoder);
+		field->type = take_code(decoder, "field type", FIELD_UNKNOWN);
+
+		uint8_t table = table_of[known_or(field->type, FIELD_UNKNOWN)];
+
+		field->value = table ? take_id(decoder, table) : take(decoder);
 	}
 	charge_bytes(decoder, count * sizeof(*fields));
 	if (!decoder->problem)
@@ -278,7 +306,7 @@ static void take_fields(struct decoder *decoder)
 static void take_event(struct decoder *decoder)
 {
 	struct event *last = &decoder->last_event;
-	uint32_t changes = take_up_to(decoder, 2 * EVENT_NEW_CPU - 1);
+	uint64_t changes = take(decoder);
 
 	last->time += zigzag_decode(take(decoder));
 	last->stack += (uint32_t)zigzag_decode(take(decoder));
@@ -292,6 +320,11 @@ static void take_event(struct decoder *decoder)
 		last->kind = (uint16_t)take_up_to(decoder, UINT16_MAX);
 	if (changes & EVENT_NEW_CPU)
 		last->cpu = (uint16_t)take_up_to(decoder, PROFILE_MAX_CPUS - 1);
+	for (uint64_t flags = changes & ~(uint64_t)EVENT_KNOWN_CHANGES; flags; flags &= flags - 1) {
+		note_unknown(decoder, "event flag", flags & -flags);
+		decoder->skipped = true;
+		take(decoder);
+	}
 
 	struct event event = *last;
 
@@ -317,28 +350,47 @@ static void take_warning(struct decoder *decoder)
 
 static void take_tally(struct decoder *decoder)
 {
-	uint64_t tally = take(decoder), count = take(decoder);
+	struct map *unknown = &decoder->profile->unknown_tallies;
+	uint32_t tally = take_code(decoder, "tally", TALLY_COUNT);
+	uint64_t count = take(decoder);
 
 	if (tally < TALLY_COUNT)
 		decoder->profile->tallies[tally] += count;
+	else if (map_get(unknown, tally) + count)
+		map_put(unknown, tally, map_get(unknown, tally) + count);
 }
 
 static void take_record(struct decoder *decoder, uint8_t type)
 {
 	static void (*const take_entry[RECORD_TYPE_COUNT])(struct decoder *) = {
-		[RECORD_STRINGS] = take_string,	   [RECORD_ORIGINS] = take_origin,
-		[RECORD_MODULES] = take_module,	   [RECORD_FRAMES] = take_frame,
-		[RECORD_NAMES] = take_name,	   [RECORD_STACKS] = take_stack,
-		[RECORD_PROCESSES] = take_process, [RECORD_THREADS] = take_thread,
-		[RECORD_KINDS] = take_kind,	   [RECORD_FIELDS] = take_fields,
-		[RECORD_EVENTS] = take_event,	   [RECORD_WARNINGS] = take_warning,
-		[RECORD_TALLIES] = take_tally,	   [RECORD_INTERVALS] = take_interval,
+		[RECORD_STRINGS] = take_string,
+		[RECORD_ORIGINS] = take_origin,
+		[RECORD_MODULES] = take_module,
+		[RECORD_FRAMES] = take_frame,
+		[RECORD_NAMES] = take_name,
+		[RECORD_STACKS] = take_stack,
+		[RECORD_PROCESSES] = take_process,
+		[RECORD_THREADS] = take_thread,
+		[RECORD_KINDS] = take_kind,
+		[RECORD_FIELDS] = take_fields,
+		[RECORD_EVENTS] = take_event,
+		[RECORD_WARNINGS] = take_warning,
+		[RECORD_TALLIES] = take_tally,
+		[RECORD_INTERVALS] = take_interval,
+		[RECORD_ARCHITECTURE] = take_architecture,
 	};
 
-	if (type == RECORD_END)
+	if (type == RECORD_END) {
 		decoder->ended = true;
-	if (type >= RECORD_TYPE_COUNT || !take_entry[type])
 		return;
+	}
+	if (type >= RECORD_TYPE_COUNT || !take_entry[type]) {
+		/* It cannot be kept for a rewrite, which renumbers the entries that it may refer
+		 * to. */
+		note_unknown(decoder, "record type", type);
+		decoder->skipped = true;
+		return;
+	}
 	while (decoder->next < decoder->end) {
 		take_entry[type](decoder);
 		if (type != RECORD_EVENTS)

@@ -16,11 +16,15 @@ struct decoder {
 	bool over_limit;     /* ...and whether that was a limit rather than damage */
 	bool ended;	     /* the segment's last record has been seen */
 	uint64_t table_bytes, entries;
+	const char *unknown; /* the first thing met that is newer than this reader, as "measure" */
+	uint64_t unknown_value;
+	bool skipped; /* some of what is unknown could not be kept */
 
 	const uint8_t *next, *end;
 	VEC(uint32_t) ids[RECORD_TYPE_COUNT]; /* from the segment's indexes to the profile's */
 	struct event last_event;	      /* with the segment's indexes */
 	uint64_t last_named_frame;
+	string_id architecture; /* of the origins that follow */
 	struct stack *stack;
 };
 

@@ -55,8 +55,9 @@ static uint32_t copy_stack(struct copier *copier, uint32_t id)
 static uint32_t copy_origin(struct copier *copier, uint32_t id)
 {
 	struct origin origin = copier->from->origins.items[id];
-	string_id *strings[] = { &origin.host,	   &origin.kernel,  &origin.source,
-				 &origin.recorder, &origin.command, &origin.tags };
+	string_id *strings[] = { &origin.host,	      &origin.kernel,  &origin.source,
+				 &origin.recorder,    &origin.command, &origin.tags,
+				 &origin.architecture };
 
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
 		copy_string(copier, strings[i]);

@@ -64,6 +64,8 @@ char *field_text(const struct profile *profile, const struct field *field)
 	switch (field->type) {
 	case FIELD_SIGNED:
 		return alloc_printf("%" PRId64, (int64_t)field->value);
+	case FIELD_UNSIGNED:
+		return alloc_printf("%" PRIu64, field->value);
 	case FIELD_HEX:
 		return alloc_printf("0x%" PRIx64, field->value);
 	case FIELD_REAL:
@@ -76,7 +78,7 @@ char *field_text(const struct profile *profile, const struct field *field)
 	case FIELD_STACK:
 		return stack_text(profile, profile_stack(profile, (uint32_t)field->value));
 	default:
-		return alloc_printf("%" PRIu64, field->value);
+		return alloc_printf("[unknown type %u: 0x%" PRIx64 "]", field->type, field->value);
 	}
 }
 

@@ -49,7 +49,7 @@ static inline const char *event_kind_name(const struct profile *profile, const s
 
 static inline enum measure event_measure(const struct profile *profile, const struct event *event)
 {
-	return profile->kinds.items[event->kind].measure;
+	return known_or(profile->kinds.items[event->kind].measure, MEASURE_UNKNOWN);
 }
 
 static inline const char *event_text(const struct profile *profile, const struct event *event,

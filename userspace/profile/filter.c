@@ -235,7 +235,8 @@ bool filter_choose_kinds(const struct filter *filter, const struct profile *prof
 			 struct error *error)
 {
 	bool all = filter->many_kinds && !filter->kinds.count;
-	bool counted = false, timed = false, lasting = false;
+	bool mixed = false, lasting = false, unknown = false;
+	const struct kind *first = NULL;
 
 	memset(chosen, all, profile->kinds.count);
 	if (!filter->kinds.count)
@@ -248,16 +249,23 @@ bool filter_choose_kinds(const struct filter *filter, const struct profile *prof
 		}
 	}
 	for (size_t i = 0; i < profile->kinds.count; i++) {
-		counted |= chosen[i] && profile->kinds.items[i].measure == MEASURE_COUNT;
-		timed |= chosen[i] && profile->kinds.items[i].measure != MEASURE_COUNT;
-		lasting |= chosen[i] && profile->kinds.items[i].measure == MEASURE_DURATION;
+		const struct kind *kind = &profile->kinds.items[i];
+
+		if (!chosen[i])
+			continue;
+		first = first ? first : kind;
+		mixed |= kind->measure != first->measure &&
+			 !(measure_is_time(kind->measure) && measure_is_time(first->measure));
+		lasting |= kind->measure == MEASURE_DURATION;
+		unknown |= kind->measure >= MEASURE_UNKNOWN;
 	}
 	if (filter->longest && !lasting) {
 		error_set(error, "cannot list the longest of those events: they have no duration");
 		return advise_kinds(profile, error);
 	}
-	if (filter->many_kinds || !counted || !timed)
+	if (filter->many_kinds || !mixed)
 		return true;
-	error_set(error, "cannot add up those events: some are times and some are counts");
+	error_set(error, "cannot add up those events: %s",
+		  unknown ? "some are in an unknown unit" : "some are times and some are counts");
 	return advise_kinds(profile, error);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The .rprof file's constants, shared by its reader and writer. doc/file-format.md explains them.
- */
+/* The constants of the .rprof file, which doc/file-format.md explains. */
 #pragma once
 
 #include <stdint.h>
@@ -48,16 +47,21 @@ enum record_type {
 	RECORD_TALLIES,
 	RECORD_INTERVALS,
 	RECORD_END,
+	RECORD_ARCHITECTURE,
 	RECORD_TYPE_COUNT
 };
 
-/* An event starts with a byte that says which of these differ from the previous event's. */
+/* A stack starts with its end in this many bits, and its context above them. */
+enum { STACK_END_BITS = 5 };
+
+/* An event starts with flags that say which of these differ from the previous event's. */
 enum event_change {
 	EVENT_NEW_WEIGHT = 1,
 	EVENT_NEW_THREAD = 2,
 	EVENT_NEW_FIELDS = 4,
 	EVENT_NEW_KIND = 8,
 	EVENT_NEW_CPU = 16,
+	EVENT_KNOWN_CHANGES = 31,
 };
 
 /* Differences are stored with the sign in the lowest bit, so that small ones are short. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "profile/grouping.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "profile/fields.h"
@@ -154,25 +153,24 @@ static uint32_t add_number(struct grouping *grouping, uint32_t number)
 	return add_text(grouping, text);
 }
 
+/* A key is briefer than field_text(): no tid, six digits of a real, and a stack by its number. */
 static uint32_t add_field(struct grouping *grouping, const struct field *field)
 {
 	const struct profile *profile = grouping->view->profile;
-	char text[128] = "";
 	double real;
 
-	if (field->type == FIELD_STRING)
-		return add_string(grouping, (string_id)field->value);
 	if (field->type == FIELD_THREAD)
 		return add_string(grouping, profile->threads.items[field->value].name);
-	memcpy(&real, &field->value, sizeof(real));
-	if (field->type == FIELD_REAL)
-		snprintf(text, sizeof(text), "%g", real);
-	else if (field->type == FIELD_SIGNED)
-		snprintf(text, sizeof(text), "%" PRId64, (int64_t)field->value);
-	else
-		snprintf(text, sizeof(text), field->type == FIELD_HEX ? "0x%" PRIx64 : "%" PRIu64,
-			 field->value);
-	return add_text(grouping, text);
+	if (field->type == FIELD_STACK)
+		return add_number(grouping, (uint32_t)field->value);
+
+	char *text = field->type == FIELD_REAL && field_number(field, &real) ?
+			     alloc_printf("%g", real) :
+			     field_text(profile, field);
+	uint32_t id = add_text(grouping, text);
+
+	free(text);
+	return id;
 }
 
 /* All that an event's label can depend on. What no column needs is left zero. */
@@ -219,7 +217,8 @@ static uint32_t detail_value(struct grouping *grouping, const struct column *col
 static uint32_t event_value(struct grouping *grouping, const struct column *column,
 			    const struct circumstances *event)
 {
-	static const char *const contexts[CONTEXT_COUNT] = { "user", "kernel", "softirq" };
+	static const char *const contexts[CONTEXT_UNKNOWN + 1] = { "user", "kernel", "softirq",
+								   "unknown" };
 	const struct profile *profile = grouping->view->profile;
 	const struct thread *thread = &profile->threads.items[event->thread];
 	const struct process *process = &profile->processes.items[thread->process];
@@ -254,7 +253,7 @@ static uint32_t event_value(struct grouping *grouping, const struct column *colu
 	case COLUMN_CPU:
 		return add_number(grouping, event->cpu);
 	case COLUMN_CONTEXT:
-		return add_text(grouping, contexts[event->context]);
+		return add_text(grouping, contexts[known_or(event->context, CONTEXT_UNKNOWN)]);
 	case COLUMN_PID:
 		return add_number(grouping, process->pid);
 	case COLUMN_TID:

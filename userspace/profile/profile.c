@@ -32,6 +32,7 @@ void profile_deinit(struct profile *profile)
 	vec_free(&profile->kinds);
 	vec_free(&profile->events);
 	vec_free(&profile->warnings);
+	map_deinit(&profile->unknown_tallies);
 	vec_free(&profile->named_frames);
 	vec_free(&profile->changed_processes);
 }
@@ -196,4 +197,19 @@ uint64_t profile_duration(const struct profile *profile)
 	vec_for_each(interval, &profile->intervals)
 		duration += interval->end - interval->start;
 	return duration;
+}
+
+bool profile_require_x86_64(const struct profile *profile, const char *action, struct error *error)
+{
+	vec_for_each(origin, &profile->origins) {
+		const char *name = profile_string(profile, origin->architecture);
+
+		if (!*name || !strcmp(name, "x86_64"))
+			continue;
+		error_set(error,
+			  "cannot %s: it was recorded on %s, and this ringprof reads x86_64 code",
+			  action, name);
+		return error_advise(error, "Use a ringprof for %s.", name);
+	}
+	return true;
 }

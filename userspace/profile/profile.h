@@ -4,12 +4,16 @@
  *
  * Tables refer to each other by index. String 0 is empty and stack 0 has no frames. Every string is
  * one line of valid UTF-8 without control characters. Times are nanoseconds since 1970.
+ *
+ * An enum that ends in X_UNKNOWN has its values in the file format. A newer recorder may write that
+ * value or any above it, which is kept as it is: pass it through known_or() to index a table.
  */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "base/vec.h"
 
@@ -24,14 +28,19 @@ enum {
 	PROFILE_MAX_CPUS = 65535,
 };
 
-/* Where code came from, and so what a frame's address means. The values are in the file format. */
+static inline uint32_t known_or(uint32_t value, uint32_t unknown)
+{
+	return value < unknown ? value : unknown;
+}
+
+/* Where code came from, and so what a frame's address means. */
 enum module_kind {
 	MODULE_ELF,    /* the link-time address, as objdump shows it */
 	MODULE_UNREAD, /* a file that could not be read: the offset in it */
 	MODULE_JIT,    /* memory without a file: the run-time address */
 	MODULE_KERNEL, /* the kernel, a kernel module or BPF: the run-time address */
 	MODULE_LABEL,  /* no code, but a name that a program gave to a scope: 0 */
-	MODULE_KIND_COUNT
+	MODULE_UNKNOWN
 };
 
 struct module {
@@ -65,7 +74,7 @@ struct frame {
 	uint32_t location_count; /* 0 for an address without a name */
 };
 
-/* Why a user stack ends where it does. The values are in the file format. */
+/* Why a user stack ends where it does. */
 enum stack_end {
 	STACK_END_NO_USER,  /* there is no user stack: a kernel thread, exec, exit, --unwind none */
 	STACK_END_COMPLETE, /* at its outermost frame; every later value is "[truncated]" */
@@ -79,11 +88,11 @@ enum stack_end {
 	STACK_END_NOT_RESIDENT,
 	STACK_END_OTHER_STACK,
 	STACK_END_DEPTH,
-	STACK_END_COUNT
+	STACK_END_UNKNOWN
 };
 
-/* What the CPU was running. The values are in the file format. */
-enum context { CONTEXT_USER, CONTEXT_KERNEL, CONTEXT_SOFTIRQ, CONTEXT_COUNT };
+/* What the CPU was running. */
+enum context { CONTEXT_USER, CONTEXT_KERNEL, CONTEXT_SOFTIRQ, CONTEXT_UNKNOWN };
 
 /* Read in place with profile_stack(). */
 struct stack {
@@ -97,7 +106,7 @@ struct stack {
 struct origin {
 	string_id host, kernel;
 	string_id source;	/* "module" or "perf" */
-	string_id architecture; /* as uname -m spells it; 0 in profiles that predate it: x86_64 */
+	string_id architecture; /* as uname -m spells it; empty also means x86_64 */
 	string_id recorder;	/* ringprof's version */
 	string_id command;	/* what was recorded; empty for the whole system */
 	string_id tags;		/* KEY=VALUE pairs, separated by commas */
@@ -122,12 +131,12 @@ struct thread {
 	string_id name, cgroup;
 };
 
-/* What an event's weight means. The values are in the file format. */
+/* What an event's weight means. */
 enum measure {
 	MEASURE_SAMPLED,  /* nanoseconds that a sample stands for; shown as samples */
 	MEASURE_DURATION, /* nanoseconds from the event's time on; shown as microseconds */
 	MEASURE_COUNT,	  /* occurrences */
-	MEASURE_KINDS
+	MEASURE_UNKNOWN
 };
 
 struct kind {
@@ -137,7 +146,7 @@ struct kind {
 
 #define KIND_CPU "cpu"
 
-/* The values are in the file format. */
+/* */
 enum field_type {
 	FIELD_SIGNED,
 	FIELD_UNSIGNED,
@@ -146,7 +155,7 @@ enum field_type {
 	FIELD_STRING, /* these three are indexes */
 	FIELD_THREAD,
 	FIELD_STACK,
-	FIELD_TYPE_COUNT
+	FIELD_UNKNOWN
 };
 
 struct field {
@@ -198,7 +207,8 @@ struct profile {
 	VEC(struct event) events; /* nearly in time order; see timeline_sort() */
 	VEC(string_id) warnings;  /* what the recorder warned of */
 	uint64_t tallies[TALLY_COUNT];
-	uint32_t version; /* of the file format */
+	struct map unknown_tallies; /* from a later value of enum tally to its amount */
+	uint32_t version;	    /* of the file format */
 
 	/* Private: what makes the tables above free of repeats, and what a writer has yet to see.
 	 */
@@ -255,6 +265,11 @@ static inline bool stack_is_truncated(const struct stack *stack)
 	return stack->end > STACK_END_COMPLETE;
 }
 
+static inline bool measure_is_time(enum measure measure)
+{
+	return measure == MEASURE_SAMPLED || measure == MEASURE_DURATION;
+}
+
 /* Room to build a stack of any depth; free() it. */
 struct stack *stack_create(void);
 
@@ -264,3 +279,5 @@ uint64_t profile_period(const struct profile *profile);
 uint64_t profile_start(const struct profile *profile);
 uint64_t profile_end(const struct profile *profile);
 uint64_t profile_duration(const struct profile *profile);
+/* For work that decodes machine code. `action` completes "cannot ..." in the error. */
+bool profile_require_x86_64(const struct profile *profile, const char *action, struct error *error);

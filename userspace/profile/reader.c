@@ -206,6 +206,30 @@ static bool read_segments(struct reader *reader, struct error *error)
 	return true;
 }
 
+static void warn(const struct reader *reader)
+{
+	const struct decoder *decoder = &reader->decoder;
+
+	if (decoder->unknown)
+		warning_print("%s has values that this ringprof does not know, such as %s %" PRIu64
+			      ": a newer one can show them",
+			      reader->name, decoder->unknown, decoder->unknown_value);
+	if (decoder->skipped)
+		profile_add_warning(decoder->profile,
+				    "ringprof " RINGPROF_VERSION
+				    " left out parts of a profile that were unknown to it");
+	if (!reader->damage)
+		return;
+
+	char *text =
+		alloc_printf("%s is cut or damaged at byte %" PRIu64 " (%s); using its intact part",
+			     reader->name, reader->damage_offset, reader->damage);
+
+	warning_print("%s", text);
+	profile_add_warning(decoder->profile, text);
+	free(text);
+}
+
 bool profile_follow(struct profile *profile, FILE *in, const char *name,
 		    const struct follower *follower, struct error *error)
 {
@@ -220,15 +244,8 @@ bool profile_follow(struct profile *profile, FILE *in, const char *name,
 
 	bool read = read_segments(&reader, error);
 
-	if (read && reader.damage) {
-		char *text = alloc_printf("%s is cut or damaged at byte %" PRIu64
-					  " (%s); using its intact part",
-					  name, reader.damage_offset, reader.damage);
-
-		warning_print("%s", text);
-		profile_add_warning(profile, text);
-		free(text);
-	}
+	if (read)
+		warn(&reader);
 	decoder_deinit(&reader.decoder);
 	ZSTD_freeDCtx(reader.decompressor);
 	vec_free(&reader.window);

@@ -10,7 +10,8 @@
 /*
  * Adds a file's segments to the profile, so that reading several merges them. The path "-" is
  * standard input. Of a file that is cut or damaged, the intact part is added, with a warning on
- * standard error and in the profile. It is an error if no part is intact.
+ * standard error and in the profile. It is an error if no part is intact. Values that only a newer
+ * ringprof knows are kept, with a warning on standard error.
  */
 bool profile_read(struct profile *profile, const char *path, struct error *error);
 bool profile_read_stream(struct profile *profile, FILE *in, const char *name, struct error *error);

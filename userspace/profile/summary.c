@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "profile/summary.h"
 
-const struct explanation stack_end_explanations[STACK_END_COUNT] = {
+const struct explanation stack_end_explanations[STACK_END_UNKNOWN + 1] = {
 	[STACK_END_NO_USER] = { "no-user-stack", "no user stack", NULL },
 	[STACK_END_COMPLETE] = { "complete", "complete", NULL },
 	[STACK_END_NO_CFI] = { "no-cfi", "code without unwind information",
@@ -23,6 +23,8 @@ const struct explanation stack_end_explanations[STACK_END_COUNT] = {
 	[STACK_END_OTHER_STACK] = { "other-stack", "callers on another stack",
 				    "nothing: only the stack in use is copied" },
 	[STACK_END_DEPTH] = { "depth", "over 4,096 frames", "nothing: that is the limit" },
+	[STACK_END_UNKNOWN] = { "unknown", "an unknown cause",
+				"read the profile with a newer ringprof" },
 };
 
 const struct explanation tally_explanations[TALLY_COUNT] = {
@@ -59,11 +61,14 @@ void summary_add(struct summary *summary, const struct profile *profile)
 		cpu++;
 	vec_for_each(event, &profile->events) {
 		summary->samples += event->kind == cpu;
-		summary->ends[profile_stack(profile, event->stack)->end]++;
+		summary->ends[known_or(profile_stack(profile, event->stack)->end,
+				       STACK_END_UNKNOWN)]++;
 	}
 	summary->events += profile->events.count;
 	for (size_t i = 0; i < TALLY_COUNT; i++)
 		summary->tallies[i] += profile->tallies[i];
+	map_for_each(slot, &profile->unknown_tallies)
+		summary->unknown_tallies += slot->value;
 }
 
 uint64_t summary_user_stacks(const struct summary *summary)

@@ -7,8 +7,9 @@
 struct summary {
 	uint64_t samples; /* events of the kind "cpu" */
 	uint64_t events;
-	uint64_t ends[STACK_END_COUNT]; /* events by how their user stack ends */
+	uint64_t ends[STACK_END_UNKNOWN + 1]; /* events by how their user stack ends */
 	uint64_t tallies[TALLY_COUNT];
+	uint64_t unknown_tallies; /* their sum */
 };
 
 /* Adds the events and tallies that the profile now holds. */
@@ -22,5 +23,5 @@ struct explanation {
 	const char *remedy; /* may be NULL */
 };
 
-extern const struct explanation stack_end_explanations[STACK_END_COUNT];
+extern const struct explanation stack_end_explanations[STACK_END_UNKNOWN + 1];
 extern const struct explanation tally_explanations[TALLY_COUNT];

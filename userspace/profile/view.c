@@ -14,7 +14,7 @@ struct frame_entries {
 	uint8_t count;
 	uint8_t matches;     /* of any of its functions */
 	uint8_t label_depth; /* 0 but for a label: how many functions at its place are outside it */
-	bool kernel;
+	bool user, kernel;   /* neither, in a module of an unknown kind */
 };
 
 enum match { MATCH_FOCUS = 1, MATCH_EXCLUDE = 2, MATCH_EXCLUDE_SELF = 4 };
@@ -94,6 +94,11 @@ static uint32_t add_unnamed(struct builder *builder, string_id module, const str
 
 static void add_frame(struct builder *builder, uint32_t id)
 {
+	static const enum code codes[MODULE_UNKNOWN + 1] = {
+		[MODULE_ELF] = CODE_USER,    [MODULE_UNREAD] = CODE_USER,
+		[MODULE_JIT] = CODE_JIT,     [MODULE_KERNEL] = CODE_KERNEL,
+		[MODULE_LABEL] = CODE_LABEL, [MODULE_UNKNOWN] = CODE_UNKNOWN,
+	};
 	struct view *view = builder->view;
 	const struct profile *profile = view->profile;
 	const struct frame *frame = &profile->frames.items[id];
@@ -103,12 +108,10 @@ static void add_frame(struct builder *builder, uint32_t id)
 			       .module = frame->module,
 			       .symbol_offset = frame->symbol_offset };
 
-	run->kernel = module->kind == MODULE_KERNEL;
+	entry.code = codes[known_or(module->kind, MODULE_UNKNOWN)];
+	run->kernel = entry.code == CODE_KERNEL;
+	run->user = !run->kernel && entry.code != CODE_UNKNOWN;
 	run->first = (uint32_t)view->frame_entries.count;
-	entry.code = run->kernel		  ? CODE_KERNEL :
-		     module->kind == MODULE_JIT	  ? CODE_JIT :
-		     module->kind == MODULE_LABEL ? CODE_LABEL :
-						    CODE_USER;
 	if (entry.code == CODE_LABEL) {
 		bool is_placed = frame->symbol_offset && frame->symbol_offset < UINT8_MAX;
 
@@ -139,7 +142,7 @@ static void add_frame(struct builder *builder, uint32_t id)
 
 static bool shows_frame(const struct view *view, const struct frame_entries *run)
 {
-	return run->kernel ? !view->user_only : !view->kernel_only;
+	return (run->user || !view->user_only) && (run->kernel || !view->kernel_only);
 }
 
 static bool shows_truncation(const struct view *view, const struct stack *stack)
@@ -222,7 +225,12 @@ static bool judge_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
 			*leaf = view->frame_entries.items[run->first + run->count - 1];
 	}
 	if (*leaf == view->unknown) {
-		if (stack->context == CONTEXT_USER ? view->kernel_only : view->user_only)
+		bool user = stack->context == CONTEXT_USER;
+
+		if (!shows_frame(view,
+				 &(struct frame_entries){
+					 .user = user,
+					 .kernel = !user && stack->context < CONTEXT_UNKNOWN }))
 			return false;
 		matches |= entry_matches(builder, *leaf);
 	}
@@ -360,11 +368,12 @@ static void describe_kinds(struct view *view, const struct filter *filter)
 	for (size_t i = 0; i < profile->kinds.count; i++) {
 		const struct kind *kind = &profile->kinds.items[i];
 		const char *name = profile_string(profile, kind->name);
+		enum measure measure = known_or(kind->measure, MEASURE_UNKNOWN);
 
 		if (!view->kinds[i])
 			continue;
-		view->measure = !names.count || kind->measure == view->measure ? kind->measure :
-										 MEASURE_DURATION;
+		view->measure =
+			!names.count || measure == view->measure ? measure : MEASURE_DURATION;
 		if (names.count)
 			vec_push(&names, '+');
 		vec_append(&names, name, strlen(name));
@@ -376,7 +385,9 @@ static void describe_kinds(struct view *view, const struct filter *filter)
 		view->kind = KIND_WALL;
 		view->measure = MEASURE_DURATION;
 	}
-	view->unit = measure_unit(view->measure, profile);
+	view->unit = view->measure == MEASURE_SAMPLED  ? profile_period(profile) :
+		     view->measure == MEASURE_DURATION ? NS_PER_US :
+							 1;
 	view->call_kind = kind_find(profile, KIND_CALL, MEASURE_DURATION);
 	view->span_kind = kind_find(profile, KIND_SPAN, MEASURE_DURATION);
 	view->stall_kind = kind_find(profile, KIND_STALL, MEASURE_DURATION);
@@ -476,19 +487,15 @@ const char *entry_suffix(const struct entry *entry)
 		return "_[k]";
 	if (entry->code == CODE_LABEL)
 		return "_[l]";
+	if (entry->code == CODE_UNKNOWN)
+		return "_[?]";
 	return entry->inlined ? "_[i]" : entry->code == CODE_JIT ? "_[j]" : "";
-}
-
-uint64_t measure_unit(enum measure measure, const struct profile *profile)
-{
-	if (measure == MEASURE_SAMPLED)
-		return profile_period(profile);
-	return measure == MEASURE_DURATION ? NS_PER_US : 1;
 }
 
 const char *measure_unit_name(enum measure measure)
 {
-	static const char *const names[MEASURE_KINDS] = { "samples", "microseconds", "events" };
+	static const char *const names[MEASURE_UNKNOWN + 1] = { "samples", "microseconds", "events",
+								"unknown units" };
 
 	return names[measure];
 }

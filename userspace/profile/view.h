@@ -25,7 +25,7 @@
 #define NO_MODULE UINT32_MAX
 
 /* Where code ran. CODE_NONE is for "[truncated]", and for "[unknown]": an event without frames. */
-enum code { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_LABEL, CODE_NONE };
+enum code { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_LABEL, CODE_UNKNOWN, CODE_NONE };
 
 /* One name in one module path, inlined or not. An address without a name is its own function. */
 struct function {
@@ -125,11 +125,11 @@ static inline const struct function *view_function(const struct view *view, uint
 	return &view->functions.items[view->entries.items[entry].function];
 }
 
-/* "_[k]", "_[i]", "_[j]", "_[l]" or "", as in folded stacks. Inlined kernel code is "_[k]". */
+/* "_[k]", "_[i]", "_[j]", "_[l]", "_[?]" or "", as in folded stacks. Inlined kernel code is "_[k]".
+ */
 const char *entry_suffix(const struct entry *entry);
 
-/* The weight that counts as one sample, microsecond or event; and that word, in the plural. */
-uint64_t measure_unit(enum measure measure, const struct profile *profile);
+/* What view_count() counts, in the plural: "samples", "microseconds" or "events". */
 const char *measure_unit_name(enum measure measure);
 
 /* A weight in samples, microseconds or events, to the nearest. Add weights first, convert last. */

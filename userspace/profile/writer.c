@@ -25,6 +25,7 @@ struct segment_state {
 	size_t written[RECORD_TYPE_COUNT]; /* entries of each table */
 	struct event last_event;
 	uint32_t last_named_frame;
+	string_id architecture; /* of the last origin */
 	uint32_t recent_stacks[RECENT_STACKS];
 };
 
@@ -157,7 +158,7 @@ static inline uint8_t *begin_entry(struct profile_writer *writer, enum record_ty
 
 static inline uint8_t *put(uint8_t *out, uint64_t number)
 {
-	for (; __builtin_expect(number >= 0x80, 0); number >>= 7)
+	for (; number >= 0x80; number >>= 7)
 		*out++ = (uint8_t)(number | 0x80);
 	*out++ = (uint8_t)number;
 	return out;
@@ -233,13 +234,12 @@ static void put_stack(struct profile_writer *writer, const struct profile *profi
 	uint32_t shared = shared_frames(stack, profile_stack(profile, base));
 	uint8_t *out = begin_entry(writer, RECORD_STACKS);
 
-	*out++ = (uint8_t)(stack->end | stack->context << 5);
+	out = put(out, stack->end | (uint32_t)stack->context << STACK_END_BITS);
 	out = put(out, shared);
 	if (shared)
 		out = put(out, id - base);
 	out = put(out, stack->depth - shared);
-#pragma GCC unroll 4
-	for (size_t i = shared, depth = stack->depth; i < depth; i++)
+	for (size_t i = shared; i < stack->depth; i++)
 		out = put(out, stack->frames[i]);
 	writer->next = out;
 	*recent = id;
@@ -323,6 +323,19 @@ static void put_event(struct profile_writer *writer, const struct event *event)
 	*last = *event;
 }
 
+/* The architecture has a record of its own, which readers that do not know it can skip. */
+static void put_origins(struct profile_writer *writer, const struct profile *profile)
+{
+	for_each_unwritten(origin, writer, RECORD_ORIGINS, &profile->origins) {
+		if (origin->architecture != writer->segment.architecture)
+			PUT_ENTRY(writer, RECORD_ARCHITECTURE, origin->architecture);
+		writer->segment.architecture = origin->architecture;
+		PUT_ENTRY(writer, RECORD_ORIGINS, origin->host, origin->kernel, origin->source,
+			  origin->recorder, origin->command, origin->tags, origin->cpus,
+			  origin->frequency);
+	}
+}
+
 static void put_intervals(struct profile_writer *writer, const struct profile *profile)
 {
 	size_t *settled = &writer->segment.written[RECORD_INTERVALS];
@@ -340,10 +353,7 @@ static void put_intervals(struct profile_writer *writer, const struct profile *p
 static void put_changes(struct profile_writer *writer, struct profile *profile)
 {
 	put_strings(writer, profile);
-	for_each_unwritten(origin, writer, RECORD_ORIGINS, &profile->origins)
-		PUT_ENTRY(writer, RECORD_ORIGINS, origin->host, origin->kernel, origin->source,
-			  origin->recorder, origin->command, origin->tags, origin->cpus,
-			  origin->frequency);
+	put_origins(writer, profile);
 	put_intervals(writer, profile);
 	put_code(writer, profile);
 	put_tasks(writer, profile);
@@ -360,6 +370,9 @@ static void put_changes(struct profile_writer *writer, struct profile *profile)
 			PUT_ENTRY(writer, RECORD_TALLIES, i, profile->tallies[i]);
 		profile->tallies[i] = 0;
 	}
+	map_for_each(slot, &profile->unknown_tallies)
+		PUT_ENTRY(writer, RECORD_TALLIES, slot->key, slot->value);
+	map_deinit(&profile->unknown_tallies);
 }
 
 static bool report_failure(const struct profile_writer *writer, struct error *error)

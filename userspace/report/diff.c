@@ -22,7 +22,7 @@ static void add_value(struct table *table, const struct comparison *comparison,
 		table_add(table, style, "0");
 	else if (is_share(comparison, change))
 		table_addf(table, style, "%s%.2f%%", sign, 100 * value);
-	else if (comparison->measure == MEASURE_COUNT)
+	else if (!measure_is_time(comparison->measure))
 		table_addf(table, style, "%s%s", sign, text_count(whole).text);
 	else
 		table_addf(table, style, "%s%s", sign, text_duration(whole).text);
@@ -79,8 +79,8 @@ void diff_print(const struct diff *diff)
 	terminal_say(&diff->terminal, STYLE_BOLD,
 		     "%s: each function's own %s, in %zu old run%s and %zu new%s", comparison->kind,
 		     comparison->shares			  ? "share" :
-		     comparison->measure == MEASURE_COUNT ? "events" :
-							    "time",
+		     measure_is_time(comparison->measure) ? "time" :
+							    measure_unit_name(comparison->measure),
 		     old, old == 1 ? "" : "s", new, old + new > 2 ? " (means)" : "");
 	vec_for_each(doubt, diff->doubts)
 		terminal_say(&diff->terminal, STYLE_YELLOW, "%s", *doubt);
@@ -104,7 +104,7 @@ void diff_print(const struct diff *diff)
 static void print_change_json(const struct comparison *comparison, const struct change *change,
 			      FILE *out)
 {
-	double unit = comparison->measure == MEASURE_COUNT ? 1 : NS_PER_S;
+	double unit = measure_is_time(comparison->measure) ? NS_PER_S : 1;
 
 	if (is_share(comparison, change))
 		unit = 0.01;
@@ -130,7 +130,8 @@ void diff_print_json(const struct diff *diff)
 	fprintf(out,
 		",\n  \"unit\": \"%s\",\n  \"shares\": %s,\n  \"old_runs\": %zu,\n"
 		"  \"new_runs\": %zu,\n  \"compared\": %zu,\n  \"warnings\": ",
-		comparison->measure == MEASURE_COUNT ? "events" : "seconds",
+		measure_is_time(comparison->measure) ? "seconds" :
+						       measure_unit_name(comparison->measure),
 		comparison->shares ? "true" : "false", comparison->run_counts[SIDE_OLD],
 		comparison->run_counts[SIDE_NEW], comparison->tested);
 	words_print_json(diff->doubts, out);

@@ -43,6 +43,11 @@ static bool open_binary(struct lister *lister, const struct module *module, cons
 	const char *build_id = profile_string(profile, module->build_id);
 	const char *path = moved ? moved : recorded;
 
+	if (module->kind >= MODULE_UNKNOWN) {
+		error_set(error, "cannot disassemble %s: it is an unknown kind of module", path);
+		return error_advise(error,
+				    "Use a newer ringprof, or leave out --asm and --binary.");
+	}
 	if (module->kind != MODULE_ELF && !(module->anchor && moved)) {
 		error_set(error, "cannot disassemble %s: the profile does not hold its code", path);
 		return error_advise(error, module->anchor ? "Name its vmlinux with --binary." :
@@ -210,6 +215,8 @@ bool disassembly_init(struct disassembly *disassembly, const struct heat *heat, 
 
 	*disassembly = (struct disassembly){ 0 };
 	error->message[0] = '\0';
+	if (!profile_require_x86_64(heat->view->profile, "disassemble the profile's code", error))
+		return false;
 	vec_for_each(spot, &heat->addresses)
 		vec_push(&all, (struct sampled){ *view_entry(heat->view, spot->entry), spot->self,
 						 spot->total });

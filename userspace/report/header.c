@@ -145,6 +145,8 @@ char *header_amount(const struct view *view, uint64_t weight)
 
 	if (view->measure == MEASURE_DURATION)
 		return alloc_string(text_duration(weight).text);
+	if (view->measure == MEASURE_UNKNOWN)
+		return alloc_printf("%s in an unknown unit", text_count(count).text);
 	if (view->measure == MEASURE_COUNT)
 		return alloc_printf("%s event%s", text_count(count).text, count == 1 ? "" : "s");
 	return alloc_printf("%s sample%s (%s)", text_count(count).text, count == 1 ? "" : "s",
@@ -196,7 +198,7 @@ void header_print_json(const struct view *view, FILE *out)
 	words_print_json(&others, out);
 	word_list_deinit(&others);
 	fprintf(out, ",\n  \"unit\": \"%s\",\n", measure_unit_name(view->measure));
-	if (view->measure != MEASURE_COUNT)
+	if (measure_is_time(view->measure))
 		fprintf(out, "  \"unit_ns\": %" PRIu64 ",\n", view->unit);
 	fprintf(out,
 		"  \"total\": %" PRIu64 ",\n  \"unfiltered\": %" PRIu64 ",\n"

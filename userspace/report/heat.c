@@ -51,7 +51,8 @@ static bool *find_used_entries(const struct view *view)
 	vec_for_each(stack, &view->stacks) {
 		view_expand(view, stack->stack, &path);
 		vec_for_each(entry, &path)
-			used[*entry] = view_entry(view, *entry)->code < CODE_LABEL;
+			used[*entry] = view_entry(view, *entry)->code != CODE_LABEL &&
+				       view_entry(view, *entry)->code != CODE_NONE;
 	}
 	vec_free(&path);
 	return used;

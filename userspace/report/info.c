@@ -38,7 +38,7 @@ static void facts_init(struct facts *facts, const struct profile *profile)
 		facts->origin = profile->origins.items[0];
 	vec_for_each(event, &profile->events) {
 		const struct stack *stack = profile_stack(profile, event->stack);
-		uint64_t key = stack->end;
+		uint64_t key = known_or(stack->end, STACK_END_UNKNOWN);
 
 		facts->kind_counts[event->kind]++;
 		if (!stack_is_truncated(stack))
@@ -75,6 +75,7 @@ static void print_origin(const struct profile *profile, const struct origin *ori
 	print_text(out, "Host", profile_string(profile, origin->host));
 	fprintf(out, "%-13s %s, %u CPU%s\n", "Kernel", profile_string(profile, origin->kernel),
 		origin->cpus, origin->cpus == 1 ? "" : "s");
+	print_text(out, "Architecture", profile_string(profile, origin->architecture));
 	print_text(out, "Command", profile_string(profile, origin->command));
 	print_text(out, "Tags", profile_string(profile, origin->tags));
 	fprintf(out, "%-13s %s, at %s Hz (ringprof %s)\n", "Source",
@@ -140,12 +141,15 @@ void info_print(const struct profile *profile, FILE *out)
 	}
 	print_text(out, "Lost", text_count(summary_lost(summary)).text);
 	print_tallies(summary, TALLY_LOST_RING_FULL, TALLY_COUNT, out);
+	if (summary->unknown_tallies)
+		fprintf(out, "%-13s %s in tallies that a newer ringprof can explain\n", "Unknown",
+			text_count(summary->unknown_tallies).text);
 	fprintf(out, "%-13s %s", "User stacks", text_count(user_stacks).text);
 	if (user_stacks)
 		fprintf(out, ", of which %s (%.2f%%) are complete", text_count(complete).text,
 			100.0 * (double)complete / (double)user_stacks);
 	fputc('\n', out);
-	for (size_t i = STACK_END_COMPLETE + 1; i < STACK_END_COUNT; i++)
+	for (size_t i = STACK_END_COMPLETE + 1; i <= STACK_END_UNKNOWN; i++)
 		if (summary->ends[i])
 			fprintf(out, "%13s truncated by %s\n", text_count(summary->ends[i]).text,
 				stack_end_explanations[i].meaning);
@@ -223,6 +227,8 @@ void info_print_json(const struct profile *profile, FILE *out)
 	json_text(out, "recorder", profile_string(profile, facts.origin.recorder));
 	json_text(out, "host", profile_string(profile, facts.origin.host));
 	json_text(out, "kernel", profile_string(profile, facts.origin.kernel));
+	if (facts.origin.architecture)
+		json_text(out, "architecture", profile_string(profile, facts.origin.architecture));
 	json_text(out, "command", profile_string(profile, facts.origin.command));
 	json_text(out, "source", profile_string(profile, facts.origin.source));
 	json_number(out, "cpus", facts.origin.cpus);
@@ -235,10 +241,12 @@ void info_print_json(const struct profile *profile, FILE *out)
 	json_number(out, "lost", summary_lost(summary));
 	json_counts(out, "lost_by_cause", tally_explanations, summary->tallies,
 		    TALLY_LOST_RING_FULL, TALLY_COUNT);
+	if (summary->unknown_tallies)
+		json_number(out, "unknown_tallies", summary->unknown_tallies);
 	json_number(out, "user_stacks", summary_user_stacks(summary));
 	json_number(out, "complete", summary->ends[STACK_END_COMPLETE]);
 	json_counts(out, "truncated", stack_end_explanations, summary->ends, STACK_END_COMPLETE + 1,
-		    STACK_END_COUNT);
+		    STACK_END_UNKNOWN + 1);
 	json_lists(profile, &facts, out);
 	fputs("}\n", out);
 	facts_deinit(&facts);

@@ -8,7 +8,8 @@
 
 void amount_add_column(struct table *table, const struct view *view)
 {
-	static const char *const headings[MEASURE_KINDS] = { "Samples", "Time", "Events" };
+	static const char *const headings[MEASURE_UNKNOWN + 1] = { "Samples", "Time", "Events",
+								   "Unknown units" };
 
 	table_add_number_column(table, headings[view->measure]);
 }

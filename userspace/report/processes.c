@@ -163,7 +163,7 @@ static void add_life(struct table *table, const struct view *view, const struct 
 	struct interval interval = life_interval(view, life);
 	bool whole = life->last->end && !started_earlier(view, life);
 	struct short_text self =
-		view->measure == MEASURE_COUNT ? text_count(life->self) : text_duration(life->self);
+		measure_is_time(view->measure) ? text_duration(life->self) : text_count(life->self);
 
 	table_addf(table, STYLE_PLAIN, "%u", life->last->pid);
 	if (started_earlier(view, life))

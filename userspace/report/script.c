@@ -55,6 +55,7 @@ static bool print_header(const struct view *view, const struct event *event, con
 	const struct thread *thread = &profile->threads.items[event->thread];
 	uint32_t pid = profile->processes.items[thread->process].pid;
 	const char *kind = event_kind_name(profile, event);
+	bool is_timer = !strcmp(kind, KIND_CPU) && event_measure(profile, event) != MEASURE_UNKNOWN;
 	struct line line = { .out = out };
 
 	if (shown[SCRIPT_COMM])
@@ -73,7 +74,7 @@ static bool print_header(const struct view *view, const struct event *event, con
 			event->weight);
 	/* perf's name for timer samples tells its readers that the period is in nanoseconds. */
 	if (shown[SCRIPT_EVENT])
-		fprintf(next_word(&line), "%s:", strcmp(kind, KIND_CPU) != 0 ? kind : "cpu-clock");
+		fprintf(next_word(&line), "%s:", is_timer ? "cpu-clock" : kind);
 	if (is_call && (shown[SCRIPT_TRACE] || shown[SCRIPT_SYM])) {
 		print_call(view, event, next_word(&line));
 	} else if (shown[SCRIPT_TRACE] && event->fields) {
