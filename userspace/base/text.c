@@ -2,6 +2,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -49,20 +50,17 @@ void text_sanitize(char *text)
 	}
 }
 
-void text_write_json(FILE *out, const char *text)
+void text_append(struct bytes *text, const char *separator, const char *part)
 {
-	putc_unlocked('"', out);
-	for (; *text; text++) {
-		unsigned char c = (unsigned char)*text;
+	if (text->count)
+		vec_append(text, separator, strlen(separator));
+	vec_append(text, part, strlen(part));
+}
 
-		if (c == '"' || c == '\\')
-			fprintf(out, "\\%c", c);
-		else if (c < 0x20 || (c == '<' && (text[1] == '/' || text[1] == '!')))
-			fprintf(out, "\\u%04x", c);
-		else
-			putc_unlocked(c, out);
-	}
-	putc_unlocked('"', out);
+char *text_finish(struct bytes *text)
+{
+	vec_push(text, '\0');
+	return (char *)text->items;
 }
 
 const char *text_basename(const char *path)
@@ -83,6 +81,17 @@ void text_hex(const void *data, size_t size, char *hex)
 	*hex = '\0';
 }
 
+struct short_text text_format(const char *format, ...)
+{
+	struct short_text result;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(result.text, sizeof(result.text), format, args);
+	va_end(args);
+	return result;
+}
+
 struct short_text text_count(uint64_t count)
 {
 	struct short_text result = { "" };
@@ -100,7 +109,6 @@ struct short_text text_count(uint64_t count)
 /* About three significant digits, in the largest of four units that fits. */
 static struct short_text scaled(uint64_t amount, double step, const char *const units[4])
 {
-	struct short_text result;
 	double value = (double)amount;
 	int unit = 0;
 
@@ -108,8 +116,7 @@ static struct short_text scaled(uint64_t amount, double step, const char *const 
 		value /= step;
 	int decimals = !unit || value >= 100 ? 0 : value >= 10 ? 1 : 2;
 
-	snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, value, units[unit]);
-	return result;
+	return text_format("%.*f %s", decimals, value, units[unit]);
 }
 
 struct short_text text_size(uint64_t bytes)
@@ -124,8 +131,5 @@ struct short_text text_duration(uint64_t nanoseconds)
 
 struct short_text text_descriptor_path(int fd)
 {
-	struct short_text result;
-
-	snprintf(result.text, sizeof(result.text), "/proc/self/fd/%d", fd);
-	return result;
+	return text_format("/proc/self/fd/%d", fd);
 }

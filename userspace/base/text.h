@@ -6,14 +6,17 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "base/vec.h"
+
 /*
  * Leaves one line of valid UTF-8 of the same length: tabs and line ends become spaces; every byte
  * of another control character, a direction override or an invalid sequence becomes '?'.
  */
 void text_sanitize(char *text);
 
-/* Writes sanitized text as a JSON string, with its quotes. It is safe inside an HTML script too. */
-void text_write_json(FILE *out, const char *text);
+/* Builds a list in a zeroed `text`. The separator goes between parts. free() the finished text. */
+void text_append(struct bytes *text, const char *separator, const char *part);
+char *text_finish(struct bytes *text);
 
 const char *text_basename(const char *path);
 
@@ -24,6 +27,9 @@ void text_hex(const void *data, size_t size, char *hex);
 struct short_text {
 	char text[32];
 };
+
+/* For numbers and other texts that are known to fit. */
+struct short_text text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 struct short_text text_count(uint64_t count);	       /* 12,345 */
 struct short_text text_size(uint64_t bytes);	       /* 1.2 MiB */

@@ -4,7 +4,6 @@
  * slices, each exactly as long as its samples weigh. Slices on one thread must nest, so every kind
  * with a duration has a row of its own beside the thread.
  */
-#include <inttypes.h>
 
 #include "base/text.h"
 #include "export/encode.h"
@@ -17,7 +16,7 @@ enum { MICROSECOND_DECIMALS = 3 };
 
 struct chrome {
 	const struct view *view;
-	FILE *out;
+	struct json *json;
 	struct tracks tracks;
 	uint64_t start;
 	size_t written;
@@ -29,33 +28,36 @@ struct row {
 };
 
 /* Leaves the event's object open. */
-static void begin_event(struct chrome *chrome, char phase, struct row row, uint64_t time)
+static void begin_event(struct chrome *chrome, const char *phase, struct row row, uint64_t time)
 {
-	fprintf(chrome->out,
-		"%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":", json_comma(chrome->written++),
-		phase, row.pid, row.tid);
-	json_write_time(chrome->out, time - chrome->start, MICROSECOND_DECIMALS);
+	chrome->written++;
+	json_object(chrome->json, NULL);
+	json_string(chrome->json, "ph", phase);
+	json_uint(chrome->json, "pid", row.pid);
+	json_uint(chrome->json, "tid", row.tid);
+	json_decimal(chrome->json, "ts", time - chrome->start, MICROSECOND_DECIMALS);
 }
 
 static void write_names(struct chrome *chrome, const char *name, const char *category)
 {
-	json_write_member(chrome->out, ",", "name", name);
-	json_write_member(chrome->out, ",", "cat", category);
+	json_string(chrome->json, "name", name);
+	json_string(chrome->json, "cat", category);
 }
 
 static void name_row(struct chrome *chrome, struct row row, const char *what, const char *name)
 {
-	begin_event(chrome, 'M', row, chrome->start);
-	json_write_member(chrome->out, ",", "name", what);
-	json_write_member(chrome->out, ",\"args\":{", "name", name);
-	fputs("}}", chrome->out);
+	begin_event(chrome, "M", row, chrome->start);
+	json_string(chrome->json, "name", what);
+	json_object(chrome->json, "args");
+	json_string(chrome->json, "name", name);
+	json_end(chrome->json);
+	json_end(chrome->json);
 }
 
 static void begin_slice(struct chrome *chrome, struct row row, uint64_t time, uint64_t length)
 {
-	begin_event(chrome, 'X', row, time);
-	fputs(",\"dur\":", chrome->out);
-	json_write_time(chrome->out, length, MICROSECOND_DECIMALS);
+	begin_event(chrome, "X", row, time);
+	json_decimal(chrome->json, "dur", length, MICROSECOND_DECIMALS);
 }
 
 static size_t shared_depth(const struct view *view, const struct path *a, const struct path *b)
@@ -125,7 +127,7 @@ static void write_samples(struct chrome *chrome, const struct track *track)
 			begin_slice(chrome, row, step->start, last->end - step->start);
 			write_names(chrome, view_function(view, entry)->name,
 				    category_names[entry_category(view_entry(view, entry))]);
-			putc('}', chrome->out);
+			json_end(chrome->json);
 		}
 	}
 	vec_free(&steps);
@@ -136,13 +138,9 @@ static void write_stack(struct chrome *chrome, uint32_t stack)
 	struct bytes text = { 0 };
 
 	view_expand(chrome->view, stack, &chrome->path);
-	vec_for_each(id, &chrome->path) {
-		const char *name = view_function(chrome->view, *id)->name;
-
-		vec_append(&text, name, strlen(name));
-		vec_push(&text, id + 1 < chrome->path.items + chrome->path.count ? ';' : '\0');
-	}
-	json_write_member(chrome->out, "", "stack", (char *)text.items);
+	vec_for_each(id, &chrome->path)
+		text_append(&text, ";", view_function(chrome->view, *id)->name);
+	json_string(chrome->json, "stack", text_finish(&text));
 	vec_free(&text);
 }
 
@@ -150,33 +148,32 @@ static void write_stack(struct chrome *chrome, uint32_t stack)
 static void write_details(struct chrome *chrome, const struct event *event)
 {
 	const struct profile *profile = chrome->view->profile;
-	FILE *out = chrome->out;
 
 	write_names(chrome, view_title(chrome->view, event), event_kind_name(profile, event));
-	fprintf(out, ",\"args\":{\"cpu\":%u", event->cpu);
-	if (export_weight_key(profile, event))
-		fprintf(out, ",\"%s\":%" PRIu64, export_weight_key(profile, event), event->weight);
-	/* A call's stack is the slices around it. */
-	if (event_has_frames(profile, event) && event->kind != chrome->view->call_kind) {
-		putc(',', out);
+	json_object(chrome->json, "args");
+	json_uint(chrome->json, "cpu", event->cpu);
+	export_write_weight(profile, event, chrome->json);
+	/* A call needs no stack, since the slices around it show its callers. */
+	if (event_has_frames(profile, event) && event->kind != chrome->view->call_kind)
 		write_stack(chrome, event->stack);
-	}
-	event_write_fields_json(profile, event, ",", out);
-	fputs("}}", out);
+	event_write_fields_json(profile, event, chrome->json);
+	json_end(chrome->json);
+	json_end(chrome->json);
 }
 
-/* For what overlaps its neighbours without nesting in them. */
+/* An event that overlaps another without nesting in it becomes an asynchronous pair. */
 static void write_unnested(struct chrome *chrome, struct row row, const struct event *event)
 {
 	const struct profile *profile = chrome->view->profile;
-	size_t id = chrome->written;
+	struct short_text id = text_format("0x%zx", chrome->written);
 
-	begin_event(chrome, 'b', row, event->time);
-	fprintf(chrome->out, ",\"id\":\"0x%zx\"", id);
+	begin_event(chrome, "b", row, event->time);
+	json_string(chrome->json, "id", id.text);
 	write_details(chrome, event);
-	begin_event(chrome, 'e', row, event->time + event->weight);
+	begin_event(chrome, "e", row, event->time + event->weight);
 	write_names(chrome, view_title(chrome->view, event), event_kind_name(profile, event));
-	fprintf(chrome->out, ",\"id\":\"0x%zx\"}", id);
+	json_string(chrome->json, "id", id.text);
+	json_end(chrome->json);
 }
 
 static void write_durations(struct chrome *chrome, const struct track *track, size_t kind)
@@ -223,12 +220,15 @@ static void write_instants(struct chrome *chrome, const struct track *track)
 		if (measure_is_time(event_measure(profile, event)))
 			continue;
 		if (event_counter_value(profile, event, &value)) {
-			begin_event(chrome, 'C', row, event->time);
+			begin_event(chrome, "C", row, event->time);
 			write_names(chrome, view_title(chrome->view, event), KIND_COUNTER);
-			fprintf(chrome->out, ",\"args\":{\"value\":%.17g}}", value);
+			json_object(chrome->json, "args");
+			json_number(chrome->json, "value", "%.17g", value);
+			json_end(chrome->json);
+			json_end(chrome->json);
 		} else {
-			begin_event(chrome, 'i', row, event->time);
-			fputs(",\"s\":\"t\"", chrome->out);
+			begin_event(chrome, "i", row, event->time);
+			json_string(chrome->json, "s", "t");
 			write_details(chrome, event);
 		}
 	}
@@ -237,10 +237,13 @@ static void write_instants(struct chrome *chrome, const struct track *track)
 static void write_chrome(const struct view *view, FILE *out)
 {
 	const struct profile *profile = view->profile;
-	struct chrome chrome = { .view = view, .out = out, .start = export_start(view) };
+	struct json json = { .out = out };
+	struct chrome chrome = { .view = view, .json = &json, .start = export_start(view) };
 
 	tracks_init(&chrome.tracks, view);
-	fputs("{\"traceEvents\":[", out);
+	json_object(&json, NULL);
+	json_array(&json, "traceEvents");
+	json_lines(&json);
 	vec_for_each(track, &chrome.tracks) {
 		struct row row = { track->pid, track->tid };
 
@@ -254,7 +257,9 @@ static void write_chrome(const struct view *view, FILE *out)
 			    profile->kinds.items[kind].measure == MEASURE_DURATION)
 				write_durations(&chrome, track, kind);
 	}
-	fputs("\n],\"displayTimeUnit\":\"ms\"}\n", out);
+	json_end(&json);
+	json_string(&json, "displayTimeUnit", "ms");
+	json_end(&json);
 	tracks_deinit(&chrome.tracks);
 	vec_free(&chrome.path);
 }

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "export/encode.h"
 
-#include <inttypes.h>
 #include <zlib.h>
 
-#include "base/text.h"
 #include "profile/fields.h"
 
 static void *allocate_for_zlib(void *context, unsigned int count, unsigned int size)
@@ -38,27 +36,13 @@ void encode_gzip(struct bytes *bytes)
 	*bytes = packed;
 }
 
-void json_write_member(FILE *out, const char *prefix, const char *key, const char *text)
-{
-	fprintf(out, "%s\"%s\":", prefix, key);
-	text_write_json(out, text);
-}
-
-void json_write_time(FILE *out, uint64_t nanoseconds, int decimals)
-{
-	uint64_t unit = 1;
-
-	for (int i = 0; i < decimals; i++)
-		unit *= 10;
-	fprintf(out, "%" PRIu64 ".%0*" PRIu64, nanoseconds / unit, decimals, nanoseconds % unit);
-}
-
-const char *export_weight_key(const struct profile *profile, const struct event *event)
+void export_write_weight(const struct profile *profile, const struct event *event,
+			 struct json *json)
 {
 	if (event_measure(profile, event) == MEASURE_UNKNOWN)
-		return "weight_in_unknown_unit";
-	return event_measure(profile, event) == MEASURE_COUNT && event->weight != 1 ? "weight" :
-										      NULL;
+		json_uint(json, "weight_in_unknown_unit", event->weight);
+	else if (event_measure(profile, event) == MEASURE_COUNT && event->weight != 1)
+		json_uint(json, "weight", event->weight);
 }
 
 const char *export_title(const struct profile *profile)

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Encodings that several formats use. */
+/* What several formats share: encodings, and which events go where. */
 #pragma once
 
-#include <stdio.h>
-
-#include "base/vec.h"
+#include "base/json.h"
 #include "profile/view.h"
 
 /* Seven bits a byte, lowest first, as in protocol buffers. */
@@ -19,19 +17,9 @@ static inline void encode_varint(struct bytes *bytes, uint64_t value)
 /* Replaces the bytes with a gzip file that holds them. */
 void encode_gzip(struct bytes *bytes);
 
-/* What goes before an item of a JSON array: a comma, but for the first. */
-static inline const char *json_comma(size_t index)
-{
-	return index ? "," : "";
-}
-
-/* `"key":"text"`, after `prefix`. */
-void json_write_member(FILE *out, const char *prefix, const char *key, const char *text);
-/* Nanoseconds in a unit of 10^`decimals` of them, with no rounding. */
-void json_write_time(FILE *out, uint64_t nanoseconds, int decimals);
-
-/* The key under which a single event's weight is written, or NULL if it goes without saying. */
-const char *export_weight_key(const struct profile *profile, const struct event *event);
+/* Adds a member for the weight of an instant, unless that is one occurrence. */
+void export_write_weight(const struct profile *profile, const struct event *event,
+			 struct json *json);
 
 /* What was recorded, for a viewer's title: the command, or else the host. */
 const char *export_title(const struct profile *profile);

@@ -3,7 +3,6 @@
  * The Firefox Profiler's Gecko format, version 29, which its importer brings up to date. Samples
  * have no weights there, so a heavy one is repeated. Other events are markers and counters.
  */
-#include <inttypes.h>
 
 #include "base/text.h"
 #include "export/encode.h"
@@ -17,7 +16,7 @@ enum { MILLISECOND_DECIMALS = 6 };
 
 struct firefox {
 	const struct view *view;
-	FILE *out;
+	struct json *json;
 	struct tracks tracks;
 	uint64_t start, end;
 	struct rounding rounding;
@@ -39,10 +38,29 @@ struct stack_row {
 	uint32_t frame;
 };
 
-static void write_time(struct firefox *firefox, const char *prefix, uint64_t time)
+static void write_time(struct firefox *firefox, const char *key, uint64_t time)
 {
-	fputs(prefix, firefox->out);
-	json_write_time(firefox->out, time - firefox->start, MILLISECOND_DECIMALS);
+	json_decimal(firefox->json, key, time - firefox->start, MILLISECOND_DECIMALS);
+}
+
+/* A table names its columns, and then has an array for each row. `columns` ends with NULL. */
+static void begin_table(struct json *json, const char *key, const char *const *columns)
+{
+	json_object(json, key);
+	json_object(json, "schema");
+	for (size_t i = 0; columns[i]; i++)
+		json_uint(json, columns[i], i);
+	json_end(json);
+	json_array(json, "data");
+}
+
+#define BEGIN_TABLE(json, key, ...) \
+	begin_table(json, key, (const char *const[]){ __VA_ARGS__, NULL })
+
+static void end_table(struct json *json)
+{
+	json_end(json);
+	json_end(json);
 }
 
 static uint32_t add_string(struct tables *tables, const char *text)
@@ -89,10 +107,10 @@ static uint32_t add_stack(struct firefox *firefox, struct tables *tables, uint32
 
 static void write_samples(struct firefox *firefox, struct tables *tables, const struct track *track)
 {
-	size_t written = 0;
+	struct json *json = firefox->json;
 
-	fputs(",\n\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"eventDelay\":2},\"data\":[",
-	      firefox->out);
+	json_newline(json);
+	BEGIN_TABLE(json, "samples", "stack", "time", "eventDelay");
 	for (size_t i = 0; i < track->events.count; i++) {
 		const struct event *event = track->events.items[i];
 
@@ -104,15 +122,16 @@ static void write_samples(struct firefox *firefox, struct tables *tables, const 
 			i + 1 < track->events.count ? track->events.items[i + 1]->time : UINT64_MAX;
 
 		for (uint64_t k = 0; k < count; k++) {
-			fprintf(firefox->out, "%s[%u", json_comma(written++),
-				add_stack(firefox, tables, event->stack));
+			json_array(json, NULL);
+			json_uint(json, NULL, add_stack(firefox, tables, event->stack));
 			write_time(
-				firefox, ",",
+				firefox, NULL,
 				repeat_time(event->time, limit, firefox->rounding.unit, k, count));
-			fputs(",0]", firefox->out);
+			json_uint(json, NULL, 0);
+			json_end(json);
 		}
 	}
-	fputs("]}", firefox->out);
+	end_table(json);
 }
 
 static void write_marker(struct firefox *firefox, struct tables *tables, const struct track *track,
@@ -121,98 +140,113 @@ static void write_marker(struct firefox *firefox, struct tables *tables, const s
 	const struct profile *profile = firefox->view->profile;
 	bool lasts = event_measure(profile, event) == MEASURE_DURATION;
 	char *fields = event_fields_text(profile, event);
-	FILE *out = firefox->out;
+	struct json *json = firefox->json;
 
-	fprintf(out, "[%u", add_string(tables, view_title(firefox->view, event)));
-	write_time(firefox, ",", event->time);
+	json_array(json, NULL);
+	json_uint(json, NULL, add_string(tables, view_title(firefox->view, event)));
+	write_time(firefox, NULL, event->time);
 	if (lasts)
-		write_time(firefox, ",", event->time + event->weight);
+		write_time(firefox, NULL, event->time + event->weight);
 	else
-		fputs(",null", out);
-	fprintf(out, ",%d,%d,{\"type\":\"ringprof\"", lasts, CATEGORY_OTHER);
-	json_write_member(out, ",", "kind", event_kind_name(profile, event));
-	json_write_member(out, ",", "fields", fields);
-	if (export_weight_key(profile, event))
-		fprintf(out, ",\"%s\":%" PRIu64, export_weight_key(profile, event), event->weight);
-	if (profile_stack(profile, event->stack)->depth) {
-		fprintf(out,
-			",\"stack\":{\"tid\":%u,\"samples\":{\"schema\":{\"stack\":0,\"time\":1},"
-			"\"data\":[[%u",
-			track->tid, add_stack(firefox, tables, event->stack));
-		write_time(firefox, ",", event->time);
-		fputs("]]}}", out);
+		json_null(json, NULL);
+	json_uint(json, NULL, lasts);
+	json_uint(json, NULL, CATEGORY_OTHER);
+	json_object(json, NULL);
+	json_string(json, "type", "ringprof");
+	json_string(json, "kind", event_kind_name(profile, event));
+	json_string(json, "fields", fields);
+	export_write_weight(profile, event, json);
+	if (event_has_frames(profile, event)) {
+		json_object(json, "stack");
+		json_uint(json, "tid", track->tid);
+		BEGIN_TABLE(json, "samples", "stack", "time");
+		json_array(json, NULL);
+		json_uint(json, NULL, add_stack(firefox, tables, event->stack));
+		write_time(firefox, NULL, event->time);
+		json_end(json);
+		end_table(json);
+		json_end(json);
 	}
-	fputs("}]", out);
+	json_end(json);
+	json_end(json);
 	free(fields);
 }
 
 static void write_markers(struct firefox *firefox, struct tables *tables, const struct track *track)
 {
-	const struct profile *profile = firefox->view->profile;
-	size_t written = 0;
 	double value;
 
-	fputs(",\n\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,"
-	      "\"category\":4,\"data\":5},\"data\":[",
-	      firefox->out);
-	vec_for_each(event, &track->events) {
-		if (!export_is_single(firefox->view, *event) ||
-		    event_counter_value(profile, *event, &value))
-			continue;
-		fputs(json_comma(written++), firefox->out);
-		write_marker(firefox, tables, track, *event);
-	}
-	fputs("]}", firefox->out);
+	json_newline(firefox->json);
+	BEGIN_TABLE(firefox->json, "markers", "name", "startTime", "endTime", "phase", "category",
+		    "data");
+	vec_for_each(event, &track->events)
+		if (export_is_single(firefox->view, *event) &&
+		    !event_counter_value(firefox->view->profile, *event, &value))
+			write_marker(firefox, tables, track, *event);
+	end_table(firefox->json);
 }
 
 static void write_tables(struct firefox *firefox, struct tables *tables)
 {
-	FILE *out = firefox->out;
+	struct json *json = firefox->json;
 
-	fputs(",\n\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[", out);
-	for (size_t i = 0; i < tables->stacks.entries.count; i++) {
-		const struct stack_row *row = tables->stacks.entries.items[i].data;
+	json_newline(json);
+	BEGIN_TABLE(json, "stackTable", "prefix", "frame");
+	vec_for_each(entry, &tables->stacks.entries) {
+		const struct stack_row *row = entry->data;
 
+		json_array(json, NULL);
 		if (row->prefix)
-			fprintf(out, "%s[%u,%u]", json_comma(i), row->prefix - 1, row->frame);
+			json_uint(json, NULL, row->prefix - 1);
 		else
-			fprintf(out, "%s[null,%u]", json_comma(i), row->frame);
+			json_null(json, NULL);
+		json_uint(json, NULL, row->frame);
+		json_end(json);
 	}
-	fputs("]},\n\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,"
-	      "\"innerWindowID\":2,\"implementation\":3,\"line\":4,\"column\":5,\"category\":6,"
-	      "\"subcategory\":7},\"data\":[",
-	      out);
-	for (size_t i = 0; i < tables->frames.entries.count; i++) {
-		const struct frame_row *row = tables->frames.entries.items[i].data;
+	end_table(json);
+	json_newline(json);
+	BEGIN_TABLE(json, "frameTable", "location", "relevantForJS", "innerWindowID",
+		    "implementation", "line", "column", "category", "subcategory");
+	vec_for_each(entry, &tables->frames.entries) {
+		const struct frame_row *row = entry->data;
 
-		fprintf(out, "%s[%u,false,0,null,null,null,%u,0]", json_comma(i),
-			add_location(tables, &firefox->view->functions.items[row->function]),
-			row->category);
+		json_array(json, NULL);
+		json_uint(json, NULL,
+			  add_location(tables, &firefox->view->functions.items[row->function]));
+		json_bool(json, NULL, false);
+		json_uint(json, NULL, 0);
+		for (int i = 0; i < 3; i++)
+			json_null(json, NULL);
+		json_uint(json, NULL, row->category);
+		json_uint(json, NULL, 0);
+		json_end(json);
 	}
-	fputs("]},\n\"stringTable\":[", out);
-	for (size_t i = 0; i < tables->strings.entries.count; i++) {
-		fputs(json_comma(i), out);
-		text_write_json(out, tables->strings.entries.items[i].data);
-	}
-	putc(']', out);
+	end_table(json);
+	json_newline(json);
+	json_array(json, "stringTable");
+	vec_for_each(entry, &tables->strings.entries)
+		json_string(json, NULL, entry->data);
+	json_end(json);
 }
 
 static void write_thread(struct firefox *firefox, const struct track *track)
 {
 	struct tables tables = { 0 };
-	FILE *out = firefox->out;
+	struct json *json = firefox->json;
 
-	json_write_member(out, "\n{", "name", track->name);
-	json_write_member(out, ",", "processName",
-			  track_process_name(track, firefox->view->profile));
-	fprintf(out,
-		",\"processType\":\"default\",\"pid\":%u,\"tid\":%u,\"registerTime\":0,"
-		"\"unregisterTime\":null",
-		track->pid, track->tid);
+	json_newline(json);
+	json_object(json, NULL);
+	json_string(json, "name", track->name);
+	json_string(json, "processName", track_process_name(track, firefox->view->profile));
+	json_string(json, "processType", "default");
+	json_uint(json, "pid", track->pid);
+	json_uint(json, "tid", track->tid);
+	json_uint(json, "registerTime", 0);
+	json_null(json, "unregisterTime");
 	write_samples(firefox, &tables, track);
 	write_markers(firefox, &tables, track);
 	write_tables(firefox, &tables);
-	putc('}', out);
+	json_end(json);
 	interner_deinit(&tables.strings);
 	interner_deinit(&tables.frames);
 	interner_deinit(&tables.stacks);
@@ -239,7 +273,7 @@ static bool write_counters(struct firefox *firefox, const struct track *first,
 {
 	const struct profile *profile = firefox->view->profile;
 	VEC(struct reading) readings = { 0 };
-	FILE *out = firefox->out;
+	struct json *json = firefox->json;
 	double value;
 
 	for (const struct track *track = first; track < end; track++)
@@ -251,7 +285,7 @@ static bool write_counters(struct firefox *firefox, const struct track *first,
 							   (*event)->time, value });
 	vec_sort(&readings, compare_readings);
 
-	fputs(",\"counters\":[", out);
+	json_array(json, "counters");
 	for (size_t i = 0; i < readings.count; i++) {
 		const struct reading *reading = &readings.items[i];
 		bool continues = i && !strcmp(reading[-1].name, reading->name);
@@ -261,17 +295,25 @@ static bool write_counters(struct firefox *firefox, const struct track *first,
 		double before = continues && memory ? reading[-1].value : 0;
 
 		if (!continues) {
-			json_write_member(out, i ? "]}},\n{" : "\n{", "name", reading->name);
-			json_write_member(out, ",", "description",
-					  *reading->unit ? reading->unit : reading->name);
-			json_write_member(out, ",", "category", memory ? "Memory" : "Other");
-			fputs(",\"samples\":{\"schema\":{\"time\":0,\"count\":1,\"number\":2},\"data\":[",
-			      out);
+			json_newline(json);
+			json_object(json, NULL);
+			json_string(json, "name", reading->name);
+			json_string(json, "description",
+				    *reading->unit ? reading->unit : reading->name);
+			json_string(json, "category", memory ? "Memory" : "Other");
+			BEGIN_TABLE(json, "samples", "time", "count", "number");
 		}
-		write_time(firefox, continues ? ",[" : "[", reading->time);
-		fprintf(out, ",%.17Lg,1]", (long double)reading->value - before);
+		json_array(json, NULL);
+		write_time(firefox, NULL, reading->time);
+		json_number(json, NULL, "%.17Lg", (long double)reading->value - before);
+		json_uint(json, NULL, 1);
+		json_end(json);
+		if (i + 1 == readings.count || strcmp(reading[1].name, reading->name) != 0) {
+			end_table(json);
+			json_end(json);
+		}
 	}
-	fputs(readings.count ? "]}}]" : "]", out);
+	json_end(json);
 
 	bool any = readings.count;
 
@@ -279,7 +321,7 @@ static bool write_counters(struct firefox *firefox, const struct track *first,
 	return any;
 }
 
-static void write_meta(struct firefox *firefox)
+static void write_categories(struct json *json)
 {
 	static const char *const looks[CATEGORY_THREAD][2] = {
 		[CATEGORY_OTHER] = { "Other", "grey" },
@@ -289,80 +331,131 @@ static void write_meta(struct firefox *firefox)
 		[CATEGORY_JIT] = { "JIT", "green" },
 		[CATEGORY_LABEL] = { "Label", "purple" },
 	};
-	FILE *out = firefox->out;
 
-	fputs("\"meta\":{\"version\":29,\"interval\":", out);
-	json_write_time(out, profile_period(firefox->view->profile), MILLISECOND_DECIMALS);
-	fputs(",\"startTime\":", out);
-	json_write_time(out, firefox->start, MILLISECOND_DECIMALS);
-	write_time(firefox, ",\"profilingStartTime\":0,\"profilingEndTime\":", firefox->end);
-	json_write_member(out, ",", "product", export_title(firefox->view->profile));
-	fputs(",\"shutdownTime\":null,\"processType\":0,\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,"
-	      "\"asyncstack\":0,\"presymbolicated\":true,\"categories\":[",
-	      out);
-	for (size_t i = 0; i < ARRAY_SIZE(looks); i++)
-		fprintf(out, "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
-			json_comma(i), looks[i][0], looks[i][1]);
-	fputs("],\"markerSchema\":[{\"name\":\"ringprof\",\"tableLabel\":\"{marker.data.fields}\","
-	      "\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],\"data\":["
-	      "{\"key\":\"kind\",\"label\":\"Kind\",\"format\":\"string\",\"searchable\":true},"
-	      "{\"key\":\"fields\",\"label\":\"Fields\",\"format\":\"string\",\"searchable\":true},"
-	      "{\"key\":\"weight\",\"label\":\"Events\",\"format\":\"integer\"}]}]}",
-	      out);
+	json_array(json, "categories");
+	for (size_t i = 0; i < ARRAY_SIZE(looks); i++) {
+		json_object(json, NULL);
+		json_string(json, "name", looks[i][0]);
+		json_string(json, "color", looks[i][1]);
+		json_array(json, "subcategories");
+		json_string(json, NULL, "Other");
+		json_end(json);
+		json_end(json);
+	}
+	json_end(json);
+}
+
+static void write_marker_schema(struct json *json)
+{
+	static const char *const members[][3] = {
+		{ "kind", "Kind", "string" },
+		{ "fields", "Fields", "string" },
+		{ "weight", "Events", "integer" },
+	};
+
+	json_object(json, NULL);
+	json_string(json, "name", "ringprof");
+	json_string(json, "tableLabel", "{marker.data.fields}");
+	json_array(json, "display");
+	json_string(json, NULL, "marker-chart");
+	json_string(json, NULL, "marker-table");
+	json_string(json, NULL, "timeline-overview");
+	json_end(json);
+	json_array(json, "data");
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
+		json_object(json, NULL);
+		json_string(json, "key", members[i][0]);
+		json_string(json, "label", members[i][1]);
+		json_string(json, "format", members[i][2]);
+		if (!strcmp(members[i][2], "string"))
+			json_bool(json, "searchable", true);
+		json_end(json);
+	}
+	json_end(json);
+	json_end(json);
+}
+
+static void write_meta(struct firefox *firefox)
+{
+	struct json *json = firefox->json;
+
+	json_object(json, "meta");
+	json_uint(json, "version", 29);
+	json_decimal(json, "interval", profile_period(firefox->view->profile),
+		     MILLISECOND_DECIMALS);
+	json_decimal(json, "startTime", firefox->start, MILLISECOND_DECIMALS);
+	json_uint(json, "profilingStartTime", 0);
+	write_time(firefox, "profilingEndTime", firefox->end);
+	json_string(json, "product", export_title(firefox->view->profile));
+	json_null(json, "shutdownTime");
+	json_uint(json, "processType", 0);
+	json_uint(json, "stackwalk", 1);
+	json_uint(json, "debug", 0);
+	json_uint(json, "gcpoison", 0);
+	json_uint(json, "asyncstack", 0);
+	json_bool(json, "presymbolicated", true);
+	write_categories(json);
+	json_array(json, "markerSchema");
+	write_marker_schema(json);
+	json_end(json);
+	json_end(json);
 }
 
 /* Leaves its list of further processes open. Returns the next process's first track. */
 static const struct track *begin_process(struct firefox *firefox, const struct track *first)
 {
 	const struct track *last = firefox->tracks.items + firefox->tracks.count, *end = first;
-	FILE *out = firefox->out;
+	struct json *json = firefox->json;
 
 	while (end < last && end->process == first->process)
 		end++;
-	putc('{', out);
+	json_object(json, NULL);
 	write_meta(firefox);
 
 	bool counters = write_counters(firefox, first, end);
 
-	fputs(",\"threads\":[", out);
-	for (const struct track *track = first; track < end; track++) {
-		fputs(json_comma((size_t)(track - first)), out);
+	json_array(json, "threads");
+	for (const struct track *track = first; track < end; track++)
 		write_thread(firefox, track);
-	}
 	/* The importer drops the counters of a process that has no thread of this name. */
-	if (counters) {
-		putc(',', out);
+	if (counters)
 		write_thread(firefox, &(struct track){ .process = first->process,
 						       .name = "GeckoMain",
 						       .pid = first->pid,
 						       .tid = tracks_spare_id(&firefox->tracks) });
-	}
-	fputs("],\"libs\":[],\"pausedRanges\":[],\"processes\":[", out);
+	json_end(json);
+	json_array(json, "libs");
+	json_end(json);
+	json_array(json, "pausedRanges");
+	json_end(json);
+	json_array(json, "processes");
 	return end;
 }
 
 static void write_firefox(const struct view *view, FILE *out)
 {
+	struct json json = { .out = out };
 	struct firefox firefox = {
 		.view = view,
-		.out = out,
+		.json = &json,
 		.start = export_start(view),
 		.end = export_end(view),
 		.rounding = rounding_start(export_sample_unit(view)),
 	};
 
 	tracks_init(&firefox.tracks, view);
-	vec_reserve(&firefox.tracks,
-		    1); /* so that there is an end to point at when there are none */
+	/* Even without tracks, the pointers below need an array to point into. */
+	vec_reserve(&firefox.tracks, 1);
 
 	const struct track *next = begin_process(&firefox, firefox.tracks.items);
 
-	for (size_t i = 0; next < firefox.tracks.items + firefox.tracks.count; i++) {
-		fputs(json_comma(i), out);
+	while (next < firefox.tracks.items + firefox.tracks.count) {
 		next = begin_process(&firefox, next);
-		fputs("]}", out);
+		json_end(&json);
+		json_end(&json);
 	}
-	fputs("]}\n", out);
+	json_end(&json);
+	json_end(&json);
 	tracks_deinit(&firefox.tracks);
 	vec_free(&firefox.path);
 }

@@ -2,7 +2,6 @@
 /* One HTML file: the page's sources from beside this one, and data as flamegraph_model.js reads. */
 #include "export/flamegraph.h"
 
-#include <inttypes.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -24,6 +23,10 @@ EMBED(flamegraph_draw_script, "flamegraph_draw.js");
 EMBED(flamegraph_page_script, "flamegraph_page.js");
 
 struct page {
+	struct json json;
+	char *subtitle;
+	uint64_t duration;  /* microseconds; 0 for a difference */
+	VEC(double) scales; /* of the sides of a difference */
 	struct paths paths;
 	struct bytes events;
 	size_t event_count;
@@ -32,6 +35,8 @@ struct page {
 
 static void page_deinit(struct page *page)
 {
+	free(page->subtitle);
+	vec_free(&page->scales);
 	paths_deinit(&page->paths);
 	vec_free(&page->events);
 	vec_free(&page->threads);
@@ -47,8 +52,7 @@ static void add_event(struct page *page, uint64_t delay, uint32_t thread, uint32
 	page->event_count++;
 }
 
-/* Returns how many microseconds the page must show to hold them all. */
-static uint64_t add_timeline(struct page *page, const struct view *view)
+static void add_timeline(struct page *page, const struct view *view)
 {
 	uint32_t *paths = paths_add_view(&page->paths, view);
 	uint32_t *numbers = alloc_zeroed(view->profile->threads.count, sizeof(*numbers));
@@ -68,12 +72,13 @@ static uint64_t add_timeline(struct page *page, const struct view *view)
 	}
 	free(numbers);
 	free(paths);
-	return duration > last ? duration : last + 1;
+	page->duration = duration > last ? duration : last + 1;
 }
 
 /* A difference has no times or threads: each path is one event, whose thread is its side. */
-static void add_side(struct page *page, const struct view *view, uint32_t side)
+static void add_side(struct page *page, const struct view *view, double scale)
 {
+	uint32_t side = (uint32_t)page->scales.count;
 	uint32_t *paths = paths_add_view(&page->paths, view);
 	uint64_t *weights = alloc_zeroed(paths_count(&page->paths), sizeof(*weights));
 
@@ -82,14 +87,17 @@ static void add_side(struct page *page, const struct view *view, uint32_t side)
 	for (uint32_t path = 0; path < paths_count(&page->paths); path++)
 		if (weights[path])
 			add_event(page, 0, side, path, weights[path]);
+	vec_push(&page->scales, scale);
 	free(weights);
 	free(paths);
 }
 
-static void write_base64(FILE *out, const struct bytes *bytes)
+/* The caller frees the text. */
+static char *encode_base64(const struct bytes *bytes)
 {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	struct bytes text = { 0 };
 
 	for (size_t at = 0; at < bytes->count; at += 3) {
 		size_t count = bytes->count - at < 3 ? bytes->count - at : 3;
@@ -98,11 +106,12 @@ static void write_base64(FILE *out, const struct bytes *bytes)
 		for (size_t i = 0; i < count; i++)
 			group |= (uint32_t)bytes->items[at + i] << (16 - 8 * i);
 		for (size_t i = 0; i < 4; i++)
-			putc_unlocked(i <= count ? digits[group >> (18 - 6 * i) & 63] : '=', out);
+			vec_push(&text, i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
 	}
+	return text_finish(&text);
 }
 
-static void write_packed(FILE *out, const struct page *page)
+static void write_packed(struct page *page)
 {
 	struct bytes packed = { 0 };
 	size_t total = 0, depth;
@@ -117,40 +126,57 @@ static void write_packed(FILE *out, const struct page *page)
 	}
 	vec_append(&packed, page->events.items, page->events.count);
 	encode_gzip(&packed);
-	fprintf(out, ",\n\"paths\":%zu,\"pathFrames\":%zu,\"events\":%zu,\"packed\":\"",
-		paths_count(&page->paths), total, page->event_count);
-	write_base64(out, &packed);
-	putc('"', out);
+
+	char *text = encode_base64(&packed);
+
+	json_newline(&page->json);
+	json_uint(&page->json, "paths", paths_count(&page->paths));
+	json_uint(&page->json, "pathFrames", total);
+	json_uint(&page->json, "events", page->event_count);
+	json_string(&page->json, "packed", text);
+	free(text);
 	vec_free(&packed);
 }
 
-static void write_names(FILE *out, const struct page *page, const struct profile *profile)
+static void write_names(struct page *page, const struct profile *profile)
 {
-	fputs(",\n\"frames\":[", out);
+	struct json *json = &page->json;
+
+	json_newline(json);
+	json_array(json, "frames");
 	vec_for_each(label, &page->paths.labels) {
-		fputs(label == page->paths.labels.items ? "[" : ",\n[", out);
-		text_write_json(out, label->name);
-		fprintf(out, ",\"%s\",", category_names[label->category]);
-		text_write_json(out, text_basename(label->module));
-		putc(']', out);
+		if (label != page->paths.labels.items)
+			json_newline(json);
+		json_array(json, NULL);
+		json_string(json, NULL, label->name);
+		json_string(json, NULL, category_names[label->category]);
+		json_string(json, NULL, text_basename(label->module));
+		json_end(json);
 	}
-	fputs("],\n\"threads\":[", out);
+	json_end(json);
+	json_newline(json);
+	json_array(json, "threads");
 	vec_for_each(id, &page->threads) {
 		const struct thread *thread = &profile->threads.items[*id];
 		const struct process *process = &profile->processes.items[thread->process];
 
-		fputs(id == page->threads.items ? "[" : ",\n[", out);
-		text_write_json(out, thread_name(profile, *id));
-		fprintf(out, ",%u,", thread->tid);
-		text_write_json(out, profile_string(profile, process->name));
-		fprintf(out, ",%u]", process->pid);
+		if (id != page->threads.items)
+			json_newline(json);
+		json_array(json, NULL);
+		json_string(json, NULL, thread_name(profile, *id));
+		json_uint(json, NULL, thread->tid);
+		json_string(json, NULL, profile_string(profile, process->name));
+		json_uint(json, NULL, process->pid);
+		json_end(json);
 	}
-	putc(']', out);
+	json_end(json);
 }
 
-/* Leaves the data's object open. The policy keeps the page from fetching anything. */
-static void begin_page(FILE *out, const struct view *view, const char *subtitle)
+/* Its content security policy keeps the page from fetching anything. */
+static void write_page(struct page *page, const struct view *view, FILE *out)
 {
+	struct json *json = &page->json;
+
 	fprintf(out,
 		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
 		"<meta name=\"viewport\" content=\"width=device-width\">\n"
@@ -159,38 +185,37 @@ static void begin_page(FILE *out, const struct view *view, const char *subtitle)
 		"<title>ringprof</title>\n<style>\n%s</style>\n%s"
 		"<script id=\"data\" type=\"application/json\">\n",
 		flamegraph_style, flamegraph_body);
-	json_write_member(out, "{", "title", export_title(view->profile));
-	json_write_member(out, ",", "subtitle", subtitle);
-	json_write_member(out, ",", "unit", measure_unit_name(view->measure));
-	fprintf(out, ",\"perUnit\":%" PRIu64, view->unit);
-}
-
-static void end_page(FILE *out, const struct page *page, const struct view *view)
-{
-	write_names(out, page, view->profile);
-	write_packed(out, page);
-	fprintf(out, "}\n</script>\n<script>\n%s\n%s\n%s</script>\n</html>\n",
-		flamegraph_model_script, flamegraph_draw_script, flamegraph_page_script);
+	*json = (struct json){ .out = out };
+	json_object(json, NULL);
+	json_string(json, "title", export_title(view->profile));
+	json_string(json, "subtitle", page->subtitle);
+	json_string(json, "unit", measure_unit_name(view->measure));
+	json_uint(json, "perUnit", view->unit);
+	json_uint(json, "duration", page->duration);
+	json_array(json, "scales");
+	vec_for_each(scale, &page->scales)
+		json_number(json, NULL, "%.17g", *scale);
+	json_end(json);
+	write_names(page, view->profile);
+	write_packed(page);
+	json_end(json);
+	fprintf(out, "</script>\n<script>\n%s\n%s\n%s</script>\n</html>\n", flamegraph_model_script,
+		flamegraph_draw_script, flamegraph_page_script);
 }
 
 static void write_flamegraph(const struct view *view, FILE *out)
 {
 	struct page page = { 0 };
-	uint64_t duration = add_timeline(&page, view);
 	time_t seconds = (time_t)(view->start / NS_PER_S);
 	char date[64] = "";
 	struct tm local;
 
 	if (localtime_r(&seconds, &local))
 		strftime(date, sizeof(date), "%F %T %Z", &local);
-
-	char *subtitle = alloc_printf("%s, %s from %s", view->kind,
-				      text_duration(view->end - view->start).text, date);
-
-	begin_page(out, view, subtitle);
-	fprintf(out, ",\"duration\":%" PRIu64 ",\"scales\":[]", duration);
-	end_page(out, &page, view);
-	free(subtitle);
+	page.subtitle = alloc_printf("%s, %s from %s", view->kind,
+				     text_duration(view->end - view->start).text, date);
+	add_timeline(&page, view);
+	write_page(&page, view, out);
 	page_deinit(&page);
 }
 
@@ -201,17 +226,13 @@ bool flamegraph_write_difference(struct flamegraph_side before, struct flamegrap
 	bool done = output_init(&output, path, error);
 
 	if (done) {
-		char *subtitle = alloc_printf("%s, old against new", after.view->kind);
-		struct page page = { 0 };
+		struct page page = { .subtitle = alloc_printf("%s, old against new",
+							      after.view->kind) };
 
-		add_side(&page, before.view, 0);
-		add_side(&page, after.view, 1);
-		begin_page(output.stream, after.view, subtitle);
-		fprintf(output.stream, ",\"duration\":0,\"scales\":[%.17g,%.17g]", before.scale,
-			after.scale);
-		end_page(output.stream, &page, after.view);
+		add_side(&page, before.view, before.scale);
+		add_side(&page, after.view, after.scale);
+		write_page(&page, after.view, output.stream);
 		page_deinit(&page);
-		free(subtitle);
 		done = output_commit(&output, error);
 	}
 	output_deinit(&output);

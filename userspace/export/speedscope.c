@@ -3,7 +3,6 @@
  * speedscope's JSON: a table of functions, and for each thread its weighted samples in time order,
  * then a profile for each other kind. Those with a duration are slices, at their true times.
  */
-#include <inttypes.h>
 
 #include "export/encode.h"
 #include "export/export.h"
@@ -21,11 +20,10 @@ struct slice {
 
 struct speedscope {
 	const struct view *view;
-	FILE *out;
+	struct json *json;
 	uint64_t start;
 	VEC(struct name) frames;
 	struct map numbers; /* from the address of a name to its frame, plus one */
-	size_t profile_count, step_count;
 	VEC(struct slice) open;
 	struct path path;
 };
@@ -70,38 +68,47 @@ static void begin_profile(struct speedscope *writer, const struct track *track, 
 				  profile->threads.items[track->events.items[0]->thread].tid,
 				  kind ? ": " : "", kind ? kind : "");
 
-	fprintf(writer->out, "%s\n{\"type\":\"%s\"", json_comma(writer->profile_count++), type);
-	json_write_member(writer->out, ",", "name", name);
+	json_newline(writer->json);
+	json_object(writer->json, NULL);
+	json_string(writer->json, "type", type);
+	json_string(writer->json, "name", name);
 	free(name);
 }
 
 static void write_samples(struct speedscope *writer, const struct event_list *events)
 {
 	bool counted = !measure_is_time(event_measure(writer->view->profile, events->items[0]));
-	FILE *out = writer->out;
+	struct json *json = writer->json;
 	uint64_t weight = 0;
 
 	vec_for_each(event, events)
 		weight += (*event)->weight;
-	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
-		counted ? "none" : "nanoseconds", weight);
-	for (size_t i = 0; i < events->count; i++) {
-		fputs(json_comma(i), out);
-		find_frames(writer, events->items[i]);
-		for (size_t k = 0; k < writer->path.count; k++)
-			fprintf(out, "%c%u", k ? ',' : '[', writer->path.items[k]);
-		putc(']', out);
+	json_string(json, "unit", counted ? "none" : "nanoseconds");
+	json_uint(json, "startValue", 0);
+	json_uint(json, "endValue", weight);
+	json_array(json, "samples");
+	vec_for_each(event, events) {
+		find_frames(writer, *event);
+		json_array(json, NULL);
+		vec_for_each(frame, &writer->path)
+			json_uint(json, NULL, *frame);
+		json_end(json);
 	}
-	fputs("],\"weights\":[", out);
-	for (size_t i = 0; i < events->count; i++)
-		fprintf(out, "%s%" PRIu64, json_comma(i), events->items[i]->weight);
-	fputs("]}", out);
+	json_end(json);
+	json_array(json, "weights");
+	vec_for_each(event, events)
+		json_uint(json, NULL, (*event)->weight);
+	json_end(json);
+	json_end(json);
 }
 
-static void write_step(struct speedscope *writer, char type, uint32_t frame, uint64_t time)
+static void write_step(struct speedscope *writer, const char *type, uint32_t frame, uint64_t time)
 {
-	fprintf(writer->out, "%s{\"type\":\"%c\",\"frame\":%u,\"at\":%" PRIu64 "}",
-		json_comma(writer->step_count++), type, frame, time - writer->start);
+	json_object(writer->json, NULL);
+	json_string(writer->json, "type", type);
+	json_uint(writer->json, "frame", frame);
+	json_uint(writer->json, "at", time - writer->start);
+	json_end(writer->json);
 }
 
 static void close_slices(struct speedscope *writer, uint64_t time)
@@ -111,7 +118,7 @@ static void close_slices(struct speedscope *writer, uint64_t time)
 
 		if (last->end > time)
 			break;
-		write_step(writer, 'C', last->frame, last->end);
+		write_step(writer, "C", last->frame, last->end);
 	}
 }
 
@@ -121,8 +128,8 @@ static void write_slices(struct speedscope *writer, const struct event_list *eve
 	const struct path *path = &writer->path;
 	uint64_t last_end = 0;
 
-	fputs(",\"unit\":\"nanoseconds\",\"events\":[", writer->out);
-	writer->step_count = 0;
+	json_string(writer->json, "unit", "nanoseconds");
+	json_array(writer->json, "events");
 	vec_for_each(item, events) {
 		const struct event *event = *item;
 		uint64_t end = event->time + event->weight;
@@ -136,14 +143,16 @@ static void write_slices(struct speedscope *writer, const struct event_list *eve
 			end = writer->open.items[open - 1].end;
 		/* A call's callers are open already, but for those that never returned. */
 		for (size_t i = open < path->count ? open : path->count - 1; i < path->count; i++) {
-			write_step(writer, 'O', path->items[i], event->time);
+			write_step(writer, "O", path->items[i], event->time);
 			vec_push(&writer->open, (struct slice){ path->items[i], end });
 		}
 		last_end = end > last_end ? end : last_end;
 	}
 	close_slices(writer, UINT64_MAX);
-	fprintf(writer->out, "],\"startValue\":%" PRIu64 ",\"endValue\":%" PRIu64 "}",
-		events->items[0]->time - writer->start, last_end - writer->start);
+	json_end(writer->json);
+	json_uint(writer->json, "startValue", events->items[0]->time - writer->start);
+	json_uint(writer->json, "endValue", last_end - writer->start);
+	json_end(writer->json);
 }
 
 static void write_track(struct speedscope *writer, const struct track *track)
@@ -181,26 +190,34 @@ static void write_track(struct speedscope *writer, const struct track *track)
 
 static void write_speedscope(const struct view *view, FILE *out)
 {
-	struct speedscope writer = { .view = view, .out = out, .start = export_start(view) };
+	struct json json = { .out = out };
+	struct speedscope writer = { .view = view, .json = &json, .start = export_start(view) };
 	struct tracks tracks;
 
 	tracks_init(&tracks, view);
-	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
-	      "\"exporter\":\"ringprof " RINGPROF_VERSION "\",\"activeProfileIndex\":0",
-	      out);
-	json_write_member(out, ",", "name", export_title(view->profile));
-	fputs(",\"profiles\":[", out);
+	json_object(&json, NULL);
+	json_string(&json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+	json_string(&json, "exporter", "ringprof " RINGPROF_VERSION);
+	json_uint(&json, "activeProfileIndex", 0);
+	json_string(&json, "name", export_title(view->profile));
+	json_array(&json, "profiles");
 	vec_for_each(track, &tracks)
 		write_track(&writer, track);
-	fputs("],\n\"shared\":{\"frames\":[", out);
+	json_end(&json);
+	json_newline(&json);
+	json_object(&json, "shared");
+	json_array(&json, "frames");
 	vec_for_each(frame, &writer.frames) {
-		json_write_member(out, frame == writer.frames.items ? "\n{" : ",\n{", "name",
-				  frame->name);
+		json_newline(&json);
+		json_object(&json, NULL);
+		json_string(&json, "name", frame->name);
 		if (*frame->file)
-			json_write_member(out, ",", "file", frame->file);
-		putc('}', out);
+			json_string(&json, "file", frame->file);
+		json_end(&json);
 	}
-	fputs("]}}\n", out);
+	json_end(&json);
+	json_end(&json);
+	json_end(&json);
 
 	tracks_deinit(&tracks);
 	vec_free(&writer.frames);

@@ -12,6 +12,8 @@
 #include "export/tracks.h"
 #include "profile/fields.h"
 
+#define ID_FORMAT "%016" PRIx64
+
 struct open_span {
 	const struct event *event;
 	uint64_t id;
@@ -21,10 +23,9 @@ struct open_span {
 struct zipkin {
 	const struct view *view;
 	const struct track *track;
-	FILE *out;
+	struct json *json;
 	VEC(struct open_span) open;
 	struct event_list markers; /* of the open spans */
-	size_t written;
 };
 
 /* Other kinds with a duration are far too many, unless they are asked for. */
@@ -58,42 +59,37 @@ static void write_tags(const struct zipkin *zipkin, const struct event *event)
 	const struct thread *thread = &profile->threads.items[event->thread];
 	size_t count;
 	const struct field *fields = profile_fields(profile, event->fields, &count);
-	FILE *out = zipkin->out;
+	struct json *json = zipkin->json;
 
-	json_write_member(out, ",\"tags\":{", "ringprof.host", host_name(zipkin));
-	json_write_member(out, ",", "ringprof.kind", event_kind_name(profile, event));
-	json_write_member(out, ",", "thread.name", profile_string(profile, thread->name));
-	fprintf(out, ",\"thread.id\":\"%u\",\"process.pid\":\"%u\"", thread->tid,
-		zipkin->track->process->pid);
+	json_object(json, "tags");
+	json_string(json, "ringprof.host", host_name(zipkin));
+	json_string(json, "ringprof.kind", event_kind_name(profile, event));
+	json_string(json, "thread.name", profile_string(profile, thread->name));
+	json_string(json, "thread.id", text_format("%u", thread->tid).text);
+	json_string(json, "process.pid", text_format("%u", zipkin->track->process->pid).text);
 	for (size_t i = 0; i < count; i++) {
 		const char *name = profile_string(profile, fields[i].name);
 		char *value = field_text(profile, &fields[i]);
 
-		if (strcmp(name, "name") != 0) {
-			putc(',', out);
-			text_write_json(out, name);
-			putc(':', out);
-			text_write_json(out, value);
-		}
+		if (strcmp(name, "name") != 0)
+			json_string(json, name, value);
 		free(value);
 	}
-	putc('}', out);
+	json_end(json);
 }
 
 static void write_annotations(struct zipkin *zipkin, size_t first)
 {
-	FILE *out = zipkin->out;
-
-	fputs(",\"annotations\":[", out);
+	json_array(zipkin->json, "annotations");
 	for (size_t i = first; i < zipkin->markers.count; i++) {
 		const struct event *marker = zipkin->markers.items[i];
 
-		fprintf(out, "%s{\"timestamp\":%" PRIu64, json_comma(i - first),
-			marker->time / NS_PER_US);
-		json_write_member(out, ",", "value", view_title(zipkin->view, marker));
-		putc('}', out);
+		json_object(zipkin->json, NULL);
+		json_uint(zipkin->json, "timestamp", marker->time / NS_PER_US);
+		json_string(zipkin->json, "value", view_title(zipkin->view, marker));
+		json_end(zipkin->json);
 	}
-	putc(']', out);
+	json_end(zipkin->json);
 	zipkin->markers.count = first;
 }
 
@@ -102,22 +98,25 @@ static void close_span(struct zipkin *zipkin)
 	const struct open_span *root = zipkin->open.items, *span = root + --zipkin->open.count;
 	const struct event *event = span->event;
 	uint64_t start = event->time / NS_PER_US, end = (event->time + event->weight) / NS_PER_US;
-	FILE *out = zipkin->out;
+	struct json *json = zipkin->json;
+	char trace[33];
 
-	fprintf(out, "%s\n{\"traceId\":\"%016" PRIx64 "%016" PRIx64 "\",\"id\":\"%016" PRIx64 "\"",
-		json_comma(zipkin->written++), root->event->time, root->id, span->id);
+	snprintf(trace, sizeof(trace), ID_FORMAT ID_FORMAT, root->event->time, root->id);
+	json_object(json, NULL);
+	json_string(json, "traceId", trace);
+	json_string(json, "id", text_format(ID_FORMAT, span->id).text);
 	if (span != root)
-		fprintf(out, ",\"parentId\":\"%016" PRIx64 "\"", span[-1].id);
-	json_write_member(out, ",", "name", view_title(zipkin->view, event));
+		json_string(json, "parentId", text_format(ID_FORMAT, span[-1].id).text);
+	json_string(json, "name", view_title(zipkin->view, event));
+	json_uint(json, "timestamp", start);
 	/* A duration of 0 would mean that the span is not over. */
-	fprintf(out, ",\"timestamp\":%" PRIu64 ",\"duration\":%" PRIu64, start,
-		end > start ? end - start : 1);
-	json_write_member(out, ",\"localEndpoint\":{", "serviceName",
-			  track_process_name(zipkin->track, zipkin->view->profile));
-	putc('}', out);
+	json_uint(json, "duration", end > start ? end - start : 1);
+	json_object(json, "localEndpoint");
+	json_string(json, "serviceName", track_process_name(zipkin->track, zipkin->view->profile));
+	json_end(json);
 	write_tags(zipkin, event);
 	write_annotations(zipkin, span->first_marker);
-	putc('}', out);
+	json_end(json);
 }
 
 /* Until one is left that lasts to `time`. */
@@ -156,16 +155,18 @@ static void write_track(struct zipkin *zipkin)
 
 static void write_zipkin(const struct view *view, FILE *out)
 {
-	struct zipkin zipkin = { .view = view, .out = out };
+	struct json json = { .out = out };
+	struct zipkin zipkin = { .view = view, .json = &json };
 	struct tracks tracks;
 
 	tracks_init(&tracks, view);
-	putc('[', out);
+	json_array(&json, NULL);
+	json_lines(&json);
 	vec_for_each(track, &tracks) {
 		zipkin.track = track;
 		write_track(&zipkin);
 	}
-	fputs("\n]\n", out);
+	json_end(&json);
 	tracks_deinit(&tracks);
 	vec_free(&zipkin.open);
 	vec_free(&zipkin.markers);

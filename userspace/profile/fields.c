@@ -7,25 +7,12 @@
 #include "base/text.h"
 #include "profile/view.h"
 
-static void append_text(struct bytes *text, const char *separator, const char *part)
-{
-	if (text->count)
-		vec_append(text, separator, strlen(separator));
-	vec_append(text, part, strlen(part));
-}
-
-static char *finish_text(struct bytes *text)
-{
-	vec_push(text, '\0');
-	return (char *)text->items;
-}
-
 static char *stack_text(const struct profile *profile, const struct stack *stack)
 {
 	struct bytes text = { 0 };
 
 	if (stack_is_truncated(stack))
-		append_text(&text, ";", NAME_TRUNCATED);
+		text_append(&text, ";", NAME_TRUNCATED);
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct frame *frame = &profile->frames.items[stack->frames[i]];
 		string_id module = profile->modules.items[frame->module].path;
@@ -34,7 +21,7 @@ static char *stack_text(const struct profile *profile, const struct stack *stack
 			string_id name =
 				profile->locations.items[frame->first_location + left].function;
 
-			append_text(&text, ";", profile_string(profile, name));
+			text_append(&text, ";", profile_string(profile, name));
 		}
 		if (frame->location_count)
 			continue;
@@ -43,10 +30,10 @@ static char *stack_text(const struct profile *profile, const struct stack *stack
 					   text_basename(profile_string(profile, module)),
 					   frame->address);
 
-		append_text(&text, ";", place);
+		text_append(&text, ";", place);
 		free(place);
 	}
-	return finish_text(&text);
+	return text_finish(&text);
 }
 
 static double field_real(const struct field *field)
@@ -102,31 +89,29 @@ char *event_fields_text(const struct profile *profile, const struct event *event
 	for (size_t i = 0; i < count; i++) {
 		char *value = field_text(profile, &fields[i]);
 
-		append_text(&text, " ", profile_string(profile, fields[i].name));
-		append_text(&text, "=", value);
+		text_append(&text, " ", profile_string(profile, fields[i].name));
+		text_append(&text, "=", value);
 		free(value);
 	}
-	return finish_text(&text);
+	return text_finish(&text);
 }
 
 void event_write_fields_json(const struct profile *profile, const struct event *event,
-			     const char *separator, FILE *out)
+			     struct json *json)
 {
 	size_t count;
 	const struct field *fields = profile_fields(profile, event->fields, &count);
 	double number;
 
 	for (size_t i = 0; i < count; i++) {
+		const char *name = profile_string(profile, fields[i].name);
 		char *text = field_text(profile, &fields[i]);
 
-		fputs(i ? "," : separator, out);
-		text_write_json(out, profile_string(profile, fields[i].name));
-		putc(':', out);
 		if (fields[i].type != FIELD_HEX && field_number(&fields[i], &number) &&
 		    fabs(number) < 0x1p53)
-			fputs(text, out);
+			json_number(json, name, "%s", text);
 		else
-			text_write_json(out, text);
+			json_string(json, name, text);
 		free(text);
 	}
 }

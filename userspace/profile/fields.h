@@ -2,8 +2,7 @@
 /* What events' fields say, for the outputs that show single events. */
 #pragma once
 
-#include <stdio.h>
-
+#include "base/json.h"
 #include "profile/profile.h"
 
 /* An event of this kind gives the counter in its field "name" the value in its field "value". */
@@ -31,9 +30,9 @@ const struct field *event_field(const struct profile *profile, const struct even
 string_id event_string(const struct profile *profile, const struct event *event, const char *name);
 /* All of them, as in "fd=3 path=/etc/passwd"; free() it. */
 char *event_fields_text(const struct profile *profile, const struct event *event);
-/* The same as JSON members, the first after `separator`. A number stays one where it is exact. */
+/* The same as members of a JSON object. A number that a double cannot hold becomes a string. */
 void event_write_fields_json(const struct profile *profile, const struct event *event,
-			     const char *separator, FILE *out);
+			     struct json *json);
 /* Its string field "name", or else the name of its kind. */
 const char *event_title(const struct profile *profile, const struct event *event);
 /* False unless the event sets a counter. */

@@ -374,9 +374,7 @@ static void describe_kinds(struct view *view, const struct filter *filter)
 			continue;
 		view->measure =
 			!names.count || measure == view->measure ? measure : MEASURE_DURATION;
-		if (names.count)
-			vec_push(&names, '+');
-		vec_append(&names, name, strlen(name));
+		text_append(&names, "+", name);
 	}
 	view->kind = names.count ? arena_copy(&view->arena, names.items, names.count) : KIND_CPU;
 	view->defaulted = !filter->kinds.count;

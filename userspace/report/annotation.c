@@ -334,51 +334,49 @@ void annotation_print(const struct annotation *annotation, const struct terminal
 	free(amount);
 }
 
-static void print_items_json(const struct annotation *annotation, bool of_lines, FILE *out)
+static void write_items(const struct annotation *annotation, bool of_lines, struct json *json)
 {
 	struct items items = of_lines ? find_lines(annotation) : find_instructions(annotation);
 	const struct heat *heat = annotation->heat;
 
-	fprintf(out, ",\n  \"%s\": [", of_lines ? "lines" : "instructions");
-	for (size_t i = 0; i < items.count; i++) {
-		const struct item *item = &items.items[i];
-
-		fprintf(out, "%s{", json_separator(i));
+	json_array(json, of_lines ? "lines" : "instructions");
+	json_lines(json);
+	vec_for_each(item, &items) {
+		json_object(json, NULL);
 		if (!of_lines)
-			fprintf(out, "\"address\": \"0x%" PRIx64 "\", ", item->address);
-		fputs("\"file\": ", out);
-		text_write_json(out, item->file);
-		fprintf(out, ", \"line\": %u, \"text\": ", item->line);
-		text_write_json(out, item->text);
-		fprintf(out,
-			", \"self\": %" PRIu64 ", \"self_percent\": %.4f, \"total\": %" PRIu64
-			", \"total_percent\": %.4f}",
-			view_count(heat->view, item->self), share(heat, item->self),
-			view_count(heat->view, item->total), share(heat, item->total));
+			json_string(json, "address", text_format("0x%" PRIx64, item->address).text);
+		json_string(json, "file", item->file);
+		json_uint(json, "line", item->line);
+		json_string(json, "text", item->text);
+		json_uint(json, "self", view_count(heat->view, item->self));
+		json_number(json, "self_percent", "%.4f", share(heat, item->self));
+		json_uint(json, "total", view_count(heat->view, item->total));
+		json_number(json, "total_percent", "%.4f", share(heat, item->total));
+		json_end(json);
 	}
-	fputs("\n  ]", out);
+	json_end(json);
 	vec_free(&items);
 }
 
 void annotation_print_json(const struct annotation *annotation, FILE *out)
 {
 	const struct heat *heat = annotation->heat;
+	struct json json = { .out = out, .readable = true };
 	struct word_list doubts = { 0 };
 
-	fputs("{\n", out);
-	header_print_json(heat->view, out);
-	fprintf(out, "  \"target\": {\"%s\": ", heat->function ? "function" : "file");
-	text_write_json(out, heat->function ? heat->function : heat->file);
-	fputs(", ", out);
-	weight_print_json(heat->view, "self", heat->self, out);
-	fputs(", ", out);
-	weight_print_json(heat->view, "total", heat->total, out);
-	fputs(", \"warnings\": ", out);
 	annotation_find_doubts(annotation, &doubts);
-	words_print_json(&doubts, out);
-	fputc('}', out);
-	print_items_json(annotation, true, out);
-	print_items_json(annotation, false, out);
-	fputs("\n}\n", out);
+	json_object(&json, NULL);
+	json_lines(&json);
+	header_write_json(heat->view, &json);
+	json_object(&json, "target");
+	json_string(&json, heat->function ? "function" : "file",
+		    heat->function ? heat->function : heat->file);
+	weight_write_json(heat->view, "self", heat->self, &json);
+	weight_write_json(heat->view, "total", heat->total, &json);
+	words_write_json(&json, "warnings", &doubts);
+	json_end(&json);
+	write_items(annotation, true, &json);
+	write_items(annotation, false, &json);
+	json_end(&json);
 	word_list_deinit(&doubts);
 }

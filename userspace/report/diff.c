@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "report/header.h"
-#include "report/labels.h"
+#include "report/table.h"
 
 static bool is_share(const struct comparison *comparison, const struct change *change)
 {
@@ -101,52 +101,54 @@ void diff_print(const struct diff *diff)
 	print_verdict(diff, rows > diff->limit ? rows - diff->limit : 0);
 }
 
-static void print_change_json(const struct comparison *comparison, const struct change *change,
-			      FILE *out)
+static void write_change(const struct comparison *comparison, const struct change *change,
+			 struct json *json)
 {
 	double unit = measure_is_time(comparison->measure) ? NS_PER_S : 1;
 
 	if (is_share(comparison, change))
 		unit = 0.01;
-	fprintf(out,
-		"\"old\": %.9g, \"new\": %.9g, \"change_percent\": ", change->mean[SIDE_OLD] / unit,
-		change->mean[SIDE_NEW] / unit);
+	json_number(json, "old", "%.9g", change->mean[SIDE_OLD] / unit);
+	json_number(json, "new", "%.9g", change->mean[SIDE_NEW] / unit);
 	if (isinf(change_percent(change)))
-		fputs("null", out);
+		json_null(json, "change_percent");
 	else
-		fprintf(out, "%.4f", change_percent(change));
-	fprintf(out, ", \"p_value\": %.3g, \"significant\": %s}", change->p_value,
-		change->significant ? "true" : "false");
+		json_number(json, "change_percent", "%.4f", change_percent(change));
+	json_number(json, "p_value", "%.3g", change->p_value);
+	json_bool(json, "significant", change->significant);
 }
 
 void diff_print_json(const struct diff *diff)
 {
 	const struct comparison *comparison = diff->comparison;
-	FILE *out = diff->terminal.out;
+	struct json json = { .out = diff->terminal.out, .readable = true };
 	size_t rows = 0;
 
-	fputs("{\n  \"event\": ", out);
-	text_write_json(out, comparison->kind);
-	fprintf(out,
-		",\n  \"unit\": \"%s\",\n  \"shares\": %s,\n  \"old_runs\": %zu,\n"
-		"  \"new_runs\": %zu,\n  \"compared\": %zu,\n  \"warnings\": ",
-		measure_is_time(comparison->measure) ? "seconds" :
-						       measure_unit_name(comparison->measure),
-		comparison->shares ? "true" : "false", comparison->run_counts[SIDE_OLD],
-		comparison->run_counts[SIDE_NEW], comparison->tested);
-	words_print_json(diff->doubts, out);
-	fputs(",\n  \"total\": {", out);
-	print_change_json(comparison, &comparison->total, out);
-	fputs(",\n  \"rows\": [", out);
+	json_object(&json, NULL);
+	json_lines(&json);
+	json_string(&json, "event", comparison->kind);
+	json_string(&json, "unit",
+		    measure_is_time(comparison->measure) ? "seconds" :
+							   measure_unit_name(comparison->measure));
+	json_bool(&json, "shares", comparison->shares);
+	json_uint(&json, "old_runs", comparison->run_counts[SIDE_OLD]);
+	json_uint(&json, "new_runs", comparison->run_counts[SIDE_NEW]);
+	json_uint(&json, "compared", comparison->tested);
+	words_write_json(&json, "warnings", diff->doubts);
+	json_object(&json, "total");
+	write_change(comparison, &comparison->total, &json);
+	json_end(&json);
+	json_array(&json, "rows");
+	json_lines(&json);
 	vec_for_each(change, &comparison->changes) {
-		if (rows == diff->limit || !change_reaches(comparison, change, diff->min_percent))
+		if (!change_reaches(comparison, change, diff->min_percent) || rows++ >= diff->limit)
 			continue;
-		fprintf(out, "%s{\"function\": ", json_separator(rows++));
-		text_write_json(out, change->name);
-		fputs(", \"module\": ", out);
-		text_write_json(out, change->module);
-		fputs(", ", out);
-		print_change_json(comparison, change, out);
+		json_object(&json, NULL);
+		json_string(&json, "function", change->name);
+		json_string(&json, "module", change->module);
+		write_change(comparison, change, &json);
+		json_end(&json);
 	}
-	fputs("\n  ]\n}\n", out);
+	json_end(&json);
+	json_end(&json);
 }

@@ -41,7 +41,6 @@ void flat_fill_table(const struct grouping *grouping, const struct totals *total
 
 bool report_flat(const struct report *report)
 {
-	FILE *out = report->terminal.out;
 	struct table table = { 0 };
 	struct totals totals;
 
@@ -50,10 +49,10 @@ bool report_flat(const struct report *report)
 	bool more = report_trim(report, report->order, &totals);
 
 	if (report->json) {
-		for (size_t i = 0; i < totals.count; i++) {
-			fputs(json_separator(i), out);
-			total_print_json(report->grouping, &totals.items[i], out);
-			fputc('}', out);
+		vec_for_each(total, &totals) {
+			json_object(report->writer, NULL);
+			total_write_json(report->grouping, total, report->writer);
+			json_end(report->writer);
 		}
 	} else {
 		flat_fill_table(report->grouping, &totals, &table);

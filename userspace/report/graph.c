@@ -38,20 +38,18 @@ static struct neighbours *find_neighbours(const struct report *report, const str
 	return all;
 }
 
-static void print_calls_json(const struct report *report, const char *name,
-			     const struct call *calls, size_t count)
+static void write_calls(const struct grouping *grouping, const char *key, const struct call *calls,
+			size_t count, struct json *json)
 {
-	FILE *out = report->terminal.out;
-
-	fprintf(out, ", \"%s\": [", name);
+	json_array(json, key);
 	for (size_t i = 0; i < count; i++) {
-		fputs(i ? ", {" : "{", out);
-		labels_print_json(report->grouping, calls[i].other, out);
-		weight_print_json(report->grouping->view, "total", calls[i].weight, out);
-		calls_print_json(report->grouping->view, calls[i].weight, calls[i].events, out);
-		fputc('}', out);
+		json_object(json, NULL);
+		labels_write_json(grouping, calls[i].other, json);
+		weight_write_json(grouping->view, "total", calls[i].weight, json);
+		calls_write_json(grouping->view, calls[i].weight, calls[i].events, json);
+		json_end(json);
 	}
-	fputc(']', out);
+	json_end(json);
 }
 
 void graph_add_columns(struct table *table, const struct grouping *grouping)
@@ -100,7 +98,7 @@ static void add_block(struct table *table, const struct grouping *grouping,
 bool report_graph(const struct report *report)
 {
 	const struct grouping *grouping = report->grouping;
-	FILE *out = report->terminal.out;
+	struct json *json = report->writer;
 	struct table table = { 0 };
 	struct totals totals;
 	struct calls calls;
@@ -118,11 +116,11 @@ bool report_graph(const struct report *report)
 			add_block(&table, grouping, &totals.items[i], own);
 			continue;
 		}
-		fputs(json_separator(i), out);
-		total_print_json(grouping, &totals.items[i], out);
-		print_calls_json(report, "callers", own->callers, own->caller_count);
-		print_calls_json(report, "callees", own->callees, own->callee_count);
-		fputc('}', out);
+		json_object(json, NULL);
+		total_write_json(grouping, &totals.items[i], json);
+		write_calls(grouping, "callers", own->callers, own->caller_count, json);
+		write_calls(grouping, "callees", own->callees, own->callee_count, json);
+		json_end(json);
 	}
 	if (!report->json)
 		table_print(&table, &report->terminal);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/header.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/fields.h"
@@ -99,20 +97,17 @@ static void print_other_kinds(const struct view *view, const struct terminal *te
 {
 	enum { SHOWN = 8 };
 	struct word_list names = { 0 };
-	char *list = NULL;
+	struct bytes list = { 0 };
 
 	find_other_kinds(view, &names);
-	for (size_t i = 0; i < names.count && i < SHOWN; i++) {
-		char *longer = alloc_printf("%s%s%s", i ? list : "", i ? ", " : "", names.items[i]);
-
-		free(list);
-		list = longer;
-	}
-	if (list)
-		terminal_say(terminal, STYLE_DIM, "Also recorded, for --event: %s%s.", list,
+	for (size_t i = 0; i < names.count && i < SHOWN; i++)
+		text_append(&list, ", ", names.items[i]);
+	if (names.count)
+		terminal_say(terminal, STYLE_DIM, "Also recorded, for --event: %s%s.",
+			     text_finish(&list),
 			     names.count > SHOWN ? " and more that 'ringprof info' lists" : "");
 	word_list_deinit(&names);
-	free(list);
+	vec_free(&list);
 }
 
 void header_find_doubts(const struct view *view, struct word_list *doubts)
@@ -177,38 +172,32 @@ void header_print(const struct view *view, const struct terminal *terminal)
 	free(amount);
 }
 
-void words_print_json(const struct word_list *words, FILE *out)
+void words_write_json(struct json *json, const char *key, const struct word_list *words)
 {
-	fputc('[', out);
-	vec_for_each(word, words) {
-		fputs(word == words->items ? "" : ", ", out);
-		text_write_json(out, *word);
-	}
-	fputc(']', out);
+	json_array(json, key);
+	vec_for_each(word, words)
+		json_string(json, NULL, *word);
+	json_end(json);
 }
 
-void header_print_json(const struct view *view, FILE *out)
+void header_write_json(const struct view *view, struct json *json)
 {
 	struct word_list doubts = { 0 }, others = { 0 };
 
-	fputs("  \"event\": ", out);
-	text_write_json(out, view->kind);
-	fputs(",\n  \"other_events\": ", out);
 	find_other_kinds(view, &others);
-	words_print_json(&others, out);
-	word_list_deinit(&others);
-	fprintf(out, ",\n  \"unit\": \"%s\",\n", measure_unit_name(view->measure));
-	if (measure_is_time(view->measure))
-		fprintf(out, "  \"unit_ns\": %" PRIu64 ",\n", view->unit);
-	fprintf(out,
-		"  \"total\": %" PRIu64 ",\n  \"unfiltered\": %" PRIu64 ",\n"
-		"  \"duration_s\": %.6f,\n  \"lost\": %" PRIu64 ",\n"
-		"  \"truncated\": %" PRIu64 ",\n  \"throttled\": %" PRIu64 ",\n  \"warnings\": ",
-		view_count(view, view->weight), view_count(view, view->unfiltered),
-		(double)view->duration / NS_PER_S, count_lost(view),
-		view_count(view, weigh_truncated(view)), view->profile->tallies[TALLY_THROTTLED]);
 	header_find_doubts(view, &doubts);
-	words_print_json(&doubts, out);
-	fputs(",\n", out);
+	json_string(json, "event", view->kind);
+	words_write_json(json, "other_events", &others);
+	json_string(json, "unit", measure_unit_name(view->measure));
+	if (measure_is_time(view->measure))
+		json_uint(json, "unit_ns", view->unit);
+	json_uint(json, "total", view_count(view, view->weight));
+	json_uint(json, "unfiltered", view_count(view, view->unfiltered));
+	json_number(json, "duration_s", "%.6f", (double)view->duration / NS_PER_S);
+	json_uint(json, "lost", count_lost(view));
+	json_uint(json, "truncated", view_count(view, weigh_truncated(view)));
+	json_uint(json, "throttled", view->profile->tallies[TALLY_THROTTLED]);
+	words_write_json(json, "warnings", &doubts);
+	word_list_deinit(&others);
 	word_list_deinit(&doubts);
 }

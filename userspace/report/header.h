@@ -2,16 +2,16 @@
 /* What precedes every report: how much it covers, and each reason to doubt it. */
 #pragma once
 
+#include "base/json.h"
 #include "profile/view.h"
 #include "report/terminal.h"
 
 /* "1,200 samples (1.20 s)", "350 ms" or "12 events". The caller frees it. */
 char *header_amount(const struct view *view, uint64_t weight);
 void header_print(const struct view *view, const struct terminal *terminal);
-/* Members of a JSON object, each followed by a comma. */
-void header_print_json(const struct view *view, FILE *out);
+/* The same as members of a JSON object. */
+void header_write_json(const struct view *view, struct json *json);
 /* The reasons alone, as sentences. */
 void header_find_doubts(const struct view *view, struct word_list *doubts);
 
-/* A JSON array, on one line. */
-void words_print_json(const struct word_list *words, FILE *out);
+void words_write_json(struct json *json, const char *key, const struct word_list *words);

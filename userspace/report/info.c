@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/info.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "profile/summary.h"
 
@@ -161,93 +160,77 @@ void info_print(const struct profile *profile, FILE *out)
 	facts_deinit(&facts);
 }
 
-static void json_text(FILE *out, const char *key, const char *text)
-{
-	fprintf(out, "  \"%s\": ", key);
-	text_write_json(out, text);
-	fputs(",\n", out);
-}
-
-static void json_number(FILE *out, const char *key, uint64_t number)
-{
-	fprintf(out, "  \"%s\": %" PRIu64 ",\n", key, number);
-}
-
 /* An object of the counts that are not zero. */
-static void json_counts(FILE *out, const char *key, const struct explanation *explanations,
-			const uint64_t *counts, size_t first, size_t end)
+static void write_counts(struct json *json, const char *key, const struct explanation *explanations,
+			 const uint64_t *counts, size_t first, size_t end)
 {
-	const char *separator = "";
-
-	fprintf(out, "  \"%s\": {", key);
-	for (size_t i = first; i < end; i++) {
-		if (counts[i]) {
-			fprintf(out, "%s\"%s\": %" PRIu64, separator, explanations[i].key,
-				counts[i]);
-			separator = ", ";
-		}
-	}
-	fputs("},\n", out);
+	json_object(json, key);
+	for (size_t i = first; i < end; i++)
+		if (counts[i])
+			json_uint(json, explanations[i].key, counts[i]);
+	json_end(json);
 }
 
-static void json_lists(const struct profile *profile, const struct facts *facts, FILE *out)
+static void write_lists(const struct profile *profile, const struct facts *facts, struct json *json)
 {
-	fputs("  \"truncated_in\": [", out);
+	json_array(json, "truncated_in");
 	vec_for_each(cut, &facts->cuts) {
-		fputs(cut == facts->cuts.items ? "\n    {\"binary\": " : ",\n    {\"binary\": ",
-		      out);
-		text_write_json(out, profile_string(profile, cut->path));
-		fprintf(out, ", \"reason\": \"%s\", \"count\": %" PRIu64 "}",
-			stack_end_explanations[cut->end].key, cut->count);
+		json_newline(json);
+		json_object(json, NULL);
+		json_string(json, "binary", profile_string(profile, cut->path));
+		json_string(json, "reason", stack_end_explanations[cut->end].key);
+		json_uint(json, "count", cut->count);
+		json_end(json);
 	}
-	fputs("],\n  \"events\": {", out);
-	for (size_t i = 0; i < profile->kinds.count; i++) {
-		fputs(i ? ", " : "", out);
-		text_write_json(out, profile_string(profile, profile->kinds.items[i].name));
-		fprintf(out, ": %" PRIu64, facts->kind_counts[i]);
-	}
-	fputs("},\n  \"warnings\": [", out);
-	for (size_t i = 0; i < profile->warnings.count; i++) {
-		fputs(i ? ", " : "", out);
-		text_write_json(out, profile_string(profile, profile->warnings.items[i]));
-	}
-	fputs("]\n", out);
+	json_end(json);
+	json_object(json, "events");
+	for (size_t i = 0; i < profile->kinds.count; i++)
+		json_uint(json, profile_string(profile, profile->kinds.items[i].name),
+			  facts->kind_counts[i]);
+	json_end(json);
+	json_array(json, "warnings");
+	vec_for_each(warning, &profile->warnings)
+		json_string(json, NULL, profile_string(profile, *warning));
+	json_end(json);
 }
 
 void info_print_json(const struct profile *profile, FILE *out)
 {
+	struct json json = { .out = out, .readable = true };
 	struct facts facts;
 
 	facts_init(&facts, profile);
 
 	const struct summary *summary = &facts.summary;
 
-	fputs("{\n", out);
-	json_number(out, "version", profile->version);
-	json_text(out, "recorder", profile_string(profile, facts.origin.recorder));
-	json_text(out, "host", profile_string(profile, facts.origin.host));
-	json_text(out, "kernel", profile_string(profile, facts.origin.kernel));
+	json_object(&json, NULL);
+	json_lines(&json);
+	json_uint(&json, "version", profile->version);
+	json_string(&json, "recorder", profile_string(profile, facts.origin.recorder));
+	json_string(&json, "host", profile_string(profile, facts.origin.host));
+	json_string(&json, "kernel", profile_string(profile, facts.origin.kernel));
 	if (facts.origin.architecture)
-		json_text(out, "architecture", profile_string(profile, facts.origin.architecture));
-	json_text(out, "command", profile_string(profile, facts.origin.command));
-	json_text(out, "source", profile_string(profile, facts.origin.source));
-	json_number(out, "cpus", facts.origin.cpus);
-	json_number(out, "frequency", facts.origin.frequency);
-	fprintf(out, "  \"start_s\": %.6f,\n", (double)profile_start(profile) / NS_PER_S);
-	fprintf(out, "  \"duration_s\": %.6f,\n", (double)profile_duration(profile) / NS_PER_S);
-	json_number(out, "samples", summary->samples);
+		json_string(&json, "architecture",
+			    profile_string(profile, facts.origin.architecture));
+	json_string(&json, "command", profile_string(profile, facts.origin.command));
+	json_string(&json, "source", profile_string(profile, facts.origin.source));
+	json_uint(&json, "cpus", facts.origin.cpus);
+	json_uint(&json, "frequency", facts.origin.frequency);
+	json_number(&json, "start_s", "%.6f", (double)profile_start(profile) / NS_PER_S);
+	json_number(&json, "duration_s", "%.6f", (double)profile_duration(profile) / NS_PER_S);
+	json_uint(&json, "samples", summary->samples);
 	for (size_t i = 0; i < TALLY_LOST_RING_FULL; i++)
-		json_number(out, tally_explanations[i].key, summary->tallies[i]);
-	json_number(out, "lost", summary_lost(summary));
-	json_counts(out, "lost_by_cause", tally_explanations, summary->tallies,
-		    TALLY_LOST_RING_FULL, TALLY_COUNT);
+		json_uint(&json, tally_explanations[i].key, summary->tallies[i]);
+	json_uint(&json, "lost", summary_lost(summary));
+	write_counts(&json, "lost_by_cause", tally_explanations, summary->tallies,
+		     TALLY_LOST_RING_FULL, TALLY_COUNT);
 	if (summary->unknown_tallies)
-		json_number(out, "unknown_tallies", summary->unknown_tallies);
-	json_number(out, "user_stacks", summary_user_stacks(summary));
-	json_number(out, "complete", summary->ends[STACK_END_COMPLETE]);
-	json_counts(out, "truncated", stack_end_explanations, summary->ends, STACK_END_COMPLETE + 1,
-		    STACK_END_UNKNOWN + 1);
-	json_lists(profile, &facts, out);
-	fputs("}\n", out);
+		json_uint(&json, "unknown_tallies", summary->unknown_tallies);
+	json_uint(&json, "user_stacks", summary_user_stacks(summary));
+	json_uint(&json, "complete", summary->ends[STACK_END_COMPLETE]);
+	write_counts(&json, "truncated", stack_end_explanations, summary->ends,
+		     STACK_END_COMPLETE + 1, STACK_END_UNKNOWN + 1);
+	write_lists(profile, &facts, &json);
+	json_end(&json);
 	facts_deinit(&facts);
 }

@@ -2,7 +2,6 @@
 #include "report/labels.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 
 #include "base/text.h"
 
@@ -39,11 +38,12 @@ void calls_add(struct table *table, const struct view *view, uint64_t weight, ui
 	amount_add(table, view, count ? weight / count : 0);
 }
 
-void calls_print_json(const struct view *view, uint64_t weight, uint64_t count, FILE *out)
+void calls_write_json(const struct view *view, uint64_t weight, uint64_t count, struct json *json)
 {
-	if (view->calls)
-		fprintf(out, ", \"calls\": %" PRIu64 ", \"per_call_ns\": %" PRIu64, count,
-			count ? weight / count : 0);
+	if (!view->calls)
+		return;
+	json_uint(json, "calls", count);
+	json_uint(json, "per_call_ns", count ? weight / count : 0);
 }
 
 /* Not waits: a sum of short ones is one event. */
@@ -134,28 +134,26 @@ void labels_add_one(struct table *table, const struct grouping *grouping, uint32
 	if (!of_event)
 		return;
 
-	char *text = alloc_string("");
+	struct bytes list = { 0 };
 
 	for (size_t i = 0; i < grouping->event_columns; i++) {
 		enum column_type type = grouping->columns[i].type;
+		const char *value = grouping_value(grouping, label, i);
 
-		if ((type == COLUMN_WAKER || type == COLUMN_WAKER_TID) &&
-		    !*grouping_value(grouping, label, i))
-			continue;
-
-		char *longer =
-			alloc_printf("%s%s%s %s", text, *text ? ", " : "",
-				     grouping->columns[i].name, grouping_value(grouping, label, i));
-
-		free(text);
-		text = longer;
+		if (*value || (type != COLUMN_WAKER && type != COLUMN_WAKER_TID)) {
+			text_append(&list, ", ", grouping->columns[i].name);
+			text_append(&list, " ", value);
+		}
 	}
+
+	char *text = text_finish(&list);
+
 	text_sanitize(text);
 	table_add(table, STYLE_BOLD, text);
 	free(text);
 }
 
-void labels_print_json(const struct grouping *grouping, uint32_t label, FILE *out)
+void labels_write_json(const struct grouping *grouping, uint32_t label, struct json *json)
 {
 	bool of_event = grouping_label(grouping, label)->of_event;
 
@@ -164,32 +162,28 @@ void labels_print_json(const struct grouping *grouping, uint32_t label, FILE *ou
 
 		if (of_event != (i < grouping->event_columns))
 			continue;
-		text_write_json(out, grouping->columns[i].name);
-		fputs(": ", out);
 		if (is_numeric(grouping->columns[i].type))
-			fputs(*value ? value : "0", out);
+			json_number(json, grouping->columns[i].name, "%s", *value ? value : "0");
 		else
-			text_write_json(out, value);
-		fputs(", ", out);
+			json_string(json, grouping->columns[i].name, value);
 	}
 }
 
-void weight_print_json(const struct view *view, const char *name, uint64_t weight, FILE *out)
+void weight_write_json(const struct view *view, const char *name, uint64_t weight,
+		       struct json *json)
 {
-	fprintf(out, "\"%s\": %" PRIu64 ", \"%s_percent\": %.4f", name, view_count(view, weight),
-		name, view_percent(view, weight));
+	json_uint(json, name, view_count(view, weight));
+	json_number(json, text_format("%s_percent", name).text, "%.4f", view_percent(view, weight));
 }
 
-void total_print_json(const struct grouping *grouping, const struct total *total, FILE *out)
+void total_write_json(const struct grouping *grouping, const struct total *total, struct json *json)
 {
-	fputc('{', out);
 	if (total->event_label != total->label)
-		labels_print_json(grouping, total->event_label, out);
-	labels_print_json(grouping, total->label, out);
-	weight_print_json(grouping->view, "self", total->self, out);
-	fputs(", ", out);
-	weight_print_json(grouping->view, "total", total->total, out);
-	calls_print_json(grouping->view, total->total, total->events, out);
+		labels_write_json(grouping, total->event_label, json);
+	labels_write_json(grouping, total->label, json);
+	weight_write_json(grouping->view, "self", total->self, json);
+	weight_write_json(grouping->view, "total", total->total, json);
+	calls_write_json(grouping->view, total->total, total->events, json);
 	if (labels_count_events(grouping))
-		fprintf(out, ", \"count\": %" PRIu64, total->events);
+		json_uint(json, "count", total->events);
 }

@@ -2,6 +2,7 @@
 /* A grouping's labels and weights, as table cells and as JSON. */
 #pragma once
 
+#include "base/json.h"
 #include "profile/totals.h"
 #include "report/table.h"
 
@@ -12,8 +13,8 @@ void amount_add(struct table *table, const struct view *view, uint64_t weight);
 /* Where the events are calls: columns for their number and their mean time, and the cells. */
 void calls_add_columns(struct table *table, const struct view *view);
 void calls_add(struct table *table, const struct view *view, uint64_t weight, uint64_t count);
-/* The same as members of a JSON object, each after a comma. */
-void calls_print_json(const struct view *view, uint64_t weight, uint64_t count, FILE *out);
+/* The same as members of a JSON object. */
+void calls_write_json(const struct view *view, uint64_t weight, uint64_t count, struct json *json);
 /* Whether a row also tells how many events it has: system calls or spans, by name. */
 bool labels_count_events(const struct grouping *grouping);
 
@@ -26,15 +27,9 @@ void labels_add_row(struct table *table, const struct grouping *grouping,
 void labels_add_one(struct table *table, const struct grouping *grouping, uint32_t label,
 		    enum style style);
 
-/* Members of a JSON object, each followed by a comma. */
-void labels_print_json(const struct grouping *grouping, uint32_t label, FILE *out);
-/* "NAME": COUNT, "NAME_percent": PERCENT */
-void weight_print_json(const struct view *view, const char *name, uint64_t weight, FILE *out);
-/* An object with the total's labels and weights, still open. */
-void total_print_json(const struct grouping *grouping, const struct total *total, FILE *out);
-
-/* What goes before an array's item, which gets a line of its own. */
-static inline const char *json_separator(size_t index)
-{
-	return index ? ",\n    " : "\n    ";
-}
+/* These write members of a JSON object: a group's values; NAME and NAME_percent; a whole row. */
+void labels_write_json(const struct grouping *grouping, uint32_t label, struct json *json);
+void weight_write_json(const struct view *view, const char *name, uint64_t weight,
+		       struct json *json);
+void total_write_json(const struct grouping *grouping, const struct total *total,
+		      struct json *json);

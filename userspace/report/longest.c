@@ -3,7 +3,6 @@
 #include "profile/longest.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -16,6 +15,7 @@ enum { MARGIN = 10, ACTIVITIES_SHOWN = 5, STALLS_IN_BRIEF = 3, ACTIVITIES_IN_BRI
 struct lister {
 	const struct view *view;
 	const struct terminal *terminal;
+	struct json *json; /* NULL for text */
 	struct history history;
 	struct activities activities;
 	size_t activities_shown;
@@ -32,6 +32,7 @@ static void lister_init(struct lister *lister, const struct report *report, cons
 	*lister = (struct lister){
 		.view = view,
 		.terminal = &report->terminal,
+		.json = report->writer,
 		.activities_shown = ACTIVITIES_SHOWN,
 	};
 	for (size_t i = 0; i < view->profile->kinds.count; i++)
@@ -229,112 +230,110 @@ static void print_entry(struct lister *lister, const struct ranked *entry)
 		print_others(view, entry, out);
 }
 
-static void print_text_json(const char *key, const char *text, FILE *out)
+static void write_unless_empty(struct json *json, const char *key, const char *text)
 {
-	if (!*text)
-		return;
-	fprintf(out, ", \"%s\": ", key);
-	text_write_json(out, text);
+	if (*text)
+		json_string(json, key, text);
 }
 
-static void print_stack_json(struct lister *lister, const struct view *view, const char *key,
-			     uint32_t stack)
+static void write_stack(struct lister *lister, const struct view *view, const char *key,
+			uint32_t stack)
 {
-	FILE *out = lister->terminal->out;
-
-	fprintf(out, ", \"%s\": [", key);
-	view_expand(view, stack, &lister->path);
-	for (size_t i = 0; profile_stack(view->profile, stack)->depth && i < lister->path.count;
-	     i++) {
-		fputs(i ? ", " : "", out);
-		text_write_json(out, view_function(view, lister->path.items[i])->name);
+	json_array(lister->json, key);
+	if (profile_stack(view->profile, stack)->depth) {
+		view_expand(view, stack, &lister->path);
+		vec_for_each(id, &lister->path)
+			json_string(lister->json, NULL, view_function(view, *id)->name);
 	}
-	fputc(']', out);
+	json_end(lister->json);
 }
 
 /* Leaves the object open. */
-static void print_event_json(const struct view *view, const struct event *event, FILE *out)
+static void begin_event(const struct view *view, const struct event *event, struct json *json)
 {
 	const struct profile *profile = view->profile;
 	const struct thread *thread = &profile->threads.items[event->thread];
 
-	fprintf(out, "{\"duration\": %" PRIu64 ", \"start_s\": %.6f, \"pid\": %u, \"tid\": %u",
-		view_count(view, event->weight), start_seconds(view, event),
-		profile->processes.items[thread->process].pid, thread->tid);
-	print_text_json("thread", profile_string(profile, thread->name), out);
+	json_object(json, NULL);
+	json_uint(json, "duration", view_count(view, event->weight));
+	json_number(json, "start_s", "%.6f", start_seconds(view, event));
+	json_uint(json, "pid", profile->processes.items[thread->process].pid);
+	json_uint(json, "tid", thread->tid);
+	write_unless_empty(json, "thread", profile_string(profile, thread->name));
 }
 
-static void print_wait_json(struct lister *lister, const struct event *event)
+static void write_wait(struct lister *lister, const struct event *event)
 {
 	const struct view *view = lister->view;
 	const struct field *waker = event_field(view->profile, event, "waker");
 	const struct field *stack = waker_stack(view, event);
-	FILE *out = lister->terminal->out;
+	struct json *json = lister->json;
 
-	print_text_json("state", event_text(view->profile, event, "state"), out);
-	print_text_json("open", event_text(view->profile, event, "open"), out);
-	print_text_json("waker", event_text(view->profile, event, "waker"), out);
+	write_unless_empty(json, "state", event_text(view->profile, event, "state"));
+	write_unless_empty(json, "open", event_text(view->profile, event, "open"));
+	write_unless_empty(json, "waker", event_text(view->profile, event, "waker"));
 	if (waker && waker->type == FIELD_THREAD) {
 		const struct thread *thread = &view->profile->threads.items[waker->value];
 
-		print_text_json("waker", profile_string(view->profile, thread->name), out);
-		fprintf(out, ", \"waker_tid\": %u", thread->tid);
+		write_unless_empty(json, "waker", profile_string(view->profile, thread->name));
+		json_uint(json, "waker_tid", thread->tid);
 	}
 	if (stack)
-		print_stack_json(lister, view, "waker_stack", (uint32_t)stack->value);
+		write_stack(lister, view, "waker_stack", (uint32_t)stack->value);
 }
 
-static void print_activities_json(struct lister *lister, const struct event *event)
+static void write_activities(struct lister *lister, const struct event *event)
 {
-	FILE *out = lister->terminal->out;
+	struct json *json = lister->json;
 
 	find_activities(lister, event);
-	fputs(", \"during\": [", out);
+	json_array(json, "during");
 	vec_for_each(activity, &lister->activities) {
-		fprintf(out, "%s{\"duration\": %" PRIu64,
-			activity == lister->activities.items ? "" : ", ",
-			view_count(lister->view, activity->weight));
-		print_text_json("state", activity_state(lister->view, activity), out);
-		print_stack_json(lister, &lister->history.view, "stack", activity->example->stack);
-		fputc('}', out);
+		json_object(json, NULL);
+		json_uint(json, "duration", view_count(lister->view, activity->weight));
+		write_unless_empty(json, "state", activity_state(lister->view, activity));
+		write_stack(lister, &lister->history.view, "stack", activity->example->stack);
+		json_end(json);
 	}
-	fputc(']', out);
+	json_end(json);
 }
 
-static void print_entry_json(struct lister *lister, const struct ranked *entry)
+static void write_entry(struct lister *lister, const struct ranked *entry)
 {
 	const struct view *view = lister->view;
 	const struct event *event = entry->longest[0];
-	FILE *out = lister->terminal->out;
+	struct json *json = lister->json;
 
-	print_event_json(view, event, out);
-	print_text_json("event", event_kind_name(view->profile, event), out);
+	begin_event(view, event, json);
+	write_unless_empty(json, "event", event_kind_name(view->profile, event));
 	if (event->kind == view->wait_kind) {
-		print_wait_json(lister, event);
+		write_wait(lister, event);
 	} else {
-		print_text_json("name", view_title(view, event), out);
-		fputs(", \"fields\": {", out);
-		event_write_fields_json(view->profile, event, "", out);
-		fputc('}', out);
+		write_unless_empty(json, "name", view_title(view, event));
+		json_object(json, "fields");
+		json->readable = false; /* the released layout has no spaces here */
+		event_write_fields_json(view->profile, event, json);
+		json->readable = true;
+		json_end(json);
 	}
-	print_stack_json(lister, view, "stack", event->stack);
+	write_stack(lister, view, "stack", event->stack);
 	if (has_activities(view, event->kind))
-		print_activities_json(lister, event);
-	fprintf(out,
-		", \"idle\": %s, \"count\": %" PRIu64 ", \"threads\": %" PRIu64
-		", \"total\": %" PRIu64 ", \"next\": [",
-		entry->idle ? "true" : "false", entry->count, entry->threads,
-		view_count(view, entry->weight));
+		write_activities(lister, event);
+	json_bool(json, "idle", entry->idle);
+	json_uint(json, "count", entry->count);
+	json_uint(json, "threads", entry->threads);
+	json_uint(json, "total", view_count(view, entry->weight));
+	json_array(json, "next");
 	for (size_t i = 1; i < RANKED_KEPT && entry->longest[i]; i++) {
-		fputs(i > 1 ? ", " : "", out);
-		print_event_json(view, entry->longest[i], out);
-		fputc('}', out);
+		begin_event(view, entry->longest[i], json);
+		json_end(json);
 	}
-	fputs("]}", out);
+	json_end(json);
+	json_end(json);
 }
 
 /* The limit is for the idle entries and for the others apart. Returns whether it left any out. */
-static bool print_ranking(struct lister *lister, size_t limit, bool json)
+static bool print_ranking(struct lister *lister, size_t limit)
 {
 	FILE *out = lister->terminal->out;
 	struct ranking ranking;
@@ -344,12 +343,13 @@ static bool print_ranking(struct lister *lister, size_t limit, bool json)
 	for (size_t i = 0; i < ranking.count && !ferror(out); i++) {
 		if ((i < ranking.busy_count ? i : i - ranking.busy_count) >= limit)
 			continue;
-		fputs(json ? json_separator(printed) : printed ? "\n" : "", out);
 		printed++;
-		if (json) {
-			print_entry_json(lister, &ranking.items[i]);
+		if (lister->json) {
+			write_entry(lister, &ranking.items[i]);
 			continue;
 		}
+		if (printed > 1)
+			fputc('\n', out);
 		if (i == ranking.busy_count)
 			terminal_say(lister->terminal, STYLE_BOLD,
 				     "Idle threads, and sleeps that reach beyond the recording:");
@@ -368,7 +368,7 @@ bool report_longest(const struct report *report)
 
 	lister_init(&lister, report, report->grouping->view);
 
-	bool more = print_ranking(&lister, report->limit, report->json);
+	bool more = print_ranking(&lister, report->limit);
 
 	lister_deinit(&lister);
 	return more;
@@ -378,7 +378,6 @@ void report_print_stalls(const struct report *report)
 {
 	char *kind = KIND_STALL;
 	struct filter filter = filter_for_kind(report->filter, &kind);
-	FILE *out = report->terminal.out;
 	struct error none_recorded;
 	struct lister lister;
 	struct view view;
@@ -390,13 +389,18 @@ void report_print_stalls(const struct report *report)
 	if (view.events.count) {
 		lister_init(&lister, report, &view);
 		lister.activities_shown = ACTIVITIES_IN_BRIEF;
-		fputs(report->json ? "  \"stalls\": [" : "\n", out);
-		if (!report->json)
+		if (report->json) {
+			json_array(report->writer, "stalls");
+			json_lines(report->writer);
+		} else {
+			fputc('\n', report->terminal.out);
 			terminal_say(&report->terminal, STYLE_BOLD,
 				     "The longest stalls, of %s (--stalls shows more):",
 				     text_count(view.events.count).text);
-		print_ranking(&lister, STALLS_IN_BRIEF, report->json);
-		fputs(report->json ? "\n  ],\n" : "", out);
+		}
+		print_ranking(&lister, STALLS_IN_BRIEF);
+		if (report->json)
+			json_end(report->writer);
 		lister_deinit(&lister);
 	}
 	view_deinit(&view);

@@ -136,26 +136,26 @@ static bool started_earlier(const struct view *view, const struct life *life)
 	return life->last->start < profile_start(view->profile);
 }
 
-static void print_life_json(const struct view *view, const struct life *life, uint32_t depth,
-			    FILE *out)
+static void write_life(const struct view *view, const struct life *life, uint32_t depth,
+		       struct json *json)
 {
 	struct interval interval = life_interval(view, life);
 
-	fprintf(out, "{\"pid\": %u, \"ppid\": %u, \"process\": ", life->last->pid, life->ppid);
-	text_write_json(out, profile_string(view->profile, life->last->name));
-	fputs(", \"command\": ", out);
-	text_write_json(out, life_command(view, life));
-	fprintf(out,
-		", \"start_s\": %.6f, \"wall_s\": %.6f, \"started_earlier\": %s, \"exited\": %s, ",
-		(double)interval.start / NS_PER_S,
-		(double)(interval.end - interval.start) / NS_PER_S,
-		started_earlier(view, life) ? "true" : "false", life->last->end ? "true" : "false");
+	json_object(json, NULL);
+	json_uint(json, "pid", life->last->pid);
+	json_uint(json, "ppid", life->ppid);
+	json_string(json, "process", profile_string(view->profile, life->last->name));
+	json_string(json, "command", life_command(view, life));
+	json_number(json, "start_s", "%.6f", (double)interval.start / NS_PER_S);
+	json_number(json, "wall_s", "%.6f", (double)(interval.end - interval.start) / NS_PER_S);
+	json_bool(json, "started_earlier", started_earlier(view, life));
+	json_bool(json, "exited", life->last->end);
 	if (view->measure == MEASURE_SAMPLED)
-		fprintf(out, "\"cpu_s\": %.6f, ", (double)life->self / NS_PER_S);
-	weight_print_json(view, "self", life->self, out);
-	fputs(", ", out);
-	weight_print_json(view, "total", life->total, out);
-	fprintf(out, ", \"depth\": %u}", depth);
+		json_number(json, "cpu_s", "%.6f", (double)life->self / NS_PER_S);
+	weight_write_json(view, "self", life->self, json);
+	weight_write_json(view, "total", life->total, json);
+	json_uint(json, "depth", depth);
+	json_end(json);
 }
 
 static void add_life(struct table *table, const struct view *view, const struct life *life)
@@ -215,17 +215,14 @@ bool report_processes(const struct report *report)
 	table_add_text_column(&table, "Command", FIT_NAME);
 	for (at = family.first_root; at != NONE && depths.count < report->limit;
 	     at = next_life(family.lives.items, at, &depth)) {
-		if (report->json) {
-			fputs(json_separator(depths.count), report->terminal.out);
-			print_life_json(view, &family.lives.items[at], depth, report->terminal.out);
-		} else {
+		if (report->json)
+			write_life(view, &family.lives.items[at], depth, report->writer);
+		else
 			add_life(&table, view, &family.lives.items[at]);
-		}
 		vec_push(&depths, depth);
 	}
-	if (!report->json) {
+	if (!report->json)
 		outline_print(&table, &depths, &report->terminal);
-	}
 	table_deinit(&table);
 	vec_free(&depths);
 	vec_free(&family.lives);

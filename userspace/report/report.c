@@ -38,6 +38,28 @@ static bool shows_scheduler(const struct grouping *grouping)
 	return false;
 }
 
+static void print_json(struct report report, const char *name,
+		       bool (*print_rows)(const struct report *report))
+{
+	struct json json = { .out = report.terminal.out, .readable = true };
+
+	report.writer = &json;
+	json_object(&json, NULL);
+	json_lines(&json);
+	json_string(&json, "view", name);
+	header_write_json(report.grouping->view, &json);
+	if (report.with_stalls)
+		report_print_stalls(&report);
+	json_array(&json, "rows");
+	json_lines(&json);
+
+	bool more = print_rows(&report);
+
+	json_end(&json);
+	json_bool(&json, "more", more);
+	json_end(&json);
+}
+
 void report_print(const struct report *report, const char *name,
 		  bool (*print_rows)(const struct report *report))
 {
@@ -45,15 +67,7 @@ void report_print(const struct report *report, const char *name,
 	const struct terminal *terminal = &report->terminal;
 
 	if (report->json) {
-		fprintf(terminal->out, "{\n  \"view\": \"%s\",\n", name);
-		header_print_json(view, terminal->out);
-		if (report->with_stalls)
-			report_print_stalls(report);
-		fputs("  \"rows\": [", terminal->out);
-
-		bool more = print_rows(report);
-
-		fprintf(terminal->out, "\n  ],\n  \"more\": %s\n}\n", more ? "true" : "false");
+		print_json(*report, name, print_rows);
 		return;
 	}
 	header_print(view, terminal);

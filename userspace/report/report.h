@@ -2,6 +2,7 @@
 /* The views of `ringprof report`. Each is one file. */
 #pragma once
 
+#include "base/json.h"
 #include "profile/totals.h"
 #include "report/table.h"
 
@@ -13,7 +14,8 @@ struct report {
 	double min_percent;
 	enum order order;
 	bool json;
-	bool with_stalls; /* add the longest few, if there are any */
+	bool with_stalls;    /* add the longest few, if there are any */
+	struct json *writer; /* set by report_print(); NULL for text */
 };
 
 /* Each prints a table, or the items of a JSON array, and returns whether it left any out. */
@@ -24,7 +26,7 @@ bool report_callers(const struct report *report);
 bool report_processes(const struct report *report);
 bool report_longest(const struct report *report);
 
-/* The section for `with_stalls`: text, or a member of a JSON object followed by a comma. */
+/* The section for `with_stalls`: text, or a member of a JSON object. */
 void report_print_stalls(const struct report *report);
 
 /* One of the views above, between a header and a footer. */

@@ -70,7 +70,6 @@ static void print_nodes(const struct report *report, const struct totals *nodes,
 
 static bool print_tree(const struct report *report, bool inverted)
 {
-	FILE *out = report->terminal.out;
 	struct totals nodes;
 	bool more = totals_tree(report->grouping, inverted, report_least(report), &nodes);
 
@@ -78,9 +77,10 @@ static bool print_tree(const struct report *report, bool inverted)
 	if (!report->json)
 		print_nodes(report, &nodes, inverted);
 	for (size_t i = 0; report->json && i < nodes.count; i++) {
-		fputs(json_separator(i), out);
-		total_print_json(report->grouping, &nodes.items[i], out);
-		fprintf(out, ", \"depth\": %u}", nodes.items[i].depth);
+		json_object(report->writer, NULL);
+		total_write_json(report->grouping, &nodes.items[i], report->writer);
+		json_uint(report->writer, "depth", nodes.items[i].depth);
+		json_end(report->writer);
 	}
 	vec_free(&nodes);
 	return more;
