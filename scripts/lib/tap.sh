@@ -4,7 +4,6 @@
 # several can run at once.
 
 GUEST_FAULT=125 # see scripts/guest
-MOST_RETRIES=3
 
 note() {
 	echo "$*" >>"$LOGS/results"
@@ -87,40 +86,14 @@ tap_command() {
 	fi
 }
 
-# tap_retry COMMAND...: runs `COMMAND SUITE REGEX` for each failed bats test, one at a time. A test
-# that then passes is FLAKY. Many failures, or one of another sort, are not put down to a busy host.
-tap_retry() {
-	local failures failure again number=0
-	local bats='^FAILED ([^ ]+): not ok [0-9]+ (.*) in [0-9]+ms$'
-
-	mapfile -t failures < <(grep '^FAILED' "$LOGS/results")
-	((${#failures[@]} <= MOST_RETRIES)) || return 0
-	for failure in "${failures[@]}"; do
-		[[ $failure =~ $bats ]] || return 0
-	done
-	for failure in "${failures[@]}"; do
-		[[ $failure =~ $bats ]]
-		again=$LOGS/again-$((++number))
-		mkdir "$again"
-		LOGS=$again "$@" "${BASH_REMATCH[1]}" "${BASH_REMATCH[2]//[^[:alnum:]]/.*}"
-		if ! grep -q '^PASSED' "$again/results" || grep -q '^FAILED' "$again/results"; then
-			continue
-		fi
-		grep -vxF "$failure" "$LOGS/results" >"$again/others" || true
-		mv "$again/others" "$LOGS/results"
-		note "FLAKY ${failure#FAILED }"
-	done
-}
-
 # Repeats what failed tests printed, since a CI service may keep only the end of a log.
 tap_summary() {
 	echo
 	[[ ! -e $LOGS/explanations ]] || tail -n 150 "$LOGS/explanations"
 	awk '{ count[$1]++ } $1 != "PASSED" { print }
 		END {
-			printf "%d passed, %d failed, %d skipped%s\n",
-				count["PASSED"], count["FAILED"], count["SKIPPED"],
-				count["FLAKY"] ? ", " count["FLAKY"] " flaky" : ""
+			printf "%d passed, %d failed, %d skipped\n",
+				count["PASSED"], count["FAILED"], count["SKIPPED"]
 			exit count["FAILED"] || !count["PASSED"]
 		}' <(LC_ALL=C sort -rs -k1,1 "$LOGS/results")
 }

@@ -2,14 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The test runner and the linter can fail.
 
-# score SCRIPT [SECOND]: the totals of a suite that is this shell script, and SECOND when retried.
+# score SCRIPT: the totals of a suite that is this shell script.
 score() {
 	LOGS=$(mktemp -d -p "$BATS_TEST_TMPDIR") bash -c 'source "$ROOT/scripts/lib/common.sh"
 		source "$ROOT/scripts/lib/tap.sh"
 		tap_suite sample sh -c "$1"
-		again() { tap_suite "$2" sh -c "$1" sh "$3"; }
-		[[ -z $2 ]] || tap_retry again "$2"
-		tap_summary' runner "$1" "${2:-}"
+		tap_summary' runner "$1"
 }
 
 @test "runner: passes, failures and skips are counted" {
@@ -39,28 +37,11 @@ score() {
 	[ "${lines[-3]}" = "Segmentation fault" ]
 }
 
-@test "runner: a test that passes only alone is shown as flaky, with its failure" {
-	first='printf "1..2\nok 1 a in 1ms\nnot ok 2 b (c) in 2ms\n# why\n"; exit 1'
-	run score "$first" 'echo "b (c)" | grep -Eq "$1" && printf "1..1\nok 1 b (c) in 2ms\n"'
-	[ "$status" -eq 0 ]
-	[ "${lines[-1]}" = "1 passed, 0 failed, 0 skipped, 1 flaky" ]
-	[ "${lines[-2]}" = "FLAKY sample: not ok 2 b (c) in 2ms" ]
-	[ "${lines[-3]}" = "# why" ]
-
-	for second in 'printf "1..1\nnot ok 1 b (c) in 2ms\n"; exit 1' 'echo 1..0'; do
-		run score "$first" "$second"
-		[ "$status" -eq 1 ]
-		[ "${lines[-1]}" = "1 passed, 1 failed, 0 skipped" ]
-	done
-}
-
-@test "runner: nothing is retried after a kernel's fault, a unit test's failure, or four failures" {
-	for suite in 'printf "1..1\nnot ok 1 a in 1ms\n"; exit 125' 'printf "1..1\nnot ok 1 a\n"; exit 1' \
-		'echo 1..4; seq -f "not ok %g a in 1ms" 4; exit 1'; do
-		run score "$suite" 'printf "1..1\nok 1 a\n"'
-		[ "$status" -eq 1 ]
-		[[ $output != *FLAKY* ]]
-	done
+@test "runner: a kernel's fault fails a suite whose tests all passed, and adds to one that failed" {
+	run score 'printf "1..1\nok 1 a\n"; exit 125'
+	[ "${lines[-1]}" = "1 passed, 1 failed, 0 skipped" ]
+	run score 'printf "1..1\nnot ok 1 a\n"; exit 125'
+	[ "${lines[-1]}" = "0 passed, 2 failed, 0 skipped" ]
 }
 
 @test "lint: an include that points up or sideways is reported" {
