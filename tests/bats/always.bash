@@ -2,6 +2,9 @@
 # shellcheck shell=bash disable=SC2154 # the test file sets $source_name
 # For tests of a recorder that is left running. They run in a scratch folder.
 
+# shellcheck source=tests/bats/await.bash
+source "${BASH_SOURCE[0]%/*}/await.bash"
+
 # Sets $spinner to a process that computes in main;spin;outer;hot_a until the teardown.
 start_spinner() {
 	"$PROGRAMS/work-a" spin busy 3600000 3>&- &
@@ -34,16 +37,6 @@ stop_all() {
 
 ctl() {
 	ringprof ctl -p "$recorder" "$@"
-}
-
-# await COMMAND...: repeats it until it succeeds, for as long as the recorder, if any, runs.
-await() {
-	local deadline=$((SECONDS + 200))
-	until "$@" >/dev/null 2>&1; do
-		[[ -z ${recorder:-} ]] || kill -0 "$recorder" || return
-		((SECONDS < deadline)) || return
-		sleep 0.05
-	done
 }
 
 status_of() {

@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 # For tests that record tests/programs/lifetimes/work.c. They run in a scratch folder.
 
+# shellcheck source=tests/bats/await.bash
+source "${BASH_SOURCE[0]%/*}/await.bash"
+
 # record NAME [OPTION...]: leaves NAME.rprof, NAME.folded and NAME.json.
 record() {
 	local name=$1
@@ -64,18 +67,15 @@ start_waiting() {
 	read -r <ready
 }
 
-# wait_until_asleep PID [NAME...]: until threads with those names exist, and all wait for good.
-wait_until_asleep() {
-	local pid=$1 name before
-	shift
-	for name; do
-		until grep -qx "$name" "/proc/$pid"/task/*/comm; do sleep 0.1; done
+# is_asleep PID [NAME...]: threads with those names exist, and all wait for good.
+is_asleep() {
+	local name before
+	for name in "${@:2}"; do
+		grep -qx "$name" "/proc/$1"/task/*/comm || return
 	done
-	while :; do
-		before=$(sleepers "$pid")
-		sleep 0.1
-		[[ $before == *running* || $before != "$(sleepers "$pid")" ]] || break
-	done
+	before=$(sleepers "$1")
+	sleep 0.1
+	[[ $before != *running* && $before == "$(sleepers "$1")" ]]
 }
 
 # The state and the context switches of each thread but "busy".
@@ -83,9 +83,9 @@ sleepers() {
 	awk '/^Name/ { name = $2 } name != "busy" && /^State|ctxt/' "/proc/$1"/task/*/status
 }
 
-# A recording's file appears once sampling has begun.
-wait_for_file() {
-	until [[ -e $1 ]]; do sleep 0.1; done
+# has_taken_signals PID: none is pending, so the next one will not merge with the last.
+has_taken_signals() {
+	! grep -q '^ShdPnd:.*[1-9a-f]' "/proc/$1/status"
 }
 
 # shellcheck disable=SC2034

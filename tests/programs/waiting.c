@@ -95,22 +95,15 @@ FRAME static void doze(void)
 		usleep(50);
 }
 
-static long laps[5];
-
 FRAME static void *go_through_phases(void *name)
 {
 	prctl(PR_SET_NAME, name);
 	phases_tid = gettid();
-	laps[0] = now_us();
 	compute(100);
-	laps[1] = now_us();
 	take_a_nap(150);
-	laps[2] = now_us();
 	send_byte(back[1]);
 	wait_on_mutex();
-	laps[3] = now_us();
 	wait_on_pipe(there[0]);
-	laps[4] = now_us();
 	doze();
 	return NULL;
 }
@@ -135,9 +128,8 @@ FRAME static void await_blocked_in(long call)
 }
 
 /*
- * Prints the other thread's lifetime in microseconds, which is nearly its own too, and then how
- * long its four phases took. Without a COUNT, each wait is sure to happen however late that thread
- * runs.
+ * Prints the other thread's lifetime in microseconds, which is nearly its own too. Without a COUNT,
+ * each wait is sure to happen however late that thread runs, but its length is less exact.
  */
 FRAME static void phases(void)
 {
@@ -157,8 +149,7 @@ FRAME static void phases(void)
 	take_a_nap(250);
 	send_byte(there[1]);
 	pthread_join(thread, NULL);
-	printf("%ld %ld %ld %ld %ld\n", now_us() - began, laps[1] - laps[0], laps[2] - laps[1],
-	       laps[3] - laps[2], laps[4] - laps[3]);
+	printf("%ld\n", now_us() - began);
 }
 
 FRAME static void *idle(void *name)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # Faults that need a guest of their own.
+# bats file_tags=core
 
 @test "doctor: a module of another version" {
 	cd "$BATS_TEST_TMPDIR"

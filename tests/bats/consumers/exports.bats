@@ -2,8 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Each export is loaded by the program that it is meant for, whose figures must be report's.
 # A function NAME_rows prints what that program says, as lines of: function, self, total.
+# bats file_tags=core
 
 bats_require_minimum_version 1.5.0
+load ../await
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
@@ -128,11 +130,8 @@ firefox() {
 firefox_load() {
 	FIREFOX=$("$ROOT/scripts/setup-viewers" firefox)/dist/profiler-cli.js
 	node "$FIREFOX" load "$1" --session test 3>&- || true
-	for _ in {1..100}; do
-		firefox thread list --limit 0 >"$OUT.threads" && return
-		sleep 0.5
-	done
-	return 1
+	await firefox thread list
+	firefox thread list --limit 0 >"$OUT.threads"
 }
 
 firefox_rows() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # The flame graph, used in Chromium. Starting it is slow, so each test takes many steps.
+# bats file_tags=core
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return

@@ -8,6 +8,7 @@ guest() {
 	"$ROOT/scripts/guest" "$@"
 }
 
+# bats test_tags=core
 @test "guest: arguments, both outputs, files and the status come through" {
 	run --separate-stderr guest --no-module --work "$BATS_TEST_TMPDIR" \
 		sh -c 'echo "$1"; echo "$KERNEL" >&2; echo kept >file; ls "$ROOT/Makefile" 2>/dev/null
@@ -18,6 +19,7 @@ guest() {
 	[ "$(cat "$BATS_TEST_TMPDIR/file")" = kept ]
 }
 
+# bats test_tags=core
 @test "guest: a kernel warning fails the guest, and only the test that caused it" {
 	local sample=build/warning-$$.bats
 	printf '@%s\n' 'test warns { echo "<4>WARNING: CPU: 0 PID: 1 at sample.c:1" >/dev/kmsg; }' \
@@ -29,18 +31,21 @@ guest() {
 	[[ ${lines[-1]} == *"the kernel logged a warning" ]]
 }
 
+# bats test_tags=core
 @test "guest: a panic fails" {
 	run guest --no-module sh -c 'echo c >/proc/sysrq-trigger'
 	[ "$status" -eq 125 ]
 	[[ $output == *"Kernel panic"* ]]
 }
 
+# bats test_tags=core
 @test "guest: a time-out fails" {
 	run guest --no-module --timeout 3 sleep 1000
 	[ "$status" -eq 125 ]
 	[[ ${lines[-1]} == *"timed out after 3 s" ]]
 }
 
+# bats test_tags=core
 @test "guest: powering off without a verdict fails, whatever was printed" {
 	run guest --no-module sh -c 'echo exit 0; /run/guest/busybox poweroff -f'
 	[ "$status" -eq 125 ]
@@ -56,6 +61,7 @@ faulty_module() {
 	make -s -C "$("$ROOT/scripts/kernel" --headers "$1")" M="$PWD" CONFIG_DEBUG_INFO_BTF_MODULES=
 }
 
+# bats test_tags=core
 @test "guest: a module that does not unload fails" {
 	faulty_module 6.12 'static int start(void) { return 0; }'
 	run guest --no-module --work . insmod ringprof.ko

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Lockdown cannot be undone, so each kernel gets a guest of its own. On the debug kernel it would
 # also close the door to kmemleak.
+# bats file_tags=core
 
 check_lockdown() {
 	run "$ROOT/scripts/guest" -k "$1" --cpus 1 sh -ec '

@@ -6,6 +6,7 @@ setup_file() {
 	make -s -C "$ROOT" deb
 }
 
+# bats test_tags=core
 @test "install: a clone gives a program that works once the clone is gone" {
 	git -C "$ROOT" rev-parse HEAD || skip "this tree is not a git checkout"
 	cd "$BATS_TEST_TMPDIR"
@@ -22,6 +23,7 @@ setup_file() {
 	man -M prefix/share/man ringprof-report | grep -q callers
 }
 
+# bats test_tags=core
 @test "deb: lintian finds no error" {
 	lintian --fail-on error "$ROOT"/build/ringprof_*.deb "$ROOT"/build/ringprof-dkms_*.deb
 }

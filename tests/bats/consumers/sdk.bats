@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # What a program says through the SDK arrives in other people's tools, and any compiler takes it.
+# bats file_tags=core
 
 bats_require_minimum_version 1.5.0
 load ../sdk

@@ -6,6 +6,7 @@ teardown() {
 	[ -d /sys/module/ringprof ] || insmod "$MODULE"
 }
 
+# bats test_tags=core
 @test "doctor: a working machine passes; without permission it says to use sudo" {
 	run ringprof doctor
 	[ "$status" -eq 0 ]

@@ -16,10 +16,7 @@ come_and_go() {
 	echo >go
 
 	for version in a b; do
-		echo 20000 >/proc/sys/kernel/ns_last_pid
-		"./work-$version" spin "reused-$version" 60 &
-		echo $! >>reused-pids
-		wait $!
+		./work-a with_pid - 0 20001 "./work-$version" spin "reused-$version" 60
 		cp "work-$version" rebuilt
 		./rebuilt spin "rebuilt-$version" 60
 		rm rebuilt
@@ -48,6 +45,7 @@ setup() {
 	cd "$BATS_FILE_TMPDIR" || return
 }
 
+# bats test_tags=core
 @test "programs that live 2 ms have their stacks, command line and parent" {
 	expect_stacks all brief "$MAIN;spin;outer;hot_b"
 	ringprof report --processes --limit 0 --json all.rprof >processes.json
@@ -57,23 +55,27 @@ setup() {
 		select(length > 0) | length == 30' processes.json
 }
 
+# bats test_tags=core
 @test "a fork without exec has its parent's mappings" {
 	expect_stacks all forked "$MAIN;forked;outer;hot_a"
 }
 
+# bats test_tags=core
 @test "exec from a second thread, or just before a move to another CPU" {
 	expect_stacks all before-exec "$MAIN;exec_in_thread;outer;hot_a"
 	expect_stacks all after-exec "$MAIN;spin;outer;hot_b"
 	expect_stacks all moved "$MAIN;on_cpu1;outer;hot_b"
 }
 
+# bats test_tags=core
 @test "the main thread exits first, during or before the recording of a deleted program" {
 	expect_stacks all leader-exits '[^;]*clone[^;]*;[^;]+;survivor;spin;outer;hot_a'
 	expect_stacks all early '[^;]*clone[^;]*;[^;]+;survivor;await;outer;hot_b'
 }
 
+# bats test_tags=core
 @test "a reused pid is another process" {
-	[[ $(sort -u reused-pids) == 20001 ]]
+	[[ $(ringprof script -F comm,pid all.rprof | awk '/^ *=reused/ { print $2 }' | sort -u) == 20001 ]]
 	expect_stacks all reused-a "$MAIN;spin;outer;hot_a"
 	expect_stacks all reused-b "$MAIN;spin;outer;hot_b"
 }
@@ -89,12 +91,14 @@ setup() {
 	expect_stacks all rebuilt-b "$MAIN;spin;outer;hot_b"
 }
 
+# bats test_tags=core
 @test "programs in a memfd, and in a chroot and an overlay that are gone" {
 	expect_stacks all memfd "$MAIN;spin;outer;hot_b"
 	expect_stacks all container "$MAIN;spin;outer;hot"
 	expect_stacks all overlay "$MAIN;spin;outer;hot_b"
 }
 
+# bats test_tags=core
 @test "nothing was lost, and kernel frames follow user frames in one stack" {
 	[[ $(field all lost) == 0 ]]
 	(($(samples all ';main;.*;entry_SYSCALL_64[a-z_]*_\[k\];do_syscall_64_\[k\]') > 0))

@@ -3,6 +3,7 @@
 # Names in real recordings. host/names.bats has the kinds of binary and of debug data.
 
 bats_require_minimum_version 1.5.0
+load ../await
 load ../host/names
 
 WHOLE='main;exported;nameless;middle_\[i\];inner_\[i\]'
@@ -45,7 +46,7 @@ setup_file() {
 
 teardown_file() {
 	touch "$BATS_FILE_TMPDIR/root/done"
-	while pgrep -f 'names-.*/done' >/dev/null; do sleep 0.2; done
+	await fails pgrep -f 'names-.*/done'
 }
 
 setup() {

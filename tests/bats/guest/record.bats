@@ -22,6 +22,7 @@ start_bystander() {
 	bystander=$!
 }
 
+# bats test_tags=core
 @test "a command is recorded with its descendants, orphans too, and nothing else" {
 	start_bystander
 	record own -- sh -c "$work orphan orphan $ms | cat"
@@ -29,11 +30,12 @@ start_bystander() {
 	[[ $(samples own '^(=bystander|k|ringprof-)') == 0 ]]
 }
 
+# bats test_tags=core
 @test "-p records a running process and its child, nothing else, and ends with them" {
 	start_bystander
 	start_waiting sh -c "$work await target $ms; true"
 	ringprof record --source module --symbols table -o pid.rprof -p "$waiter" 3>&- &
-	wait_for_file pid.rprof
+	await test -e pid.rprof
 	echo >go
 	wait $!
 	read_back pid
@@ -50,17 +52,20 @@ start_bystander() {
 	[[ $(ringprof script -F cpu cpu.rprof | sort -u | tr -d ' \n') == '[001]' ]]
 }
 
+# bats test_tags=core
 @test "--cgroup records its subtree, also what moves in after exec, and nothing else" {
 	mkdir -p /sys/fs/cgroup/shop/cart
 	start_waiting "$work" await inside "$ms"
-	record cgroup --cgroup /shop -- sh -c "echo $waiter >/sys/fs/cgroup/shop/cart/cgroup.procs
-		echo >go; $work spin outside $ms; while grep -q . /sys/fs/cgroup/shop/cart/cgroup.procs; do sleep 0.1; done"
+	record cgroup --cgroup /shop -- bash -c "echo $waiter >/sys/fs/cgroup/shop/cart/cgroup.procs
+		echo >go; $work spin outside $ms
+		await grep 'populated 0' /sys/fs/cgroup/shop/cart/cgroup.events"
 	rmdir /sys/fs/cgroup/shop{/cart,}
 	expect_stacks cgroup inside "$MAIN;await;outer;hot_a"
 	[[ $(samples cgroup '^(=inside|between|work-a);') == $(samples cgroup .) ]]
 	ringprof report --by cgroup cgroup.rprof | grep '100.0.* /shop/cart$'
 }
 
+# bats test_tags=core
 @test "--unwind fp gives the whole stack of a program with frame pointers" {
 	record fp --unwind fp -- "$PROGRAMS/work-fp" spin fp "$ms"
 	expect_stacks fp fp "$MAIN;spin;outer;hot"
@@ -72,6 +77,7 @@ start_bystander() {
 	[[ $(field none user_stacks) == 0 && $(samples none hot_a) == 0 ]]
 }
 
+# bats test_tags=core
 @test "in a pid namespace, pids are those that the recorder sees" {
 	unshare -pf --mount-proc ringprof record --source module --symbols table -o inner.rprof \
 		-- sh -c "echo \$\$ >pid; exec $work spin inner $ms"

@@ -31,9 +31,10 @@ serve() {
 start_recording() {
 	ringprof record --source module --symbols table -o "$1.rprof" "${@:2}" 3>&- &
 	recorder=$!
-	wait_for_file "$1.rprof"
+	await test -e "$1.rprof"
 }
 
+# bats test_tags=core
 @test "mode 0666 lets in neither a user, nor root in a user namespace, nor one capability alone" {
 	local user=(setpriv --reuid tester) open=(sh -c ': <>/dev/ringprof')
 	[[ $(stat -c %a /dev/ringprof) == 600 ]]
@@ -50,7 +51,7 @@ start_recording() {
 
 @test "no thread of the parsing process has a capability, and its helper has no session" {
 	start_recording caps -a -F 100
-	until [[ -s caps.rprof ]]; do sleep 0.1; done
+	await ringprof ctl -p "$recorder" status
 	grep -Eh '^(Cap(Eff|Prm|Inh|Amb)|NoNewPrivs):' /proc/"$recorder"/task/*/status >caps
 	ls -l "/proc/$(pgrep -P "$recorder" ringprof-helper)/fd" >descriptors
 	kill "$recorder"
@@ -59,6 +60,7 @@ start_recording() {
 	[[ $(<descriptors) == *socket:* && $(<descriptors) != */dev/ringprof* ]]
 }
 
+# bats test_tags=core
 @test "a build never finds its program busy or still locked" {
 	record build -- "$PROGRAMS/rebuild" 25 work-static built spin built 3
 	(($(samples build '^=built;') > 0))
@@ -67,7 +69,7 @@ start_recording() {
 @test "a program overwritten in place or cut short before it is read shows as offsets" {
 	cp work-a overwritten
 	cp work-a cut
-	record changed -- sh -c 'until [ -s changed.rprof ]; do sleep 0.1; done; kill -STOP $PPID
+	record changed -- bash -c 'await test -s changed.rprof; kill -STOP $PPID
 		./overwritten spin overwritten 40; cat work-b >overwritten
 		./cut spin cut 40; truncate -s 5000 cut
 		kill -CONT $PPID; ./work-a spin intact 60'
@@ -104,7 +106,7 @@ start_recording() {
 	start_recording twice -a -F 500
 	fuse/program spin deaf 100
 	kill -INT "$recorder"
-	sleep 0.5
+	await has_taken_signals "$recorder"
 	kill -INT "$recorder" || true
 	wait "$recorder"
 	run -0 read_back twice
@@ -126,6 +128,7 @@ start_recording() {
 	expect_stacks failed failed "$MAIN;spin;outer;hot"
 }
 
+# bats test_tags=core
 @test "a CPU that is offline at the start, and then cycled, is sampled at the set rate" {
 	echo 0 >/sys/devices/system/cpu/cpu1/online
 	record hotplug -- bash -c 'online=/sys/devices/system/cpu/cpu1/online TIMEFORMAT=%3U+%3S

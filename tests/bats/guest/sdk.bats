@@ -18,13 +18,14 @@ setup() {
 	[[ $(calls fibonacci) == 1973 ]]
 }
 
+# bats test_tags=core
 @test "sdk: a running, unprivileged process in a container is heard, under the ids that we see" {
 	start_waiting unshare --pid --mount --fork --mount-proc \
 		setpriv --reuid 65534 --regid 65534 --clear-groups "$speak" await family
 	pid=$(pgrep -P "$waiter")
 	ringprof list -p "$pid" | grep -q '^count %d  *marker$'
 	ringprof record --source module -F 0 --markers='count*' -p "$pid" 3>&- &
-	wait_for_file profile.rprof
+	await test -e profile.rprof
 	echo >go
 	wait $!
 	ringprof script -F pid,tid,event | awk '/marker/ { print $1 }' | sort | uniq -c >threads

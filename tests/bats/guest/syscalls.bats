@@ -3,6 +3,7 @@
 # record --syscalls and trace, on tests/programs/syscalls.c.
 
 bats_require_minimum_version 1.5.0
+load ../await
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
@@ -32,6 +33,7 @@ expect() {
 	done
 }
 
+# bats test_tags=core
 @test "trace shows paths, errors, constants and stacks, and leaves the command its streams" {
 	run -3 --separate-stderr ringprof trace --stacks -- sh -c "read -r line; echo \$line; exec $program" \
 		<<<hello
@@ -54,6 +56,7 @@ expect() {
 	EOF
 }
 
+# bats test_tags=core
 @test "record keeps the chosen calls of a 32-bit program with their stacks; --private, no directories" {
 	run -3 ringprof record -F 0 --symbols table --private --syscalls='open*,_llseek,chdir' \
 		-- "$PROGRAMS/syscalls-32"
@@ -79,11 +82,8 @@ expect() {
 @test "trace -a sees other programs as they run, and nothing of its own" {
 	mkfifo go
 	ringprof trace -a -o lines -- sh -c 'read -r _ <go' 3>&- &
-	until grep -qs 'execve(' lines; do sleep 0.2; done
-	until grep -q 'path: "/from/outside"' lines; do
-		[[ ! -e /from/outside ]]
-		sleep 0.2
-	done
+	await grep 'execve(' lines
+	await eval '[[ ! -e /from/outside ]] && grep "path: ./from/outside" lines'
 	echo >go
 	wait $!
 	run -1 grep -E -m5 ' ringprof[^/ ]*/[0-9]+ ' lines

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Programs with known stacks, through the module. Each names its thread "=CASE" while it works.
 
+load ../await
+
 START='_start;__libc_start_main[^;]*;[^;]+;main'
 THREAD='[^;]*clone[^;]*;[^;]+'
 CHAIN='outer;middle;hot'
@@ -71,12 +73,16 @@ setup_file() {
 	echo 2 >/proc/sys/kernel/randomize_va_space
 	record copied -F 1000
 	echo 0 >/proc/sys/kernel/randomize_va_space
-	record linked -F 1000 --unwind fp
-	record script -F 200
 }
 
 setup() {
 	cd "$BATS_FILE_TMPDIR/copied" || return
+}
+
+# The first test that needs this recording makes it.
+enter_linked() {
+	[[ -d ../linked ]] || record linked -F 1000 --unwind fp
+	cd ../linked || return
 }
 
 # expect CASE PATTERN: there are stacks, and the pattern matches the whole of each.
@@ -91,6 +97,7 @@ expect_some() {
 	grep -Eqx "$2" "=$1" || { head -20 "=$1" && return 1; }
 }
 
+# bats test_tags=core
 @test "large frames, untouched pages and thousands of frames are whole" {
 	expect outer "$START;$CHAIN"
 	expect big_frame "$START;big_frame;$CHAIN"
@@ -98,6 +105,7 @@ expect_some() {
 	expect deep "$START;deep;down\*3000;$CHAIN"
 }
 
+# bats test_tags=core
 @test "past the limits, the inner frames stand under [truncated], and info says why" {
 	expect huge_frame "$CUT;huge_frame;$CHAIN"
 	expect too_deep "$CUT;down\*4093;$CHAIN"
@@ -109,11 +117,13 @@ expect_some() {
 	expect last_call "$START;last_call;ends_in_call;never_returns"
 }
 
+# bats test_tags=core
 @test "signal handlers, also for a fault on a function's first instruction" {
 	expect signalled "$START;signalled;([^;]+;)+handler;$CHAIN"
 	expect first_fault "$START;first_fault;faults_at_once;[^;]+;handler;$CHAIN"
 }
 
+# bats test_tags=core
 @test "alternate signal stacks and fibers end at their entry" {
 	expect alternate "$CUT;[^;]+;[^;]+;handler;$CHAIN"
 	expect fiber "(__start_context|libc$OFFSET);fiber_entry;$CHAIN"
@@ -127,6 +137,7 @@ expect_some() {
 	expect r12_frame "$START;r12_frame;frame_in_r12;$CHAIN"
 }
 
+# bats test_tags=core
 @test "threads, callbacks, system calls, vfork and longjmp" {
 	expect thread "$THREAD;worker;$CHAIN"
 	expect callback "$START;callback;([^;]+;)+compare;$CHAIN"
@@ -166,6 +177,7 @@ expect_some() {
 	expect asm_framed "$START;asm_framed;bare_framed;$CHAIN"
 }
 
+# bats test_tags=core
 @test "32-bit programs" {
 	expect 32 "$START;$CHAIN"
 	expect 32-vdso "$START;vdso(;.+)?"
@@ -179,7 +191,7 @@ expect_some() {
 	cd "$BATS_TEST_TMPDIR"
 	# shellcheck disable=SC2016
 	ringprof record --source module --symbols table -o gone.rprof -- \
-		sh -c 'until [ -s gone.rprof ]; do sleep 0.1; done
+		bash -c 'await test -s gone.rprof
 		kill -STOP $PPID; "$0" 30 vdso; kill -CONT $PPID' "$PROGRAMS/stacks-32"
 	ringprof export -f folded gone.rprof | grep -E "^=vdso;$START;vdso;.*;__vdso_clock_gettime"
 }
@@ -195,6 +207,7 @@ expect_some() {
 
 @test "generated code that keeps a frame pointer, called from code that does not" {
 	expect jit "$START;jit;[^;]+;$CHAIN"
+	record script -F 200
 	cd ../script
 	expect_some node "_start;.*;node::Start[^;]*;.*;[^;]*hot [^;]*stacks.js[^;]*(;.+)?"
 }
@@ -204,6 +217,7 @@ expect_some() {
 	expect_some rust ".*;stacks::outer;stacks::hot"
 }
 
+# bats test_tags=core
 @test "a task in exit or in exec has only a kernel stack" {
 	local folded=$BATS_FILE_TMPDIR/copied.folded
 	grep -E ';(do_exit_.*;exit_mmap|load_elf_binary)_\[k\]' "$folded" | grep -Ec '^[^;]+(;[^;]+_\[k\])+ '
@@ -212,7 +226,7 @@ expect_some() {
 }
 
 @test "--unwind fp: a program with frame pointers is whole" {
-	cd ../linked
+	enter_linked
 	expect outer "$START;$CHAIN"
 	expect deep "$START;deep;down\*3000;$CHAIN"
 	expect big_frame "$START;big_frame;$CHAIN"
@@ -226,7 +240,7 @@ expect_some() {
 }
 
 @test "--unwind fp: stops where rbp holds data" {
-	cd ../linked
+	enter_linked
 	expect rbp_data "$CUT;fp_as_data;$CHAIN"
 	expect now "$CUT;big_frame;$CHAIN"
 }

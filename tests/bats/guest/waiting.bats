@@ -14,6 +14,7 @@ teardown() {
 	[[ -z ${waiter:-} ]] || kill -9 "$waiter"
 }
 
+# bats test_tags=core
 @test "each wait has its caller, its kernel stack, its waker and the waker's stack" {
 	record_kind off-cpu phases --off-cpu-wakers -F 0 -- "$waiting" phases
 	thread='^phases;[^;]+;start_thread;go_through_phases'
@@ -30,14 +31,16 @@ teardown() {
 		grep -F 'state=sleep waker=[interrupt]'
 }
 
+# bats test_tags=core
 @test "a wait that began before the recording and outlasts it counts for all of it" {
 	start_waiting "$waiting" asleep
-	wait_until_asleep "$waiter"
+	await is_asleep "$waiter"
 	record_kind off-cpu asleep --off-cpu -F 0 -p "$waiter" -d 0.3
 	(($(samples asleep "^waiting;$MAIN;asleep;wait_on_pipe;.*pipe_read") >= 300000))
 	[[ $(ringprof script --event off-cpu -F trace asleep.rprof) == 'state=sleep open=both' ]]
 }
 
+# bats test_tags=core
 @test "a wait is told apart as for I/O, for a CPU, or for a cgroup's quota" {
 	head -c 400K /dev/zero >disk
 	disk=$(losetup --find --show disk)
@@ -63,7 +66,7 @@ teardown() {
 
 @test "stacks names a deadlock, groups equal stacks, and sees running and stuck threads" {
 	start_waiting "$waiting" deadlock
-	wait_until_asleep "$waiter" left right stuck idle
+	await is_asleep "$waiter" left right stuck idle
 	# One line for each group.
 	ringprof stacks --symbols table "$waiter" | awk -v RS= '{ gsub(/\n +/, "<"); print }' >groups
 	cat groups

@@ -18,7 +18,7 @@ setup() {
 }
 
 teardown() {
-	touch go
+	exec 5>&-
 	stop_all
 	[[ -z ${open_folder:-} ]] || rm -r "$open_folder"
 }
@@ -146,11 +146,13 @@ dump_starts_after() {
 @test "--on-rotate: each name arrives as it is, and a slow command holds nothing up" {
 	name='a b;$(touch pasted)"'\'
 	start_spinner
+	exec 5>gate
+	flock 5
 	start_recorder -p "$spinner" --rotate 0.1 -o "$name" --on-rotate \
-		'slow() { until [ -e go ]; do sleep 0.2; done; printf "%s\n" "$1" >>seen; }; slow'
+		'slow() { flock -s gate true; printf "%s\n" "$1" >>seen; }; slow' 5>&-
 	await has_reached files 10
 	[ ! -e seen ]
-	touch go
+	flock -u 5
 	stop_recorder
 	printf '%s\n' "$(pwd -P)/$name"-*.rprof >expected
 	await eval 'sort seen | cmp expected -'
@@ -160,8 +162,7 @@ dump_starts_after() {
 @test "--rotate: the file of a killed recorder is finished, by its keeper or by the next run" {
 	start_spinner
 	start_recorder -p "$spinner" --rotate 1h
-	await_more samples 10
-	await_more samples 10
+	await eval '(($(figure profile-*.part samples) >= 10))'
 	kill -KILL "$recorder"
 	wait "$recorder" || true
 	recorder=''
@@ -256,7 +257,7 @@ dump_starts_after() {
 	export no_proxy=127.0.0.1 PYROSCOPE_TENANT=team PYROSCOPE_APPLICATION='shop{env=a&b}'
 	/usr/bin/python3 "$ROOT/tests/tools/pyroscope-server" 3>&- &
 	server=$!
-	await test -e port
+	await test -s port
 	echo 503 >status
 	start_spinner
 	start_recorder -p "$spinner" --rotate 1h --keep 2 --tag host=web1 \

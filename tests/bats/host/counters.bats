@@ -3,25 +3,25 @@
 # record --counters through perf events. icount/timelines.bats has the module, and --logs.
 
 bats_require_minimum_version 1.5.0
+load ../await
 load perf
 
 setup_file() {
 	probe_perf
 }
 
+has_read_allocation() {
+	ringprof script -F comm,trace profile.rprof >readings
+	awk -F'[ =]' '/^allocate name=memory.resident/ && $5 >= 64 * 2^20 { found = 1 }
+		END { exit !found }' readings
+}
+
 @test "a known allocation shows in its process's memory counter" {
 	needs_perf
 	cd "$BATS_TEST_TMPDIR"
-	cat >await-reading <<-'EOF'
-		for _ in {1..600}; do
-			ringprof script -F comm,trace profile.rprof 2>/dev/null >readings
-			awk -F'[ =]' '/^allocate name=memory.resident/ && $5 >= 64 * 2^20 { exit 1 }' readings ||
-				exit 0
-			sleep 0.1
-		done
-		exit 1
-	EOF
-	ringprof record --source perf -F 0 --counters -- "$PROGRAMS/allocate" 64 bash await-reading
+	export -f has_read_allocation
+	ringprof record --source perf -F 0 --counters -- \
+		"$PROGRAMS/allocate" 64 bash -c 'await has_read_allocation'
 	awk -F'[ =]' '/^allocate name=memory.resident/ && $5 > 68 * 2^20 { exit 1 }' readings
 	grep -m1 -E '^\[machine\] name=memory.used value=[0-9]{7,} unit=bytes$' readings
 }

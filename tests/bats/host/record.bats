@@ -33,10 +33,7 @@ record() {
 # record_waiter NAME: attaches to the process that start_waiting began, and lets it work.
 record_waiter() {
 	"${perf[@]}" -o "$1.rprof" -p "$waiter" 3>&- &
-	until [[ -e $1.rprof ]]; do
-		kill -0 $!
-		sleep 0.05
-	done
+	recorder=$! await test -e "$1.rprof"
 	echo >go
 	wait $!
 	read_back "$1"
@@ -150,7 +147,8 @@ refused() {
 	needs_root
 	needs_whole_system
 	start_waiting "$work" await "o$$" 150
-	record all -a --stack-size 32K -F 500 --buffer 64M -- sh -c "echo >go; while [ -e /proc/$waiter/exe ]; do sleep 0.1; done"
+	record all -a --stack-size 32K -F 500 --buffer 64M -- \
+		bash -c "echo >go; await test ! -e /proc/$waiter/exe"
 	expect_stacks all "o$$" "$MAIN;await;outer;hot_a"
 	[[ $(samples all '^swapper;') == $(samples all '^swapper;.*softirq') ]]
 }
@@ -215,14 +213,16 @@ refused() {
 
 @test "losses that no record announces are blamed on the ring if it ended full" {
 	# The command's last samples find no room, and no later one comes to say so.
-	# shellcheck disable=SC2016 # for the inner shell
-	record ended --buffer 256K -- sh -c 'sleep 0.2; kill -STOP $PPID; "$0" spin ended 200
-		echo $PPID >pid' "$work" &
-	await test -s pid
-	recorder=$(<pid)
-	await pgrep --runstates Z -P "$recorder" -x sh
+	start_waiting "${perf[@]}" -o ended.rprof --buffer 256K -- "$work" await ended 200
+	recorder=$waiter
+	await ctl status
+	kill -STOP "$recorder"
+	await grep '^State:.T' "/proc/$recorder/status"
+	echo >go
+	await pgrep --runstates Z -P "$recorder" -x between
 	kill -CONT "$recorder"
-	wait $!
+	wait "$recorder"
+	read_back ended
 	jq -e '.lost_by_cause | .["ring-full"] >= 100 and .kernel == null' ended.json
 }
 
@@ -287,8 +287,8 @@ refused() {
 }
 
 @test "-d ends the recording and the command" {
-	record timed -d 0.2 -- sh -c 'echo $$ >pid; exec sleep 600'
-	[[ ! -e /proc/$(<pid) ]]
+	record timed -d 0.2 -- sleep "600.$$"
+	run -1 pgrep -fx "sleep 600.$$"
 	awk -v took="$(field timed duration_s)" 'BEGIN { exit !(took >= 0.2 && took < 600) }'
 }
 
@@ -363,18 +363,10 @@ on_terminal() {
 	terminal=$!
 }
 
-wait_for_screen() {
-	for _ in {1..1200}; do
-		! grep -qsaE "$1" screen || return 0
-		sleep 0.05
-	done
-	return 1
-}
-
 @test "a terminal has a status line, and Ctrl-C ends the recording with a profile" {
 	start_bystander
 	on_terminal "${perf[*]} -p $bystander"
-	wait_for_screen $'\rrecording [0-9]+ s: [1-9][0-9,]* samples, [0-9.]+% complete stacks, '
+	await grep -aE $'\rrecording [0-9]+ s: [1-9][0-9,]* samples, [0-9.]+% complete stacks, ' screen
 	printf '\3' >&5
 	wait "$terminal"
 	grep -aE $'\033\\[Kringprof: .* next: ringprof report' screen
@@ -385,13 +377,13 @@ wait_for_screen() {
 @test "Ctrl-C twice leaves a whole profile, also if the command ignores it" {
 	echo 'trap "" INT HUP; echo $$ >pid; echo running; exec sleep 600' >stubborn
 	on_terminal "${perf[*]} -- sh stubborn"
-	wait_for_screen running
+	await grep -a running screen
 	bystander=$(<pid)
-	wait_for_file profile.rprof
-	for _ in 1 2; do
-		printf '\3' >&5
-		sleep 0.5
-	done
+	await test -e profile.rprof
+	printf '\3' >&5
+	await grep -aF '^C' screen
+	await has_taken_signals "$(pgrep -P "$terminal" -x ringprof)"
+	printf '\3' >&5
 	status=0
 	wait "$terminal" || status=$?
 	((status == 130))

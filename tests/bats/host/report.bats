@@ -211,11 +211,11 @@ own() {
 	describe <<<"main;$name 1"
 	ringprof report | grep -qF "$name"
 	in_terminal 80 24 'ringprof report'
-	await 'exit 0'
+	await shows 'exit 0'
 	screen | grep -qE '^100.00% .* app::Table<\.\.>::find\(\.\.\) const$'
 	screen -e | grep -q $'\e\\[31m'
 	in_terminal 80 24 'NO_COLOR=1 ringprof report; echo plain'
-	await plain
+	await shows plain
 	same "$(screen -e | grep -c $'\e')" 0
 }
 

@@ -22,14 +22,9 @@ teardown() {
 	[[ -z ${recorder:-} ]] || kill -KILL "$recorder" 2>/dev/null || true
 }
 
-# await_lines COUNT: until the program has printed so many.
-await_lines() {
-	local tries=0
-
-	until (($(wc -l <printed) >= $1)); do
-		((++tries < 2400)) || return
-		sleep 0.05
-	done
+# has_printed COUNT: so many lines.
+has_printed() {
+	(($(wc -l <printed) >= $1))
 }
 
 # converse OPTION...: records in the background a program that reads descriptor 5, once it is ready.
@@ -39,7 +34,7 @@ converse() {
 	ringprof record --source perf --symbols table -F 0 "$@" <input >printed 3>&- &
 	recorder=$!
 	exec 5>input
-	await_lines 1
+	await has_printed 1
 }
 
 @test "mishaps: a program that overwrites its board keeps its samples" {
@@ -79,8 +74,9 @@ converse() {
 	converse --markers -- "$mishaps" outlive
 	kill -KILL "$recorder"
 	wait "$recorder" || true
+	recorder=''
 	echo >&5
-	await_lines 2
+	await has_printed 2
 	[[ $(tail -n 1 printed) == released ]]
 }
 
@@ -106,7 +102,7 @@ converse() {
 	converse --markers -- "$mishaps" straddle
 	ringprof ctl -p "$recorder" pause
 	echo >&5
-	await_lines 2
+	await has_printed 2
 	ringprof ctl -p "$recorder" resume
 	echo >&5
 	wait "$recorder"

@@ -36,7 +36,7 @@ needs_root() {
 	needs_root
 	ringprof record --source perf -a -F 0 --markers -o all.rprof 2>/dev/null 3>&- &
 	waiter=$!
-	until [[ -e all.rprof ]]; do sleep 0.05; done
+	await test -e all.rprof
 	for _ in 1 2 3 4 5; do
 		listen -F 0 --markers -- "$speak" each
 		diff <(each_note) <(notes)
@@ -120,9 +120,7 @@ needs_root() {
 @test "sdk: ringprof_dump() has a flight recorder write what it has" {
 	start_waiting ringprof record --source perf -F 0 --markers --last 600 -o last.rprof -- \
 		"$speak" each dump await
-	until compgen -G 'last?*.rprof' || ((++waited > 2400)); do
-		sleep 0.05
-	done
+	await compgen -G 'last?*.rprof'
 	echo >go
 	wait "$waiter"
 	diff <(each_note) <(notes last?*.rprof)
@@ -138,7 +136,7 @@ needs_root() {
 	for globs in '*' load; do
 		ringprof record --source perf -F 0 --markers="$globs" -o "${#globs}.rprof" -p "$waiter" 3>&- &
 		recorders+=($!)
-		wait_for_file "${#globs}.rprof"
+		await test -e "${#globs}.rprof"
 	done
 	echo >go
 	wait "${recorders[@]}"
@@ -164,7 +162,7 @@ needs_root() {
 
 @test "sdk: ctl turns markers on and off" {
 	start_waiting ringprof record --source perf -F 0 -- "$speak" await each
-	wait_for_file profile.rprof
+	await test -e profile.rprof
 	ringprof ctl -p "$waiter" enable 'db.*'
 	ringprof ctl -p "$waiter" disable db.row
 	echo >go

@@ -16,10 +16,10 @@ describe_server() {
 @test "top: callers, callees and annotation" {
 	describe_server
 	in_terminal 80 24 'ringprof top profile.rprof'
-	await '^60.00% +60 +70.00% +demo +parse$'
-	await 'app::Log<std::map<\.\.> >::write\(int\)$'
+	await shows '^60.00% +60 +70.00% +demo +parse$'
+	await shows 'app::Log<std::map<\.\.> >::write\(int\)$'
 	press Enter '70.00% +70 +demo +from serve$'
-	await '10.00% +10 +demo +to lex$'
+	await shows '10.00% +10 +demo +to lex$'
 	press a '85.71% +85.71% +3 +return slow_line'
 	press d 'cannot read /usr/bin/demo'
 	press Left Up Enter 'Callers and callees of serve'
@@ -30,7 +30,7 @@ describe_server() {
 @test "top: search, sorting, processes and help" {
 	describe_server
 	in_terminal 80 24 'ringprof top profile.rprof'
-	await '1/5$'
+	await shows '1/5$'
 	press / LEX Enter 'matching LEX +1/1$'
 	press Escape 'by self +1/5$'
 	press s End 'by total +5/5$'
@@ -43,8 +43,8 @@ describe_server() {
 @test "top: hostile names, NO_COLOR and a tiny window" {
 	describe_hostile
 	in_terminal 80 24 'NO_COLOR=1 ringprof top profile.rprof'
-	await 'semi;colon "quoted" <b> %s%n$'
-	await 'new line\?\[2J\?+$'
+	await shows 'semi;colon "quoted" <b> %s%n$'
+	await shows 'new line\?\[2J\?+$'
 	same "$(screen -e | grep -cE $'\e\\[3[0-8]')" 0
 	terminal resize-window -x 8 -y 3
 	terminal send-keys Enter a Left Left
@@ -65,17 +65,17 @@ describe_server() {
 	"$PROGRAMS/stages" 100000000 3>&- &
 	busy=$!
 	in_terminal 80 24 "ringprof top --source perf -F 200 --no-inline -p $busy"
-	await '% +stages +middle$'
+	await shows '% +stages +middle$'
 	press p 'paused$'
 	press / middle Enter Enter 'stages +from main$'
 	press p 'live$'
 	kill "$busy"
-	await 'ended$'
+	await shows 'ended$'
 	press q 'exit 0'
 }
 
 @test "top: it passes on why it cannot record" {
 	in_terminal 80 24 'ringprof top -F 999999'
-	await 'exit 2'
+	await shows 'exit 2'
 	screen | grep -q '^ringprof: .*-F'
 }

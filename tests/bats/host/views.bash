@@ -3,6 +3,9 @@
 
 bats_require_minimum_version 1.5.0
 
+# shellcheck source=tests/bats/await.bash
+source "${BASH_SOURCE[0]%/*}/../await.bash"
+
 setup() {
 	export TZ=UTC LC_ALL=C.UTF-8
 	unset NO_COLOR
@@ -54,18 +57,15 @@ screen() {
 	terminal capture-pane -p "$@"
 }
 
-# await REGEX: until the screen shows it.
-await() {
-	for _ in {1..1200}; do
-		screen | grep -qE -- "$1" && return
-		sleep 0.05
-	done
-	screen
-	return 1
+# shows REGEX: the screen does.
+shows() {
+	local text
+	text=$(screen)
+	grep -qE -- "$1" <<<"$text" || { echo "$text" && false; }
 }
 
 # press KEY.. REGEX
 press() {
 	terminal send-keys "${@:1:$#-1}"
-	await "${!#}"
+	await shows "${!#}"
 }

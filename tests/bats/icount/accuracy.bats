@@ -23,6 +23,7 @@ expect_split() {
 	within $((1000 * $(samples split "^=$1;.*;ten") / total)) 100 30
 }
 
+# bats test_tags=core
 @test "a 70/20/10 split is reported within 3 points" {
 	expect_split slow
 }
@@ -31,6 +32,7 @@ expect_split() {
 	expect_split in-step
 }
 
+# bats test_tags=core
 @test "the rate is within 2% of -F" {
 	within "$(samples split '^=(slow|in-step);')" 10000 200
 	[[ $(field split throttled) == 0 && $(field split lost) == 0 ]]

@@ -5,12 +5,6 @@
 bats_require_minimum_version 1.5.0
 load ../always
 
-# The clock leaps ahead while a program waits for its pages to come from the host.
-setup_file() {
-	cp "$PROGRAMS"/{stall,work-a} "$BATS_FILE_TMPDIR"
-	export PROGRAMS=$BATS_FILE_TMPDIR
-}
-
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	record=(ringprof record --source module --symbols table)
@@ -19,10 +13,9 @@ setup() {
 # The timer fires once in each period, and the one CPU is never idle: so every period has a sample.
 @test "rotated files lose and repeat no sample at their joins" {
 	# It runs before the recording does: a program that is starting leaves the CPU idle at times.
-	"$PROGRAMS/work-a" spin busy 100000 3>&- &
-	until grep -qx '=busy\|between' "/proc/$!/comm"; do sleep 0.01; done
+	start_spinner
 	"${record[@]}" -a -F 5000 -d 0.45 --rotate 0.1
-	kill $!
+	kill "$spinner"
 	files=(profile-*.rprof)
 	((${#files[@]} == 5))
 	cat "${files[@]}" >all

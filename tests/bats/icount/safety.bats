@@ -26,6 +26,7 @@ due() {
 	tr -s 'ms ' '\n' <busy | awk -v rate="$1" '{ total += $1 } END { print int(total * rate) }'
 }
 
+# bats test_tags=core
 @test "with the reader stopped for 5 s, recorded plus lost is rate times busy time" {
 	record stopped -F 10000 --buffer 256K -- bash -c 'sleep 0.2; kill -STOP $PPID
 		./work spin during 400; sleep 4.6; kill -CONT $PPID
@@ -38,6 +39,7 @@ due() {
 	expect_stacks stopped after "$MAIN;spin;outer;hot"
 }
 
+# bats test_tags=core
 @test "under the governor a 70/20/10 split and its total stay true, and the profile says so" {
 	echo 1 >"$GOVERNOR"
 	record governed -F 20000 -- bash -c './work split governed 600 12500; times >busy'
@@ -55,7 +57,7 @@ due() {
 	run -137 ringprof record --source module --symbols table -o killed.rprof \
 		-- sh -c './work spin early 100; sleep 1; kill -KILL $PPID'
 	[[ $(</sys/module/ringprof/refcnt) == 0 ]]
-	run ! pgrep --runstates RSD ringprof
+	await fails pgrep --runstates RSD ringprof
 	run -0 read_back killed
 	[[ $output == *"killed.rprof is cut"* ]]
 	within "$(samples killed ";$MAIN;spin;outer;hot")" 100 5
@@ -94,6 +96,7 @@ due() {
 	expect_stacks bound second "$MAIN;spin;outer;hot"
 }
 
+# bats test_tags=core
 @test "the holds of a stopped reader expire, and a program that still runs has its names" {
 	mount -t tmpfs none disk
 	cp work disk
@@ -106,6 +109,7 @@ due() {
 	[[ $(samples expired '^=gone;.*hot') == 0 ]]
 }
 
+# bats test_tags=core
 @test "the holds of a reader that is slow do not expire, until it falls idle" {
 	"$PROGRAMS/misuse" dawdle
 }

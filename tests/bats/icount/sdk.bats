@@ -8,9 +8,7 @@ load ../sdk
 @test "sdk: the server's time splits by label, and its one stall has its length and stack" {
 	source=module
 	cd "$BATS_TEST_TMPDIR"
-	# The clock leaps ahead while a program waits for its pages to come from the host.
-	cp "$PROGRAMS/sdk-server" .
-	listen -- ./sdk-server 60
+	listen -- "$PROGRAMS/sdk-server" 60
 	ringprof report --by label --json >labels.json
 	within "$(jq '.rows[] | select(.label == "GET") | .self' labels.json)" 30 8
 	within "$(jq '.rows[] | select(.label == "PUT") | .self' labels.json)" 90 12

@@ -21,6 +21,14 @@ extremes() {
 		} END { printf "%d %d\n", least, most }' readings)
 }
 
+is_in_journal() {
+	grep -rqaF "MESSAGE=$1" /run/log/journal
+}
+
+is_recorded() {
+	ringprof script --event marker -F trace journal.rprof | grep -F "name=$1"
+}
+
 @test "a known allocation and a busy CPU show in the counters" {
 	record counters -F 0 --counters -- sh -c "sleep 0.3; $PROGRAMS/allocate 128 sleep 0.3
 		$PROGRAMS/work-static spin busy 250"
@@ -50,20 +58,14 @@ extremes() {
 	mkdir -p /run/log/journal /run/systemd/journal
 	/usr/lib/systemd/systemd-journald 3>&- &
 	journald=$!
-	wait_for_file /run/systemd/journal/dev-log
+	await test -e /run/systemd/journal/dev-log
 	send='logger -u /run/systemd/journal/dev-log -t shop -p user.err'
-	# A sleep alone is over at once while journald waits for the host's files.
-	cat >await-stored <<-'EOF'
-		for _ in $(seq 200); do
-			grep -rqaF "MESSAGE=$1" /run/log/journal && break
-			sleep 0.2
-		done
-		sleep 2
-	EOF
 	$send old
-	sh await-stored old
-	record journal -F 0 --logs -- \
-		sh -c "$send 'no stock'; echo 'only once' >/dev/kmsg; sh await-stored 'no stock'"
+	await is_in_journal old
+	export -f is_in_journal is_recorded
+	# The journal is read in order, so a second copy of the kernel's line would come before ours.
+	record journal -F 0 --logs -- bash -ec "echo 'only once' >/dev/kmsg
+		await is_in_journal 'only once'; $send 'no stock'; await is_recorded 'no stock'"
 	ringprof script --event marker -F trace journal.rprof | tee markers
 	grep -E '^name=no stock source=journal level=err program=shop pid=[0-9]+$' markers
 	[[ $(grep -c 'only once' markers) == 1 && $(grep -c '=old ' markers) == 0 ]]

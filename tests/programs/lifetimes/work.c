@@ -7,14 +7,17 @@
  */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -223,6 +226,21 @@ FRAME static void repeat(void)
 	}
 }
 
+/* Takes a pid and a command, and runs that under it. No other new task can take the pid first. */
+FRAME static void with_pid(void)
+{
+	pid_t pid = (pid_t)strtol(*rest++, NULL, 10);
+	struct clone_args how = { .exit_signal = SIGCHLD,
+				  .set_tid = (uintptr_t)&pid,
+				  .set_tid_size = 1 };
+
+	if (!syscall(SYS_clone3, &how, sizeof(how))) {
+		run_rest(NULL);
+		_exit(1);
+	}
+	wait(NULL);
+}
+
 #define PART(name)                                             \
 	FRAME static void name(long until)                     \
 	{                                                      \
@@ -260,7 +278,7 @@ int main(int argc, char **argv)
 		{ MODE(orphan) },	  { MODE(on_cpu0) },	  { MODE(on_cpu1) },
 		{ MODE(exec_in_thread) }, { MODE(exec_on_cpu0) }, { MODE(leader_exits) },
 		{ MODE(from_memfd) },	  { MODE(plugins) },	  { MODE(many) },
-		{ MODE(repeat) },	  { MODE(split) },
+		{ MODE(repeat) },	  { MODE(split) },	  { MODE(with_pid) },
 	};
 
 	for (size_t i = 0; argc > 3 && i < sizeof(modes) / sizeof(modes[0]); i++) {

@@ -33,7 +33,10 @@ static void *generate(int fd)
 
 __attribute__((noinline)) void enter(void (*code)(void))
 {
-	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC * 15 / 100;)
+	clock_t start = clock();
+
+	/* A guest's CPU can stand still for longer, and the thread is charged for that. */
+	for (int runs = 0; runs < 30 || clock() - start < CLOCKS_PER_SEC * 15 / 100; runs++)
 		code();
 }
 

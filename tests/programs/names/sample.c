@@ -43,7 +43,10 @@ static __attribute__((noinline)) void nameless(void)
 
 int main(int argc, char **argv)
 {
-	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC * 15 / 100;)
+	clock_t start = clock();
+
+	/* A guest's CPU can stand still for longer, and the thread is charged for that. */
+	for (int runs = 0; runs < 30 || clock() - start < CLOCKS_PER_SEC * 15 / 100; runs++)
 		exported();
 	while (argc > 1 && access(argv[1], F_OK))
 		usleep(50000);

@@ -54,7 +54,10 @@ func churn() {
 func main() {
 	rename("go-runtime")
 	runtime.LockOSThread()
-	down(200, outer)
+	// On a busy host, a guest can go without timer interrupts for the whole of one run.
+	for run := 0; run < 5; run++ {
+		down(200, outer)
+	}
 	runtime.UnlockOSThread()
 	churn()
 }

@@ -14,4 +14,5 @@ function outer() {
 	writeFileSync("/proc/thread-self/comm", "between");
 }
 
-outer();
+// On a busy host, a guest can go without timer interrupts for the whole of one run.
+for (let run = 0; run < 5; run++) outer();

@@ -4,7 +4,7 @@
 #[inline(never)]
 fn hot() -> u64 {
     let mut sum = 0u64;
-    for i in 0..10_000_000 {
+    for i in 0..50_000_000 {
         unsafe { std::ptr::write_volatile(&mut sum, sum.wrapping_add(i)) };
     }
     sum
