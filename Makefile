@@ -34,7 +34,7 @@ announce = @$(if $(V)$(SILENT),,printf '  %-4s %s\n' $(1) $@;) mkdir -p $(@D)
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all module programs unit-tests objects source-flags test test-all lint suites demo bench \
+.PHONY: all module programs unit-tests objects source-flags test test-ci test-all lint suites demo bench \
 	stress kunit fuzz install install-sdk uninstall deb clean help FORCE
 
 all: $(BUILD)/ringprof $(BUILD)/libringprof-calls.so $(BUILD)/man/ringprof.1 ## build build/ringprof, its library and its man pages
@@ -139,9 +139,10 @@ source-flags:
 
 # Running suites. Those that are asked for together share one run, and one line of totals.
 
-SUITES := test test-all lint
+SUITES := test test-ci test-all lint
 
-test: suites ## run unit and host tests, and guest tests on Linux 6.1 and 6.12
+test: suites ## run unit and host tests, guest tests on Linux 6.12, and their core on 6.1
+test-ci: suites ## add the core on more kernels, viewers, stress on one kernel, and fuzzing
 test-all: suites ## run every test on every kernel, with stress, KUnit and fuzzing
 lint: suites ## run the static checks
 

@@ -44,6 +44,20 @@ score() {
 	[ "${lines[-1]}" = "0 passed, 2 failed, 0 skipped" ]
 }
 
+@test "runner: each suite is planned once, a whole one in place of its core, and the longest first" {
+	run "$ROOT/scripts/test" --list unit core-guest:6.1 core-guest:newest guest:6.1 lint unit
+	[ "${lines[*]}" = "lint guest:6.1 core-guest:newest unit" ]
+}
+
+@test "runner: test-all has every suite of CI whole, and CI does not need the debug kernel" {
+	ci=$("$ROOT/scripts/test" --list test-ci)
+	all=$("$ROOT/scripts/test" --list test-all)
+	[[ $ci == *core-guest:newest* && $ci != *debug* && $ci != *kunit* && $all != *core-* ]]
+	for suite in ${ci//core-/}; do
+		grep -xF "$suite" <<<"$all"
+	done
+}
+
 @test "lint: an include that points up or sideways is reported" {
 	mkdir "$BATS_TEST_TMPDIR/report"
 	cd "$BATS_TEST_TMPDIR"
