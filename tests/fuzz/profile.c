@@ -22,7 +22,7 @@ static void print_report(const struct view *view, size_t choice, FILE *out)
 				 .limit = SIZE_MAX,
 				 .json = choice % 2 };
 
-	grouping_init_by_function(&grouping, view);
+	grouping_init_by(&grouping, view, "function", true);
 	report_print(&report, "fuzz", layouts[choice % ARRAY_SIZE(layouts)]);
 	grouping_deinit(&grouping);
 }
@@ -42,7 +42,7 @@ static void print_longest(const struct profile *profile, size_t choice, FILE *ou
 
 	if (!view_init(&view, profile, &filter, &error))
 		return;
-	grouping_init_by_function(&grouping, &view);
+	grouping_init_by(&grouping, &view, "function", true);
 	report_print(&report, "fuzz", report_longest);
 	grouping_deinit(&grouping);
 	view_deinit(&view);
@@ -97,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size && *data == (uint8_t)*SEGMENT_MAGIC) {
 		FILE *in = fmemopen((void *)data, size, "r");
 
-		profile_read_stream(&profile, in, "input", &error);
+		profile_read_stream(&profile, in, "input", NULL, &error);
 		fclose(in);
 	} else {
 		decoder_init(&decoder, &profile);

@@ -48,7 +48,7 @@ static void read_back(int fd)
 
 	rewind(in);
 	profile_init(&profile);
-	if (!profile_read_stream(&profile, in, "output", &error))
+	if (!profile_read_stream(&profile, in, "output", NULL, &error))
 		abort();
 	vec_for_each(warning, &profile.warnings)
 		if (strstr(profile_string(&profile, *warning), "output is cut or damaged"))

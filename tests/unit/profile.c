@@ -193,7 +193,7 @@ static bool load(const void *data, size_t size)
 	failure = (struct error){ 0 };
 	stderr = open_memstream(&said, &size);
 
-	bool read = profile_read_stream(&loaded, in, "file", &failure);
+	bool read = profile_read_stream(&loaded, in, "file", NULL, &failure);
 
 	fclose(stderr);
 	stderr = terminal;

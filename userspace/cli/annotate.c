@@ -18,7 +18,7 @@ static const struct option_row options[] = {
 static bool show(const struct request *request, const struct heat *heat, struct error *error)
 {
 	struct source_texts sources = { .directories = &request->paths.source_directories };
-	struct annotation annotation = { .heat = heat, .sources = &sources };
+	struct annotation annotation = { .heat = heat, .texts = &sources };
 	struct disassembly disassembly = { 0 };
 	struct terminal terminal;
 	bool usable = true;

@@ -12,7 +12,7 @@ struct request {
 	struct filter filter;
 	struct comparison comparison;
 	struct diff diff;
-	struct word_list doubts;
+	struct word_list warnings;
 	struct {
 		char **paths;
 		int count;
@@ -68,21 +68,21 @@ static bool load(const struct request *request, char **paths, int count, struct 
 	       view_init(view, profile, &request->filter, error);
 }
 
-static void note_doubts(struct request *request, const char *path, const struct view *view)
+static void note_warnings(struct request *request, const char *path, const struct view *view)
 {
-	struct word_list doubts = { 0 };
+	struct word_list warnings = { 0 };
 
 	if (!view->events.count)
-		vec_push(&doubts,
+		vec_push(&warnings,
 			 alloc_string("It has no such events, or the filters leave none."));
-	header_find_doubts(view, &doubts);
-	vec_for_each(doubt, &doubts) {
-		char *text = alloc_printf("%s: %s", path, *doubt);
+	header_find_warnings(view, &warnings);
+	vec_for_each(warning, &warnings) {
+		char *text = alloc_printf("%s: %s", path, *warning);
 
 		text_sanitize(text);
-		vec_push(&request->doubts, text);
+		vec_push(&request->warnings, text);
 	}
-	word_list_deinit(&doubts);
+	word_list_deinit(&warnings);
 }
 
 static bool add_run(struct request *request, enum side side, char *path, struct error *error)
@@ -93,7 +93,7 @@ static bool add_run(struct request *request, enum side side, char *path, struct 
 		     comparison_add_run(&request->comparison, side, &view, error);
 
 	if (added)
-		note_doubts(request, path, &view);
+		note_warnings(request, path, &view);
 	view_deinit(&view);
 	profile_deinit(&profile);
 	return added;
@@ -162,7 +162,7 @@ static bool compare(struct request *request, struct error *error)
 	comparison_judge(&request->comparison);
 	terminal_init(&diff->terminal, stdout);
 	diff->comparison = &request->comparison;
-	diff->doubts = &request->doubts;
+	diff->warnings = &request->warnings;
 	if (!diff->limit)
 		diff->limit = diff->terminal.width && !request->json ? TERMINAL_LIMIT : SIZE_MAX;
 	if (!request->flamegraph || strcmp(request->flamegraph, "-") != 0)

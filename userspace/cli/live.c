@@ -48,8 +48,8 @@ static void *read_stream(void *context)
 	struct error error;
 
 	profile_init(&profile);
-	profile_follow(&profile, live->stream, "the recording",
-		       &(struct follower){ offer_excerpt, live }, &error);
+	profile_read_stream(&profile, live->stream, "the recording",
+			    &(struct follower){ offer_excerpt, live }, &error);
 	profile_deinit(&profile);
 	fclose(live->stream);
 	atomic_store(&live->ended, true);

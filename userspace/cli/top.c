@@ -128,9 +128,9 @@ static int run(void *context, char **paths, int count)
 
 	request->top = (struct top){
 		.filter = &request->selection.filter,
-		.sources = { .texts.directories = &request->paths.source_directories,
-			     .binary = request->paths.binary,
-			     .namer = &resolver_namer },
+		.files = { .texts.directories = &request->paths.source_directories,
+			   .binary = request->paths.binary,
+			   .namer = &resolver_namer },
 		.state = "",
 	};
 	return count ? browse(request, paths, count) : watch(request);

@@ -104,8 +104,8 @@ static enum trace_printer_end printer_main(const struct trace_printer *printer, 
 	setvbuf(printing.out, buffer, _IOFBF, sizeof(buffer));
 	profile_init(&profile);
 	/* A stream that cannot be read comes from a recorder that failed, and that says why. */
-	if (profile_follow(&profile, fdopen(in, "r"), "the recording",
-			   &(struct follower){ take_events, &printing }, &error) &&
+	if (profile_read_stream(&profile, fdopen(in, "r"), "the recording",
+				&(struct follower){ take_events, &printing }, &error) &&
 	    printer->summary) {
 		terminal_init(&terminal, printing.out);
 		trace_summary_print(&printing.summary, &terminal);

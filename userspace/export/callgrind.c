@@ -8,8 +8,8 @@
 
 #include "export/encode.h"
 #include "export/export.h"
-#include "export/paths.h"
 #include "export/rounding.h"
+#include "profile/grouping.h"
 
 #define NO_CALLEE UINT32_MAX
 
@@ -28,16 +28,9 @@ struct cost {
 	uint64_t amount, calls;
 };
 
-/* The events of threads of one name with one stack. */
-struct sum {
-	uint32_t root, stack;
-	uint64_t weight, events;
-};
-
 struct callgrind {
 	const struct view *view;
 	VEC(struct node) nodes; /* the view's functions, then the threads */
-	struct map thread_nodes;
 	struct arena thread_names;
 	struct interner sites;
 	VEC(struct cost) costs;
@@ -55,20 +48,13 @@ static void add_cost(struct callgrind *graph, struct site site, uint64_t amount,
 	graph->costs.items[id].calls += calls;
 }
 
-static uint32_t thread_node(struct callgrind *graph, uint32_t thread)
+static void add_thread_node(struct callgrind *graph, const char *thread)
 {
-	string_id key = graph->view->profile->threads.items[thread].name;
+	char *name = alloc_printf("[thread %s]", *thread ? thread : NAME_UNKNOWN);
 
-	if (!map_get(&graph->thread_nodes, key)) {
-		char *name = alloc_printf("[thread %s]", thread_name(graph->view->profile, thread));
-
-		vec_push(&graph->nodes,
-			 (struct node){ arena_copy(&graph->thread_names, name, strlen(name)), "???",
-					"???", 0 });
-		map_put(&graph->thread_nodes, key, graph->nodes.count);
-		free(name);
-	}
-	return (uint32_t)map_get(&graph->thread_nodes, key) - 1;
+	vec_push(&graph->nodes, (struct node){ arena_copy(&graph->thread_names, name, strlen(name)),
+					       "???", "???", 0 });
+	free(name);
 }
 
 /* A function has one file here: callgrind_annotate would show it once for each. */
@@ -104,29 +90,21 @@ static void add_events(struct callgrind *graph)
 {
 	const struct view *view = graph->view;
 	struct rounding rounding = rounding_start(view->unit);
-	VEC(struct sum) sums = { 0 };
-	struct map numbers = { 0 };
+	struct grouping grouping;
 	struct path path = { 0 };
 
-	vec_for_each(item, &view->events) {
-		const struct event *event = *item;
-		uint32_t root = thread_node(graph, event->thread);
-		uint64_t key = (uint64_t)root << 32 | event->stack, number = map_get(&numbers, key);
+	grouping_init_by(&grouping, view, "comm", true);
+	vec_for_each(share, &grouping.shares) {
+		/* Groups of events are numbered in the order in which their shares come. */
+		uint32_t root = (uint32_t)view->functions.count + share->group;
 
-		if (!number) {
-			vec_push(&sums, (struct sum){ root, event->stack, 0, 0 });
-			map_put(&numbers, key, number = sums.count);
-		}
-		sums.items[number - 1].weight += event->weight;
-		sums.items[number - 1].events++;
+		if (root == graph->nodes.count)
+			add_thread_node(graph, grouping_value(&grouping, share->group, 0));
+		view_expand(view, share->stack, &path);
+		add_path(graph, root, &path, rounding_next(&rounding, share->weight),
+			 view->calls ? share->events : 0);
 	}
-	vec_for_each(sum, &sums) {
-		view_expand(view, sum->stack, &path);
-		add_path(graph, sum->root, &path, rounding_next(&rounding, sum->weight),
-			 view->calls ? sum->events : 0);
-	}
-	map_deinit(&numbers);
-	vec_free(&sums);
+	grouping_deinit(&grouping);
 	vec_free(&path);
 }
 
@@ -195,7 +173,6 @@ static void write_callgrind(const struct view *view, FILE *out)
 
 	vec_free(&graph.nodes);
 	vec_free(&graph.costs);
-	map_deinit(&graph.thread_nodes);
 	arena_deinit(&graph.thread_names);
 	interner_deinit(&graph.sites);
 	interner_deinit(&graph.names);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Chrome's trace events, for Perfetto. It has no use for samples, so a run of them becomes nested
+ * Chrome's trace events, for Perfetto. It does not show samples, so a run of them becomes nested
  * slices, each exactly as long as its samples weigh. Slices on one thread must nest, so every kind
  * with a duration has a row of its own beside the thread.
  */

@@ -28,8 +28,7 @@ static uint32_t add_class(struct interner *classes, const struct profile *profil
 	return interner_add(classes, key, (1 + 2 * count) * sizeof(*key));
 }
 
-/* An identifier unlike those in `taken`. Readers drop its first underscore, which guards keywords.
- */
+/* Writes an identifier that is not in `taken`. Readers drop the underscore that avoids keywords. */
 static void write_identifier(FILE *out, const char *text, struct interner *taken)
 {
 	struct bytes name = { 0 };

@@ -29,8 +29,8 @@ uint64_t export_start(const struct view *view);
 uint64_t export_end(const struct view *view);
 
 /*
- * Formats with a timeline build their call trees from samples alone. So waits are samples too when
- * --event names them, and so are counted events with stacks when it names nothing else.
+ * Formats with a timeline build their call trees from samples alone. Waits count as samples
+ * when --event names them. So do counted events with stacks, when it names no other measure.
  */
 bool export_is_sample(const struct view *view, const struct event *event);
 /* The weight of one such sample. */

@@ -11,27 +11,24 @@
 #include "export/encode.h"
 #include "export/output.h"
 
-/* Each format's file defines NAME_format. */
-#define FORMATS(X)    \
-	X(flamegraph) \
-	X(folded)     \
-	X(pprof)      \
-	X(speedscope) \
-	X(firefox)    \
-	X(chrome)     \
-	X(callgrind)  \
-	X(ctf)        \
-	X(syscap)     \
-	X(zipkin)     \
-	/* end of the formats */
+extern const struct export_format flamegraph_format, folded_format, pprof_format, speedscope_format,
+	firefox_format, chrome_format, callgrind_format, ctf_format, syscap_format, zipkin_format;
 
-#define DECLARE(name) extern const struct export_format name##_format;
-#define ADDRESS(name) &name##_format,
+const struct export_format *const export_formats[] = {
+	&flamegraph_format,
+	&folded_format,
+	&pprof_format,
+	&speedscope_format,
+	&firefox_format,
+	&chrome_format,
+	&callgrind_format,
+	&ctf_format,
+	&syscap_format,
+	&zipkin_format,
+	NULL,
+};
 
-FORMATS(DECLARE)
-const struct export_format *const export_formats[] = { FORMATS(ADDRESS) NULL };
-
-/* No viewer opens more, and without a limit one sample's weight could fill any disk. */
+/* No viewer opens more samples, and without a limit one sample's weight could fill any disk. */
 enum { MAX_REPEATS = 100 * 1000 * 1000 };
 
 const struct export_format *export_format_named(const char *name)

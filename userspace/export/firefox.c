@@ -23,7 +23,7 @@ struct firefox {
 	struct path path;
 };
 
-/* Each thread has its own. A row's number is its key's in the interner. */
+/* The tables of one thread. A row's number is its number in the interner. */
 struct tables {
 	struct interner strings, frames, stacks;
 	struct map known_stacks; /* from the profile's stack to its row, plus one */
@@ -267,7 +267,7 @@ static int compare_readings(const void *left, const void *right)
 	return order ? order : COMPARE(a->time, b->time);
 }
 
-/* Of the tracks from `first` up to `end`. Returns whether there are any. */
+/* Writes the counters of the tracks from `first` up to `end`. Returns whether there are any. */
 static bool write_counters(struct firefox *firefox, const struct track *first,
 			   const struct track *end)
 {

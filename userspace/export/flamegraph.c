@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* One HTML file: the page's sources from beside this one, and data as flamegraph_model.js reads. */
+/* One HTML file: the flamegraph* files here, and the data that flamegraph_model.js reads. */
 #include "export/flamegraph.h"
 
 #include <time.h>
@@ -22,7 +22,7 @@ EMBED(flamegraph_model_script, "flamegraph_model.js");
 EMBED(flamegraph_draw_script, "flamegraph_draw.js");
 EMBED(flamegraph_page_script, "flamegraph_page.js");
 
-struct page {
+struct flamegraph {
 	struct json json;
 	char *subtitle;
 	uint64_t duration;  /* microseconds; 0 for a difference */
@@ -33,28 +33,28 @@ struct page {
 	VEC(uint32_t) threads; /* the profile's, in the order of the page's numbers */
 };
 
-static void page_deinit(struct page *page)
+static void flamegraph_deinit(struct flamegraph *graph)
 {
-	free(page->subtitle);
-	vec_free(&page->scales);
-	paths_deinit(&page->paths);
-	vec_free(&page->events);
-	vec_free(&page->threads);
+	free(graph->subtitle);
+	vec_free(&graph->scales);
+	paths_deinit(&graph->paths);
+	vec_free(&graph->events);
+	vec_free(&graph->threads);
 }
 
-static void add_event(struct page *page, uint64_t delay, uint32_t thread, uint32_t path,
+static void add_event(struct flamegraph *graph, uint64_t delay, uint32_t thread, uint32_t path,
 		      uint64_t weight)
 {
-	encode_varint(&page->events, delay);
-	encode_varint(&page->events, thread);
-	encode_varint(&page->events, path);
-	encode_varint(&page->events, weight);
-	page->event_count++;
+	encode_varint(&graph->events, delay);
+	encode_varint(&graph->events, thread);
+	encode_varint(&graph->events, path);
+	encode_varint(&graph->events, weight);
+	graph->event_count++;
 }
 
-static void add_timeline(struct page *page, const struct view *view)
+static void add_timeline(struct flamegraph *graph, const struct view *view)
 {
-	uint32_t *paths = paths_add_view(&page->paths, view);
+	uint32_t *paths = paths_add_view(&graph->paths, view);
 	uint32_t *numbers = alloc_zeroed(view->profile->threads.count, sizeof(*numbers));
 	uint64_t start = export_start(view), last = 0;
 	uint64_t duration = (view->end - start) / NS_PER_US;
@@ -64,30 +64,30 @@ static void add_timeline(struct page *page, const struct view *view)
 		uint64_t time = (event->time - start) / NS_PER_US;
 
 		if (!numbers[event->thread]) {
-			vec_push(&page->threads, event->thread);
-			numbers[event->thread] = (uint32_t)page->threads.count;
+			vec_push(&graph->threads, event->thread);
+			numbers[event->thread] = (uint32_t)graph->threads.count;
 		}
-		add_event(page, time - last, numbers[event->thread] - 1, paths[i], event->weight);
+		add_event(graph, time - last, numbers[event->thread] - 1, paths[i], event->weight);
 		last = time;
 	}
 	free(numbers);
 	free(paths);
-	page->duration = duration > last ? duration : last + 1;
+	graph->duration = duration > last ? duration : last + 1;
 }
 
 /* A difference has no times or threads: each path is one event, whose thread is its side. */
-static void add_side(struct page *page, const struct view *view, double scale)
+static void add_side(struct flamegraph *graph, const struct view *view, double scale)
 {
-	uint32_t side = (uint32_t)page->scales.count;
-	uint32_t *paths = paths_add_view(&page->paths, view);
-	uint64_t *weights = alloc_zeroed(paths_count(&page->paths), sizeof(*weights));
+	uint32_t side = (uint32_t)graph->scales.count;
+	uint32_t *paths = paths_add_view(&graph->paths, view);
+	uint64_t *weights = alloc_zeroed(paths_count(&graph->paths), sizeof(*weights));
 
 	for (size_t i = 0; i < view->events.count; i++)
 		weights[paths[i]] += view->events.items[i]->weight;
-	for (uint32_t path = 0; path < paths_count(&page->paths); path++)
+	for (uint32_t path = 0; path < paths_count(&graph->paths); path++)
 		if (weights[path])
-			add_event(page, 0, side, path, weights[path]);
-	vec_push(&page->scales, scale);
+			add_event(graph, 0, side, path, weights[path]);
+	vec_push(&graph->scales, scale);
 	free(weights);
 	free(paths);
 }
@@ -111,56 +111,56 @@ static char *encode_base64(const struct bytes *bytes)
 	return text_finish(&text);
 }
 
-static void write_packed(struct page *page)
+static void write_packed(struct flamegraph *graph)
 {
 	struct bytes packed = { 0 };
 	size_t total = 0, depth;
 
-	for (uint32_t path = 0; path < paths_count(&page->paths); path++) {
-		const uint32_t *labels = paths_labels(&page->paths, path, &depth);
+	for (uint32_t path = 0; path < paths_count(&graph->paths); path++) {
+		const uint32_t *nodes = paths_nodes(&graph->paths, path, &depth);
 
 		encode_varint(&packed, depth);
 		for (size_t i = 0; i < depth; i++)
-			encode_varint(&packed, labels[i]);
+			encode_varint(&packed, nodes[i]);
 		total += depth;
 	}
-	vec_append(&packed, page->events.items, page->events.count);
+	vec_append(&packed, graph->events.items, graph->events.count);
 	encode_gzip(&packed);
 
 	char *text = encode_base64(&packed);
 
-	json_newline(&page->json);
-	json_uint(&page->json, "paths", paths_count(&page->paths));
-	json_uint(&page->json, "pathFrames", total);
-	json_uint(&page->json, "events", page->event_count);
-	json_string(&page->json, "packed", text);
+	json_newline(&graph->json);
+	json_uint(&graph->json, "paths", paths_count(&graph->paths));
+	json_uint(&graph->json, "pathFrames", total);
+	json_uint(&graph->json, "events", graph->event_count);
+	json_string(&graph->json, "packed", text);
 	free(text);
 	vec_free(&packed);
 }
 
-static void write_names(struct page *page, const struct profile *profile)
+static void write_names(struct flamegraph *graph, const struct profile *profile)
 {
-	struct json *json = &page->json;
+	struct json *json = &graph->json;
 
 	json_newline(json);
 	json_array(json, "frames");
-	vec_for_each(label, &page->paths.labels) {
-		if (label != page->paths.labels.items)
+	vec_for_each(node, &graph->paths.nodes) {
+		if (node != graph->paths.nodes.items)
 			json_newline(json);
 		json_array(json, NULL);
-		json_string(json, NULL, label->name);
-		json_string(json, NULL, category_names[label->category]);
-		json_string(json, NULL, text_basename(label->module));
+		json_string(json, NULL, node->name);
+		json_string(json, NULL, category_names[node->category]);
+		json_string(json, NULL, text_basename(node->module));
 		json_end(json);
 	}
 	json_end(json);
 	json_newline(json);
 	json_array(json, "threads");
-	vec_for_each(id, &page->threads) {
+	vec_for_each(id, &graph->threads) {
 		const struct thread *thread = &profile->threads.items[*id];
 		const struct process *process = &profile->processes.items[thread->process];
 
-		if (id != page->threads.items)
+		if (id != graph->threads.items)
 			json_newline(json);
 		json_array(json, NULL);
 		json_string(json, NULL, thread_name(profile, *id));
@@ -173,9 +173,9 @@ static void write_names(struct page *page, const struct profile *profile)
 }
 
 /* Its content security policy keeps the page from fetching anything. */
-static void write_page(struct page *page, const struct view *view, FILE *out)
+static void write_page(struct flamegraph *graph, const struct view *view, FILE *out)
 {
-	struct json *json = &page->json;
+	struct json *json = &graph->json;
 
 	fprintf(out,
 		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
@@ -188,16 +188,16 @@ static void write_page(struct page *page, const struct view *view, FILE *out)
 	*json = (struct json){ .out = out };
 	json_object(json, NULL);
 	json_string(json, "title", export_title(view->profile));
-	json_string(json, "subtitle", page->subtitle);
+	json_string(json, "subtitle", graph->subtitle);
 	json_string(json, "unit", measure_unit_name(view->measure));
 	json_uint(json, "perUnit", view->unit);
-	json_uint(json, "duration", page->duration);
+	json_uint(json, "duration", graph->duration);
 	json_array(json, "scales");
-	vec_for_each(scale, &page->scales)
+	vec_for_each(scale, &graph->scales)
 		json_number(json, NULL, "%.17g", *scale);
 	json_end(json);
-	write_names(page, view->profile);
-	write_packed(page);
+	write_names(graph, view->profile);
+	write_packed(graph);
 	json_end(json);
 	fprintf(out, "</script>\n<script>\n%s\n%s\n%s</script>\n</html>\n", flamegraph_model_script,
 		flamegraph_draw_script, flamegraph_page_script);
@@ -205,18 +205,18 @@ static void write_page(struct page *page, const struct view *view, FILE *out)
 
 static void write_flamegraph(const struct view *view, FILE *out)
 {
-	struct page page = { 0 };
+	struct flamegraph graph = { 0 };
 	time_t seconds = (time_t)(view->start / NS_PER_S);
 	char date[64] = "";
 	struct tm local;
 
 	if (localtime_r(&seconds, &local))
 		strftime(date, sizeof(date), "%F %T %Z", &local);
-	page.subtitle = alloc_printf("%s, %s from %s", view->kind,
-				     text_duration(view->end - view->start).text, date);
-	add_timeline(&page, view);
-	write_page(&page, view, out);
-	page_deinit(&page);
+	graph.subtitle = alloc_printf("%s, %s from %s", view->kind,
+				      text_duration(view->end - view->start).text, date);
+	add_timeline(&graph, view);
+	write_page(&graph, view, out);
+	flamegraph_deinit(&graph);
 }
 
 bool flamegraph_write_difference(struct flamegraph_side before, struct flamegraph_side after,
@@ -226,13 +226,13 @@ bool flamegraph_write_difference(struct flamegraph_side before, struct flamegrap
 	bool done = output_init(&output, path, error);
 
 	if (done) {
-		struct page page = { .subtitle = alloc_printf("%s, old against new",
-							      after.view->kind) };
+		struct flamegraph graph = { .subtitle = alloc_printf("%s, old against new",
+								     after.view->kind) };
 
-		add_side(&page, before.view, before.scale);
-		add_side(&page, after.view, after.scale);
-		write_page(&page, after.view, output.stream);
-		page_deinit(&page);
+		add_side(&graph, before.view, before.scale);
+		add_side(&graph, after.view, after.scale);
+		write_page(&graph, after.view, output.stream);
+		flamegraph_deinit(&graph);
 		done = output_commit(&output, error);
 	}
 	output_deinit(&output);

@@ -7,15 +7,15 @@ const char *const category_names[CATEGORY_COUNT] = {
 
 enum category entry_category(const struct entry *entry)
 {
-	if (entry->code == CODE_NONE || entry->code == CODE_UNKNOWN)
+	if (entry->code_type == CODE_NONE || entry->code_type == CODE_UNKNOWN)
 		return CATEGORY_OTHER;
-	if (entry->code == CODE_KERNEL)
+	if (entry->code_type == CODE_KERNEL)
 		return CATEGORY_KERNEL;
-	if (entry->code == CODE_LABEL)
+	if (entry->code_type == CODE_LABEL)
 		return CATEGORY_LABEL;
 	if (entry->inlined)
 		return CATEGORY_INLINED;
-	return entry->code == CODE_JIT ? CATEGORY_JIT : CATEGORY_USER;
+	return entry->code_type == CODE_JIT ? CATEGORY_JIT : CATEGORY_USER;
 }
 
 const char *thread_name(const struct profile *profile, uint32_t thread)
@@ -25,41 +25,41 @@ const char *thread_name(const struct profile *profile, uint32_t thread)
 	return name ? profile_string(profile, name) : NAME_UNKNOWN;
 }
 
-static uint32_t add_label(struct paths *paths, struct label label)
+static uint32_t add_node(struct paths *paths, struct path_node node)
 {
-	char *key = alloc_printf("%d%s", label.category, label.name);
-	uint32_t id = interner_add(&paths->label_keys, key, strlen(key));
+	char *key = alloc_printf("%d%s", node.category, node.name);
+	uint32_t id = interner_add(&paths->node_keys, key, strlen(key));
 
 	free(key);
-	if (id == paths->labels.count)
-		vec_push(&paths->labels, label);
-	else if (strcmp(paths->labels.items[id].module, label.module) != 0)
-		paths->labels.items[id].module = "";
+	if (id == paths->nodes.count)
+		vec_push(&paths->nodes, node);
+	else if (strcmp(paths->nodes.items[id].module, node.module) != 0)
+		paths->nodes.items[id].module = "";
 	return id;
 }
 
-static uint32_t add_thread_label(struct paths *paths, const struct view *view,
-				 const struct event *event)
+static uint32_t add_thread_node(struct paths *paths, const struct view *view,
+				const struct event *event)
 {
-	return add_label(paths, (struct label){ thread_name(view->profile, event->thread), "", "",
-						CATEGORY_THREAD });
+	return add_node(paths, (struct path_node){ thread_name(view->profile, event->thread), "",
+						   "", CATEGORY_THREAD });
 }
 
 static uint32_t add_stand_in(struct paths *paths, const struct view *view,
 			     const struct event *event, string_id name)
 {
-	struct label label = { profile_string(view->profile, name), "", "", CATEGORY_OTHER };
-	uint32_t labels[2] = { add_thread_label(paths, view, event) };
+	struct path_node node = { profile_string(view->profile, name), "", "", CATEGORY_OTHER };
+	uint32_t nodes[2] = { add_thread_node(paths, view, event) };
 
-	labels[1] = add_label(paths, label);
-	return interner_add(&paths->sequences, labels, sizeof(labels));
+	nodes[1] = add_node(paths, node);
+	return interner_add(&paths->sequences, nodes, sizeof(nodes));
 }
 
-/* `known` has each entry's label plus one, or 0 until it is needed. */
+/* `known` has each entry's node plus one, or 0 until it is needed. */
 static uint32_t add_path(struct paths *paths, const struct view *view, const struct event *event,
 			 uint32_t *known, struct path *path)
 {
-	uint32_t root = add_thread_label(paths, view, event);
+	uint32_t root = add_thread_node(paths, view, event);
 
 	view_expand(view, event->stack, path);
 	vec_extend(path, path->count + 1);
@@ -70,10 +70,10 @@ static uint32_t add_path(struct paths *paths, const struct view *view, const str
 			const struct entry *entry = view_entry(view, id);
 			const struct function *function = view_function(view, id);
 
-			known[id] = 1 + add_label(paths, (struct label){ function->name,
-									 entry_suffix(entry),
-									 function->module,
-									 entry_category(entry) });
+			known[id] = 1 + add_node(paths,
+						 (struct path_node){
+							 function->name, entry_suffix(entry),
+							 function->module, entry_category(entry) });
 		}
 		path->items[i] = known[id] - 1;
 	}
@@ -91,7 +91,7 @@ uint32_t *paths_add_view(struct paths *paths, const struct view *view)
 	for (size_t i = 0; i < view->events.count; i++) {
 		const struct event *event = view->events.items[i];
 		string_id name = view->profile->threads.items[event->thread].name;
-		string_id stand_in = view_stand_in(view, event);
+		string_id stand_in = view_stackless_name(view, event);
 
 		if (stand_in) {
 			ids[i] = add_stand_in(paths, view, event, stand_in);
@@ -115,7 +115,7 @@ uint32_t *paths_add_view(struct paths *paths, const struct view *view)
 
 void paths_deinit(struct paths *paths)
 {
-	vec_free(&paths->labels);
+	vec_free(&paths->nodes);
 	interner_deinit(&paths->sequences);
-	interner_deinit(&paths->label_keys);
+	interner_deinit(&paths->node_keys);
 }

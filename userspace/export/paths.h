@@ -23,10 +23,11 @@ extern const char *const category_names[CATEGORY_COUNT];
 
 enum category entry_category(const struct entry *entry);
 
-/* Never empty. */
+/* A thread without a name gets NAME_UNKNOWN. */
 const char *thread_name(const struct profile *profile, uint32_t thread);
 
-struct label {
+/* One step of a path: a thread or a function. */
+struct path_node {
 	const char *name, *suffix;
 	const char *module; /* its path; empty if there is none, or more than one */
 	enum category category;
@@ -34,12 +35,12 @@ struct label {
 
 /* Starts zeroed. The views must outlast it. */
 struct paths {
-	VEC(struct label) labels;
-	struct interner sequences; /* of labels' numbers, outermost first */
-	struct interner label_keys;
+	VEC(struct path_node) nodes;
+	struct interner sequences; /* of nodes' numbers, outermost first */
+	struct interner node_keys;
 };
 
-/* Returns the number of each of the view's events' paths; free() it. */
+/* Returns an array with a path's number for each of the view's events; free() it. */
 uint32_t *paths_add_view(struct paths *paths, const struct view *view);
 void paths_deinit(struct paths *paths);
 
@@ -48,7 +49,7 @@ static inline size_t paths_count(const struct paths *paths)
 	return paths->sequences.entries.count;
 }
 
-static inline const uint32_t *paths_labels(const struct paths *paths, uint32_t id, size_t *count)
+static inline const uint32_t *paths_nodes(const struct paths *paths, uint32_t id, size_t *count)
 {
 	*count = paths->sequences.entries.items[id].size / sizeof(uint32_t);
 	return paths->sequences.entries.items[id].data;

@@ -27,13 +27,13 @@ struct pprof {
 	const struct view *view;
 	struct bytes top;
 	struct interner strings, locations;
-	struct map functions, mappings, stand_ins;
+	struct map functions, mappings, named_locations;
 };
 
 /* The events of one thread with one stack, or with one name in place of it. */
 struct sample {
 	uint32_t thread, stack;
-	string_id stand_in;
+	string_id name;
 	uint64_t weight, events;
 };
 
@@ -83,7 +83,7 @@ static uint64_t add_mapping(struct pprof *pprof, uint32_t index)
 	id = pprof->mappings.count + 1;
 	map_put(&pprof->mappings, index, id);
 	put_number(&mapping, MAPPING_ID, id);
-	/* Addresses are already the file's own, so each mapping spans them all and moves none. */
+	/* Addresses are already the file's own, so each mapping covers them all and moves none. */
 	put_number(&mapping, MAPPING_LIMIT, UINT64_MAX);
 	put_number(&mapping, MAPPING_FILE, add_profile_string(pprof, module->path));
 	put_number(&mapping, MAPPING_BUILD_ID, add_profile_string(pprof, module->build_id));
@@ -93,7 +93,10 @@ static uint64_t add_mapping(struct pprof *pprof, uint32_t index)
 	return id;
 }
 
-/* A line's file is its function's. Given a system name, pprof would shorten C++ names. */
+/*
+ * In pprof a function has one file, so there is one for each pair of function and file. The system
+ * name is left out, or pprof would shorten C++ names.
+ */
 static uint64_t add_function(struct pprof *pprof, uint32_t entry_id)
 {
 	const struct entry *entry = view_entry(pprof->view, entry_id);
@@ -151,16 +154,16 @@ static void put_locations(struct pprof *pprof, struct bytes *message, const stru
 	put_message(message, SAMPLE_LOCATIONS, &ids);
 }
 
-/* Its function and its location have one number, above all that real ones can have. */
-static void put_stand_in(struct pprof *pprof, struct bytes *message, string_id name)
+/* The made-up function and location share a number, which is above that of any real one. */
+static void put_name_as_stack(struct pprof *pprof, struct bytes *message, string_id name)
 {
 	uint64_t id = UINT64_C(1) << 32 | name;
 	struct bytes function = { 0 }, line = { 0 }, location = { 0 };
 
 	put_number(message, SAMPLE_LOCATIONS, id);
-	if (map_get(&pprof->stand_ins, name))
+	if (map_get(&pprof->named_locations, name))
 		return;
-	map_put(&pprof->stand_ins, name, id);
+	map_put(&pprof->named_locations, name, id);
 	put_number(&function, FUNCTION_ID, id);
 	put_number(&function, FUNCTION_NAME, add_profile_string(pprof, name));
 	put_message(&pprof->top, TOP_FUNCTION, &function);
@@ -230,8 +233,8 @@ static int compare_samples(const void *left, const void *right)
 {
 	const struct sample *a = left, *b = right;
 
-	if (a->stand_in != b->stand_in)
-		return COMPARE(a->stand_in, b->stand_in);
+	if (a->name != b->name)
+		return COMPARE(a->name, b->name);
 	return a->stack != b->stack ? COMPARE(a->stack, b->stack) : COMPARE(a->thread, b->thread);
 }
 
@@ -245,7 +248,7 @@ static void gather_samples(const struct view *view, struct samples *samples)
 
 	vec_for_each(item, &view->events) {
 		const struct event *event = *item;
-		string_id name = view_stand_in(view, event);
+		string_id name = view_stackless_name(view, event);
 		struct map *numbers = name ? &by_name : &by_stack;
 		uint64_t key = (uint64_t)event->thread << 32 | (name ? name : event->stack);
 
@@ -278,8 +281,8 @@ static void put_samples(struct pprof *pprof)
 		struct labels *own = &labels[sample->thread];
 		struct bytes message = { 0 };
 
-		if (sample->stand_in) {
-			put_stand_in(pprof, &message, sample->stand_in);
+		if (sample->name) {
+			put_name_as_stack(pprof, &message, sample->name);
 		} else {
 			view_expand(view, sample->stack, &path);
 			put_locations(pprof, &message, &path);
@@ -357,7 +360,7 @@ static void write_pprof(const struct view *view, FILE *out)
 	interner_deinit(&pprof.locations);
 	map_deinit(&pprof.functions);
 	map_deinit(&pprof.mappings);
-	map_deinit(&pprof.stand_ins);
+	map_deinit(&pprof.named_locations);
 }
 
 const struct export_format pprof_format = {

@@ -180,7 +180,7 @@ static void write_track(struct speedscope *writer, const struct track *track)
 		if (!others[kind].count)
 			continue;
 		begin_profile(writer, track, lasts ? "evented" : "sampled",
-			      profile_string(profile, profile->kinds.items[kind].name));
+			      kind_name(profile, kind));
 		(lasts ? write_slices : write_samples)(writer, &others[kind]);
 		vec_free(&others[kind]);
 	}

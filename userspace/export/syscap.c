@@ -89,7 +89,7 @@ static size_t fitting_length(const char *text, size_t room)
 	return length;
 }
 
-/* Into zeroed room. */
+/* `room` must be zeroed. */
 static void copy_text(char *room, size_t size, const char *text)
 {
 	memcpy(room, text, fitting_length(text, size - 1));
@@ -103,7 +103,7 @@ static void put_text(struct syscap *syscap, const char *text)
 
 #define put_value(syscap, value) vec_append(&(syscap)->body, &(value), sizeof(value))
 
-/* Keeps the body, which may be written again. */
+/* The body is left in place, so that a sample can be repeated. */
 static void write_record(struct syscap *syscap, enum syscap_type type, int cpu, uint32_t pid,
 			 uint64_t time)
 {

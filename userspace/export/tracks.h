@@ -2,7 +2,7 @@
 /*
  * A view's events by thread, for the viewers that draw a timeline for each. They know a thread by
  * its number alone, so where one number served twice (an exec, a reused pid, merged hosts) the
- * busiest user keeps it and the others get numbers above any real one.
+ * busiest one keeps it and the others get numbers above any real one.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 struct track {
 	struct event_list events; /* by time; of two that start together, the longer first */
 	const struct process *process;
-	const char *name; /* the thread's last */
+	const char *name; /* the thread's last name */
 	uint32_t pid, tid;
 	uint64_t weight, process_weight; /* of samples alone, if there are any */
 };
@@ -33,5 +33,5 @@ static inline bool track_starts_process(const struct tracks *tracks, const struc
 	return track == tracks->items || track[-1].process != track->process;
 }
 
-/* Never empty. */
+/* A process without a name gets the thread's. */
 const char *track_process_name(const struct track *track, const struct profile *profile);

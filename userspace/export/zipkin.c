@@ -41,7 +41,7 @@ static const char *host_name(const struct zipkin *zipkin)
 	return profile_string(profile, profile->origins.items[zipkin->track->process->origin].host);
 }
 
-/* The same in every export, so that a span that is sent twice is known for one. */
+/* A span gets the same id in every export, so that Zipkin can tell when it is sent twice. */
 static uint64_t make_id(const struct zipkin *zipkin, const struct event *event)
 {
 	const char *host = host_name(zipkin);
@@ -119,7 +119,7 @@ static void close_span(struct zipkin *zipkin)
 	json_end(json);
 }
 
-/* Until one is left that lasts to `time`. */
+/* Closes spans until the innermost one lasts to `time`. */
 static void close_spans(struct zipkin *zipkin, uint64_t time)
 {
 	while (zipkin->open.count) {

@@ -21,8 +21,8 @@
 static size_t find_change(struct comparison *comparison, const struct function *function)
 {
 	const char *module = text_basename(function->module);
-	char where = function->code == CODE_KERNEL ? 'k' : 'u';
-	char *key = function->named || function->code == CODE_NONE ?
+	char where = function->code_type == CODE_KERNEL ? 'k' : 'u';
+	char *key = function->named || function->code_type == CODE_NONE ?
 			    alloc_printf("%c%.*s", where,
 					 (int)length_without_clone_suffix(function->name),
 					 function->name) :
@@ -78,12 +78,12 @@ bool comparison_add_run(struct comparison *comparison, enum side side, const str
 }
 
 /* One function, or the total, over the runs of one side. */
-struct sample {
+struct side_summary {
 	double runs, mean;
 	double noise;  /* the variance that sampling gives one run */
 	double spread; /* the sum of the runs' squared distances from the mean */
 	double events; /* how many of equal weight would be as precise */
-	double yield;  /* the events expected for each unit of the mean */
+	double rate;   /* the events expected for each unit of the mean */
 };
 
 static struct observation observed(const struct run *run, size_t function)
@@ -94,11 +94,12 @@ static struct observation observed(const struct run *run, size_t function)
 						 (struct observation){ 0 };
 }
 
-static struct sample summarize(const struct comparison *comparison, size_t function, enum side side)
+static struct side_summary summarize(const struct comparison *comparison, size_t function,
+				     enum side side)
 {
 	bool shares = comparison->shares && function != WHOLE_RUN;
 	struct observation own = { 0 }, all = { 0 };
-	struct sample sample = { 0 };
+	struct side_summary summary = { 0 };
 	double exposure = 0, unit = 1;
 
 	vec_for_each(run, &comparison->runs) {
@@ -107,11 +108,11 @@ static struct sample summarize(const struct comparison *comparison, size_t funct
 
 		struct observation seen = observed(run, function);
 		double divisor = shares ? fmax(run->total.sum, 1) : 1;
-		double value = seen.sum / divisor, step = value - sample.mean;
+		double value = seen.sum / divisor, step = value - summary.mean;
 
-		sample.mean += step / ++sample.runs;
-		sample.spread += step * (value - sample.mean);
-		sample.noise += seen.squares / divisor / divisor;
+		summary.mean += step / ++summary.runs;
+		summary.spread += step * (value - summary.mean);
+		summary.noise += seen.squares / divisor / divisor;
 		own = (struct observation){ own.sum + seen.sum, own.squares + seen.squares };
 		all = (struct observation){ all.sum + run->total.sum,
 					    all.squares + run->total.squares };
@@ -123,36 +124,37 @@ static struct sample summarize(const struct comparison *comparison, size_t funct
 			all.sum > 0 ? all.squares / all.sum :
 				      unit;
 
-	sample.noise /= sample.runs;
-	sample.events = own.sum / weight;
-	sample.yield = exposure / weight;
-	return sample;
+	summary.noise /= summary.runs;
+	summary.events = own.sum / weight;
+	summary.rate = exposure / weight;
+	return summary;
 }
 
 struct evidence {
-	struct sample old, new;
-	double chance;	/* that an event is the new side's, if nothing changed */
-	double wander;	/* the variance between runs beyond sampling's, over the mean squared */
-	double degrees; /* of freedom in that estimate */
+	struct side_summary old, new;
+	double chance;	     /* that an event is the new side's, if nothing changed */
+	double run_variance; /* between runs, beyond sampling's; over the mean squared */
+	double degrees;	     /* of freedom in that estimate */
 };
 
-static struct evidence gather(const struct comparison *comparison, size_t function)
+static struct evidence gather_evidence(const struct comparison *comparison, size_t function)
 {
 	struct evidence evidence = { .old = summarize(comparison, function, SIDE_OLD),
 				     .new = summarize(comparison, function, SIDE_NEW) };
-	const struct sample *sides[] = { &evidence.old, &evidence.new };
+	const struct side_summary *sides[] = { &evidence.old, &evidence.new };
 
-	evidence.chance = evidence.new.yield / (evidence.old.yield + evidence.new.yield);
+	evidence.chance = evidence.new.rate / (evidence.old.rate + evidence.new.rate);
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-		const struct sample *side = sides[i];
+		const struct side_summary *side = sides[i];
 
 		if (side->mean <= 0)
 			continue;
-		evidence.wander +=
+		evidence.run_variance +=
 			(side->spread - (side->runs - 1) * side->noise) / side->mean / side->mean;
 		evidence.degrees += side->runs - 1;
 	}
-	evidence.wander = evidence.degrees > 0 ? fmax(0, evidence.wander / evidence.degrees) : 0;
+	evidence.run_variance =
+		evidence.degrees > 0 ? fmax(0, evidence.run_variance / evidence.degrees) : 0;
 	return evidence;
 }
 
@@ -162,31 +164,32 @@ static int compare_doubles(const void *left, const void *right)
 }
 
 /* A few runs may agree by luck, so no function is taken to be steadier than the typical one. */
-static double typical_wander(const struct evidence *all, size_t count)
+static double typical_run_variance(const struct evidence *all, size_t count)
 {
 	enum { WELL_SAMPLED = 100 };
-	VEC(double) wanders = { 0 };
+	VEC(double) variances = { 0 };
 
 	for (const struct evidence *each = all; each < all + count; each++) {
 		if (each->degrees <= 0 || fmin(each->old.events, each->new.events) < WELL_SAMPLED)
 			continue;
 		/* The median of variance estimates is low by this factor (Wilson and Hilferty). */
-		vec_push(&wanders, each->wander / pow(1 - 2 / (9 * each->degrees), 3));
+		vec_push(&variances, each->run_variance / pow(1 - 2 / (9 * each->degrees), 3));
 	}
-	vec_sort(&wanders, compare_doubles);
+	vec_sort(&variances, compare_doubles);
 
-	double median = wanders.count ? wanders.items[(wanders.count - 1) / 2] : 0;
+	double median = variances.count ? variances.items[(variances.count - 1) / 2] : 0;
 
-	vec_free(&wanders);
+	vec_free(&variances);
 	return median;
 }
 
-static void weigh(const struct evidence *evidence, double least_wander, struct change *change)
+static void test_change(const struct evidence *evidence, double least_variance,
+			struct change *change)
 {
-	const struct sample *before = &evidence->old, *after = &evidence->new;
-	double between =
-		fmax(evidence->wander, least_wander) * (before->mean * before->mean / before->runs +
-							after->mean * after->mean / after->runs);
+	const struct side_summary *before = &evidence->old, *after = &evidence->new;
+	double between = fmax(evidence->run_variance, least_variance) *
+			 (before->mean * before->mean / before->runs +
+			  after->mean * after->mean / after->runs);
 
 	change->mean[SIDE_OLD] = before->mean;
 	change->mean[SIDE_NEW] = after->mean;
@@ -194,8 +197,7 @@ static void weigh(const struct evidence *evidence, double least_wander, struct c
 	if (between <= 0 || evidence->degrees <= 0)
 		return;
 
-	/* Only the part between runs is uncertain, which adds degrees of freedom (Satterthwaite).
-	 */
+	/* Only `between` is an estimate, which adds degrees of freedom (Satterthwaite). */
 	double variance = between + before->noise / before->runs + after->noise / after->runs;
 	double degrees = evidence->degrees * pow(variance / between, 2);
 
@@ -204,7 +206,10 @@ static void weigh(const struct evidence *evidence, double least_wander, struct c
 		     student_p_value((after->mean - before->mean) / sqrt(variance), degrees));
 }
 
-/* One that could not be significant with all its events on one side risks no false alarm. */
+/*
+ * A function that would not be significant even with all its events on one side cannot raise a
+ * false alarm, so it does not count among the tests.
+ */
 static bool is_testable(const struct evidence *evidence)
 {
 	double rarer = fmin(evidence->chance, 1 - evidence->chance);
@@ -227,22 +232,22 @@ void comparison_judge(struct comparison *comparison)
 {
 	size_t count = comparison->changes.count;
 	struct evidence *all = alloc_zeroed(count, sizeof(*all));
-	struct evidence total = gather(comparison, WHOLE_RUN);
+	struct evidence total = gather_evidence(comparison, WHOLE_RUN);
 
 	comparison->total = (struct change){ .name = "Total", .module = "" };
-	weigh(&total, 0, &comparison->total);
+	test_change(&total, 0, &comparison->total);
 	comparison->total.significant = comparison->total.p_value < FALSE_ALARM_TOTAL;
 	for (size_t i = 0; i < count; i++) {
-		all[i] = gather(comparison, i);
+		all[i] = gather_evidence(comparison, i);
 		comparison->tested += is_testable(&all[i]);
 	}
 
-	double least_wander = typical_wander(all, count);
+	double least_variance = typical_run_variance(all, count);
 
 	for (size_t i = 0; i < count; i++) {
 		struct change *change = &comparison->changes.items[i];
 
-		weigh(&all[i], least_wander, change);
+		test_change(&all[i], least_variance, change);
 		change->significant =
 			is_testable(&all[i]) &&
 			change->p_value * (double)comparison->tested < FALSE_ALARM_FUNCTIONS;

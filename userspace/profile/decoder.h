@@ -13,7 +13,7 @@
 struct decoder {
 	struct profile *profile;
 	const char *problem; /* why decoding stopped */
-	bool over_limit;     /* ...and whether that was a limit rather than damage */
+	bool over_limit;     /* the problem is a limit rather than damage */
 	bool ended;	     /* the segment's last record has been seen */
 	uint64_t table_bytes, entries;
 	const char *unknown; /* the first thing met that is newer than this reader, as "measure" */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What events' fields say, for the outputs that show single events. */
+/* The kinds of event, and their fields as text, numbers and JSON. */
 #pragma once
 
 #include "base/json.h"
@@ -15,7 +15,7 @@
 #define KIND_CALL "call"
 #define KIND_THREAD "thread" /* a thread's stack at one moment, with its "state" */
 
-/* The state of an off-cpu event that is no single wait, but the sum of some short ones. */
+/* The state of an off-cpu event that sums up several short waits. */
 #define STATE_SHORT "short"
 
 /* "-2", "0xff", "nginx (412)" for a thread, "main;serve;write" for a stack; free() it. */
@@ -41,9 +41,14 @@ bool event_counter_value(const struct profile *profile, const struct event *even
 /* Its index, or -1. */
 int kind_find(const struct profile *profile, const char *name, enum measure measure);
 
+static inline const char *kind_name(const struct profile *profile, size_t kind)
+{
+	return profile_string(profile, profile->kinds.items[kind].name);
+}
+
 static inline const char *event_kind_name(const struct profile *profile, const struct event *event)
 {
-	return profile_string(profile, profile->kinds.items[event->kind].name);
+	return kind_name(profile, event->kind);
 }
 
 static inline enum measure event_measure(const struct profile *profile, const struct event *event)

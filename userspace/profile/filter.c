@@ -130,11 +130,6 @@ bool filter_passes_thread(const struct filter *filter, const struct profile *pro
 	return !filter->cgroups.count;
 }
 
-static const char *kind_name(const struct profile *profile, size_t kind)
-{
-	return profile_string(profile, profile->kinds.items[kind].name);
-}
-
 static bool advise_kinds(const struct profile *profile, struct error *error)
 {
 	char names[512] = "";
@@ -183,7 +178,7 @@ static bool choose_named(const struct profile *profile, const char *wanted, bool
 	return found;
 }
 
-/* Lower is better: what a recording was made for comes before what accompanies it. */
+/* The kind of lowest rank is the default. Kinds that are not listed rank where the NULL is. */
 static size_t rank_kind(const char *name, bool longest)
 {
 	static const char *const totals[] = { KIND_CALL,    KIND_CPU,	 KIND_OFF_CPU,

@@ -24,15 +24,15 @@ struct pattern_list {
 };
 
 struct filter {
-	struct word_list kinds; /* names or globs; if empty, the most telling kind present */
+	struct word_list kinds; /* names or globs; if empty, a default kind is chosen */
 	struct word_list comms; /* names or globs, of a thread or of its process */
 	struct word_list cgroups;
 	struct number_list pids, tids, cpus;
 	struct moment from, to;
 
-	/* These two see every function in a stack, whatever the flags below hide. */
+	/* These two are matched against every function in a stack, even those hidden below. */
 	struct pattern_list focus, exclude;
-	struct pattern_list exclude_self; /* sees the innermost function shown */
+	struct pattern_list exclude_self; /* matched against the innermost function shown */
 
 	bool user_only, kernel_only; /* hide the other frames; drop events left with none */
 	bool no_inline;

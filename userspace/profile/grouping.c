@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "profile/grouping.h"
 
-#include <stdio.h>
-
+#include "base/text.h"
 #include "profile/fields.h"
 
 #define BIT(type) (UINT32_C(1) << COLUMN_##type)
@@ -75,7 +74,7 @@ static const char *find_tag(const char *tags, const char *name)
 }
 
 /* Gives COLUMN_TYPE_COUNT for a key that is neither a tag nor a field. */
-static struct column find_own_column(const struct profile *profile, const char *key)
+static struct column find_custom_column(const struct profile *profile, const char *key)
 {
 	if (!strncmp(key, TAG_PREFIX, strlen(TAG_PREFIX)))
 		return (struct column){ COLUMN_TAG, key + strlen(TAG_PREFIX) };
@@ -99,23 +98,23 @@ static uint32_t find_known_key(const char *key)
 static bool choose_columns(struct grouping *grouping, const struct word_list *keys,
 			   bool need_entries, struct error *error)
 {
-	struct column own[MAX_COLUMNS - COLUMN_TYPE_COUNT];
-	size_t own_count = 0;
+	struct column custom[MAX_COLUMNS - COLUMN_TYPE_COUNT];
+	size_t custom_count = 0;
 
 	vec_for_each(key, keys) {
 		grouping->types |= find_known_key(*key);
 		if (find_known_key(*key))
 			continue;
-		if (own_count == ARRAY_SIZE(own))
+		if (custom_count == ARRAY_SIZE(custom))
 			return error_set(error, "cannot group by over %zu tags and fields",
-					 own_count);
-		own[own_count] = find_own_column(grouping->view->profile, *key);
-		if (own[own_count].type == COLUMN_TYPE_COUNT) {
+					 custom_count);
+		custom[custom_count] = find_custom_column(grouping->view->profile, *key);
+		if (custom[custom_count].type == COLUMN_TYPE_COUNT) {
 			error_set(error, "cannot group by '%s': there is no such key", *key);
 			return error_advise(error, "The keys are " GROUPING_KEYS
 						   ", and the name of a tag or an event's field.");
 		}
-		grouping->types |= UINT32_C(1) << own[own_count++].type;
+		grouping->types |= UINT32_C(1) << custom[custom_count++].type;
 	}
 	if (!grouping->types || (need_entries && grouping->types < BIT(MODULE)))
 		grouping->types |= find_known_key("function");
@@ -128,9 +127,9 @@ static bool choose_columns(struct grouping *grouping, const struct word_list *ke
 		if (column_names[type] && grouping_has(grouping, type))
 			grouping->columns[grouping->column_count++] =
 				(struct column){ type, column_names[type] };
-		for (size_t i = 0; i < own_count; i++)
-			if (own[i].type == type)
-				grouping->columns[grouping->column_count++] = own[i];
+		for (size_t i = 0; i < custom_count; i++)
+			if (custom[i].type == type)
+				grouping->columns[grouping->column_count++] = custom[i];
 	}
 	return true;
 }
@@ -147,10 +146,7 @@ static uint32_t add_string(struct grouping *grouping, string_id id)
 
 static uint32_t add_number(struct grouping *grouping, uint32_t number)
 {
-	char text[16];
-
-	snprintf(text, sizeof(text), "%u", number);
-	return add_text(grouping, text);
+	return add_text(grouping, text_format("%u", number).text);
 }
 
 /* A key is briefer than field_text(): no tid, six digits of a real, and a stack by its number. */
@@ -173,8 +169,8 @@ static uint32_t add_field(struct grouping *grouping, const struct field *field)
 	return id;
 }
 
-/* All that an event's label can depend on. What no column needs is left zero. */
-struct circumstances {
+/* All that an event's group can depend on. What no column needs is left zero. */
+struct event_key {
 	uint32_t thread, fields, kind, cpu, context, stack;
 	string_id latest_name;
 };
@@ -186,7 +182,7 @@ static const char *innermost_label(const struct view *view, uint32_t stack)
 
 	view_expand(view, stack, &path);
 	vec_for_each(id, &path)
-		if (view_entry(view, *id)->code == CODE_LABEL)
+		if (view_entry(view, *id)->code_type == CODE_LABEL)
 			name = view_function(view, *id)->name;
 	vec_free(&path);
 	return name;
@@ -215,7 +211,7 @@ static uint32_t detail_value(struct grouping *grouping, const struct column *col
 }
 
 static uint32_t event_value(struct grouping *grouping, const struct column *column,
-			    const struct circumstances *event)
+			    const struct event_key *event)
 {
 	static const char *const contexts[CONTEXT_UNKNOWN + 1] = { "user", "kernel", "softirq",
 								   "unknown" };
@@ -263,15 +259,15 @@ static uint32_t event_value(struct grouping *grouping, const struct column *colu
 	}
 }
 
-static uint32_t label_event(struct grouping *grouping, const struct circumstances *event)
+static uint32_t group_of_event(struct grouping *grouping, const struct event_key *event)
 {
-	struct label label = { .of_event = true };
+	struct group group = { .of_event = true };
 
 	for (size_t i = 0; i < grouping->event_columns; i++)
-		label.values[i] = event_value(grouping, &grouping->columns[i], event);
+		group.values[i] = event_value(grouping, &grouping->columns[i], event);
 	if (grouping_has(grouping, COLUMN_PID))
-		label.identity = grouping->view->profile->threads.items[event->thread].process;
-	return interner_add(&grouping->labels, &label, sizeof(label));
+		group.identity = grouping->view->profile->threads.items[event->thread].process;
+	return interner_add(&grouping->groups, &group, sizeof(group));
 }
 
 /* A thread that was renamed is still one thread. The caller frees the result. */
@@ -292,20 +288,20 @@ static string_id *find_latest_names(const struct profile *profile)
 	return names;
 }
 
-static void share_events(struct grouping *grouping)
+static void find_shares(struct grouping *grouping)
 {
 	const struct profile *profile = grouping->view->profile;
 	bool by_stack = grouping->column_count > grouping->event_columns;
 	string_id *names = find_latest_names(profile);
 	struct interner seen = { 0 };
-	struct path labels = { 0 };
+	struct path groups = { 0 };
 	struct map shares = { 0 };
 
 	vec_for_each(item, &grouping->view->events) {
 		const struct event *event = *item;
-		struct circumstances key = { .thread = event->thread,
-					     .kind = event->kind,
-					     .latest_name = names[event->thread] };
+		struct event_key key = { .thread = event->thread,
+					 .kind = event->kind,
+					 .latest_name = names[event->thread] };
 
 		if (grouping->types & (BIT(FIELD) | BIT(STATE) | BIT(WAKER) | BIT(NAME)))
 			key.fields = event->fields;
@@ -318,11 +314,11 @@ static void share_events(struct grouping *grouping)
 
 		uint32_t id = interner_add(&seen, &key, sizeof(key));
 
-		if (id >= labels.count)
-			vec_push(&labels, label_event(grouping, &key));
+		if (id >= groups.count)
+			vec_push(&groups, group_of_event(grouping, &key));
 
-		struct share share = { labels.items[id], by_stack ? event->stack : 0, 0, 0 };
-		uint64_t pair = (uint64_t)share.label << 32 | share.stack;
+		struct share share = { groups.items[id], by_stack ? event->stack : 0, 0, 0 };
+		uint64_t pair = (uint64_t)share.group << 32 | share.stack;
 		uint64_t number = map_get(&shares, pair);
 
 		if (!number) {
@@ -333,34 +329,34 @@ static void share_events(struct grouping *grouping)
 		grouping->shares.items[number - 1].events++;
 	}
 	map_deinit(&shares);
-	vec_free(&labels);
+	vec_free(&groups);
 	interner_deinit(&seen);
 	free(names);
 }
 
-static uint32_t label_entry(struct grouping *grouping, uint32_t id)
+static uint32_t group_of_entry(struct grouping *grouping, uint32_t id)
 {
 	const struct function *function = view_function(grouping->view, id);
 	const struct entry *entry = view_entry(grouping->view, id);
-	struct label label = { 0 };
+	struct group group = { 0 };
 
 	for (size_t i = grouping->event_columns; i < grouping->column_count; i++) {
 		enum column_type type = grouping->columns[i].type;
 
 		if (type == COLUMN_FUNCTION)
-			label.values[i] = add_text(grouping, function->name);
+			group.values[i] = add_text(grouping, function->name);
 		else if (type == COLUMN_LABEL)
-			label.values[i] =
-				add_text(grouping, entry->code == CODE_LABEL ? function->name :
-									       NAME_NO_LABEL);
+			group.values[i] =
+				add_text(grouping, entry->code_type == CODE_LABEL ? function->name :
+										    NAME_NO_LABEL);
 		else if (type == COLUMN_MODULE)
-			label.values[i] = add_text(grouping, function->module);
+			group.values[i] = add_text(grouping, function->module);
 		else if (type == COLUMN_FILE)
-			label.values[i] = add_string(grouping, entry->file);
+			group.values[i] = add_string(grouping, entry->file);
 		else if (entry->line)
-			label.values[i] = add_number(grouping, entry->line);
+			group.values[i] = add_number(grouping, entry->line);
 	}
-	return interner_add(&grouping->labels, &label, sizeof(label));
+	return interner_add(&grouping->groups, &group, sizeof(group));
 }
 
 bool grouping_init(struct grouping *grouping, const struct view *view, const struct word_list *keys,
@@ -371,7 +367,7 @@ bool grouping_init(struct grouping *grouping, const struct view *view, const str
 		return false;
 	add_text(grouping, "");
 	if (grouping->event_columns) {
-		share_events(grouping);
+		find_shares(grouping);
 	} else {
 		vec_for_each(used, &view->stacks)
 			vec_push(&grouping->shares,
@@ -379,26 +375,27 @@ bool grouping_init(struct grouping *grouping, const struct view *view, const str
 	}
 	if (grouping->column_count == grouping->event_columns)
 		return true;
-	grouping->entry_labels = alloc_zeroed(view->entries.count, sizeof(uint32_t));
+	grouping->entry_groups = alloc_zeroed(view->entries.count, sizeof(uint32_t));
 	for (uint32_t i = 0; i < view->entries.count; i++)
-		grouping->entry_labels[i] = label_entry(grouping, i);
-	grouping->unlabelled = grouping->entry_labels[view->unknown];
+		grouping->entry_groups[i] = group_of_entry(grouping, i);
+	grouping->unlabelled = grouping->entry_groups[view->unknown];
 	return true;
 }
 
-void grouping_init_by_function(struct grouping *grouping, const struct view *view)
+void grouping_init_by(struct grouping *grouping, const struct view *view, char *key,
+		      bool need_entries)
 {
 	struct error never;
 
-	grouping_init(grouping, view, &(struct word_list){ 0 }, true, &never);
+	grouping_init(grouping, view, &(struct word_list){ &key, 1, 1 }, need_entries, &never);
 }
 
 void grouping_deinit(struct grouping *grouping)
 {
 	vec_free(&grouping->shares);
-	interner_deinit(&grouping->labels);
+	interner_deinit(&grouping->groups);
 	interner_deinit(&grouping->values);
-	free(grouping->entry_labels);
+	free(grouping->entry_groups);
 	*grouping = (struct grouping){ 0 };
 }
 
@@ -410,15 +407,15 @@ void grouping_expand(const struct grouping *grouping, const struct share *share,
 	size_t kept = 0;
 
 	path->count = 0;
-	if (grouping->entry_labels)
+	if (grouping->entry_groups)
 		view_expand(grouping->view, share->stack, path);
 	vec_for_each(entry, path) {
-		uint32_t label = grouping->entry_labels[*entry];
+		uint32_t group = grouping->entry_groups[*entry];
 
-		if (only_labels && label == grouping->unlabelled)
+		if (only_labels && group == grouping->unlabelled)
 			continue;
-		if (keep_repeats || !kept || path->items[kept - 1] != label)
-			path->items[kept++] = label;
+		if (keep_repeats || !kept || path->items[kept - 1] != group)
+			path->items[kept++] = group;
 	}
 	if (only_labels && !kept)
 		path->items[kept++] = grouping->unlabelled;
@@ -426,21 +423,21 @@ void grouping_expand(const struct grouping *grouping, const struct share *share,
 	if (grouping->event_columns) {
 		vec_push(path, 0);
 		memmove(path->items + 1, path->items, kept * sizeof(*path->items));
-		path->items[0] = share->label;
+		path->items[0] = share->group;
 	}
 }
 
-const char *grouping_value(const struct grouping *grouping, uint32_t label, size_t column)
+const char *grouping_value(const struct grouping *grouping, uint32_t group, size_t column)
 {
-	return grouping->values.entries.items[grouping_label(grouping, label)->values[column]].data;
+	return grouping->values.entries.items[grouping_group(grouping, group)->values[column]].data;
 }
 
-const char *grouping_value_of(const struct grouping *grouping, uint32_t label,
+const char *grouping_value_of(const struct grouping *grouping, uint32_t group,
 			      enum column_type type)
 {
 	for (size_t i = 0; i < grouping->column_count; i++)
 		if (grouping->columns[i].type == type)
-			return grouping_value(grouping, label, i);
+			return grouping_value(grouping, group, i);
 	return "";
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A view grouped by keys such as "function" or "thread". Each key brings one or more columns. Some
- * describe a stack's entries and the others describe events; a label holds the values of one sort.
+ * describe a stack's entries and the others describe events; a group is one set of values for the
+ * columns of either sort.
  */
 #pragma once
 
@@ -33,7 +34,7 @@ enum column_type {
 	COLUMN_STATE,
 	COLUMN_WAKER_TID,
 	COLUMN_WAKER,
-	COLUMN_INNER_LABEL, /* beside other keys of entries; else COLUMN_LABEL */
+	COLUMN_INNER_LABEL, /* the key "label", if another key describes entries */
 	COLUMN_FIELD,
 	COLUMN_NAME,
 	COLUMN_COMMAND,
@@ -41,7 +42,7 @@ enum column_type {
 	COLUMN_FILE,
 	COLUMN_LINE,
 	COLUMN_FUNCTION,
-	COLUMN_LABEL,
+	COLUMN_LABEL, /* the key "label" otherwise */
 	COLUMN_TYPE_COUNT
 };
 
@@ -50,15 +51,15 @@ struct column {
 	const char *name;
 };
 
-struct label {
+struct group {
 	uint32_t values[MAX_COLUMNS];
 	uint32_t identity; /* tells apart processes that had one pid */
-	uint32_t of_event;
+	uint32_t of_event; /* whether its values describe events rather than entries */
 };
 
-/* The events that share a label and a stack. */
+/* The events that share a group and a stack. */
 struct share {
-	uint32_t label, stack;
+	uint32_t group, stack;
 	uint64_t weight, events;
 };
 
@@ -70,9 +71,9 @@ struct grouping {
 	VEC(struct share) shares;
 
 	/* Private. */
-	struct interner labels, values;
-	uint32_t *entry_labels;
-	uint32_t unlabelled; /* with COLUMN_LABEL, the label of every other entry */
+	struct interner groups, values;
+	uint32_t *entry_groups;
+	uint32_t unlabelled; /* with COLUMN_LABEL, the group of the entries that are not labels */
 };
 
 /*
@@ -82,20 +83,25 @@ struct grouping {
  */
 bool grouping_init(struct grouping *grouping, const struct view *view, const struct word_list *keys,
 		   bool need_entries, struct error *error);
-void grouping_init_by_function(struct grouping *grouping, const struct view *view);
+/* The same for one of GROUPING_KEYS, which cannot fail. */
+void grouping_init_by(struct grouping *grouping, const struct view *view, char *key,
+		      bool need_entries);
 void grouping_deinit(struct grouping *grouping);
 
-/* The share's own label if any column describes events; then its entries', outermost first. */
+/*
+ * Replaces `path` with groups: the share's own if any column describes events, and then those of
+ * its stack's entries, outermost first.
+ */
 void grouping_expand(const struct grouping *grouping, const struct share *share, struct path *path);
 
-static inline size_t grouping_label_count(const struct grouping *grouping)
+static inline size_t grouping_group_count(const struct grouping *grouping)
 {
-	return grouping->labels.entries.count;
+	return grouping->groups.entries.count;
 }
 
-static inline const struct label *grouping_label(const struct grouping *grouping, uint32_t label)
+static inline const struct group *grouping_group(const struct grouping *grouping, uint32_t group)
 {
-	return grouping->labels.entries.items[label].data;
+	return grouping->groups.entries.items[group].data;
 }
 
 static inline bool grouping_has(const struct grouping *grouping, enum column_type type)
@@ -104,9 +110,9 @@ static inline bool grouping_has(const struct grouping *grouping, enum column_typ
 }
 
 /* Empty where unknown, and for a column of the other sort. */
-const char *grouping_value(const struct grouping *grouping, uint32_t label, size_t column);
+const char *grouping_value(const struct grouping *grouping, uint32_t group, size_t column);
 /* The same, for the first column of a type, if there is one. */
-const char *grouping_value_of(const struct grouping *grouping, uint32_t label,
+const char *grouping_value_of(const struct grouping *grouping, uint32_t group,
 			      enum column_type type);
-/* By their values, so that ties come out the same whatever order files were read in. */
+/* Compares groups by their values, so that the order in which files were read does not matter. */
 int grouping_compare(const struct grouping *grouping, uint32_t left, uint32_t right);

@@ -6,103 +6,105 @@
 #include "profile/fields.h"
 
 /*
- * A thread is idle in a stack where it sleeps for this much of the time that its process is seen.
- * Less will do in a pool of threads that sleep alike.
+ * A thread counts as idle if it sleeps in one stack for this share of its process's lifetime. The
+ * share is lower in a pool, where at least POOL_THREADS threads sleep in that stack.
  */
 enum { IDLE_PERCENT = 50, POOL_IDLE_PERCENT = 25, POOL_THREADS = 3 };
 
-/* Numbers events alike if they have the same kind, name and state, and pass the same functions. */
-struct likeness {
+/* Events are in one class if they have the same kind, name, state and functions in the stack. */
+struct classifier {
 	const struct view *view;
-	struct map stacks; /* to the number of its functions, plus one */
+	struct map stacks; /* from a stack to its list in `functions`, plus one */
 	struct interner functions, keys;
 	struct path path;
 };
 
-static uint32_t number_stack(struct likeness *likeness, uint32_t stack)
+static uint32_t number_stack(struct classifier *classifier, uint32_t stack)
 {
-	uint64_t number = map_get(&likeness->stacks, stack);
-	struct path *path = &likeness->path;
+	uint64_t number = map_get(&classifier->stacks, stack);
+	struct path *path = &classifier->path;
 
 	if (!number) {
-		view_expand(likeness->view, stack, path);
+		view_expand(classifier->view, stack, path);
 		vec_for_each(id, path)
-			*id = view_entry(likeness->view, *id)->function;
-		number = 1 + interner_add(&likeness->functions, path->items,
+			*id = view_entry(classifier->view, *id)->function;
+		number = 1 + interner_add(&classifier->functions, path->items,
 					  path->count * sizeof(*path->items));
-		map_put(&likeness->stacks, stack, number);
+		map_put(&classifier->stacks, stack, number);
 	}
 	return (uint32_t)number - 1;
 }
 
-static uint32_t likeness_number(struct likeness *likeness, const struct event *event)
+static uint32_t classify(struct classifier *classifier, const struct event *event)
 {
-	const struct profile *profile = likeness->view->profile;
-	uint32_t key[] = { event->kind, number_stack(likeness, event->stack),
+	const struct profile *profile = classifier->view->profile;
+	uint32_t key[] = { event->kind, number_stack(classifier, event->stack),
 			   event_string(profile, event, "name"),
 			   event_string(profile, event, "state") };
 
-	return interner_add(&likeness->keys, key, sizeof(key));
+	return interner_add(&classifier->keys, key, sizeof(key));
 }
 
-static void likeness_deinit(struct likeness *likeness)
+static void classifier_deinit(struct classifier *classifier)
 {
-	map_deinit(&likeness->stacks);
-	interner_deinit(&likeness->functions);
-	interner_deinit(&likeness->keys);
-	vec_free(&likeness->path);
+	map_deinit(&classifier->stacks);
+	interner_deinit(&classifier->functions);
+	interner_deinit(&classifier->keys);
+	vec_free(&classifier->path);
 }
 
-/* The like events of one thread. */
-struct habit {
+/* The events of one class in one thread. */
+struct series {
 	const struct event *example;
-	uint32_t like;
+	uint32_t class_id;
 	uint64_t count, weight;
 	bool judged;
-	bool restful; /* it sleeps, and not for a lock */
-	bool idle;    /* and does so nearly all the time */
+	bool is_plain_sleep; /* it sleeps, and not for a lock */
+	bool idle;	     /* and does so nearly all the time */
 };
 
-/* When a process is seen, and in how many threads. */
-struct presence {
+/* From a process's first event to its last, and whether they are in several threads. */
+struct lifetime {
 	struct window window;
 	uint32_t tid;
 	bool threaded;
 };
 
 struct ranker {
-	struct likeness likeness;
-	struct presence *presences; /* by process */
-	VEC(struct habit) habits;
-	struct map pools;      /* from process and likeness to a number of threads */
-	uint32_t *habit_of;    /* by index in the view, plus one; 0 if it is not to be ranked */
-	struct map entries;    /* from likeness and openness to an index in the ranking, plus one */
-	struct map attendance; /* the pairs of entry and habit seen */
+	struct classifier classifier;
+	struct lifetime *lifetimes; /* by process */
+	VEC(struct series) all_series;
+	struct map pools;    /* from process and class to a number of threads */
+	uint32_t *series_of; /* by index in the view, plus one; 0 if it is not to be ranked */
+	struct map entries;  /* from class, open and idle to an index in the ranking, plus one */
+	struct map counted_threads; /* the pairs of entry and series seen */
 };
 
-static void note_presence(struct ranker *ranker, const struct event *event)
+static void extend_lifetime(struct ranker *ranker, const struct event *event)
 {
-	const struct thread *thread = &ranker->likeness.view->profile->threads.items[event->thread];
-	struct presence *presence = &ranker->presences[thread->process];
+	const struct thread *thread =
+		&ranker->classifier.view->profile->threads.items[event->thread];
+	struct lifetime *lifetime = &ranker->lifetimes[thread->process];
 	uint64_t end = event->time + event->weight;
 
-	if (!presence->window.to)
-		*presence = (struct presence){ { event->time, end }, thread->tid, false };
-	presence->threaded |= presence->tid != thread->tid;
-	if (event->time < presence->window.from)
-		presence->window.from = event->time;
-	if (end > presence->window.to)
-		presence->window.to = end;
+	if (!lifetime->window.to)
+		*lifetime = (struct lifetime){ { event->time, end }, thread->tid, false };
+	lifetime->threaded |= lifetime->tid != thread->tid;
+	if (event->time < lifetime->window.from)
+		lifetime->window.from = event->time;
+	if (end > lifetime->window.to)
+		lifetime->window.to = end;
 }
 
-static uint64_t pool_key(const struct profile *profile, const struct habit *habit)
+static uint64_t pool_key(const struct profile *profile, const struct series *series)
 {
-	return (uint64_t)profile->threads.items[habit->example->thread].process << 32 | habit->like;
+	return (uint64_t)profile->threads.items[series->example->thread].process << 32 |
+	       series->class_id;
 }
 
-static void find_habits(struct ranker *ranker)
+static void find_series(struct ranker *ranker)
 {
-	const struct view *view = ranker->likeness.view;
+	const struct view *view = ranker->classifier.view;
 	struct interner keys = { 0 };
 
 	for (size_t i = 0; i < view->events.count; i++) {
@@ -111,19 +113,20 @@ static void find_habits(struct ranker *ranker)
 		if (!view_is_slice(view, event))
 			continue;
 
-		uint32_t like = likeness_number(&ranker->likeness, event);
-		uint64_t key[] = { like, thread_identity(view->profile, event->thread) };
+		uint32_t class_id = classify(&ranker->classifier, event);
+		uint64_t key[] = { class_id, thread_identity(view->profile, event->thread) };
 		uint32_t id = interner_add(&keys, key, sizeof(key));
 
-		if (id >= ranker->habits.count)
-			vec_push(&ranker->habits, (struct habit){ .example = event, .like = like });
-		ranker->habits.items[id].count++;
-		ranker->habits.items[id].weight += event->weight;
-		ranker->habit_of[i] = id + 1;
-		note_presence(ranker, event);
+		if (id >= ranker->all_series.count)
+			vec_push(&ranker->all_series,
+				 (struct series){ .example = event, .class_id = class_id });
+		ranker->all_series.items[id].count++;
+		ranker->all_series.items[id].weight += event->weight;
+		ranker->series_of[i] = id + 1;
+		extend_lifetime(ranker, event);
 	}
-	vec_for_each(habit, &ranker->habits) {
-		uint64_t key = pool_key(view->profile, habit);
+	vec_for_each(series, &ranker->all_series) {
+		uint64_t key = pool_key(view->profile, series);
 
 		map_put(&ranker->pools, key, map_get(&ranker->pools, key) + 1);
 	}
@@ -131,36 +134,36 @@ static void find_habits(struct ranker *ranker)
 }
 
 /* A thread that wants a lock has work to do. One in a condition variable has none. */
-static bool wants_lock(struct likeness *likeness, const struct event *event)
+static bool waits_for_lock(struct classifier *classifier, const struct event *event)
 {
 	static const char *const patterns[] = { "*pthread_mutex_*lock*", "*pthread_rwlock_*",
 						"*lll_lock_wait*", "*::lock_contended*" };
 
-	view_expand(likeness->view, event->stack, &likeness->path);
-	vec_for_each(id, &likeness->path)
+	view_expand(classifier->view, event->stack, &classifier->path);
+	vec_for_each(id, &classifier->path)
 		for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-			if (!fnmatch(patterns[i], view_function(likeness->view, *id)->name, 0))
+			if (!fnmatch(patterns[i], view_function(classifier->view, *id)->name, 0))
 				return true;
 	return false;
 }
 
-static void judge_habit(struct ranker *ranker, struct habit *habit)
+static void judge_series(struct ranker *ranker, struct series *series)
 {
-	const struct profile *profile = ranker->likeness.view->profile;
-	const struct event *event = habit->example;
-	const struct presence *presence =
-		&ranker->presences[profile->threads.items[event->thread].process];
+	const struct profile *profile = ranker->classifier.view->profile;
+	const struct event *event = series->example;
+	const struct lifetime *lifetime =
+		&ranker->lifetimes[profile->threads.items[event->thread].process];
 	const char *state = event_text(profile, event, "state");
-	uint64_t seen = presence->window.to - presence->window.from;
-	bool pooled = map_get(&ranker->pools, pool_key(profile, habit)) >= POOL_THREADS;
+	uint64_t seen = lifetime->window.to - lifetime->window.from;
+	bool pooled = map_get(&ranker->pools, pool_key(profile, series)) >= POOL_THREADS;
 	bool sleeps =
 		!strcmp(state, "sleep") || !strcmp(event_kind_name(profile, event), KIND_SYSCALL);
 
-	habit->judged = true;
-	habit->restful = sleeps && !wants_lock(&ranker->likeness, event);
+	series->judged = true;
+	series->is_plain_sleep = sleeps && !waits_for_lock(&ranker->classifier, event);
 	/* The one long wait of a lone thread is what held its program up. */
-	habit->idle = habit->restful && (presence->threaded || habit->count > 1) &&
-		      habit->weight >= seen / 100 * (pooled ? POOL_IDLE_PERCENT : IDLE_PERCENT);
+	series->idle = series->is_plain_sleep && (lifetime->threaded || series->count > 1) &&
+		       series->weight >= seen / 100 * (pooled ? POOL_IDLE_PERCENT : IDLE_PERCENT);
 }
 
 static void keep_if_long(struct ranked *entry, const struct event *event)
@@ -176,7 +179,7 @@ static void keep_if_long(struct ranked *entry, const struct event *event)
 }
 
 /* Spans and stalls have no stack to tell them apart by, and each is of interest. */
-static bool is_folded(const struct view *view, const struct event *event)
+static bool is_grouped(const struct view *view, const struct event *event)
 {
 	return event_has_frames(view->profile, event) && event->kind != view->stall_kind &&
 	       event->kind != view->span_kind;
@@ -185,18 +188,18 @@ static bool is_folded(const struct view *view, const struct event *event)
 static void rank_event(struct ranker *ranker, const struct event *event, uint32_t id,
 		       struct ranking *ranking)
 {
-	const struct view *view = ranker->likeness.view;
-	struct habit *habit = &ranker->habits.items[id];
+	const struct view *view = ranker->classifier.view;
+	struct series *series = &ranker->all_series.items[id];
 	bool open = event->kind == view->wait_kind && event_string(view->profile, event, "open");
 
-	if (!habit->judged)
-		judge_habit(ranker, habit);
+	if (!series->judged)
+		judge_series(ranker, series);
 
-	bool idle = habit->idle || (open && habit->restful);
-	uint64_t key = (uint64_t)habit->like << 2 | (uint64_t)(open && !idle) << 1 | idle;
+	bool idle = series->idle || (open && series->is_plain_sleep);
+	uint64_t key = (uint64_t)series->class_id << 2 | (uint64_t)(open && !idle) << 1 | idle;
 	uint64_t number = map_get(&ranker->entries, key);
 
-	if (!is_folded(view, event)) {
+	if (!is_grouped(view, event)) {
 		vec_push(ranking, (struct ranked){ { event }, 1, 1, event->weight, idle });
 		return;
 	}
@@ -207,8 +210,8 @@ static void rank_event(struct ranker *ranker, const struct event *event, uint32_
 
 	struct ranked *entry = &ranking->items[number - 1];
 
-	if (!map_get(&ranker->attendance, number << 32 | id)) {
-		map_put(&ranker->attendance, number << 32 | id, 1);
+	if (!map_get(&ranker->counted_threads, number << 32 | id)) {
+		map_put(&ranker->counted_threads, number << 32 | id, 1);
 		entry->threads++;
 	}
 	entry->count++;
@@ -230,31 +233,32 @@ static int compare_ranked(const void *left, const void *right)
 void ranking_init(struct ranking *ranking, const struct view *view)
 {
 	struct ranker ranker = {
-		.likeness.view = view,
-		.presences = alloc_zeroed(view->profile->processes.count, sizeof(struct presence)),
-		.habit_of = alloc_zeroed(view->events.count, sizeof(uint32_t)),
+		.classifier.view = view,
+		.lifetimes = alloc_zeroed(view->profile->processes.count, sizeof(struct lifetime)),
+		.series_of = alloc_zeroed(view->events.count, sizeof(uint32_t)),
 	};
 
 	*ranking = (struct ranking){ 0 };
-	find_habits(&ranker);
-	for (size_t i = 0; ranker.habits.count && i < view->events.count; i++)
-		if (ranker.habit_of[i])
-			rank_event(&ranker, view->events.items[i], ranker.habit_of[i] - 1, ranking);
+	find_series(&ranker);
+	for (size_t i = 0; ranker.all_series.count && i < view->events.count; i++)
+		if (ranker.series_of[i])
+			rank_event(&ranker, view->events.items[i], ranker.series_of[i] - 1,
+				   ranking);
 	vec_sort(ranking, compare_ranked);
 	vec_for_each(entry, ranking)
 		ranking->busy_count += !entry->idle;
 
-	likeness_deinit(&ranker.likeness);
-	free(ranker.presences);
-	free(ranker.habit_of);
-	vec_free(&ranker.habits);
+	classifier_deinit(&ranker.classifier);
+	free(ranker.lifetimes);
+	free(ranker.series_of);
+	vec_free(&ranker.all_series);
 	map_deinit(&ranker.pools);
 	map_deinit(&ranker.entries);
-	map_deinit(&ranker.attendance);
+	map_deinit(&ranker.counted_threads);
 }
 
-static int compare_series(const struct profile *profile, const struct event *a,
-			  const struct event *b)
+static int compare_thread_and_kind(const struct profile *profile, const struct event *a,
+				   const struct event *b)
 {
 	int order =
 		COMPARE(thread_identity(profile, a->thread), thread_identity(profile, b->thread));
@@ -266,7 +270,7 @@ static int compare_history(const void *left, const void *right, void *profile)
 {
 	const struct event *a = *(const struct event *const *)left;
 	const struct event *b = *(const struct event *const *)right;
-	int order = compare_series(profile, a, b);
+	int order = compare_thread_and_kind(profile, a, b);
 
 	return order ? order : COMPARE(a->time, b->time);
 }
@@ -297,7 +301,7 @@ void history_deinit(struct history *history)
 	vec_free(&history->events);
 }
 
-/* Where to start looking for events like `probe`: at the last that began before it. */
+/* Finds the last event of `probe`'s thread and kind that began before it, or else the first. */
 static size_t find_start(const struct history *history, const struct event *probe)
 {
 	const struct profile *profile = history->view.profile;
@@ -311,12 +315,13 @@ static size_t find_start(const struct history *history, const struct event *prob
 		else
 			high = middle;
 	}
-	return low && !compare_series(profile, history->events.items[low - 1], probe) ? low - 1 :
-											low;
+	return low && !compare_thread_and_kind(profile, history->events.items[low - 1], probe) ?
+		       low - 1 :
+		       low;
 }
 
-static void add_series(const struct history *history, const struct event *probe,
-		       struct likeness *likeness, struct activities *activities)
+static void add_activities(const struct history *history, const struct event *probe,
+			   struct classifier *classifier, struct activities *activities)
 {
 	const struct profile *profile = history->view.profile;
 	struct window window = { probe->time, probe->time + probe->weight };
@@ -325,14 +330,14 @@ static void add_series(const struct history *history, const struct event *probe,
 		const struct event *event = history->events.items[i];
 		uint64_t weight = window_overlap(window, event);
 
-		if (compare_series(profile, event, probe) || event->time >= window.to)
+		if (compare_thread_and_kind(profile, event, probe) || event->time >= window.to)
 			break;
 		if (event_measure(profile, event) == MEASURE_SAMPLED)
 			weight = event->time >= window.from ? event->weight : 0;
 		if (!weight)
 			continue;
 
-		uint32_t id = likeness_number(likeness, event);
+		uint32_t id = classify(classifier, event);
 
 		if (id >= activities->count)
 			vec_push(activities, (struct activity){ event, 0 });
@@ -351,15 +356,15 @@ static int compare_activities(const void *left, const void *right)
 void history_find(const struct history *history, const struct event *during,
 		  struct activities *activities)
 {
-	struct likeness likeness = { .view = &history->view };
+	struct classifier classifier = { .view = &history->view };
 	struct event probe = *during;
 
 	activities->count = 0;
 	for (size_t i = 0; history->events.count && i < history->view.profile->kinds.count; i++) {
 		probe.kind = (uint16_t)i;
 		if (history->view.kinds[i])
-			add_series(history, &probe, &likeness, activities);
+			add_activities(history, &probe, &classifier, activities);
 	}
 	vec_sort(activities, compare_activities);
-	likeness_deinit(&likeness);
+	classifier_deinit(&classifier);
 }

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A view's longest events, arranged so that idle threads do not bury a stall. */
+/* A view's longest events, arranged so that the long sleeps of idle threads come last. */
 #pragma once
 
 #include "profile/view.h"
 
 enum { RANKED_KEPT = 4 };
 
-/* Waits, system calls or calls with the same stack, name and state; or one event of another kind.
- */
+/* The waits, system calls or calls with one stack, name and state; or one other event. */
 struct ranked {
 	const struct event *longest[RANKED_KEPT]; /* in that order; NULL after the last */
 	uint64_t count, threads, weight;

@@ -56,40 +56,33 @@ string_id profile_add_string(struct profile *profile, const char *text)
 	return profile_add_text(profile, text, strlen(text));
 }
 
+/* Adds an entry to a table unless `keys` shows that it is there, and gives its index. */
+#define ADD_ONCE(table, keys, entry)                                        \
+	__extension__({                                                     \
+		uint32_t id_ = interner_add(keys, &(entry), sizeof(entry)); \
+		if (id_ == (table)->count)                                  \
+			vec_push(table, entry);                             \
+		id_;                                                        \
+	})
+
 uint32_t profile_add_origin(struct profile *profile, struct origin origin)
 {
-	uint32_t id = interner_add(&profile->origin_keys, &origin, sizeof(origin));
-
-	if (id == profile->origins.count)
-		vec_push(&profile->origins, origin);
-	return id;
+	return ADD_ONCE(&profile->origins, &profile->origin_keys, origin);
 }
 
 uint32_t profile_add_module(struct profile *profile, struct module module)
 {
-	uint32_t id = interner_add(&profile->module_keys, &module, sizeof(module));
-
-	if (id == profile->modules.count)
-		vec_push(&profile->modules, module);
-	return id;
+	return ADD_ONCE(&profile->modules, &profile->module_keys, module);
 }
 
 uint32_t profile_add_thread(struct profile *profile, struct thread thread)
 {
-	uint32_t id = interner_add(&profile->thread_keys, &thread, sizeof(thread));
-
-	if (id == profile->threads.count)
-		vec_push(&profile->threads, thread);
-	return id;
+	return ADD_ONCE(&profile->threads, &profile->thread_keys, thread);
 }
 
 uint16_t profile_add_kind(struct profile *profile, struct kind kind)
 {
-	uint32_t id = interner_add(&profile->kind_keys, &kind, sizeof(kind));
-
-	if (id == profile->kinds.count)
-		vec_push(&profile->kinds, kind);
-	return (uint16_t)id;
+	return (uint16_t)ADD_ONCE(&profile->kinds, &profile->kind_keys, kind);
 }
 
 uint32_t profile_add_stack(struct profile *profile, const struct stack *stack)

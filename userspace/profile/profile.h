@@ -48,7 +48,7 @@ struct module {
 	string_id path;	 /* or "[vdso]", "[jit]", "[kernel]", "[ext4]" */
 	string_id build_id; /* hexadecimal; empty if there is none */
 	uint32_t kind;	    /* enum module_kind */
-	uint32_t zero;
+	uint32_t zero;	    /* fills the padding, since modules are compared as bytes */
 };
 
 #define KERNEL_ANCHOR_SYMBOL "schedule"
@@ -210,8 +210,7 @@ struct profile {
 	struct map unknown_tallies; /* from a later value of enum tally to its amount */
 	uint32_t version;	    /* of the file format */
 
-	/* Private: what makes the tables above free of repeats, and what a writer has yet to see.
-	 */
+	/* Private: the keys that keep the tables free of repeats, and changes not yet written. */
 	struct interner origin_keys, module_keys, process_keys, thread_keys, kind_keys;
 	VEC(uint32_t) named_frames, changed_processes;
 };

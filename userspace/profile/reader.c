@@ -12,8 +12,8 @@
 struct reader {
 	FILE *in;
 	const char *name;
-	struct bytes window; /* read from the file, and not yet taken */
-	size_t taken;	     /* ...from here on */
+	struct bytes window; /* bytes read from the file */
+	size_t taken;	     /* how many of those have been consumed */
 	uint64_t offset;     /* in the file, of the first byte not taken */
 	struct bytes unpacked;
 	ZSTD_DCtx *decompressor;
@@ -72,7 +72,7 @@ static bool peek_segment_header(struct reader *reader, struct segment_header *he
 
 static bool unpack(struct reader *reader, const uint8_t *packed, const struct block_header *header)
 {
-	/* One byte to spare shows a block that unpacks to more than it says. */
+	/* The extra byte of room reveals a block that unpacks to more than its header says. */
 	vec_extend(&reader->unpacked, (size_t)header->unpacked_size + 1);
 
 	ZSTD_inBuffer in = { packed, header->packed_size, 0 };
@@ -230,8 +230,8 @@ static void warn(const struct reader *reader)
 	free(text);
 }
 
-bool profile_follow(struct profile *profile, FILE *in, const char *name,
-		    const struct follower *follower, struct error *error)
+bool profile_read_stream(struct profile *profile, FILE *in, const char *name,
+			 const struct follower *follower, struct error *error)
 {
 	struct reader reader = {
 		.in = in, .name = name, .decompressor = ZSTD_createDCtx(), .follower = follower
@@ -253,15 +253,10 @@ bool profile_follow(struct profile *profile, FILE *in, const char *name,
 	return read;
 }
 
-bool profile_read_stream(struct profile *profile, FILE *in, const char *name, struct error *error)
-{
-	return profile_follow(profile, in, name, NULL, error);
-}
-
 bool profile_read(struct profile *profile, const char *path, struct error *error)
 {
 	if (!strcmp(path, "-"))
-		return profile_read_stream(profile, stdin, "standard input", error);
+		return profile_read_stream(profile, stdin, "standard input", NULL, error);
 
 	FILE *in = fopen(path, "re");
 
@@ -274,7 +269,7 @@ bool profile_read(struct profile *profile, const char *path, struct error *error
 						   "read it as that user, or change its owner.");
 		return error_advise(error, "Name a profile, or make one with 'ringprof record'.");
 	}
-	bool read = profile_read_stream(profile, in, path, error);
+	bool read = profile_read_stream(profile, in, path, NULL, error);
 
 	fclose(in);
 	return read;

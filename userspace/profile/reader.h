@@ -14,7 +14,6 @@
  * ringprof knows are kept, with a warning on standard error.
  */
 bool profile_read(struct profile *profile, const char *path, struct error *error);
-bool profile_read_stream(struct profile *profile, FILE *in, const char *name, struct error *error);
 
 struct follower {
 	/* Called after each block. It may take events out of the profile. */
@@ -22,6 +21,9 @@ struct follower {
 	void *context;
 };
 
-/* Reads a stream while it is written. The profile starts afresh with each segment. */
-bool profile_follow(struct profile *profile, FILE *in, const char *name,
-		    const struct follower *follower, struct error *error);
+/*
+ * The same for an open file. With a follower, it is read while it is written, and the profile
+ * starts afresh with each segment.
+ */
+bool profile_read_stream(struct profile *profile, FILE *in, const char *name,
+			 const struct follower *follower, struct error *error);

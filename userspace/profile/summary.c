@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "profile/summary.h"
 
+#include "profile/fields.h"
+
 const struct explanation stack_end_explanations[STACK_END_UNKNOWN + 1] = {
 	[STACK_END_NO_USER] = { "no-user-stack", "no user stack", NULL },
 	[STACK_END_COMPLETE] = { "complete", "complete", NULL },
@@ -56,8 +58,7 @@ void summary_add(struct summary *summary, const struct profile *profile)
 {
 	size_t cpu = 0;
 
-	while (cpu < profile->kinds.count &&
-	       strcmp(profile_string(profile, profile->kinds.items[cpu].name), KIND_CPU) != 0)
+	while (cpu < profile->kinds.count && strcmp(kind_name(profile, cpu), KIND_CPU) != 0)
 		cpu++;
 	vec_for_each(event, &profile->events) {
 		summary->samples += event->kind == cpu;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The figures that say how good a recording is, and the words for what went wrong in it. */
+/* A recording's counts of samples, losses and truncated stacks, and an explanation of each. */
 #pragma once
 
 #include "profile/profile.h"

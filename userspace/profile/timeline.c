@@ -11,7 +11,7 @@ static inline bool comes_before(const struct event *a, const struct event *b,
 	return profile_stack(profile, a->stack)->depth < profile_stack(profile, b->stack)->depth;
 }
 
-/* Merges two sorted neighbours. Only the start of the second, and what it displaces, moves. */
+/* Merges two adjacent sorted runs, of `first` and `second` items. Only their overlap moves. */
 static void merge_runs(const struct event **items, size_t first, size_t second,
 		       struct event_list *spare, const struct profile *profile)
 {
@@ -37,7 +37,10 @@ static void merge_runs(const struct event **items, size_t first, size_t second,
 	}
 }
 
-/* Events are nearly in order, which makes this several times as fast as qsort() on millions. */
+/*
+ * A stable merge sort that does little work on events that are nearly in order, as these are. With
+ * qsort(), a report on millions of calls takes twice as long.
+ */
 void timeline_sort(struct event_list *events, const struct profile *profile)
 {
 	const struct event **items = events->items;

@@ -8,7 +8,7 @@ struct event_list {
 	VEC_FIELDS(const struct event *);
 };
 
-/* From `from` up to, but without, `to`. */
+/* It includes `from` and excludes `to`. */
 struct window {
 	uint64_t from, to;
 };
@@ -23,7 +23,7 @@ static inline uint64_t window_overlap(struct window window, const struct event *
 	return last > first ? last - first : 0;
 }
 
-/* The same for every name and cgroup that a thread has had. */
+/* A key that stays the same when a thread changes its name or cgroup. */
 static inline uint64_t thread_identity(const struct profile *profile, uint32_t id)
 {
 	const struct thread *thread = &profile->threads.items[id];

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "profile/totals.h"
 
-struct ranking {
+struct sorting {
 	const struct grouping *grouping;
 	enum order order;
 };
@@ -9,26 +9,26 @@ struct ranking {
 static int compare_totals(const void *left, const void *right, void *context)
 {
 	const struct total *a = left, *b = right;
-	const struct ranking *ranking = context;
+	const struct sorting *sorting = context;
 
-	if (ranking->order == ORDER_SELF && a->self != b->self)
+	if (sorting->order == ORDER_SELF && a->self != b->self)
 		return COMPARE(b->self, a->self);
 	if (a->total != b->total)
 		return COMPARE(b->total, a->total);
 	if (a->self != b->self)
 		return COMPARE(b->self, a->self);
-	if (a->label != b->label)
-		return grouping_compare(ranking->grouping, a->label, b->label);
-	return grouping_compare(ranking->grouping, a->event_label, b->event_label);
+	if (a->group != b->group)
+		return grouping_compare(sorting->grouping, a->group, b->group);
+	return grouping_compare(sorting->grouping, a->event_group, b->event_group);
 }
 
-/* Numbers pairs from 0 up, and remembers the last stack that each was counted for. */
-struct counter {
+/* Numbers pairs of groups from 0. It remembers each one's last share, to count recursion once. */
+struct pair_counter {
 	struct map numbers;
 	VEC(const struct share *) last;
 };
 
-static size_t counter_find(struct counter *counter, uint32_t first, uint32_t second)
+static size_t counter_find(struct pair_counter *counter, uint32_t first, uint32_t second)
 {
 	uint64_t key = (uint64_t)first << 32 | second, number = map_get(&counter->numbers, key);
 
@@ -39,7 +39,7 @@ static size_t counter_find(struct counter *counter, uint32_t first, uint32_t sec
 	return number - 1;
 }
 
-static uint64_t counter_once(struct counter *counter, size_t number, const struct share *share)
+static uint64_t counter_once(struct pair_counter *counter, size_t number, const struct share *share)
 {
 	bool repeated = counter->last.items[number] == share;
 
@@ -47,7 +47,7 @@ static uint64_t counter_once(struct counter *counter, size_t number, const struc
 	return repeated ? 0 : share->weight;
 }
 
-static void counter_deinit(struct counter *counter)
+static void counter_deinit(struct pair_counter *counter)
 {
 	map_deinit(&counter->numbers);
 	vec_free(&counter->last);
@@ -56,19 +56,19 @@ static void counter_deinit(struct counter *counter)
 static void add_up(const struct grouping *grouping, bool combine, enum order order,
 		   struct totals *totals)
 {
-	struct counter counter = { 0 };
+	struct pair_counter counter = { 0 };
 	struct path path = { 0 };
 
 	*totals = (struct totals){ 0 };
 	vec_for_each(share, &grouping->shares) {
 		grouping_expand(grouping, share, &path);
 		for (size_t i = combine && path.count > 1; i < path.count; i++) {
-			uint32_t event_label = combine ? share->label : path.items[i];
-			size_t number = counter_find(&counter, event_label, path.items[i]);
+			uint32_t event_group = combine ? share->group : path.items[i];
+			size_t number = counter_find(&counter, event_group, path.items[i]);
 
 			if (number >= totals->count)
-				vec_push(totals, (struct total){ .label = path.items[i],
-								 .event_label = event_label });
+				vec_push(totals, (struct total){ .group = path.items[i],
+								 .event_group = event_group });
 			totals->items[number].total += counter_once(&counter, number, share);
 			if (i == path.count - 1) {
 				totals->items[number].self += share->weight;
@@ -78,7 +78,7 @@ static void add_up(const struct grouping *grouping, bool combine, enum order ord
 	}
 	if (totals->count)
 		qsort_r(totals->items, totals->count, sizeof(struct total), compare_totals,
-			&(struct ranking){ grouping, order });
+			&(struct sorting){ grouping, order });
 	counter_deinit(&counter);
 	vec_free(&path);
 }
@@ -88,40 +88,41 @@ void totals_flat(const struct grouping *grouping, enum order order, struct total
 	add_up(grouping, grouping->event_columns, order, totals);
 }
 
-void totals_by_label(const struct grouping *grouping, enum order order, struct totals *totals)
+void totals_by_group(const struct grouping *grouping, enum order order, struct totals *totals)
 {
 	add_up(grouping, false, order, totals);
 }
 
 /*
  * The tree is never built whole: most of its nodes are too light to show. Each node that is shown
- * owns a run of the stacks, and sorts that run by their next label to find its children.
+ * owns a run of the stacks, and sorts that run by their next group to find its children. A
+ * cursor is one stack, and how far down it the walk has come.
  */
-struct strand {
-	size_t next, end; /* in `labels` */
+struct cursor {
+	size_t next, end; /* in `groups` */
 	uint64_t weight, events;
-	uint32_t label;
+	uint32_t group;
 };
 
 struct branch {
 	struct total total; /* first, for compare_totals() */
-	size_t first, end;  /* in `strands` */
+	size_t first, end;  /* in `cursors` */
 };
 
-struct tree {
-	struct ranking ranking;
+struct call_tree {
+	struct sorting sorting;
 	uint64_t least;
 	bool inverted, pruned;
-	struct path labels;
-	VEC(struct strand) strands;
+	struct path groups;
+	VEC(struct cursor) cursors;
 	VEC(struct branch) pending;
 };
 
-#define NO_LABEL UINT32_MAX
+#define NO_GROUP UINT32_MAX
 
-static int compare_strands(const void *left, const void *right)
+static int compare_cursors(const void *left, const void *right)
 {
-	return COMPARE(((const struct strand *)left)->label, ((const struct strand *)right)->label);
+	return COMPARE(((const struct cursor *)left)->group, ((const struct cursor *)right)->group);
 }
 
 static int compare_branches(const void *left, const void *right, void *context)
@@ -129,28 +130,28 @@ static int compare_branches(const void *left, const void *right, void *context)
 	return compare_totals(right, left, context);
 }
 
-static void push_children(struct tree *tree, size_t first, size_t end, uint32_t depth)
+static void push_children(struct call_tree *tree, size_t first, size_t end, uint32_t depth)
 {
-	struct strand *strands = tree->strands.items;
+	struct cursor *cursors = tree->cursors.items;
 	size_t before = tree->pending.count;
 
-	for (struct strand *strand = strands + first; strand < strands + end; strand++)
-		strand->label =
-			strand->next < strand->end ? tree->labels.items[strand->next++] : NO_LABEL;
-	qsort(strands + first, end - first, sizeof(*strands), compare_strands);
-	while (first < end && strands[first].label != NO_LABEL) {
-		struct branch child = { { .label = strands[first].label, .depth = depth },
+	for (struct cursor *cursor = cursors + first; cursor < cursors + end; cursor++)
+		cursor->group =
+			cursor->next < cursor->end ? tree->groups.items[cursor->next++] : NO_GROUP;
+	qsort(cursors + first, end - first, sizeof(*cursors), compare_cursors);
+	while (first < end && cursors[first].group != NO_GROUP) {
+		struct branch child = { { .group = cursors[first].group, .depth = depth },
 					first,
 					0 };
 
-		for (; first < end && strands[first].label == child.total.label; first++) {
-			bool ends = strands[first].next == strands[first].end;
+		for (; first < end && cursors[first].group == child.total.group; first++) {
+			bool ends = cursors[first].next == cursors[first].end;
 
-			child.total.total += strands[first].weight;
-			child.total.self += ends ? strands[first].weight : 0;
-			child.total.events += ends || tree->inverted ? strands[first].events : 0;
+			child.total.total += cursors[first].weight;
+			child.total.self += ends ? cursors[first].weight : 0;
+			child.total.events += ends || tree->inverted ? cursors[first].events : 0;
 		}
-		child.total.event_label = child.total.label;
+		child.total.event_group = child.total.group;
 		child.end = first;
 		if (child.total.total >= tree->least)
 			vec_push(&tree->pending, child);
@@ -159,33 +160,33 @@ static void push_children(struct tree *tree, size_t first, size_t end, uint32_t 
 	}
 	if (tree->pending.count > before)
 		qsort_r(tree->pending.items + before, tree->pending.count - before,
-			sizeof(struct branch), compare_branches, &tree->ranking);
+			sizeof(struct branch), compare_branches, &tree->sorting);
 }
 
 bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
 		 struct totals *totals)
 {
-	struct tree tree = { .ranking = { grouping, ORDER_TOTAL },
-			     .least = least,
-			     .inverted = inverted };
-	size_t fixed = grouping->event_columns ? 1 : 0; /* an event's label stays the root */
+	struct call_tree tree = { .sorting = { grouping, ORDER_TOTAL },
+				  .least = least,
+				  .inverted = inverted };
+	size_t fixed = grouping->event_columns ? 1 : 0; /* an event's group stays the root */
 	struct path path = { 0 };
 
 	*totals = (struct totals){ 0 };
 	vec_for_each(share, &grouping->shares) {
-		size_t start = tree.labels.count;
+		size_t start = tree.groups.count;
 
 		grouping_expand(grouping, share, &path);
-		vec_reserve(&tree.labels, path.count);
+		vec_reserve(&tree.groups, path.count);
 		for (size_t i = 0; i < path.count; i++)
-			vec_push(&tree.labels,
+			vec_push(&tree.groups,
 				 path.items[inverted && i >= fixed ? path.count - 1 - i + fixed :
 								     i]);
-		vec_push(&tree.strands, (struct strand){ start, tree.labels.count, share->weight,
+		vec_push(&tree.cursors, (struct cursor){ start, tree.groups.count, share->weight,
 							 share->events, 0 });
 	}
-	if (tree.strands.count)
-		push_children(&tree, 0, tree.strands.count, 0);
+	if (tree.cursors.count)
+		push_children(&tree, 0, tree.cursors.count, 0);
 	while (tree.pending.count) {
 		struct branch branch = tree.pending.items[--tree.pending.count];
 
@@ -195,8 +196,8 @@ bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
 		push_children(&tree, branch.first, branch.end, branch.total.depth + 1);
 	}
 	vec_free(&path);
-	vec_free(&tree.labels);
-	vec_free(&tree.strands);
+	vec_free(&tree.groups);
+	vec_free(&tree.cursors);
 	vec_free(&tree.pending);
 	return tree.pruned;
 }
@@ -205,8 +206,8 @@ static int compare_calls(const void *left, const void *right, void *grouping)
 {
 	const struct call *a = left, *b = right;
 
-	if (a->label != b->label)
-		return COMPARE(a->label, b->label);
+	if (a->group != b->group)
+		return COMPARE(a->group, b->group);
 	if (a->other_is_caller != b->other_is_caller)
 		return a->other_is_caller ? -1 : 1;
 	return a->weight != b->weight ? COMPARE(b->weight, a->weight) :
@@ -215,7 +216,7 @@ static int compare_calls(const void *left, const void *right, void *grouping)
 
 void calls_find(const struct grouping *grouping, const bool *wanted, struct calls *calls)
 {
-	struct counter counter = { 0 };
+	struct pair_counter counter = { 0 };
 	struct calls edges = { 0 };
 	struct path path = { 0 };
 
@@ -238,10 +239,10 @@ void calls_find(const struct grouping *grouping, const bool *wanted, struct call
 	}
 	counter_deinit(&counter);
 	vec_for_each(edge, &edges) {
-		if (wanted[edge->label])
+		if (wanted[edge->group])
 			vec_push(calls, *edge);
 		if (wanted[edge->other])
-			vec_push(calls, (struct call){ edge->other, edge->label, true, edge->weight,
+			vec_push(calls, (struct call){ edge->other, edge->group, true, edge->weight,
 						       edge->events });
 	}
 	if (calls->count)

@@ -7,8 +7,8 @@
 struct total {
 	uint64_t self, total;
 	uint64_t events; /* those that end here; in an inverted tree, those that came this way */
-	uint32_t label;
-	uint32_t event_label; /* flat totals: the label that has the columns about events */
+	uint32_t group;
+	uint32_t event_group; /* flat totals: the group that has the columns about events */
 	uint32_t depth;	      /* trees: 0 for a root */
 };
 
@@ -25,8 +25,8 @@ static inline uint64_t total_weight(const struct total *total, enum order order)
 
 /* One for each combination of values, heaviest first. */
 void totals_flat(const struct grouping *grouping, enum order order, struct totals *totals);
-/* One for each label, of either sort, heaviest first. */
-void totals_by_label(const struct grouping *grouping, enum order order, struct totals *totals);
+/* One for each group, of either sort, heaviest first. */
+void totals_by_group(const struct grouping *grouping, enum order order, struct totals *totals);
 
 /*
  * The call tree's nodes that weigh at least `least`, parents before children and heaviest first.
@@ -36,9 +36,9 @@ void totals_by_label(const struct grouping *grouping, enum order order, struct t
 bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
 		 struct totals *totals);
 
-/* The weight of the stacks in which `label` is called by, or calls, `other`. */
+/* The weight of the stacks in which `group` is called by, or calls, `other`. */
 struct call {
-	uint32_t label, other;
+	uint32_t group, other;
 	bool other_is_caller;
 	uint64_t weight;
 	uint64_t events; /* those that end with this call */
@@ -48,5 +48,5 @@ struct calls {
 	VEC_FIELDS(struct call);
 };
 
-/* For the labels whose flags are set. Sorted by label; then callers first; then heaviest first. */
+/* For the groups whose flags are set. Sorted by group; then callers first; then heaviest first. */
 void calls_find(const struct grouping *grouping, const bool *wanted, struct calls *calls);

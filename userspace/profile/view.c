@@ -13,7 +13,7 @@ struct frame_entries {
 	uint32_t first;
 	uint8_t count;
 	uint8_t matches;     /* of any of its functions */
-	uint8_t label_depth; /* 0 but for a label: how many functions at its place are outside it */
+	uint8_t label_depth; /* labels only: how many of its frame's functions are outside it */
 	bool user, kernel;   /* neither, in a module of an unknown kind */
 };
 
@@ -28,15 +28,15 @@ struct builder {
 	uint64_t *own_times; /* of calls, by event; NULL where they keep their whole durations */
 };
 
-/* What is known of one of the profile's stacks. */
-struct verdict {
+/* Whether the filter keeps one of the profile's stacks, and what the selected events add to it. */
+struct stack_state {
 	uint64_t weight, events;
 	uint32_t leaf;
-	bool judged, kept;
+	bool filtered, kept;
 };
 
 static uint32_t add_function(struct builder *builder, string_id module, const char *name,
-			     enum code code, bool named)
+			     enum code_type code, bool named)
 {
 	struct view *view = builder->view;
 	const struct filter *filter = builder->filter;
@@ -76,9 +76,9 @@ static uint32_t add_placeholder(struct builder *builder, const char *name)
 {
 	uint32_t function = add_function(builder, 0, name, CODE_NONE, false);
 
-	return add_entry(
-		builder->view,
-		(struct entry){ .function = function, .module = NO_MODULE, .code = CODE_NONE });
+	return add_entry(builder->view, (struct entry){ .function = function,
+							.module = NO_MODULE,
+							.code_type = CODE_NONE });
 }
 
 static uint32_t add_unnamed(struct builder *builder, string_id module, const struct entry *entry)
@@ -86,7 +86,7 @@ static uint32_t add_unnamed(struct builder *builder, string_id module, const str
 	const char *path = profile_string(builder->view->profile, module);
 	char *name = alloc_printf("%s+0x%" PRIx64, *path ? text_basename(path) : NAME_UNKNOWN,
 				  entry->address);
-	uint32_t function = add_function(builder, module, name, entry->code, false);
+	uint32_t function = add_function(builder, module, name, entry->code_type, false);
 
 	free(name);
 	return function;
@@ -94,7 +94,7 @@ static uint32_t add_unnamed(struct builder *builder, string_id module, const str
 
 static void add_frame(struct builder *builder, uint32_t id)
 {
-	static const enum code codes[MODULE_UNKNOWN + 1] = {
+	static const enum code_type codes[MODULE_UNKNOWN + 1] = {
 		[MODULE_ELF] = CODE_USER,    [MODULE_UNREAD] = CODE_USER,
 		[MODULE_JIT] = CODE_JIT,     [MODULE_KERNEL] = CODE_KERNEL,
 		[MODULE_LABEL] = CODE_LABEL, [MODULE_UNKNOWN] = CODE_UNKNOWN,
@@ -108,11 +108,11 @@ static void add_frame(struct builder *builder, uint32_t id)
 			       .module = frame->module,
 			       .symbol_offset = frame->symbol_offset };
 
-	entry.code = codes[known_or(module->kind, MODULE_UNKNOWN)];
-	run->kernel = entry.code == CODE_KERNEL;
-	run->user = !run->kernel && entry.code != CODE_UNKNOWN;
+	entry.code_type = codes[known_or(module->kind, MODULE_UNKNOWN)];
+	run->kernel = entry.code_type == CODE_KERNEL;
+	run->user = !run->kernel && entry.code_type != CODE_UNKNOWN;
 	run->first = (uint32_t)view->frame_entries.count;
-	if (entry.code == CODE_LABEL) {
+	if (entry.code_type == CODE_LABEL) {
 		bool is_placed = frame->symbol_offset && frame->symbol_offset < UINT8_MAX;
 
 		run->label_depth = is_placed ? (uint8_t)frame->symbol_offset : UINT8_MAX;
@@ -127,7 +127,7 @@ static void add_frame(struct builder *builder, uint32_t id)
 		const char *name = profile_string(profile, location.function);
 
 		entry.function =
-			*name ? add_function(builder, module->path, name, entry.code, true) :
+			*name ? add_function(builder, module->path, name, entry.code_type, true) :
 				add_unnamed(builder, module->path, &entry);
 		entry.file = location.file;
 		entry.line = location.line;
@@ -151,13 +151,13 @@ static bool shows_truncation(const struct view *view, const struct stack *stack)
 }
 
 /*
- * A label follows the frame that it lies in, but belongs before the functions that were inlined
- * into its scope. That frame has `native` entries, the last `inlined` of which follow any earlier
- * label.
+ * In a stack, a label follows the frame that it lies in. It is shown before the functions that were
+ * inlined into its scope, and this returns their number. The frame has `total` entries, of which
+ * only the last `inlined` come after any earlier label.
  */
-static size_t inlined_past_label(const struct frame_entries *label, size_t native, size_t inlined)
+static size_t inlined_past_label(const struct frame_entries *label, size_t total, size_t inlined)
 {
-	size_t past = native > label->label_depth ? native - label->label_depth : 0;
+	size_t past = total > label->label_depth ? total - label->label_depth : 0;
 
 	return past < inlined ? past : inlined;
 }
@@ -176,7 +176,7 @@ void view_expand(const struct view *view, uint32_t id, struct path *path)
 {
 	const struct stack *stack = profile_stack(view->profile, id);
 
-	size_t native = 0, inlined = 0;
+	size_t total = 0, inlined = 0;
 
 	path->count = 0;
 	if (shows_truncation(view, stack))
@@ -187,11 +187,11 @@ void view_expand(const struct view *view, uint32_t id, struct path *path)
 		if (!shows_frame(view, run))
 			continue;
 		if (run->label_depth) {
-			inlined = inlined_past_label(run, native, inlined);
+			inlined = inlined_past_label(run, total, inlined);
 			insert_entry(path, inlined, view->frame_entries.items[run->first]);
 			continue;
 		}
-		native = run->count;
+		total = run->count;
 		inlined = run->count - 1U;
 		for (size_t k = 0; k < run->count; k++)
 			vec_push(path, view->frame_entries.items[run->first + k]);
@@ -205,12 +205,12 @@ static uint8_t entry_matches(const struct builder *builder, uint32_t entry)
 	return builder->matches.items[view_entry(builder->view, entry)->function];
 }
 
-static bool judge_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
+static bool filter_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
 {
 	struct view *view = builder->view;
 	const struct stack *stack = profile_stack(view->profile, id);
 	uint8_t matches = stack_is_truncated(stack) ? entry_matches(builder, view->truncated) : 0;
-	size_t native = 0, inlined = 0;
+	size_t total = 0, inlined = 0;
 
 	*leaf = shows_truncation(view, stack) ? view->truncated : view->unknown;
 	for (size_t i = 0; i < stack->depth; i++) {
@@ -219,8 +219,8 @@ static bool judge_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
 		if (!run->count)
 			add_frame(builder, stack->frames[i]);
 		matches |= run->matches;
-		native = run->label_depth ? native : run->count;
-		inlined = run->label_depth ? inlined_past_label(run, native, inlined) : native - 1;
+		total = run->label_depth ? total : run->count;
+		inlined = run->label_depth ? inlined_past_label(run, total, inlined) : total - 1;
 		if (shows_frame(view, run) && !(run->label_depth && inlined))
 			*leaf = view->frame_entries.items[run->first + run->count - 1];
 	}
@@ -239,7 +239,7 @@ static bool judge_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
 	return !(matches & MATCH_EXCLUDE) && !(entry_matches(builder, *leaf) & MATCH_EXCLUDE_SELF);
 }
 
-/* NULL if the event is outside the window; a copy if less than all of it counts. */
+/* Returns NULL for an event outside the time range, and a copy if only part of it counts. */
 static const struct event *cut_event(struct builder *builder, const struct event *event)
 {
 	struct view *view = builder->view;
@@ -262,15 +262,15 @@ static const struct event *cut_event(struct builder *builder, const struct event
 	return part;
 }
 
-static struct verdict *find_verdict(struct builder *builder, uint32_t stack)
+static struct stack_state *find_stack_state(struct builder *builder, uint32_t stack)
 {
-	struct verdict *verdict = &builder->view->verdicts[stack];
+	struct stack_state *state = &builder->view->stack_states[stack];
 
-	if (!verdict->judged) {
-		verdict->kept = judge_stack(builder, stack, &verdict->leaf);
-		verdict->judged = true;
+	if (!state->filtered) {
+		state->kept = filter_stack(builder, stack, &state->leaf);
+		state->filtered = true;
 	}
-	return verdict;
+	return state;
 }
 
 /* Markers, spans and counters have no frames, and so are on neither side of the kernel. */
@@ -308,29 +308,27 @@ static void select_events(struct builder *builder)
 			continue;
 
 		const struct event *event = cut_event(builder, whole);
-		struct verdict *verdict = event ? find_verdict(builder, event->stack) : NULL;
+		struct stack_state *state = event ? find_stack_state(builder, event->stack) : NULL;
 
-		if (!event || !(verdict->kept || needs_no_frames(builder, event)))
+		if (!event || !(state->kept || needs_no_frames(builder, event)))
 			continue;
-		verdict->weight += event->weight;
-		verdict->events++;
+		state->weight += event->weight;
+		state->events++;
 		view->weight += event->weight;
 		vec_push(&view->events, event);
 	}
 	for (uint32_t i = 0; i < profile_stack_count(profile); i++) {
-		const struct verdict *verdict = &view->verdicts[i];
+		const struct stack_state *state = &view->stack_states[i];
 
-		if (verdict->events)
-			vec_push(&view->stacks,
-				 (struct used_stack){ i, verdict->leaf, verdict->weight,
-						      verdict->events });
+		if (state->events)
+			vec_push(&view->stacks, (struct used_stack){ i, state->leaf, state->weight,
+								     state->events });
 	}
 	free(threads);
 	free(cpus);
 }
 
-/* Before any filter but the time's, so that no caller gains the time of a callee that is dropped.
- */
+/* Uses no filter but the time range, or a caller would gain the time of a dropped callee. */
 static void weigh_calls(struct builder *builder)
 {
 	struct view *view = builder->view;
@@ -356,7 +354,7 @@ static void name_stacks_in_fields(struct builder *builder)
 
 		for (size_t i = 0; i < count; i++)
 			if (fields[i].type == FIELD_STACK)
-				find_verdict(builder, (uint32_t)fields[i].value);
+				find_stack_state(builder, (uint32_t)fields[i].value);
 	}
 }
 
@@ -405,7 +403,8 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	*view = (struct view){
 		.profile = profile,
 		.kinds = alloc_zeroed(profile->kinds.count, sizeof(*view->kinds)),
-		.verdicts = alloc_zeroed(profile_stack_count(profile), sizeof(*view->verdicts)),
+		.stack_states =
+			alloc_zeroed(profile_stack_count(profile), sizeof(*view->stack_states)),
 		.frames = alloc_zeroed(profile->frames.count, sizeof(*view->frames)),
 		.start = from > start ? from : start,
 		.end = to < end ? to : end,
@@ -449,7 +448,7 @@ void view_deinit(struct view *view)
 	vec_free(&view->functions);
 	vec_free(&view->frame_entries);
 	free(view->kinds);
-	free(view->verdicts);
+	free(view->stack_states);
 	free(view->frames);
 	interner_deinit(&view->function_keys);
 	arena_deinit(&view->arena);
@@ -459,11 +458,11 @@ void view_deinit(struct view *view)
 const char *view_title(const struct view *view, const struct event *event)
 {
 	if (event->kind == view->call_kind && event_has_frames(view->profile, event))
-		return view_function(view, view->verdicts[event->stack].leaf)->name;
+		return view_function(view, view->stack_states[event->stack].leaf)->name;
 	return event_title(view->profile, event);
 }
 
-string_id view_stand_in(const struct view *view, const struct event *event)
+string_id view_stackless_name(const struct view *view, const struct event *event)
 {
 	if (!event->fields || profile_stack(view->profile, event->stack)->depth)
 		return 0;
@@ -481,13 +480,13 @@ bool view_is_slice(const struct view *view, const struct event *event)
 
 const char *entry_suffix(const struct entry *entry)
 {
-	if (entry->code == CODE_KERNEL)
+	if (entry->code_type == CODE_KERNEL)
 		return "_[k]";
-	if (entry->code == CODE_LABEL)
+	if (entry->code_type == CODE_LABEL)
 		return "_[l]";
-	if (entry->code == CODE_UNKNOWN)
+	if (entry->code_type == CODE_UNKNOWN)
 		return "_[?]";
-	return entry->inlined ? "_[i]" : entry->code == CODE_JIT ? "_[j]" : "";
+	return entry->inlined ? "_[i]" : entry->code_type == CODE_JIT ? "_[j]" : "";
 }
 
 const char *measure_unit_name(enum measure measure)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A profile as a filter leaves it: what every report and export reads.
+ * The part of a profile that passes a filter. Every report and export reads one.
  *
  *	struct path path = { 0 };
  *
@@ -25,14 +25,14 @@
 #define NO_MODULE UINT32_MAX
 
 /* Where code ran. CODE_NONE is for "[truncated]", and for "[unknown]": an event without frames. */
-enum code { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_LABEL, CODE_UNKNOWN, CODE_NONE };
+enum code_type { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_LABEL, CODE_UNKNOWN, CODE_NONE };
 
 /* One name in one module path, inlined or not. An address without a name is its own function. */
 struct function {
 	const char *name;   /* "main", "libfoo.so+0x1234", "[truncated]" */
 	const char *module; /* its path; empty for CODE_NONE */
 	const char *file;   /* of the first entry seen that has one, or empty */
-	uint8_t code;	    /* enum code */
+	uint8_t code_type;  /* enum code_type */
 	bool named;	    /* by a symbol */
 };
 
@@ -44,8 +44,8 @@ struct entry {
 	string_id file;
 	uint32_t line;
 	uint32_t symbol_offset;
-	uint16_t code;	  /* enum code */
-	uint16_t inlined; /* 1 if inlined into the entry before it */
+	uint16_t code_type; /* enum code_type */
+	uint16_t inlined;   /* 1 if inlined into the entry before it */
 };
 
 /* Entries' numbers, outermost first. */
@@ -68,27 +68,27 @@ struct view {
 	 */
 	struct event_list events;
 	VEC(struct used_stack) stacks; /* by the stack's number */
-	/* These two may hold some that no selected event uses. */
+	/* Some entries and functions may be in no selected event. */
 	VEC(struct entry) entries;
 	VEC(struct function) functions;
 
 	bool *kinds;	      /* for each of the profile's, whether it is selected */
 	const char *kind;     /* "cpu", "wall", or several names joined by '+' */
-	enum measure measure; /* of them all; times of both sorts together are MEASURE_DURATION */
+	enum measure measure; /* of the selected kinds; MEASURE_DURATION if they differ */
 	uint64_t unit;	      /* the weight that counts as one */
 	uint64_t weight;      /* of all selected events */
 	uint64_t unfiltered;  /* the weight of all events of the selected kinds */
 	uint64_t start, end;  /* the part of the recording that is in the time range */
 	uint64_t duration;    /* the time recorded in that part, without gaps between files */
 	bool defaulted;	      /* the filter named no kind */
-	bool wall;	      /* it named KIND_WALL alone */
+	bool wall;	      /* the filter named KIND_WALL alone */
 	bool calls;	      /* the events are all calls */
 	int call_kind, span_kind, stall_kind, wait_kind; /* in the profile, or -1 */
 
 	uint32_t truncated, unknown; /* the entries of those names */
 
 	/* Private. */
-	struct verdict *verdicts;
+	struct stack_state *stack_states;
 	struct frame_entries *frames;
 	struct path frame_entries;
 	struct interner entry_keys, function_keys;
@@ -104,15 +104,17 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	       struct error *error);
 void view_deinit(struct view *view);
 
-/* Replaces `path` with the entries of a selected event's stack, or with the filter's `longest` of a
- * stack among its fields. There is always at least one. */
+/*
+ * Replaces `path` with the entries of a selected event's stack, of which there is at least one. If
+ * the filter has `longest` set, the stack may also be one from an event's fields.
+ */
 void view_expand(const struct view *view, uint32_t id, struct path *path);
 
 /* The function called, for a call; otherwise event_title(). The event is one of the view's. */
 const char *view_title(const struct view *view, const struct event *event);
-/* What stands for the stack of an event that has none, as a span or a marker: its name, or 0. */
-string_id view_stand_in(const struct view *view, const struct event *event);
-/* Whether it is one stretch of time, as no sample is, nor a sum of short waits. */
+/* The name of an event without frames, such as a span, to show in place of a stack; or 0. */
+string_id view_stackless_name(const struct view *view, const struct event *event);
+/* Whether the event is one stretch of time. A sample is not, and nor is a sum of short waits. */
 bool view_is_slice(const struct view *view, const struct event *event);
 
 static inline const struct entry *view_entry(const struct view *view, uint32_t entry)

@@ -93,11 +93,6 @@ static void write_bytes(struct profile_writer *writer, const void *data, size_t 
 	}
 }
 
-static uint32_t checksum(const void *data, size_t size)
-{
-	return (uint32_t)crc32_z(0, data, size);
-}
-
 static void close_record(struct profile_writer *writer)
 {
 	if (!writer->record)
@@ -126,13 +121,15 @@ static void write_block(struct profile_writer *writer, ZSTD_EndDirective directi
 	if (!header.sequence) {
 		struct segment_header start = { .magic = SEGMENT_MAGIC, .version = FORMAT_VERSION };
 
-		start.checksum = checksum(&start, offsetof(struct segment_header, checksum));
+		start.checksum =
+			crc32_z(0, (const void *)&start, offsetof(struct segment_header, checksum));
 		write_bytes(writer, &start, sizeof(start));
 	}
 	header.packed_size = (uint32_t)out.pos;
 	header.unpacked_size = (uint32_t)in.size;
-	header.data_checksum = checksum(out.dst, out.pos);
-	header.checksum = checksum(&header, offsetof(struct block_header, checksum));
+	header.data_checksum = crc32_z(0, out.dst, out.pos);
+	header.checksum =
+		crc32_z(0, (const void *)&header, offsetof(struct block_header, checksum));
 	memcpy(writer->packed, &header, sizeof(header));
 	write_bytes(writer, writer->packed, sizeof(header) + out.pos);
 }
@@ -336,16 +333,17 @@ static void put_origins(struct profile_writer *writer, const struct profile *pro
 	}
 }
 
+/* The last interval that was written may have grown since, so it is written again. */
 static void put_intervals(struct profile_writer *writer, const struct profile *profile)
 {
-	size_t *settled = &writer->segment.written[RECORD_INTERVALS];
+	size_t *last_written = &writer->segment.written[RECORD_INTERVALS];
 
-	for (size_t i = *settled; i < profile->intervals.count; i++) {
+	for (size_t i = *last_written; i < profile->intervals.count; i++) {
 		const struct interval *interval = &profile->intervals.items[i];
 
 		PUT_ENTRY(writer, RECORD_INTERVALS, i, interval->origin, interval->start,
 			  interval->end - interval->start);
-		*settled = i;
+		*last_written = i;
 	}
 }
 

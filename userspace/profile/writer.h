@@ -10,7 +10,7 @@ struct profile_writer;
 /* The descriptor stays the caller's. The name is for messages. */
 struct profile_writer *profile_writer_create(int fd, const char *name);
 void profile_writer_destroy(struct profile_writer *writer);
-/* Between two segments: the next goes to another file. The size counts on. */
+/* Sends the next segment to another file. profile_writer_size() is not reset. */
 void profile_writer_redirect(struct profile_writer *writer, int fd, const char *name);
 
 /*
@@ -24,5 +24,5 @@ bool profile_writer_finish(struct profile_writer *writer, struct profile *profil
 			   struct error *error);
 uint64_t profile_writer_size(const struct profile_writer *writer);
 
-/* The whole of the above for a profile that is complete. */
+/* Writes a complete profile as one segment. */
 bool profile_write(struct profile *profile, int fd, const char *name, struct error *error);

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "binary/elf_file.h"
+#include "report/columns.h"
 #include "report/header.h"
-#include "report/labels.h"
 
 enum { HOTTEST_SHOWN = 5, CONTEXT_LINES = 4, LONGEST_COLD_RUN = 30 };
 
@@ -24,14 +24,13 @@ struct items {
 
 static const char *line_text(const struct annotation *annotation, const char *file, uint32_t line)
 {
-	return source_file_line(source_texts_find(annotation->sources, file), line);
+	return source_file_line(source_texts_find(annotation->texts, file), line);
 }
 
 static struct item spot_item(const struct annotation *annotation, const struct spot *spot)
 {
-	const struct view *view = annotation->heat->view;
-	const struct entry *entry = view_entry(view, spot->entry);
-	const char *file = profile_string(view->profile, entry->file);
+	const struct entry *entry = &spot->entry;
+	const char *file = profile_string(annotation->heat->view->profile, entry->file);
 
 	return (struct item){ spot->self,  spot->total,
 			      file,	   line_text(annotation, file, entry->line),
@@ -60,7 +59,7 @@ static int compare_places(const void *left, const void *right)
 	return a->file != b->file ? strcmp(a->file, b->file) : COMPARE(a->line, b->line);
 }
 
-/* These two give the hottest first. */
+/* This and find_instructions() give the hottest first. */
 static struct items find_lines(const struct annotation *annotation)
 {
 	struct items lines = { 0 };
@@ -148,7 +147,7 @@ static void add_instruction(struct listing *listing, const struct item *instruct
 
 static void add_cold_lines(struct listing *listing, const char *path, uint64_t first, uint64_t end)
 {
-	const struct source_file *file = source_texts_find(listing->annotation->sources, path);
+	const struct source_file *file = source_texts_find(listing->annotation->texts, path);
 
 	for (uint64_t line = first; line < end && line <= file->lines.count; line++)
 		add_line(listing, &(struct item){ .line = (uint32_t)line,
@@ -238,45 +237,45 @@ size_t annotation_fill_table(const struct annotation *annotation, struct table *
 }
 
 /* Lines need no binary, but a rebuild is the surest sign that the source has changed. */
-static void doubt_build(const struct heat *heat, struct word_list *doubts)
+static void warn_of_rebuild(const struct heat *heat, struct word_list *warnings)
 {
 	const struct profile *profile = heat->view->profile;
-	const struct entry *hottest = view_entry(heat->view, heat->lines.items[0].entry);
-	const struct module *module = &profile->modules.items[hottest->module];
+	const struct module *module = &profile->modules.items[heat->lines.items[0].entry.module];
 	const char *path = profile_string(profile, module->path);
 	struct elf_file *binary = elf_file_adopt(open_regular_file(path));
 
 	if (!binary)
 		return;
 	if (strcmp(binary->build_id, profile_string(profile, module->build_id)) != 0)
-		vec_push(doubts,
+		vec_push(warnings,
 			 alloc_printf("%s was rebuilt since the recording: lines may have moved.",
 				      text_basename(path)));
 	elf_file_destroy(binary);
 }
 
-void annotation_find_doubts(const struct annotation *annotation, struct word_list *doubts)
+void annotation_find_warnings(const struct annotation *annotation, struct word_list *warnings)
 {
 	const struct heat *heat = annotation->heat;
 	struct items lines = find_lines(annotation);
 
 	if (!lines.count)
-		vec_push(doubts, alloc_string("No lines were recorded for it: build it with -g or "
-					      "install its debug package, and record again."));
+		vec_push(warnings,
+			 alloc_string("No lines were recorded for it: build it with -g or "
+				      "install its debug package, and record again."));
 	else
-		doubt_build(heat, doubts);
+		warn_of_rebuild(heat, warnings);
 	vec_sort(&lines, compare_places);
 	vec_for_each(line, &lines) {
-		const struct source_file *file = source_texts_find(annotation->sources, line->file);
+		const struct source_file *file = source_texts_find(annotation->texts, line->file);
 
 		if (line > lines.items && line[-1].file == line->file)
 			continue;
 		if (!file->lines.count)
-			vec_push(doubts, alloc_printf("Cannot read %s: say where it is now with "
-						      "--source-dir.",
-						      line->file));
+			vec_push(warnings, alloc_printf("Cannot read %s: say where it is now with "
+							"--source-dir.",
+							line->file));
 		else if (file->modified > profile_end(heat->view->profile))
-			vec_push(doubts,
+			vec_push(warnings,
 				 alloc_printf(
 					 "%s is newer than the recording: lines may have moved.",
 					 text_basename(line->file)));
@@ -313,16 +312,16 @@ void annotation_print(const struct annotation *annotation, const struct terminal
 {
 	const struct heat *heat = annotation->heat;
 	char *amount = header_amount(heat->view, heat->total);
-	struct word_list doubts = { 0 };
+	struct word_list warnings = { 0 };
 	struct table table = { 0 };
 
 	terminal_say(terminal, STYLE_BOLD, "%s", heat->function ? heat->function : heat->file);
 	terminal_say(terminal, STYLE_PLAIN, "%s, %.2f%% of all; the shares below are of this.",
 		     amount, view_percent(heat->view, heat->total));
-	header_find_doubts(heat->view, &doubts);
-	annotation_find_doubts(annotation, &doubts);
-	vec_for_each(doubt, &doubts)
-		terminal_say(terminal, STYLE_YELLOW, "%s", *doubt);
+	header_find_warnings(heat->view, &warnings);
+	annotation_find_warnings(annotation, &warnings);
+	vec_for_each(warning, &warnings)
+		terminal_say(terminal, STYLE_YELLOW, "%s", *warning);
 	fputc('\n', terminal->out);
 	print_hottest(annotation, true, terminal);
 	if (annotation->disassembly)
@@ -330,7 +329,7 @@ void annotation_print(const struct annotation *annotation, const struct terminal
 	annotation_fill_table(annotation, &table);
 	table_print(&table, terminal);
 	table_deinit(&table);
-	word_list_deinit(&doubts);
+	word_list_deinit(&warnings);
 	free(amount);
 }
 
@@ -362,9 +361,9 @@ void annotation_print_json(const struct annotation *annotation, FILE *out)
 {
 	const struct heat *heat = annotation->heat;
 	struct json json = { .out = out, .readable = true };
-	struct word_list doubts = { 0 };
+	struct word_list warnings = { 0 };
 
-	annotation_find_doubts(annotation, &doubts);
+	annotation_find_warnings(annotation, &warnings);
 	json_object(&json, NULL);
 	json_lines(&json);
 	header_write_json(heat->view, &json);
@@ -373,10 +372,10 @@ void annotation_print_json(const struct annotation *annotation, FILE *out)
 		    heat->function ? heat->function : heat->file);
 	weight_write_json(heat->view, "self", heat->self, &json);
 	weight_write_json(heat->view, "total", heat->total, &json);
-	words_write_json(&json, "warnings", &doubts);
+	words_write_json(&json, "warnings", &warnings);
 	json_end(&json);
 	write_items(annotation, true, &json);
 	write_items(annotation, false, &json);
 	json_end(&json);
-	word_list_deinit(&doubts);
+	word_list_deinit(&warnings);
 }

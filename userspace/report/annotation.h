@@ -9,7 +9,7 @@
 struct annotation {
 	const struct heat *heat;
 	const struct disassembly *disassembly; /* NULL for source alone */
-	struct source_texts *sources;
+	struct source_texts *texts;
 };
 
 /* The hottest lines and instructions, and then the listing. */
@@ -19,4 +19,4 @@ void annotation_print_json(const struct annotation *annotation, FILE *out);
 /* Puts the listing in an empty table, and returns its hottest row. */
 size_t annotation_fill_table(const struct annotation *annotation, struct table *table);
 /* What is missing or may mislead, as sentences. */
-void annotation_find_doubts(const struct annotation *annotation, struct word_list *doubts);
+void annotation_find_warnings(const struct annotation *annotation, struct word_list *warnings);

@@ -82,8 +82,8 @@ void diff_print(const struct diff *diff)
 		     measure_is_time(comparison->measure) ? "time" :
 							    measure_unit_name(comparison->measure),
 		     old, old == 1 ? "" : "s", new, old + new > 2 ? " (means)" : "");
-	vec_for_each(doubt, diff->doubts)
-		terminal_say(&diff->terminal, STYLE_YELLOW, "%s", *doubt);
+	vec_for_each(warning, diff->warnings)
+		terminal_say(&diff->terminal, STYLE_YELLOW, "%s", *warning);
 	fputc('\n', diff->terminal.out);
 	table_add_number_column(&table, "Old");
 	table_add_number_column(&table, "New");
@@ -134,7 +134,7 @@ void diff_print_json(const struct diff *diff)
 	json_uint(&json, "old_runs", comparison->run_counts[SIDE_OLD]);
 	json_uint(&json, "new_runs", comparison->run_counts[SIDE_NEW]);
 	json_uint(&json, "compared", comparison->tested);
-	words_write_json(&json, "warnings", diff->doubts);
+	words_write_json(&json, "warnings", diff->warnings);
 	json_object(&json, "total");
 	write_change(comparison, &comparison->total, &json);
 	json_end(&json);

@@ -7,7 +7,7 @@
 
 struct diff {
 	const struct comparison *comparison;
-	const struct word_list *doubts; /* about the recordings */
+	const struct word_list *warnings; /* about the recordings */
 	struct terminal terminal;
 	size_t limit;
 	double min_percent;

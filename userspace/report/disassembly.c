@@ -10,13 +10,8 @@
 
 enum { MAX_FUNCTION_BYTES = 4 * 1024 * 1024, BYTES_AFTER_LAST_SAMPLE = 32 };
 
-struct sampled {
-	struct entry entry;
-	uint64_t self, total;
-};
-
 /* One binary, and its sampled addresses that are still to be listed. */
-struct lister {
+struct disassembler {
 	struct disassembly *disassembly;
 	const struct heat *heat;
 	const struct code_namer *namer;
@@ -24,31 +19,31 @@ struct lister {
 	struct symbol_table *symbols;
 	void *names;
 	uint64_t slide; /* from link-time addresses to the profile's */
-	const struct sampled *next, *end;
+	const struct spot *next, *end;
 };
 
-static int compare_sampled(const void *left, const void *right)
+static int compare_addresses(const void *left, const void *right)
 {
-	const struct entry *a = left, *b = right;
+	const struct spot *a = left, *b = right;
 
-	return a->module != b->module ? COMPARE(a->module, b->module) :
-					COMPARE(a->address, b->address);
+	return a->entry.module != b->entry.module ? COMPARE(a->entry.module, b->entry.module) :
+						    COMPARE(a->entry.address, b->entry.address);
 }
 
-static bool open_binary(struct lister *lister, const struct module *module, const char *moved,
-			struct error *error)
+static bool open_binary(struct disassembler *state, const struct module *module,
+			const char *given_path, struct error *error)
 {
-	const struct profile *profile = lister->heat->view->profile;
+	const struct profile *profile = state->heat->view->profile;
 	const char *recorded = profile_string(profile, module->path);
 	const char *build_id = profile_string(profile, module->build_id);
-	const char *path = moved ? moved : recorded;
+	const char *path = given_path ? given_path : recorded;
 
 	if (module->kind >= MODULE_UNKNOWN) {
 		error_set(error, "cannot disassemble %s: it is an unknown kind of module", path);
 		return error_advise(error,
 				    "Use a newer ringprof, or leave out --asm and --binary.");
 	}
-	if (module->kind != MODULE_ELF && !(module->anchor && moved)) {
+	if (module->kind != MODULE_ELF && !(module->anchor && given_path)) {
 		error_set(error, "cannot disassemble %s: the profile does not hold its code", path);
 		return error_advise(error, module->anchor ? "Name its vmlinux with --binary." :
 							    "Leave out --asm and --binary.");
@@ -56,41 +51,41 @@ static bool open_binary(struct lister *lister, const struct module *module, cons
 
 	int fd = open_regular_file(path);
 
-	lister->binary = elf_file_adopt(fd);
-	if (!lister->binary)
+	state->binary = elf_file_adopt(fd);
+	if (!state->binary)
 		error_set(error, "cannot read %s: %s", path,
 			  fd < 0 ? strerror(-fd) : "it is not an ELF file");
-	else if (strcmp(lister->binary->build_id, build_id) != 0)
+	else if (strcmp(state->binary->build_id, build_id) != 0)
 		error_set(error, "cannot use %s: its build id is %s, and the recorded one is %s",
-			  path, *lister->binary->build_id ? lister->binary->build_id : "missing",
+			  path, *state->binary->build_id ? state->binary->build_id : "missing",
 			  *build_id ? build_id : "missing");
 	else
 		return true;
-	if (lister->binary)
-		elf_file_destroy(lister->binary);
+	if (state->binary)
+		elf_file_destroy(state->binary);
 	return error_advise(error, "Name the %s that was recorded with --binary, or record again.",
 			    text_basename(recorded));
 }
 
-static const char *keep(struct lister *lister, const char *text)
+static const char *keep(struct disassembler *state, const char *text)
 {
-	char *copy = arena_copy(&lister->disassembly->arena, text, strlen(text));
+	char *copy = arena_copy(&state->disassembly->arena, text, strlen(text));
 
 	text_sanitize(copy);
 	return copy;
 }
 
-/* Sets its place in the source. False if it is known to be no part of what is annotated. */
-static bool locate(struct lister *lister, struct instruction *instruction)
+/* Sets the instruction's file and line. Returns false if they lie outside what is annotated. */
+static bool locate(struct disassembler *state, struct instruction *instruction)
 {
 	const char *function, *file;
 	uint32_t level = 0, line;
 
-	for (; lister->names && lister->namer->name(lister->names, instruction->address, level,
-						    &function, &file, &line);
+	for (; state->names && state->namer->name(state->names, instruction->address, level,
+						  &function, &file, &line);
 	     level++) {
-		if (heat_covers(lister->heat, function, file)) {
-			instruction->file = keep(lister, file);
+		if (heat_covers(state->heat, function, file)) {
+			instruction->file = keep(state, file);
 			instruction->line = line;
 			return true;
 		}
@@ -99,135 +94,131 @@ static bool locate(struct lister *lister, struct instruction *instruction)
 }
 
 /* Names where a call or jump leads, unless that is within [start, end). */
-static const char *describe(struct lister *lister, const struct decoded *decoded, uint64_t start,
-			    uint64_t end)
+static const char *describe(struct disassembler *state, const struct decoded *decoded,
+			    uint64_t start, uint64_t end)
 {
 	const char *callee = NULL, *function, *file;
 	uint32_t level = 0, line;
 
 	if (decoded->target && (decoded->target <= start || decoded->target >= end))
-		while (lister->names && lister->namer->name(lister->names, decoded->target, level++,
-							    &function, &file, &line))
-			callee = keep(lister, function);
+		while (state->names && state->namer->name(state->names, decoded->target, level++,
+							  &function, &file, &line))
+			callee = keep(state, function);
 	if (!callee || !*callee)
-		return keep(lister, decoded->text);
+		return keep(state, decoded->text);
 
 	char *text = alloc_printf("%s <%s>", decoded->text, callee);
-	const char *kept = keep(lister, text);
+	const char *kept = keep(state, text);
 
 	free(text);
 	return kept;
 }
 
-static uint64_t next_address(const struct lister *lister)
+static uint64_t next_address(const struct disassembler *state)
 {
-	return lister->next->entry.address - lister->slide;
+	return state->next->entry.address - state->slide;
 }
 
-static uint64_t find_end(const struct lister *lister, uint64_t start)
+static uint64_t find_end(const struct disassembler *state, uint64_t start)
 {
-	const struct sampled *last = lister->next;
+	const struct spot *last = state->next;
 	struct symbol symbol;
 
-	if (symbol_table_find(lister->symbols, next_address(lister), &symbol) &&
+	if (symbol_table_find(state->symbols, next_address(state), &symbol) &&
 	    symbol.start == start && symbol.size <= MAX_FUNCTION_BYTES)
 		return start + symbol.size;
-	while (last + 1 < lister->end &&
-	       last[1].entry.address - last[1].entry.symbol_offset - lister->slide == start)
+	while (last + 1 < state->end &&
+	       last[1].entry.address - last[1].entry.symbol_offset - state->slide == start)
 		last++;
-	return last->entry.address - lister->slide + BYTES_AFTER_LAST_SAMPLE;
+	return last->entry.address - state->slide + BYTES_AFTER_LAST_SAMPLE;
 }
 
-/* Decodes from the start of the function that holds the next sample, where a boundary is sure. */
-static void list_function(struct lister *lister)
+/* Decodes the next sample's function from its start, where an instruction is sure to begin. */
+static void list_function(struct disassembler *state)
 {
-	const struct sampled *first = lister->next;
-	uint64_t start = next_address(lister) - first->entry.symbol_offset;
-	uint64_t end = find_end(lister, start);
+	const struct spot *first = state->next;
+	uint64_t start = next_address(state) - first->entry.symbol_offset;
+	uint64_t end = find_end(state, start);
 	bool after_gap = true;
 
 	for (uint64_t address = start; address < end && end - start <= MAX_FUNCTION_BYTES;) {
-		struct decoded decoded = instruction_decode(lister->binary, address);
+		struct decoded decoded = instruction_decode(state->binary, address);
 		struct instruction instruction = { .address = address, .file = "" };
-		bool wanted = locate(lister, &instruction);
+		bool wanted = locate(state, &instruction);
 
 		if (!decoded.size)
 			break;
 		address += decoded.size;
 		/* A caller's address is inside its call instruction. */
-		for (; lister->next < lister->end && next_address(lister) < address;
-		     lister->next++) {
-			instruction.self += lister->next->self;
-			instruction.total += lister->next->total;
-			instruction.file = profile_string(lister->heat->view->profile,
-							  lister->next->entry.file);
-			instruction.line = lister->next->entry.line;
+		for (; state->next < state->end && next_address(state) < address; state->next++) {
+			instruction.self += state->next->self;
+			instruction.total += state->next->total;
+			instruction.file =
+				profile_string(state->heat->view->profile, state->next->entry.file);
+			instruction.line = state->next->entry.line;
 			wanted = true;
 		}
 		if (wanted) {
-			instruction.text = describe(lister, &decoded, start, end);
+			instruction.text = describe(state, &decoded, start, end);
 			instruction.after_gap = after_gap;
-			vec_push(&lister->disassembly->instructions, instruction);
+			vec_push(&state->disassembly->instructions, instruction);
 		}
 		after_gap = !wanted;
 	}
-	if (lister->next == first)
-		lister->next++;
+	if (state->next == first)
+		state->next++;
 }
 
-static bool list_module(struct lister *lister, const char *moved, struct error *error)
+static bool list_module(struct disassembler *state, const char *given_path, struct error *error)
 {
-	const struct profile *profile = lister->heat->view->profile;
-	const struct module *module = &profile->modules.items[lister->next->entry.module];
+	const struct profile *profile = state->heat->view->profile;
+	const struct module *module = &profile->modules.items[state->next->entry.module];
 	struct symbol anchor;
 
-	if (!open_binary(lister, module, moved, error))
+	if (!open_binary(state, module, given_path, error))
 		return false;
-	lister->symbols = symbol_table_create(lister->binary, NULL);
-	lister->names = lister->namer->open(lister->binary->fd,
-					    moved ? moved : profile_string(profile, module->path));
-	lister->slide = 0;
-	if (module->anchor &&
-	    symbol_table_find_name(lister->symbols, KERNEL_ANCHOR_SYMBOL, &anchor))
-		lister->slide = module->anchor - anchor.start;
+	state->symbols = symbol_table_create(state->binary, NULL);
+	state->names = state->namer->open(
+		state->binary->fd, given_path ? given_path : profile_string(profile, module->path));
+	state->slide = 0;
+	if (module->anchor && symbol_table_find_name(state->symbols, KERNEL_ANCHOR_SYMBOL, &anchor))
+		state->slide = module->anchor - anchor.start;
 
-	size_t before = lister->disassembly->instructions.count;
+	size_t before = state->disassembly->instructions.count;
 
-	while (lister->next < lister->end)
-		list_function(lister);
-	if (lister->names)
-		lister->namer->close(lister->names);
-	symbol_table_destroy(lister->symbols);
-	elf_file_destroy(lister->binary);
-	if (lister->disassembly->instructions.count > before)
+	while (state->next < state->end)
+		list_function(state);
+	if (state->names)
+		state->namer->close(state->names);
+	symbol_table_destroy(state->symbols);
+	elf_file_destroy(state->binary);
+	if (state->disassembly->instructions.count > before)
 		return true;
 	error_set(error, "cannot disassemble %s: it has no code at the sampled addresses",
-		  moved ? moved : profile_string(profile, module->path));
+		  given_path ? given_path : profile_string(profile, module->path));
 	return error_advise(error, "Name the binary itself with --binary, not its debug file.");
 }
 
 bool disassembly_init(struct disassembly *disassembly, const struct heat *heat, const char *binary,
 		      const struct code_namer *namer, struct error *error)
 {
-	struct lister lister = { .disassembly = disassembly, .heat = heat, .namer = namer };
-	VEC(struct sampled) all = { 0 };
+	struct disassembler state = { .disassembly = disassembly, .heat = heat, .namer = namer };
+	struct spots all = { 0 };
 	bool any = false;
 
 	*disassembly = (struct disassembly){ 0 };
 	error->message[0] = '\0';
 	if (!profile_require_x86_64(heat->view->profile, "disassemble the profile's code", error))
 		return false;
-	vec_for_each(spot, &heat->addresses)
-		vec_push(&all, (struct sampled){ *view_entry(heat->view, spot->entry), spot->self,
-						 spot->total });
-	vec_sort(&all, compare_sampled);
+	vec_append(&all, heat->addresses.items, heat->addresses.count);
+	vec_sort(&all, compare_addresses);
 	for (size_t first = 0, end = 0; first < all.count; first = end) {
 		while (end < all.count &&
 		       all.items[end].entry.module == all.items[first].entry.module)
 			end++;
-		lister.next = all.items + first;
-		lister.end = all.items + end;
-		any |= list_module(&lister, binary, error);
+		state.next = all.items + first;
+		state.end = all.items + end;
+		any |= list_module(&state, binary, error);
 	}
 	vec_free(&all);
 	return any;

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The instructions of what is annotated, read from the very binaries that were recorded. */
+/* The instructions of what is annotated, read from the same binaries that were recorded. */
 #pragma once
 
 #include "report/heat.h"
 
-/* Names that the profile lacks, as it holds only sampled addresses. Texts last until the next call.
- */
+/* Names the addresses that were never sampled. Its texts last until the next call. */
 struct code_namer {
 	/* For the binary behind `fd`. May return NULL. */
 	void *(*open)(int fd, const char *path);
-	/* The place `level` steps out from the innermost at a link-time address, if there is one.
-	 */
+	/* Gives one of the locations at a link-time address. Level 0 is the innermost. */
 	bool (*name)(void *names, uint64_t address, uint32_t level, const char **function,
 		     const char **file, uint32_t *line);
 	void (*close)(void *names);
@@ -29,8 +27,8 @@ struct disassembly {
 };
 
 /*
- * `binary` says where the file is now, or is NULL. Fails unless some binary can be read; where
- * others cannot, `error` has a message, and otherwise none. Release it whatever the result.
+ * `binary` says where the file is now, or is NULL. It fails if no binary can be read. If only
+ * some can, it succeeds with a message in `error`. Release it whatever the result.
  */
 bool disassembly_init(struct disassembly *disassembly, const struct heat *heat, const char *binary,
 		      const struct code_namer *namer, struct error *error);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/text.h"
-#include "report/labels.h"
+#include "report/columns.h"
 #include "report/report.h"
 
 void flat_fill_table(const struct grouping *grouping, const struct totals *totals,
@@ -16,11 +16,11 @@ void flat_fill_table(const struct grouping *grouping, const struct totals *total
 	if (has_stacks && view->calls)
 		amount_add_column(table, view);
 	calls_add_columns(table, view);
-	if (labels_count_events(grouping)) {
+	if (shows_event_counts(grouping)) {
 		table_add_number_column(table, "Count");
 		table_add_number_column(table, "Mean");
 	}
-	labels_add_columns(table, grouping, true);
+	group_add_columns(table, grouping, true);
 	vec_for_each(total, totals) {
 		double self = view_percent(view, total->self);
 
@@ -31,11 +31,11 @@ void flat_fill_table(const struct grouping *grouping, const struct totals *total
 		if (has_stacks && view->calls)
 			amount_add(table, view, total->total);
 		calls_add(table, view, total->total, total->events);
-		if (labels_count_events(grouping)) {
+		if (shows_event_counts(grouping)) {
 			table_add(table, STYLE_PLAIN, text_count(total->events).text);
 			amount_add(table, view, total->self / total->events);
 		}
-		labels_add_row(table, grouping, total);
+		group_add_row(table, grouping, total);
 	}
 }
 

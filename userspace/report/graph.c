@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Each function between its callers and its callees. */
-#include "report/labels.h"
+#include "report/columns.h"
 #include "report/report.h"
 
 /* Runs of a sorted struct calls. */
@@ -9,24 +9,24 @@ struct neighbours {
 	size_t caller_count, callee_count;
 };
 
-/* By label. A call is shown if it is at least min_percent of its own function's total. */
+/* By group. A call is shown if it is at least min_percent of its own function's total. */
 static struct neighbours *find_neighbours(const struct report *report, const struct totals *totals,
 					  struct calls *calls, bool *more)
 {
-	size_t count = grouping_label_count(report->grouping);
+	size_t count = grouping_group_count(report->grouping);
 	struct neighbours *all = alloc_zeroed(count, sizeof(*all));
 	double *least = alloc_zeroed(count, sizeof(*least));
 	bool *wanted = alloc_zeroed(count, sizeof(*wanted));
 
 	vec_for_each(total, totals) {
-		wanted[total->label] = true;
-		least[total->label] = (double)total->total * report->min_percent / 100;
+		wanted[total->group] = true;
+		least[total->group] = (double)total->total * report->min_percent / 100;
 	}
 	calls_find(report->grouping, wanted, calls);
 	vec_for_each(call, calls) {
-		struct neighbours *own = &all[call->label];
+		struct neighbours *own = &all[call->group];
 
-		if ((double)call->weight < least[call->label])
+		if ((double)call->weight < least[call->group])
 			*more = true;
 		else if (call->other_is_caller && !own->caller_count++)
 			own->callers = call;
@@ -44,7 +44,7 @@ static void write_calls(const struct grouping *grouping, const char *key, const 
 	json_array(json, key);
 	for (size_t i = 0; i < count; i++) {
 		json_object(json, NULL);
-		labels_write_json(grouping, calls[i].other, json);
+		group_write_json(grouping, calls[i].other, json);
 		weight_write_json(grouping->view, "total", calls[i].weight, json);
 		calls_write_json(grouping->view, calls[i].weight, calls[i].events, json);
 		json_end(json);
@@ -58,7 +58,7 @@ void graph_add_columns(struct table *table, const struct grouping *grouping)
 	amount_add_column(table, grouping->view);
 	table_add_number_column(table, "Self");
 	calls_add_columns(table, grouping->view);
-	labels_add_columns(table, grouping, false);
+	group_add_columns(table, grouping, false);
 }
 
 void graph_add_function(struct table *table, const struct grouping *grouping,
@@ -70,7 +70,7 @@ void graph_add_function(struct table *table, const struct grouping *grouping,
 	amount_add(table, grouping->view, total->total);
 	table_addf(table, style_for_percent(self), "%.2f%%", self);
 	calls_add(table, grouping->view, total->total, total->events);
-	labels_add_one(table, grouping, total->label, STYLE_BOLD);
+	group_add_cells(table, grouping, total->group, STYLE_BOLD);
 }
 
 void graph_add_call(struct table *table, const struct grouping *grouping, const struct call *call)
@@ -79,7 +79,7 @@ void graph_add_call(struct table *table, const struct grouping *grouping, const 
 	amount_add(table, grouping->view, call->weight);
 	table_add(table, STYLE_PLAIN, "");
 	calls_add(table, grouping->view, call->weight, call->events);
-	labels_add_one(table, grouping, call->other, STYLE_PLAIN);
+	group_add_cells(table, grouping, call->other, STYLE_PLAIN);
 	table_set_lead(table, call->other_is_caller ? "  from " : "  to ");
 }
 
@@ -103,14 +103,14 @@ bool report_graph(const struct report *report)
 	struct totals totals;
 	struct calls calls;
 
-	totals_by_label(grouping, report->order, &totals);
+	totals_by_group(grouping, report->order, &totals);
 
 	bool more = report_trim(report, report->order, &totals);
 	struct neighbours *all = find_neighbours(report, &totals, &calls, &more);
 
 	graph_add_columns(&table, grouping);
 	for (size_t i = 0; i < totals.count; i++) {
-		const struct neighbours *own = &all[totals.items[i].label];
+		const struct neighbours *own = &all[totals.items[i].group];
 
 		if (!report->json) {
 			add_block(&table, grouping, &totals.items[i], own);

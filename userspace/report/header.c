@@ -26,7 +26,7 @@ static uint64_t weigh_truncated(const struct view *view)
 	return weight;
 }
 
-/* The timer is an interrupt: one that falls due while they are off is taken in one of these. */
+/* A sample that falls due while interrupts are off is taken in the function that enables them. */
 static bool enables_interrupts(const struct function *function)
 {
 	static const char *const prefixes[] = {
@@ -36,13 +36,13 @@ static bool enables_interrupts(const struct function *function)
 		"__do_softirq",
 	};
 
-	for (size_t i = 0; function->code == CODE_KERNEL && i < ARRAY_SIZE(prefixes); i++)
+	for (size_t i = 0; function->code_type == CODE_KERNEL && i < ARRAY_SIZE(prefixes); i++)
 		if (!strncmp(function->name, prefixes[i], strlen(prefixes[i])))
 			return true;
 	return false;
 }
 
-static void doubt_interrupts(const struct view *view, struct word_list *doubts)
+static void warn_of_interrupts(const struct view *view, struct word_list *warnings)
 {
 	const struct used_stack *heaviest = NULL;
 	uint64_t weight = 0;
@@ -55,7 +55,7 @@ static void doubt_interrupts(const struct view *view, struct word_list *doubts)
 			heaviest = used;
 	}
 	if (heaviest && view_percent(view, weight) >= INTERRUPTS_WARNING_PERCENT)
-		vec_push(doubts,
+		vec_push(warnings,
 			 alloc_printf(
 				 "%.1f%% of the time is where interrupts are turned back on, as "
 				 "in %s. It was spent just before, with interrupts off, where "
@@ -64,21 +64,21 @@ static void doubt_interrupts(const struct view *view, struct word_list *doubts)
 				 view_function(view, heaviest->leaf)->name));
 }
 
-static void doubt_wall(const struct view *view, struct word_list *doubts)
+static void warn_of_partial_wall(const struct view *view, struct word_list *warnings)
 {
 	bool sampled = false;
 
 	vec_for_each(origin, &view->profile->origins)
 		sampled |= origin->frequency > 0;
 	if (view->wait_kind < 0)
-		vec_push(doubts, alloc_string("This is time on the CPU alone: waits are recorded "
-					      "with --off-cpu."));
+		vec_push(warnings, alloc_string("This is time on the CPU alone: waits are recorded "
+						"with --off-cpu."));
 	else if (!sampled)
-		vec_push(doubts,
+		vec_push(warnings,
 			 alloc_string("This is time off the CPU alone: the timer was off."));
 }
 
-/* Those that the profile has events of, and the view does not show. */
+/* Finds the kinds that have events in the profile and are not in the view. */
 static void find_other_kinds(const struct view *view, struct word_list *names)
 {
 	const struct profile *profile = view->profile;
@@ -88,8 +88,7 @@ static void find_other_kinds(const struct view *view, struct word_list *names)
 		present[profile->events.items[i].kind] = true;
 	for (size_t i = 0; i < profile->kinds.count; i++)
 		if (present[i] && !view->kinds[i])
-			vec_push(names, alloc_string(profile_string(profile,
-								    profile->kinds.items[i].name)));
+			vec_push(names, alloc_string(kind_name(profile, i)));
 	free(present);
 }
 
@@ -110,28 +109,28 @@ static void print_other_kinds(const struct view *view, const struct terminal *te
 	vec_free(&list);
 }
 
-void header_find_doubts(const struct view *view, struct word_list *doubts)
+void header_find_warnings(const struct view *view, struct word_list *warnings)
 {
 	uint64_t lost = count_lost(view), truncated = weigh_truncated(view);
 	uint64_t throttled = view->profile->tallies[TALLY_THROTTLED];
 
 	if (lost)
-		vec_push(doubts,
+		vec_push(warnings,
 			 alloc_printf("%s samples or records were lost: see 'ringprof info'.",
 				      text_count(lost).text));
 	if (truncated)
-		vec_push(doubts,
+		vec_push(warnings,
 			 alloc_printf("%.2f%% of stacks are truncated: see 'ringprof info'.",
 				      view_percent(view, truncated)));
 	if (throttled)
-		vec_push(doubts,
+		vec_push(warnings,
 			 alloc_printf("The rate was lowered under load: %s samples were not "
 				      "taken, and others weigh more in their place.",
 				      text_count(throttled).text));
 	if (view->measure == MEASURE_SAMPLED)
-		doubt_interrupts(view, doubts);
+		warn_of_interrupts(view, warnings);
 	if (view->wall)
-		doubt_wall(view, doubts);
+		warn_of_partial_wall(view, warnings);
 }
 
 char *header_amount(const struct view *view, uint64_t weight)
@@ -151,7 +150,7 @@ char *header_amount(const struct view *view, uint64_t weight)
 void header_print(const struct view *view, const struct terminal *terminal)
 {
 	char *amount = header_amount(view, view->weight), rate[56] = "", kept[48] = "";
-	struct word_list doubts = { 0 };
+	struct word_list warnings = { 0 };
 
 	if (view->measure == MEASURE_SAMPLED)
 		snprintf(rate, sizeof(rate), " at %s Hz", text_count(NS_PER_S / view->unit).text);
@@ -163,12 +162,12 @@ void header_print(const struct view *view, const struct terminal *terminal)
 			 100.0 * (double)view->weight / (double)view->unfiltered);
 	terminal_say(terminal, STYLE_BOLD, "%s: %s%s, over %s%s", view->kind, amount, rate,
 		     text_duration(view->duration).text, kept);
-	header_find_doubts(view, &doubts);
-	vec_for_each(doubt, &doubts)
-		terminal_say(terminal, STYLE_YELLOW, "%s", *doubt);
+	header_find_warnings(view, &warnings);
+	vec_for_each(warning, &warnings)
+		terminal_say(terminal, STYLE_YELLOW, "%s", *warning);
 	if (view->defaulted)
 		print_other_kinds(view, terminal);
-	word_list_deinit(&doubts);
+	word_list_deinit(&warnings);
 	free(amount);
 }
 
@@ -182,10 +181,10 @@ void words_write_json(struct json *json, const char *key, const struct word_list
 
 void header_write_json(const struct view *view, struct json *json)
 {
-	struct word_list doubts = { 0 }, others = { 0 };
+	struct word_list warnings = { 0 }, others = { 0 };
 
 	find_other_kinds(view, &others);
-	header_find_doubts(view, &doubts);
+	header_find_warnings(view, &warnings);
 	json_string(json, "event", view->kind);
 	words_write_json(json, "other_events", &others);
 	json_string(json, "unit", measure_unit_name(view->measure));
@@ -197,7 +196,7 @@ void header_write_json(const struct view *view, struct json *json)
 	json_uint(json, "lost", count_lost(view));
 	json_uint(json, "truncated", view_count(view, weigh_truncated(view)));
 	json_uint(json, "throttled", view->profile->tallies[TALLY_THROTTLED]);
-	words_write_json(json, "warnings", &doubts);
+	words_write_json(json, "warnings", &warnings);
 	word_list_deinit(&others);
-	word_list_deinit(&doubts);
+	word_list_deinit(&warnings);
 }

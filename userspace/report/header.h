@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What precedes every report: how much it covers, and each reason to doubt it. */
+/* What precedes every report: how much it covers, and warnings about its figures. */
 #pragma once
 
 #include "base/json.h"
@@ -11,7 +11,7 @@ char *header_amount(const struct view *view, uint64_t weight);
 void header_print(const struct view *view, const struct terminal *terminal);
 /* The same as members of a JSON object. */
 void header_write_json(const struct view *view, struct json *json);
-/* The reasons alone, as sentences. */
-void header_find_doubts(const struct view *view, struct word_list *doubts);
+/* The warnings alone, as sentences. */
+void header_find_warnings(const struct view *view, struct word_list *warnings);
 
 void words_write_json(struct json *json, const char *key, const struct word_list *words);

@@ -8,7 +8,7 @@ static bool is_whole(const char *name, const char *target)
 	return !strcmp(name, target);
 }
 
-/* "run" or "Job::run" for "app::Job::run(int) const", "int run<int>()" and "run.isra.0". */
+/* Matches "run" or "Job::run" to "app::Job::run(int)", "int run<int>()" and "main.run.func1". */
 static bool is_short_name(const char *name, const char *target)
 {
 	for (const char *at = name; *at && (at = strstr(at, target)); at++) {
@@ -51,8 +51,8 @@ static bool *find_used_entries(const struct view *view)
 	vec_for_each(stack, &view->stacks) {
 		view_expand(view, stack->stack, &path);
 		vec_for_each(entry, &path)
-			used[*entry] = view_entry(view, *entry)->code != CODE_LABEL &&
-				       view_entry(view, *entry)->code != CODE_NONE;
+			used[*entry] = view_entry(view, *entry)->code_type != CODE_LABEL &&
+				       view_entry(view, *entry)->code_type != CODE_NONE;
 	}
 	vec_free(&path);
 	return used;
@@ -63,7 +63,7 @@ struct candidates {
 	size_t count;
 };
 
-static void offer(struct candidates *candidates, const char *name)
+static void add_candidate(struct candidates *candidates, const char *name)
 {
 	for (size_t i = 0; i < candidates->count; i++)
 		if (!strcmp(candidates->names[i], name))
@@ -109,7 +109,7 @@ static bool find_target(struct heat *heat, const char *target, struct error *err
 							      view_function(view, id)->name;
 
 			if (used[id] && rules[i].matches(name, target))
-				offer(&candidates, name);
+				add_candidate(&candidates, name);
 		}
 		*(rules[i].of_file ? &heat->file : &heat->function) = candidates.names[0];
 	}
@@ -122,26 +122,28 @@ bool heat_covers(const struct heat *heat, const char *function, const char *file
 	return heat->function ? !strcmp(heat->function, function) : !strcmp(heat->file, file);
 }
 
-/* Finds spots by a key of two words, and counts each once in a stack. */
-struct gatherer {
+/* Adds up the weight at each line or address. One that recurs within a stack counts once. */
+struct spot_counter {
+	const struct view *view;
 	struct spots *spots;
 	struct interner keys;
 	VEC(const struct used_stack *) last;
 };
 
-static void gather(struct gatherer *gatherer, uint64_t where, uint64_t place, uint32_t entry,
-		   const struct used_stack *stack, bool is_self)
+static void count_spot(struct spot_counter *counter, uint64_t file, uint64_t place,
+		       uint32_t entry_id, const struct used_stack *stack, bool is_self)
 {
-	uint64_t key[] = { where, place };
-	uint32_t id = interner_add(&gatherer->keys, key, sizeof(key));
+	uint64_t key[] = { file, place };
+	uint32_t id = interner_add(&counter->keys, key, sizeof(key));
 
-	if (id >= gatherer->last.count) {
-		vec_push(gatherer->spots, (struct spot){ .entry = entry });
-		vec_push(&gatherer->last, NULL);
+	if (id >= counter->last.count) {
+		vec_push(counter->spots,
+			 (struct spot){ *view_entry(counter->view, entry_id), entry_id, 0, 0 });
+		vec_push(&counter->last, NULL);
 	}
-	gatherer->spots->items[id].self += is_self ? stack->weight : 0;
-	gatherer->spots->items[id].total += gatherer->last.items[id] == stack ? 0 : stack->weight;
-	gatherer->last.items[id] = stack;
+	counter->spots->items[id].self += is_self ? stack->weight : 0;
+	counter->spots->items[id].total += counter->last.items[id] == stack ? 0 : stack->weight;
+	counter->last.items[id] = stack;
 }
 
 static int compare_spots(const void *left, const void *right)
@@ -150,27 +152,28 @@ static int compare_spots(const void *left, const void *right)
 
 	if (a->self != b->self)
 		return COMPARE(b->self, a->self);
-	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->entry, b->entry);
+	return a->total != b->total ? COMPARE(b->total, a->total) :
+				      COMPARE(a->entry_id, b->entry_id);
 }
 
-static void gatherer_finish(struct gatherer *gatherer)
+static void counter_finish(struct spot_counter *counter)
 {
-	vec_sort(gatherer->spots, compare_spots);
-	interner_deinit(&gatherer->keys);
-	vec_free(&gatherer->last);
+	vec_sort(counter->spots, compare_spots);
+	interner_deinit(&counter->keys);
+	vec_free(&counter->last);
 }
 
 static void measure(struct heat *heat)
 {
 	const struct view *view = heat->view;
-	struct gatherer lines = { .spots = &heat->lines },
-			addresses = { .spots = &heat->addresses };
+	struct spot_counter lines = { .view = view, .spots = &heat->lines };
+	struct spot_counter addresses = { .view = view, .spots = &heat->addresses };
 	bool *covered = alloc_zeroed(view->entries.count, sizeof(*covered));
 	struct path path = { 0 };
 
 	for (uint32_t id = 0; id < view->entries.count; id++)
 		covered[id] =
-			view_entry(view, id)->code != CODE_NONE &&
+			view_entry(view, id)->code_type != CODE_NONE &&
 			heat_covers(heat, view_function(view, id)->name, entry_file(view, id));
 	vec_for_each(stack, &view->stacks) {
 		bool is_self = true, found = false;
@@ -181,19 +184,20 @@ static void measure(struct heat *heat)
 			const struct entry *entry = view_entry(view, id);
 
 			if (covered[id] && entry->line)
-				gather(&lines, entry->file, entry->line, id, stack, is_self);
+				count_spot(&lines, entry->file, entry->line, id, stack, is_self);
 			if (covered[id]) {
-				gather(&addresses, entry->module, entry->address, id, stack,
-				       is_self);
+				count_spot(&addresses, entry->module, entry->address, id, stack,
+					   is_self);
 				heat->self += is_self ? stack->weight : 0;
 				found = true;
 			}
-			is_self &= (entry->inlined || entry->code == CODE_LABEL) && !covered[id];
+			is_self &=
+				(entry->inlined || entry->code_type == CODE_LABEL) && !covered[id];
 		}
 		heat->total += found ? stack->weight : 0;
 	}
-	gatherer_finish(&lines);
-	gatherer_finish(&addresses);
+	counter_finish(&lines);
+	counter_finish(&addresses);
 	vec_free(&path);
 	free(covered);
 }

@@ -4,9 +4,10 @@
 
 #include "profile/view.h"
 
-/* Self includes what was inlined there. Total adds what was called from there. */
+/* A line or an address. Self includes the code inlined there, and total adds what it called. */
 struct spot {
-	uint32_t entry; /* one of those at this line or address */
+	struct entry entry; /* one of those at this line or address */
+	uint32_t entry_id;
 	uint64_t self, total;
 };
 

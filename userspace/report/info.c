@@ -4,10 +4,11 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "profile/fields.h"
 #include "profile/summary.h"
 
-/* Stacks that ended in one binary for one reason. */
-struct cut {
+/* The stacks that were truncated in one binary for one reason. */
+struct truncation {
 	string_id path;
 	uint32_t end;
 	uint64_t count;
@@ -15,21 +16,21 @@ struct cut {
 
 struct facts {
 	struct summary summary;
-	struct origin origin; /* the first */
-	VEC(struct cut) cuts; /* commonest first */
+	struct origin origin;		    /* the first */
+	VEC(struct truncation) truncations; /* commonest first */
 	uint64_t *kind_counts;
 };
 
-static int compare_cuts(const void *left, const void *right)
+static int compare_truncations(const void *left, const void *right)
 {
-	const struct cut *a = left, *b = right;
+	const struct truncation *a = left, *b = right;
 
 	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->path, b->path);
 }
 
 static void facts_init(struct facts *facts, const struct profile *profile)
 {
-	struct map cuts = { 0 };
+	struct map truncations = { 0 };
 
 	*facts = (struct facts){ .kind_counts = alloc_zeroed(profile->kinds.count, 8) };
 	summary_add(&facts->summary, profile);
@@ -48,25 +49,25 @@ static void facts_init(struct facts *facts, const struct profile *profile)
 
 			key |= module->kind == MODULE_KERNEL ? 0 : (uint64_t)module->path << 8;
 		}
-		map_put(&cuts, key, map_get(&cuts, key) + 1);
+		map_put(&truncations, key, map_get(&truncations, key) + 1);
 	}
-	map_for_each(slot, &cuts)
-		vec_push(&facts->cuts, (struct cut){ (string_id)(slot->key >> 8), slot->key & 0xff,
-						     slot->value });
-	vec_sort(&facts->cuts, compare_cuts);
-	map_deinit(&cuts);
+	map_for_each(slot, &truncations)
+		vec_push(&facts->truncations, (struct truncation){ (string_id)(slot->key >> 8),
+								   slot->key & 0xff, slot->value });
+	vec_sort(&facts->truncations, compare_truncations);
+	map_deinit(&truncations);
 }
 
 static void facts_deinit(struct facts *facts)
 {
-	vec_free(&facts->cuts);
+	vec_free(&facts->truncations);
 	free(facts->kind_counts);
 }
 
-static void print_text(FILE *out, const char *label, const char *text)
+static void print_text(FILE *out, const char *heading, const char *text)
 {
 	if (*text)
-		fprintf(out, "%-13s %s\n", label, text);
+		fprintf(out, "%-13s %s\n", heading, text);
 }
 
 static void print_origin(const struct profile *profile, const struct origin *origin, FILE *out)
@@ -94,19 +95,20 @@ static void print_tallies(const struct summary *summary, size_t first, size_t en
 	}
 }
 
-static void print_cuts(const struct profile *profile, const struct facts *facts, FILE *out)
+static void print_truncations(const struct profile *profile, const struct facts *facts, FILE *out)
 {
 	enum { SHOWN = 10 };
 
-	if (facts->cuts.count)
+	if (facts->truncations.count)
 		fputs("\nWhere stacks were truncated most\n", out);
-	for (size_t i = 0; i < facts->cuts.count && i < SHOWN; i++) {
-		const struct cut *cut = &facts->cuts.items[i];
-		const struct explanation *why = &stack_end_explanations[cut->end];
+	for (size_t i = 0; i < facts->truncations.count && i < SHOWN; i++) {
+		const struct truncation *truncation = &facts->truncations.items[i];
+		const struct explanation *why = &stack_end_explanations[truncation->end];
 
-		fprintf(out, "%13s %s: %s\n%13s   what helps: %s\n", text_count(cut->count).text,
-			cut->path ? profile_string(profile, cut->path) : "[unknown]", why->meaning,
-			"", why->remedy);
+		fprintf(out, "%13s %s: %s\n%13s   what helps: %s\n",
+			text_count(truncation->count).text,
+			truncation->path ? profile_string(profile, truncation->path) : "[unknown]",
+			why->meaning, "", why->remedy);
 	}
 }
 
@@ -132,7 +134,7 @@ void info_print(const struct profile *profile, FILE *out)
 	print_text(out, "Samples", text_count(summary->samples).text);
 	print_tallies(summary, 0, TALLY_LOST_RING_FULL, out);
 	for (size_t i = 0; i < profile->kinds.count; i++) {
-		const char *name = profile_string(profile, profile->kinds.items[i].name);
+		const char *name = kind_name(profile, i);
 
 		if (strcmp(name, KIND_CPU) != 0)
 			fprintf(out, "%-13s %s %s\n", "Events",
@@ -152,7 +154,7 @@ void info_print(const struct profile *profile, FILE *out)
 		if (summary->ends[i])
 			fprintf(out, "%13s truncated by %s\n", text_count(summary->ends[i]).text,
 				stack_end_explanations[i].meaning);
-	print_cuts(profile, &facts, out);
+	print_truncations(profile, &facts, out);
 	if (profile->warnings.count)
 		fputs("\nWarnings\n", out);
 	vec_for_each(warning, &profile->warnings)
@@ -174,19 +176,18 @@ static void write_counts(struct json *json, const char *key, const struct explan
 static void write_lists(const struct profile *profile, const struct facts *facts, struct json *json)
 {
 	json_array(json, "truncated_in");
-	vec_for_each(cut, &facts->cuts) {
+	vec_for_each(truncation, &facts->truncations) {
 		json_newline(json);
 		json_object(json, NULL);
-		json_string(json, "binary", profile_string(profile, cut->path));
-		json_string(json, "reason", stack_end_explanations[cut->end].key);
-		json_uint(json, "count", cut->count);
+		json_string(json, "binary", profile_string(profile, truncation->path));
+		json_string(json, "reason", stack_end_explanations[truncation->end].key);
+		json_uint(json, "count", truncation->count);
 		json_end(json);
 	}
 	json_end(json);
 	json_object(json, "events");
 	for (size_t i = 0; i < profile->kinds.count; i++)
-		json_uint(json, profile_string(profile, profile->kinds.items[i].name),
-			  facts->kind_counts[i]);
+		json_uint(json, kind_name(profile, i), facts->kind_counts[i]);
 	json_end(json);
 	json_array(json, "warnings");
 	vec_for_each(warning, &profile->warnings)

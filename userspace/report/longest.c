@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/fields.h"
-#include "report/labels.h"
+#include "report/columns.h"
 #include "report/report.h"
 
 enum { MARGIN = 10, ACTIVITIES_SHOWN = 5, STALLS_IN_BRIEF = 3, ACTIVITIES_IN_BRIEF = 2 };
@@ -54,7 +54,7 @@ static void find_activities(struct lister *lister, const struct event *event)
 		history_find(&lister->history, event, &lister->activities);
 }
 
-/* Since the recording began. */
+/* When the event starts, counted from the recording's start. */
 static double start_seconds(const struct view *view, const struct event *event)
 {
 	uint64_t start = profile_start(view->profile);
@@ -76,8 +76,8 @@ static const struct field *waker_stack(const struct view *view, const struct eve
 	return field && field->type == FIELD_STACK && field->value ? field : NULL;
 }
 
-/* The way into the kernel and through its scheduler is in every wait, and tells nothing of one. */
-static void drop_plumbing(const struct view *view, struct path *path)
+/* Every wait passes through the kernel's entry code and scheduler, so those frames say nothing. */
+static void drop_common_kernel_frames(const struct view *view, struct path *path)
 {
 	static const char *const patterns[] = {
 		"finish_task_switch*", "__schedule",	"schedule",
@@ -89,7 +89,8 @@ static void drop_plumbing(const struct view *view, struct path *path)
 		const struct function *function = view_function(view, *id);
 		bool dropped = false;
 
-		for (size_t i = 0; function->code == CODE_KERNEL && i < ARRAY_SIZE(patterns); i++)
+		for (size_t i = 0; function->code_type == CODE_KERNEL && i < ARRAY_SIZE(patterns);
+		     i++)
 			dropped |= !fnmatch(patterns[i], function->name, 0);
 		if (!dropped || !kept)
 			path->items[kept++] = *id;
@@ -97,7 +98,7 @@ static void drop_plumbing(const struct view *view, struct path *path)
 	path->count = kept;
 }
 
-/* The innermost frame first, after a heading and broken to fit the terminal. */
+/* Prints a heading and then the frames, innermost first, in lines that fit the terminal. */
 static void print_stack(struct lister *lister, const struct view *view, const char *heading,
 			uint32_t stack)
 {
@@ -107,7 +108,7 @@ static void print_stack(struct lister *lister, const struct view *view, const ch
 	fprintf(terminal->out, "%*s", MARGIN, "");
 	terminal_write(terminal, STYLE_DIM, heading);
 	view_expand(view, stack, &lister->path);
-	drop_plumbing(view, &lister->path);
+	drop_common_kernel_frames(view, &lister->path);
 	for (size_t left = lister->path.count; left--;) {
 		uint32_t id = lister->path.items[left];
 		const struct entry *entry = view_entry(view, id);
@@ -122,7 +123,7 @@ static void print_stack(struct lister *lister, const struct view *view, const ch
 			fprintf(terminal->out, "\n%*s", (int)column, "");
 		}
 		fputc(' ', terminal->out);
-		terminal_write(terminal, entry->code == CODE_KERNEL ? STYLE_CYAN : STYLE_PLAIN,
+		terminal_write(terminal, entry->code_type == CODE_KERNEL ? STYLE_CYAN : STYLE_PLAIN,
 			       name);
 		terminal_write(terminal, STYLE_DIM, left ? " <" : "\n");
 		column += text_width(name) + 3;
@@ -210,10 +211,9 @@ static void print_entry(struct lister *lister, const struct ranked *entry)
 	const struct thread *thread = &view->profile->threads.items[event->thread];
 	const struct field *waker = waker_stack(view, event);
 	FILE *out = lister->terminal->out;
-	char length[40];
 
-	snprintf(length, sizeof(length), "%*s", MARGIN - 2, text_duration(event->weight).text);
-	terminal_write(lister->terminal, STYLE_BOLD, length);
+	terminal_write(lister->terminal, STYLE_BOLD,
+		       text_format("%*s", MARGIN - 2, text_duration(event->weight).text).text);
 	fprintf(out, "  at %.3f s  %s (%u)  ", start_seconds(view, event),
 		profile_string(view->profile, thread->name), thread->tid);
 	if (event->kind == view->wait_kind)
@@ -332,7 +332,7 @@ static void write_entry(struct lister *lister, const struct ranked *entry)
 	json_end(json);
 }
 
-/* The limit is for the idle entries and for the others apart. Returns whether it left any out. */
+/* The limit applies to the idle entries and to the rest separately. True if it left any out. */
 static bool print_ranking(struct lister *lister, size_t limit)
 {
 	FILE *out = lister->terminal->out;

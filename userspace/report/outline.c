@@ -3,7 +3,7 @@
 
 enum { HAS_EARLIER = 1, HAS_LATER = 2 };
 
-struct strokes {
+struct branches {
 	const char *fork, *last, *through;
 };
 
@@ -30,8 +30,8 @@ static uint8_t *find_siblings(const struct path *depths, size_t *deepest)
 
 void outline_print(struct table *table, const struct path *depths, const struct terminal *terminal)
 {
-	static const struct strokes unicode = { "├ ", "└ ", "│ " }, ascii = { "|-", "`-", "| " };
-	const struct strokes *strokes = terminal->unicode ? &unicode : &ascii;
+	static const struct branches unicode = { "├ ", "└ ", "│ " }, ascii = { "|-", "`-", "| " };
+	const struct branches *branches = terminal->unicode ? &unicode : &ascii;
 	size_t deepest = 0;
 	uint8_t *siblings = find_siblings(depths, &deepest);
 	bool compact = terminal->width && deepest * 2 > terminal->width / 5;
@@ -42,11 +42,11 @@ void outline_print(struct table *table, const struct path *depths, const struct 
 		size_t depth = depths->items[row];
 		bool steps = depth && (siblings[row] || !compact),
 		     later = siblings[row] & HAS_LATER;
-		const char *own = !steps ? "" : later ? strokes->fork : strokes->last;
-		const char *below = !steps ? "" : later ? strokes->through : "  ";
+		const char *own = !steps ? "" : later ? branches->fork : branches->last;
+		const char *below = !steps ? "" : later ? branches->through : "  ";
 
 		if (compact && depth == 1 && !steps) {
-			own = strokes->last; /* so that only roots touch the margin */
+			own = branches->last; /* so that only roots touch the margin */
 			below = "  ";
 		}
 		lead.count = lengths[depth];

@@ -2,7 +2,7 @@
 #include "report/page.h"
 
 #include "base/text.h"
-#include "report/labels.h"
+#include "report/columns.h"
 #include "report/report.h"
 
 static struct subject keep_subject(struct arena *arena, struct subject subject)
@@ -24,8 +24,8 @@ struct page *page_create(enum page_type type, struct subject subject)
 static void page_empty(struct page *page)
 {
 	free(page->title);
-	free(page->doubt);
-	page->title = page->doubt = NULL;
+	free(page->warning);
+	page->title = page->warning = NULL;
 	page->arranged_for = 0;
 	table_deinit(&page->table);
 	vec_free(&page->rows);
@@ -38,16 +38,16 @@ void page_destroy(struct page *page)
 	free(page);
 }
 
-static struct subject label_subject(const struct page *page, const struct grouping *grouping,
-				    uint32_t label)
+static struct subject group_subject(const struct page *page, const struct grouping *grouping,
+				    uint32_t group)
 {
 	struct subject subject = page->subject;
 
-	subject.function = grouping_value_of(grouping, label, COLUMN_FUNCTION);
-	subject.module = grouping_value_of(grouping, label, COLUMN_MODULE);
+	subject.function = grouping_value_of(grouping, group, COLUMN_FUNCTION);
+	subject.module = grouping_value_of(grouping, group, COLUMN_MODULE);
 	if (grouping_has(grouping, COLUMN_PID)) {
-		subject.pid = strtoul(grouping_value_of(grouping, label, COLUMN_PID), NULL, 10);
-		subject.tid = strtoul(grouping_value_of(grouping, label, COLUMN_TID), NULL, 10);
+		subject.pid = strtoul(grouping_value_of(grouping, group, COLUMN_PID), NULL, 10);
+		subject.tid = strtoul(grouping_value_of(grouping, group, COLUMN_TID), NULL, 10);
 	}
 	return subject;
 }
@@ -58,20 +58,20 @@ static bool same_subject(struct subject a, struct subject b)
 	       !strcmp(a.module, b.module);
 }
 
-static void add_subject(struct page *page, const struct grouping *grouping, uint32_t label)
+static void add_subject(struct page *page, const struct grouping *grouping, uint32_t group)
 {
 	vec_push(&page->rows,
-		 keep_subject(&page->table.arena, label_subject(page, grouping, label)));
+		 keep_subject(&page->table.arena, group_subject(page, grouping, group)));
 }
 
-static bool is_listed(const struct page *page, const struct grouping *grouping, uint32_t label)
+static bool is_listed(const struct page *page, const struct grouping *grouping, uint32_t group)
 {
-	const char *module = grouping_value_of(grouping, label, COLUMN_MODULE);
+	const char *module = grouping_value_of(grouping, group, COLUMN_MODULE);
 
 	if (*page->subject.module && *module && strcmp(module, page->subject.module) != 0)
 		return false;
 	for (size_t i = 0; i < grouping->column_count; i++) {
-		const char *value = grouping_value(grouping, label, i);
+		const char *value = grouping_value(grouping, group, i);
 
 		if (strcasestr(value == module ? text_basename(value) : value, page->search))
 			return true;
@@ -86,15 +86,13 @@ static void fill_list(struct page *page, const struct view *view)
 							    "Modules" };
 	struct grouping grouping;
 	struct totals totals;
-	struct error never;
 	size_t kept = 0;
 
-	grouping_init(&grouping, view, &(struct word_list){ &keys[page->key], 1, 1 }, false,
-		      &never);
+	grouping_init_by(&grouping, view, keys[page->key], false);
 	totals_flat(&grouping, page->order, &totals);
 	vec_for_each(total, &totals) {
-		if (is_listed(page, &grouping, total->label)) {
-			add_subject(page, &grouping, total->label);
+		if (is_listed(page, &grouping, total->group)) {
+			add_subject(page, &grouping, total->group);
 			totals.items[kept++] = *total;
 		}
 	}
@@ -114,23 +112,23 @@ static size_t fill_calls(struct page *page, const struct view *view)
 	struct calls calls;
 	size_t own_row = 0;
 
-	grouping_init_by_function(&grouping, view);
-	totals_by_label(&grouping, ORDER_TOTAL, &totals);
+	grouping_init_by(&grouping, view, "function", true);
+	totals_by_group(&grouping, ORDER_TOTAL, &totals);
 	graph_add_columns(&page->table, &grouping);
 	vec_for_each(total, &totals) {
-		if (!same_subject(label_subject(page, &grouping, total->label), page->subject))
+		if (!same_subject(group_subject(page, &grouping, total->group), page->subject))
 			continue;
 
-		bool *wanted = alloc_zeroed(grouping_label_count(&grouping), sizeof(*wanted));
+		bool *wanted = alloc_zeroed(grouping_group_count(&grouping), sizeof(*wanted));
 
-		wanted[total->label] = true;
+		wanted[total->group] = true;
 		calls_find(&grouping, wanted, &calls);
 		while (own_row < calls.count && calls.items[own_row].other_is_caller)
 			own_row++;
 		for (size_t row = 0; row <= calls.count; row++) {
 			if (row == own_row) {
 				graph_add_function(&page->table, &grouping, total);
-				add_subject(page, &grouping, total->label);
+				add_subject(page, &grouping, total->group);
 				continue;
 			}
 
@@ -150,28 +148,27 @@ static size_t fill_calls(struct page *page, const struct view *view)
 	return own_row;
 }
 
-static size_t fill_annotation(struct page *page, const struct view *view,
-			      struct page_sources *sources)
+static size_t fill_annotation(struct page *page, const struct view *view, struct page_files *files)
 {
 	struct disassembly disassembly = { 0 };
-	struct word_list doubts = { 0 };
+	struct word_list warnings = { 0 };
 	struct error error = { "", "" };
 	struct heat heat;
-	struct annotation annotation = { .heat = &heat, .sources = &sources->texts };
+	struct annotation annotation = { .heat = &heat, .texts = &files->texts };
 	size_t hottest = 0;
 
 	page->title = alloc_printf("Inside %s", page->subject.function);
 	heat_init_for_function(&heat, view, page->subject.function);
 	if (heat.total) {
 		if (page->type == PAGE_INSTRUCTIONS &&
-		    disassembly_init(&disassembly, &heat, sources->binary, sources->namer, &error))
+		    disassembly_init(&disassembly, &heat, files->binary, files->namer, &error))
 			annotation.disassembly = &disassembly;
 		hottest = annotation_fill_table(&annotation, &page->table);
-		annotation_find_doubts(&annotation, &doubts);
+		annotation_find_warnings(&annotation, &warnings);
 	}
-	if (*error.message || doubts.count)
-		page->doubt = alloc_string(*error.message ? error.message : doubts.items[0]);
-	word_list_deinit(&doubts);
+	if (*error.message || warnings.count)
+		page->warning = alloc_string(*error.message ? error.message : warnings.items[0]);
+	word_list_deinit(&warnings);
 	disassembly_deinit(&disassembly);
 	heat_deinit(&heat);
 	return hottest;
@@ -202,12 +199,12 @@ static void fill_help(struct page *page)
 	}
 }
 
-void page_fill(struct page *page, const struct view *view, struct page_sources *sources)
+void page_fill(struct page *page, const struct view *view, struct page_files *files)
 {
 	bool follows = page->moved && page->selected < page->rows.count;
 	struct subject followed = { "", "", 0, 0 };
 	struct arena arena = { 0 };
-	size_t natural = 0;
+	size_t default_row = 0;
 
 	if (follows)
 		followed = keep_subject(&arena, page->rows.items[page->selected]);
@@ -215,13 +212,13 @@ void page_fill(struct page *page, const struct view *view, struct page_sources *
 	if (page->type == PAGE_LIST)
 		fill_list(page, view);
 	else if (page->type == PAGE_CALLS)
-		natural = fill_calls(page, view);
+		default_row = fill_calls(page, view);
 	else if (page->type == PAGE_HELP)
 		fill_help(page);
 	else
-		natural = fill_annotation(page, view, sources);
+		default_row = fill_annotation(page, view, files);
 	if (!page->moved || page->selected >= table_row_count(&page->table))
-		page->selected = natural;
+		page->selected = default_row;
 	for (size_t i = 0; follows && i < page->rows.count; i++) {
 		size_t row = (page->selected + i) % page->rows.count;
 

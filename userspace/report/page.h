@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What one screen of `top` holds. It is known by names, so it can be refilled from a newer profile.
- */
+/* One screen of `top`. It refers to functions by name, so a newer profile can refill it. */
 #pragma once
 
 #include "profile/totals.h"
@@ -23,7 +22,7 @@ struct page {
 	char search[128];
 
 	/* Set by page_fill(). */
-	char *title, *doubt; /* the second may be NULL */
+	char *title, *warning; /* the second may be NULL */
 	struct table table;
 	VEC(struct subject) rows; /* none where rows cannot be opened */
 	size_t selected, first_shown;
@@ -32,8 +31,8 @@ struct page {
 	struct arena arena;
 };
 
-/* What annotation needs. */
-struct page_sources {
+/* The source files and the binary that annotation reads. */
+struct page_files {
 	struct source_texts texts;
 	const char *binary;
 	const struct code_namer *namer;
@@ -42,7 +41,7 @@ struct page_sources {
 /* The subject's texts are copied. */
 struct page *page_create(enum page_type type, struct subject subject);
 void page_destroy(struct page *page);
-void page_fill(struct page *page, const struct view *view, struct page_sources *sources);
+void page_fill(struct page *page, const struct view *view, struct page_files *files);
 
 /* Selects the next row that has the search's text, from this one on, going round. */
 void page_find(struct page *page, size_t from);

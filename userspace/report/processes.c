@@ -2,12 +2,13 @@
 /* The process tree. A process is one row however often it ran exec, named for its last program. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "report/labels.h"
+#include "report/columns.h"
 #include "report/outline.h"
 #include "report/report.h"
 
 #define NONE UINT32_MAX
 
+/* A process from its fork to its exit, across every exec. */
 struct life {
 	const struct process *last;
 	string_id host;
@@ -17,7 +18,7 @@ struct life {
 	bool shown;
 };
 
-struct family {
+struct process_tree {
 	const struct view *view;
 	VEC(struct life) lives; /* in the order of their starts */
 	uint32_t *life_of;	/* by process */
@@ -40,9 +41,9 @@ static uint64_t pid_key(string_id host, uint32_t pid)
 }
 
 /* Pids are reused: the parent is the latest with its pid that started before the child. */
-static void find_lives(struct family *family)
+static void find_lives(struct process_tree *tree)
 {
-	const struct profile *profile = family->view->profile;
+	const struct profile *profile = tree->view->profile;
 	VEC(const struct process *) sorted = { 0 };
 	struct map latest = { 0 };
 
@@ -54,45 +55,48 @@ static void find_lives(struct family *family)
 		string_id host = profile->origins.items[process->origin].host;
 		uint64_t number = map_get(&latest, pid_key(host, process->pid));
 
-		if (!number || family->lives.items[number - 1].last->start != process->start) {
+		if (!number || tree->lives.items[number - 1].last->start != process->start) {
 			uint64_t parent = map_get(&latest, pid_key(host, process->ppid));
 
-			vec_push(&family->lives, (struct life){ .host = host,
-								.ppid = process->ppid,
-								.parent = (uint32_t)parent - 1,
-								.first_child = NONE });
-			map_put(&latest, pid_key(host, process->pid), number = family->lives.count);
+			vec_push(&tree->lives, (struct life){ .host = host,
+							      .ppid = process->ppid,
+							      .parent = (uint32_t)parent - 1,
+							      .first_child = NONE });
+			map_put(&latest, pid_key(host, process->pid), number = tree->lives.count);
 		}
-		family->lives.items[number - 1].last = process;
-		family->life_of[process - profile->processes.items] = (uint32_t)number - 1;
+		tree->lives.items[number - 1].last = process;
+		tree->life_of[process - profile->processes.items] = (uint32_t)number - 1;
 	}
 	map_deinit(&latest);
 	vec_free(&sorted);
 }
 
-static void weigh_lives(struct family *family)
+static void weigh_lives(struct process_tree *tree)
 {
-	const struct profile *profile = family->view->profile;
-	struct life *lives = family->lives.items;
+	const struct profile *profile = tree->view->profile;
+	struct life *lives = tree->lives.items;
 
-	vec_for_each(event, &family->view->events)
-		lives[family->life_of[profile->threads.items[(*event)->thread].process]].self +=
+	vec_for_each(event, &tree->view->events)
+		lives[tree->life_of[profile->threads.items[(*event)->thread].process]].self +=
 			(*event)->weight;
-	for (size_t i = family->lives.count; i--;) {
+	for (size_t i = tree->lives.count; i--;) {
 		lives[i].total += lives[i].self;
 		if (lives[i].parent != NONE)
 			lives[lives[i].parent].total += lives[i].total;
 	}
 }
 
-/* Unless filtered, one that came or went during the recording is shown even without a sample. */
-static bool link_shown(struct family *family, uint64_t least)
+/*
+ * Links the processes that are shown to their parents, and returns whether any were too light.
+ * With no filter, one that started or ended during the recording is shown even without a sample.
+ */
+static bool link_shown(struct process_tree *tree, uint64_t least)
 {
-	const struct view *view = family->view;
-	struct life *lives = family->lives.items;
+	const struct view *view = tree->view;
+	struct life *lives = tree->lives.items;
 	bool more = false;
 
-	for (size_t i = family->lives.count; i--;) {
+	for (size_t i = tree->lives.count; i--;) {
 		struct life *life = &lives[i];
 		bool changed = life->last->start >= view->start || life->last->end;
 
@@ -104,8 +108,8 @@ static bool link_shown(struct family *family, uint64_t least)
 			continue;
 		}
 
-		uint32_t *first = life->parent == NONE ? &family->first_root :
-							 &lives[life->parent].first_child;
+		uint32_t *first =
+			life->parent == NONE ? &tree->first_root : &lives[life->parent].first_child;
 
 		life->next_sibling = *first;
 		*first = (uint32_t)i;
@@ -193,16 +197,16 @@ static uint32_t next_life(const struct life *lives, uint32_t at, uint32_t *depth
 bool report_processes(const struct report *report)
 {
 	const struct view *view = report->grouping->view;
-	struct family family = { .view = view, .first_root = NONE };
+	struct process_tree tree = { .view = view, .first_root = NONE };
 	struct table table = { 0 };
 	struct path depths = { 0 };
 	uint32_t at, depth = 0;
 
-	family.life_of = alloc_zeroed(view->profile->processes.count, sizeof(uint32_t));
-	find_lives(&family);
-	weigh_lives(&family);
+	tree.life_of = alloc_zeroed(view->profile->processes.count, sizeof(uint32_t));
+	find_lives(&tree);
+	weigh_lives(&tree);
 
-	bool more = link_shown(&family, report_least(report));
+	bool more = link_shown(&tree, report_least(report));
 
 	table_add_number_column(&table, "PID");
 	table_add_number_column(&table, "Start");
@@ -213,19 +217,19 @@ bool report_processes(const struct report *report)
 		amount_add_column(&table, view);
 	table_add_number_column(&table, "Total");
 	table_add_text_column(&table, "Command", FIT_NAME);
-	for (at = family.first_root; at != NONE && depths.count < report->limit;
-	     at = next_life(family.lives.items, at, &depth)) {
+	for (at = tree.first_root; at != NONE && depths.count < report->limit;
+	     at = next_life(tree.lives.items, at, &depth)) {
 		if (report->json)
-			write_life(view, &family.lives.items[at], depth, report->writer);
+			write_life(view, &tree.lives.items[at], depth, report->writer);
 		else
-			add_life(&table, view, &family.lives.items[at]);
+			add_life(&table, view, &tree.lives.items[at]);
 		vec_push(&depths, depth);
 	}
 	if (!report->json)
 		outline_print(&table, &depths, &report->terminal);
 	table_deinit(&table);
 	vec_free(&depths);
-	vec_free(&family.lives);
-	free(family.life_of);
+	vec_free(&tree.lives);
+	free(tree.life_of);
 	return more || at != NONE;
 }

@@ -33,7 +33,7 @@ static bool shows_scheduler(const struct grouping *grouping)
 	if (view->wait_kind < 0 || !view->kinds[view->wait_kind])
 		return false;
 	vec_for_each(used, &view->stacks)
-		if (view_function(view, used->leaf)->code == CODE_KERNEL)
+		if (view_function(view, used->leaf)->code_type == CODE_KERNEL)
 			return true;
 	return false;
 }

@@ -8,7 +8,7 @@
 
 struct report {
 	const struct grouping *grouping;
-	const struct filter *filter; /* that the view was made with */
+	const struct filter *filter; /* the one that made the view */
 	struct terminal terminal;
 	size_t limit; /* rows */
 	double min_percent;
@@ -29,7 +29,7 @@ bool report_longest(const struct report *report);
 /* The section for `with_stalls`: text, or a member of a JSON object. */
 void report_print_stalls(const struct report *report);
 
-/* One of the views above, between a header and a footer. */
+/* Prints one of the views above, between a header and a footer. */
 void report_print(const struct report *report, const char *name,
 		  bool (*print_rows)(const struct report *report));
 

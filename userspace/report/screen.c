@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-enum { LINE_SUMMARY, LINE_DOUBT, LINE_TITLE, LINE_HEADINGS, LINE_FIRST_ROW };
+enum { LINE_SUMMARY, LINE_WARNING, LINE_TITLE, LINE_HEADINGS, LINE_FIRST_ROW };
 enum { KEY_WAIT_MS = 100, ESCAPE_WAIT_MS = 50 };
 
 static void draw_text(const struct terminal *terminal, enum style style, const char *text)
@@ -87,7 +87,7 @@ static void scroll_to_selection(struct page *page)
 		page->first_shown = rows > shown ? rows - shown : 0;
 }
 
-void screen_draw(struct terminal *terminal, struct page *page, const struct frame_texts *texts)
+void screen_draw(struct terminal *terminal, struct page *page, const struct screen_texts *texts)
 {
 	size_t rows = table_row_count(&page->table);
 	char position[64] = "";
@@ -98,7 +98,7 @@ void screen_draw(struct terminal *terminal, struct page *page, const struct fram
 	if (rows)
 		snprintf(position, sizeof(position), "%zu/%zu", page->selected + 1, rows);
 	draw_line(terminal, LINE_SUMMARY, STYLE_BOLD, texts->summary, FIT_START, texts->state);
-	draw_line(terminal, LINE_DOUBT, STYLE_YELLOW, texts->doubt, FIT_START, "");
+	draw_line(terminal, LINE_WARNING, STYLE_YELLOW, texts->warning, FIT_START, "");
 	draw_line(terminal, LINE_TITLE, STYLE_PLAIN, page->title ? page->title : "", FIT_NAME,
 		  position);
 	if (rows && page->arranged_for != terminal->width)

@@ -86,11 +86,11 @@ static bool print_header(const struct view *view, const struct event *event, con
 	return line.begun;
 }
 
-/* Readers end the module at its first closing bracket. */
+/* Programs that read this text end a module's name at its first closing bracket. */
 static void print_module(FILE *out, const char *path)
 {
 	if (!strcmp(path, "[kernel]"))
-		path = "[kernel.kallsyms]"; /* by which they know kernel frames */
+		path = "[kernel.kallsyms]"; /* the name that marks a kernel frame for them */
 	putc_unlocked('(', out);
 	for (const char *at = *path ? path : NAME_UNKNOWN; *at; at++)
 		putc_unlocked(*at == '(' ? '[' : *at == ')' ? ']' : *at, out);

@@ -4,14 +4,14 @@
 #include "base/text.h"
 #include "profile/fields.h"
 
-struct group {
+struct thread_group {
 	VEC(const struct thread *) threads;
 	const struct event *first;
 };
 
 static int compare_groups(const void *a, const void *b)
 {
-	const struct group *left = a, *right = b;
+	const struct thread_group *left = a, *right = b;
 	int order = COMPARE(right->threads.count, left->threads.count);
 
 	return order ? order : COMPARE(left->threads.items[0]->tid, right->threads.items[0]->tid);
@@ -23,7 +23,7 @@ static void print_frame(const struct view *view, uint32_t id, FILE *out)
 	const struct entry *entry = view_entry(view, id);
 
 	fprintf(out, "    %s%s", function->name, entry_suffix(entry));
-	if (function->named && function->code == CODE_USER)
+	if (function->named && function->code_type == CODE_USER)
 		fprintf(out, " (%s)", text_basename(function->module));
 	if (entry->file)
 		fprintf(out, " %s:%u", text_basename(profile_string(view->profile, entry->file)),
@@ -31,7 +31,7 @@ static void print_frame(const struct view *view, uint32_t id, FILE *out)
 	putc('\n', out);
 }
 
-static void print_group(const struct view *view, const struct group *group, FILE *out)
+static void print_group(const struct view *view, const struct thread_group *group, FILE *out)
 {
 	const struct profile *profile = view->profile;
 	size_t count = group->threads.count;
@@ -56,7 +56,7 @@ static void print_group(const struct view *view, const struct group *group, FILE
 
 void stacks_print(const struct view *view, FILE *out)
 {
-	VEC(struct group) groups = { 0 };
+	VEC(struct thread_group) groups = { 0 };
 	struct map by_place = { 0 }; /* from a stack and a state to a group's index plus one */
 
 	for (size_t i = 0; i < view->events.count; i++) {
@@ -64,7 +64,7 @@ void stacks_print(const struct view *view, FILE *out)
 		uint64_t place = (uint64_t)event->stack << 32 | event->fields;
 
 		if (!map_get(&by_place, place)) {
-			vec_push(&groups, (struct group){ .first = event });
+			vec_push(&groups, (struct thread_group){ .first = event });
 			map_put(&by_place, place, groups.count);
 		}
 		vec_push(&groups.items[map_get(&by_place, place) - 1].threads,

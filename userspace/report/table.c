@@ -71,7 +71,7 @@ void table_add_blank_row(struct table *table)
 }
 
 /* The last column holds what the row is about, so it may be three times as wide as the others. */
-static struct table_column *most_generous(struct table *table)
+static struct table_column *column_to_narrow(struct table *table)
 {
 	struct table_column *best = NULL, *last = &table->columns.items[table->columns.count - 1];
 	size_t most = 0;
@@ -107,11 +107,11 @@ void table_arrange(struct table *table, size_t width)
 		each->width = each->natural < widest ? each->natural : widest;
 		used += each->width + (used && each->width ? GAP : 0);
 	}
-	for (; width && used > width && (column = most_generous(table)); used--)
+	for (; width && used > width && (column = column_to_narrow(table)); used--)
 		column->width--;
 }
 
-/* Spaces are owed rather than written, so that no line ends with any. */
+/* Padding is written only once text follows it, so that no line ends in spaces. */
 static void draw_text(const struct terminal *terminal, size_t *spaces, enum style style,
 		      const char *text)
 {

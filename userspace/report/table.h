@@ -11,7 +11,7 @@ struct table_column {
 	const char *heading;
 	bool numeric; /* aligned right, and never shortened */
 	enum fit fit;
-	size_t natural, width;
+	size_t natural, width; /* what its widest cell needs, and what it gets */
 };
 
 struct cell {
@@ -51,5 +51,5 @@ void table_arrange(struct table *table, size_t width);
 void table_draw_headings(const struct table *table, const struct terminal *terminal);
 void table_draw_row(const struct table *table, size_t row, const struct terminal *terminal);
 
-/* All of the above, for every row. */
+/* Arranges the table, and prints its headings and every row. */
 void table_print(struct table *table, const struct terminal *terminal);

@@ -36,7 +36,7 @@ static void refill(struct top *top)
 	    top->viewed.tid != page->subject.tid)
 		make_view(top, page->subject);
 	if (top->view.profile)
-		page_fill(page, &top->view, &top->sources);
+		page_fill(page, &top->view, &top->files);
 	top->stale = true;
 }
 
@@ -68,7 +68,7 @@ void top_deinit(struct top *top)
 		page_destroy(*page);
 	vec_free(&top->pages);
 	view_deinit(&top->view);
-	source_texts_deinit(&top->sources.texts);
+	source_texts_deinit(&top->files.texts);
 }
 
 static char *describe_view(const struct top *top)
@@ -111,18 +111,18 @@ static void draw(struct top *top)
 	struct page *page = current(top);
 	char *summary = top->view.profile ? describe_view(top) : alloc_string(top->problem.message);
 	char *footer = describe_keys(top);
-	struct word_list doubts = { 0 };
+	struct word_list warnings = { 0 };
 
 	if (top->view.profile)
-		header_find_doubts(&top->view, &doubts);
+		header_find_warnings(&top->view, &warnings);
 	screen_draw(&top->terminal, page,
-		    &(struct frame_texts){ .summary = summary,
-					   .state = top->paused ? "paused" : top->state,
-					   .doubt = page->doubt	 ? page->doubt :
-						    doubts.count ? doubts.items[0] :
-								   "",
-					   .footer = footer });
-	word_list_deinit(&doubts);
+		    &(struct screen_texts){ .summary = summary,
+					    .state = top->paused ? "paused" : top->state,
+					    .warning = page->warning  ? page->warning :
+						       warnings.count ? warnings.items[0] :
+									"",
+					    .footer = footer });
+	word_list_deinit(&warnings);
 	free(summary);
 	free(footer);
 	top->stale = false;
@@ -233,7 +233,7 @@ static void change_list(struct top *top, int key)
 	refill(top);
 }
 
-static void obey_key(struct top *top, int key)
+static void handle_key(struct top *top, int key)
 {
 	struct page *page = current(top);
 
@@ -292,7 +292,7 @@ bool top_step(struct top *top)
 		return isatty(STDIN_FILENO);
 	if (!top->typing && key == 'q')
 		return false;
-	(top->typing ? type_key : obey_key)(top, key);
+	(top->typing ? type_key : handle_key)(top, key);
 	top->stale = true;
 	return true;
 }

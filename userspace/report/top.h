@@ -7,7 +7,7 @@
 /* Set the first three, and zero the rest. */
 struct top {
 	const struct filter *filter;
-	struct page_sources sources;
+	struct page_files files;
 	const char *state; /* shown in a corner, as "live"; empty for a file */
 
 	bool paused; /* the user wants no newer profile for now */

@@ -14,7 +14,7 @@
 
 #include "base/alloc.h"
 
-/* It applies where the bits of `mask` have `value`. */
+/* The name applies to an argument whose bits under `mask` equal `value`. */
 struct constant {
 	const char *name;
 	uint32_t value, mask;

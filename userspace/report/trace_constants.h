@@ -6,5 +6,5 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Prints "O_RDONLY|O_CLOEXEC", "SIGINT" or "0644". False if it knows no better than the number. */
+/* Prints "O_RDONLY|O_CLOEXEC", "SIGINT" or "0644". Returns false if no rule applies. */
 bool trace_print_constant(const char *call, const char *argument, uint64_t value, FILE *out);

@@ -11,8 +11,8 @@ enum {
 	/* Each doubling of a duration has 64 buckets, so a bucket's middle is within 1% of it. */
 	STEP_BITS = 6,
 	STEPS = 1 << STEP_BITS,
-	/* A program can make up the numbers of calls, and the names of spans. */
-	MOST_ROWS = 2000,
+	/* A program can invent any number of system call numbers and span names. */
+	MAX_ROWS = 2000,
 };
 
 struct trace_row {
@@ -53,7 +53,7 @@ static struct trace_row *find_row(struct trace_summary *summary, const char *nam
 
 	if (interner_find(&summary->names, name, strlen(name), &id))
 		return &summary->rows.items[id];
-	if (summary->rows.count >= MOST_ROWS)
+	if (summary->rows.count >= MAX_ROWS)
 		name = "[others]";
 	id = interner_add(&summary->names, name, strlen(name));
 	vec_extend(&summary->rows, (size_t)id + 1);

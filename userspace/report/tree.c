@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The call tree, from the top down or from the bottom up. */
-#include "report/labels.h"
+#include "report/columns.h"
 #include "report/outline.h"
 #include "report/report.h"
 
@@ -49,7 +49,7 @@ static void print_nodes(const struct report *report, const struct totals *nodes,
 	if (!inverted)
 		table_add_number_column(&table, "Self");
 	calls_add_columns(&table, view);
-	labels_add_columns(&table, report->grouping, false);
+	group_add_columns(&table, report->grouping, false);
 	vec_for_each(node, nodes) {
 		double self = view_percent(view, node->self);
 
@@ -59,8 +59,8 @@ static void print_nodes(const struct report *report, const struct totals *nodes,
 		if (!inverted)
 			table_add_percent(&table, style_for_percent(self), self);
 		calls_add(&table, view, node->total, node->events);
-		labels_add_one(&table, report->grouping, node->label,
-			       node->depth ? STYLE_PLAIN : STYLE_BOLD);
+		group_add_cells(&table, report->grouping, node->group,
+				node->depth ? STYLE_PLAIN : STYLE_BOLD);
 		vec_push(&depths, node->depth);
 	}
 	outline_print(&table, &depths, &report->terminal);

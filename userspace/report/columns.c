@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "report/labels.h"
+#include "report/columns.h"
 
 #include <ctype.h>
 
@@ -46,8 +46,8 @@ void calls_write_json(const struct view *view, uint64_t weight, uint64_t count, 
 	json_uint(json, "per_call_ns", count ? weight / count : 0);
 }
 
-/* Not waits: a sum of short ones is one event. */
-bool labels_count_events(const struct grouping *grouping)
+/* Waits cannot be counted, since one event may stand for many short ones. */
+bool shows_event_counts(const struct grouping *grouping)
 {
 	const struct view *view = grouping->view;
 
@@ -68,7 +68,7 @@ static bool is_hidden(const struct grouping *grouping, size_t column)
 	return grouping->columns[column].type == COLUMN_FILE && grouping_has(grouping, COLUMN_LINE);
 }
 
-void labels_add_columns(struct table *table, const struct grouping *grouping, bool of_events)
+void group_add_columns(struct table *table, const struct grouping *grouping, bool of_events)
 {
 	for (size_t i = of_events ? 0 : grouping->event_columns; i < grouping->column_count; i++) {
 		enum column_type type = grouping->columns[i].type;
@@ -97,40 +97,40 @@ void labels_add_columns(struct table *table, const struct grouping *grouping, bo
 	}
 }
 
-static void add_value(struct table *table, const struct grouping *grouping, uint32_t label,
+static void add_value(struct table *table, const struct grouping *grouping, uint32_t group,
 		      size_t column, enum style style)
 {
-	const char *value = grouping_value(grouping, label, column);
+	const char *value = grouping_value(grouping, group, column);
 	enum column_type type = grouping->columns[column].type;
 	bool last = column == grouping->column_count - 1;
-	bool needs_value = last && type != COLUMN_WAKER; /* what runs or is preempted has none */
+	bool needs_value = last && type != COLUMN_WAKER; /* not every event has a waker */
 
 	if (is_hidden(grouping, column))
 		return;
 	if (type == COLUMN_LINE && *value)
 		table_addf(table, STYLE_CYAN, "%s:%s",
-			   text_basename(grouping_value_of(grouping, label, COLUMN_FILE)), value);
+			   text_basename(grouping_value_of(grouping, group, COLUMN_FILE)), value);
 	else if (type == COLUMN_MODULE && !last)
 		table_add(table, *value == '[' ? STYLE_CYAN : STYLE_DIM, text_basename(value));
 	else
 		table_add(table, style, *value || !needs_value ? value : NAME_UNKNOWN);
 }
 
-void labels_add_row(struct table *table, const struct grouping *grouping, const struct total *total)
+void group_add_row(struct table *table, const struct grouping *grouping, const struct total *total)
 {
 	for (size_t i = 0; i < grouping->column_count; i++)
 		add_value(table, grouping,
-			  i < grouping->event_columns ? total->event_label : total->label, i,
+			  i < grouping->event_columns ? total->event_group : total->group, i,
 			  STYLE_PLAIN);
 }
 
-void labels_add_one(struct table *table, const struct grouping *grouping, uint32_t label,
-		    enum style style)
+void group_add_cells(struct table *table, const struct grouping *grouping, uint32_t group,
+		     enum style style)
 {
-	bool of_event = grouping_label(grouping, label)->of_event;
+	bool of_event = grouping_group(grouping, group)->of_event;
 
 	for (size_t i = grouping->event_columns; i < grouping->column_count - of_event; i++)
-		add_value(table, grouping, label, i, style);
+		add_value(table, grouping, group, i, style);
 	if (!of_event)
 		return;
 
@@ -138,7 +138,7 @@ void labels_add_one(struct table *table, const struct grouping *grouping, uint32
 
 	for (size_t i = 0; i < grouping->event_columns; i++) {
 		enum column_type type = grouping->columns[i].type;
-		const char *value = grouping_value(grouping, label, i);
+		const char *value = grouping_value(grouping, group, i);
 
 		if (*value || (type != COLUMN_WAKER && type != COLUMN_WAKER_TID)) {
 			text_append(&list, ", ", grouping->columns[i].name);
@@ -153,12 +153,12 @@ void labels_add_one(struct table *table, const struct grouping *grouping, uint32
 	free(text);
 }
 
-void labels_write_json(const struct grouping *grouping, uint32_t label, struct json *json)
+void group_write_json(const struct grouping *grouping, uint32_t group, struct json *json)
 {
-	bool of_event = grouping_label(grouping, label)->of_event;
+	bool of_event = grouping_group(grouping, group)->of_event;
 
 	for (size_t i = 0; i < grouping->column_count; i++) {
-		const char *value = grouping_value(grouping, label, i);
+		const char *value = grouping_value(grouping, group, i);
 
 		if (of_event != (i < grouping->event_columns))
 			continue;
@@ -178,12 +178,12 @@ void weight_write_json(const struct view *view, const char *name, uint64_t weigh
 
 void total_write_json(const struct grouping *grouping, const struct total *total, struct json *json)
 {
-	if (total->event_label != total->label)
-		labels_write_json(grouping, total->event_label, json);
-	labels_write_json(grouping, total->label, json);
+	if (total->event_group != total->group)
+		group_write_json(grouping, total->event_group, json);
+	group_write_json(grouping, total->group, json);
 	weight_write_json(grouping->view, "self", total->self, json);
 	weight_write_json(grouping->view, "total", total->total, json);
 	calls_write_json(grouping->view, total->total, total->events, json);
-	if (labels_count_events(grouping))
+	if (shows_event_counts(grouping))
 		json_uint(json, "count", total->events);
 }

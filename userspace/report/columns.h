@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A grouping's labels and weights, as table cells and as JSON. */
+/* The columns that several views share, as table cells and as JSON. */
 #pragma once
 
 #include "base/json.h"
@@ -15,20 +15,19 @@ void calls_add_columns(struct table *table, const struct view *view);
 void calls_add(struct table *table, const struct view *view, uint64_t weight, uint64_t count);
 /* The same as members of a JSON object. */
 void calls_write_json(const struct view *view, uint64_t weight, uint64_t count, struct json *json);
-/* Whether a row also tells how many events it has: system calls or spans, by name. */
-bool labels_count_events(const struct grouping *grouping);
+/* Whether each row also shows a count and a mean, as for system calls or spans by name. */
+bool shows_event_counts(const struct grouping *grouping);
 
-/* With `of_events`, every column. Without, labels of events go into the last column. */
-void labels_add_columns(struct table *table, const struct grouping *grouping, bool of_events);
-/* For a table of every column. */
-void labels_add_row(struct table *table, const struct grouping *grouping,
-		    const struct total *total);
-/* For the other sort. */
-void labels_add_one(struct table *table, const struct grouping *grouping, uint32_t label,
-		    enum style style);
+/* Adds the grouping's columns. Without `of_events`, those that describe events are left out. */
+void group_add_columns(struct table *table, const struct grouping *grouping, bool of_events);
+/* Adds the cells of a row, in a table that has every column. */
+void group_add_row(struct table *table, const struct grouping *grouping, const struct total *total);
+/* The same without `of_events`. A group of events is then spelt out in the last column. */
+void group_add_cells(struct table *table, const struct grouping *grouping, uint32_t group,
+		     enum style style);
 
 /* These write members of a JSON object: a group's values; NAME and NAME_percent; a whole row. */
-void labels_write_json(const struct grouping *grouping, uint32_t label, struct json *json);
+void group_write_json(const struct grouping *grouping, uint32_t group, struct json *json);
 void weight_write_json(const struct view *view, const char *name, uint64_t weight,
 		       struct json *json);
 void total_write_json(const struct grouping *grouping, const struct total *total,
