@@ -105,7 +105,7 @@ static void describe_place(const struct place *place, char *cell)
 static void describe_rule(const struct unwind_file *unwind_file, uint64_t site, char *text)
 {
 	const struct rule *rule = site_rule(unwind_file, site);
-	const struct shortcut *shortcut = site_shortcut(unwind_file->rules->shortcuts.items, site);
+	struct shortcut shortcut = rule_shortcut(rule);
 	struct place cfa = rule->cfa;
 	char cell[CELL_SIZE];
 
@@ -113,18 +113,17 @@ static void describe_rule(const struct unwind_file *unwind_file, uint64_t site, 
 		sprintf(text, "%s", rule->end == STACK_END_COMPLETE ? "outermost" : "no step");
 		return;
 	}
-	if (shortcut->cfa_offset)
+	if (shortcut.cfa_offset)
 		cfa = (struct place){ .kind = PLACE_REGISTER,
-				      .offset = abs(shortcut->cfa_offset),
-				      .base = shortcut->cfa_offset > 0 ? REGISTER_SP :
-									 REGISTER_FP };
+				      .offset = abs(shortcut.cfa_offset),
+				      .base = shortcut.cfa_offset > 0 ? REGISTER_SP : REGISTER_FP };
 	text += cfa.kind == PLACE_REGISTER ? sprintf(text, "%s%+d", names[cfa.base], cfa.offset) :
 					     sprintf(text, "exp");
 	for (int number = 0; number < USER_REGISTER_COUNT; number++) {
 		const struct place *place = rule_find(rule, (uint8_t)number);
-		struct place slot = { .offset = number == REGISTER_IP ? -8 : shortcut->fp_offset };
+		struct place slot = { .offset = number == REGISTER_IP ? -8 : shortcut.fp_offset };
 
-		if (shortcut->cfa_offset && REGISTER_BIT(number) & FRAME_REGISTERS)
+		if (shortcut.cfa_offset && REGISTER_BIT(number) & FRAME_REGISTERS)
 			place = number != REGISTER_SP && slot.offset ? &slot : NULL;
 		if (!place)
 			continue;

@@ -80,7 +80,7 @@ static uint32_t symbol_flaws(const Elf64_Sym *symbol, const char *name)
 	uint32_t flaws = 0;
 
 	/* The vdso's functions are known by these names, and not by their weak aliases. */
-	if (name[0] == '_' && !strncmp(name, "__vdso_", strlen("__vdso_")))
+	if (!strncmp(name, "__vdso_", strlen("__vdso_")))
 		name += strlen("__vdso_");
 	for (int i = 0; i < 3 && name[i] == '_'; i++)
 		flaws += FLAW_UNDERSCORE;
@@ -259,32 +259,11 @@ static void add_mini_debug_table(struct symbol_table *table, const struct elf_fi
 	free(packed);
 }
 
-/* A radix sort, as qsort() would take most of the time that reading a large table does. */
-static void sort_by_start(struct symbol_table *table)
+static int compare_starts(const void *left, const void *right)
 {
-	enum { BITS = 11, MASK = (1 << BITS) - 1 };
-	size_t count = table->entries.count;
-	struct entry *from = table->entries.items, *to = alloc_resize(NULL, count, sizeof(*to));
-	uint64_t differing = 0;
+	const struct entry *a = left, *b = right;
 
-	for (size_t i = 0; i < count; i++)
-		differing |= from[i].start ^ from[0].start;
-	for (unsigned int shift = 0; shift < 64 && differing >> shift; shift += BITS) {
-		size_t next[MASK + 2] = { 0 };
-		struct entry *emptied = from;
-
-		for (size_t i = 0; i < count; i++)
-			next[(from[i].start >> shift & MASK) + 1]++;
-		for (size_t digit = 1; digit <= MASK; digit++)
-			next[digit] += next[digit - 1];
-		for (size_t i = 0; i < count; i++)
-			to[next[from[i].start >> shift & MASK]++] = from[i];
-		from = to;
-		to = emptied;
-	}
-	free(to);
-	table->entries.items = from;
-	table->entries.capacity = count;
+	return COMPARE(a->start, b->start);
 }
 
 static uint32_t all_flaws(const struct entry *entry, size_t length)
@@ -361,11 +340,9 @@ struct symbol_table *symbol_table_create(const struct elf_file *binary,
 		add_mini_debug_table(table, binary);
 	if (binary)
 		add_dynamic_table(table, binary);
-	if (table->entries.count) {
-		sort_by_start(table);
-		drop_aliases(table);
-		settle_sizes(table);
-	}
+	vec_sort(&table->entries, compare_starts);
+	drop_aliases(table);
+	settle_sizes(table);
 	return table;
 }
 

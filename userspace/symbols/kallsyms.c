@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/kallsyms.h"
 
-#include <errno.h>
-#include <unistd.h>
+#include <fcntl.h>
+#include <stdio.h>
 
 #include "base/clone_suffix.h"
 #include "base/hash.h"
@@ -11,7 +11,6 @@ enum {
 	PAGE_BYTES = 4096,
 	MAX_FUNCTION_BYTES = 128 * 1024,
 	MAX_BPF_BYTES = 32 * 1024,
-	READ_BYTES = 64 * 1024,
 };
 
 /* How unfit a symbol is to name its address. The last two only end the function before them. */
@@ -52,9 +51,9 @@ static enum rank rank_symbol(char type, const char *name)
 {
 	if (!strchr("TtWw", type))
 		return RANK_DATA;
-	if (name[0] == '_' && is_marker(name))
+	if (is_marker(name))
 		return RANK_MARKER;
-	if (name[0] == '_' && (starts_with(name, "__ia32_") || starts_with(name, "__do_sys_")))
+	if (starts_with(name, "__ia32_") || starts_with(name, "__do_sys_"))
 		return RANK_SYSCALL_ALIAS;
 	return type == 'T' ? RANK_GLOBAL : RANK_LOCAL;
 }
@@ -77,37 +76,25 @@ static void add_line(struct kallsyms *kallsyms, char *line)
 	}
 	entry.rank = rank_symbol(rest[1], name);
 	if (entry.rank < RANK_MARKER)
-		entry.name =
-			arena_copy(&kallsyms->names, name, length_without_clone_suffix(name));
+		entry.name = arena_copy(&kallsyms->names, name, length_without_clone_suffix(name));
 	else if (entry.rank == RANK_DATA && !module && kallsyms->entries.count &&
 		 kallsyms->entries.items[kallsyms->entries.count - 1].rank == RANK_DATA)
 		return;
 	vec_push(&kallsyms->entries, entry);
 }
 
-static void read_lines(struct kallsyms *kallsyms, int fd)
+/* A last line without its newline may have been cut short, and is left out. */
+static void read_lines(struct kallsyms *kallsyms, FILE *listing)
 {
-	char buffer[READ_BYTES];
-	size_t held = 0;
+	char *line = NULL;
+	size_t capacity = 0;
 
-	for (;;) {
-		ssize_t got = read(fd, buffer + held, sizeof(buffer) - held);
-
-		if (got < 0 && errno == EINTR)
-			continue;
-		if (got <= 0)
-			return;
-
-		char *line = buffer, *end = buffer + held + got;
-
-		for (char *next; (next = memchr(line, '\n', (size_t)(end - line)));
-		     line = next + 1) {
-			*next = 0;
-			add_line(kallsyms, line);
-		}
-		held = (size_t)(end - line);
-		memmove(buffer, line, held);
+	for (ssize_t length;
+	     (length = getline(&line, &capacity, listing)) > 0 && line[length - 1] == '\n';) {
+		line[length - 1] = 0;
+		add_line(kallsyms, line);
 	}
+	free(line);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -126,42 +113,23 @@ static int compare_entries(const void *left, const void *right)
 	return strcmp(b->name, a->name);
 }
 
-/* The core kernel's symbols come first and in order, but for those that share an address. */
-static void sort_entries(struct kallsyms *kallsyms)
-{
-	struct entry *entries = kallsyms->entries.items;
-	size_t count = kallsyms->entries.count, ordered = 1;
-	uint64_t lowest_other = UINT64_MAX;
-
-	while (ordered < count && entries[ordered - 1].address <= entries[ordered].address)
-		ordered++;
-	for (size_t i = ordered; i < count; i++)
-		lowest_other =
-			entries[i].address < lowest_other ? entries[i].address : lowest_other;
-
-	size_t first = 0;
-
-	for (size_t end; first < ordered && entries[first].address < lowest_other; first = end) {
-		for (end = first + 1;
-		     end < ordered && entries[end].address == entries[first].address;)
-			end++;
-		if (end - first > 1)
-			qsort(entries + first, end - first, sizeof(*entries), compare_entries);
-	}
-	qsort(entries + first, count - first, sizeof(*entries), compare_entries);
-}
-
 struct kallsyms *kallsyms_create(int fd)
 {
+	FILE *listing = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
+
+	if (!listing)
+		return NULL;
+
 	struct kallsyms *kallsyms = alloc_zeroed(1, sizeof(*kallsyms));
 
 	interner_add(&kallsyms->modules, "", 0);
-	read_lines(kallsyms, fd);
+	read_lines(kallsyms, listing);
+	fclose(listing);
 	if (!kallsyms->entries.count) {
 		kallsyms_destroy(kallsyms);
 		return NULL;
 	}
-	sort_entries(kallsyms);
+	vec_sort(&kallsyms->entries, compare_entries);
 	return kallsyms;
 }
 

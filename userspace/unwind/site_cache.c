@@ -63,8 +63,6 @@ uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint
 
 	uint64_t number = interner_add(&file->rules->distinct, &query.rule, rule_size(&query.rule));
 
-	vec_extend(&file->rules->shortcuts, number + 2);
-	file->rules->shortcuts.items[number + 1] = rule_shortcut(&query.rule);
 	site |= (number + 1) << 32;
 	map_put(&file->sites, site_key(offset, interrupted), site);
 	return site;
@@ -92,7 +90,6 @@ void unwind_file_deinit(struct unwind_file *file)
 	if (!file->rules)
 		return;
 	interner_deinit(&file->rules->distinct);
-	vec_free(&file->rules->shortcuts);
 	free(file->rules);
 	file->rules = NULL;
 }

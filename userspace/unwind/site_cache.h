@@ -6,9 +6,8 @@
 #include "unwind/unwind.h"
 
 struct file_rules {
-	struct interner distinct;	/* of struct rule */
-	VEC(struct shortcut) shortcuts; /* by a site's upper half */
-	struct rule_finder *finder;	/* NULL while the file is closed */
+	struct interner distinct;   /* of struct rule */
+	struct rule_finder *finder; /* NULL while the file is closed */
 	bool is_unreadable;
 };
 
@@ -30,12 +29,6 @@ static inline uint32_t site_frame(uint64_t site)
 static inline const struct rule *site_rule(const struct unwind_file *file, uint64_t site)
 {
 	return file->rules->distinct.entries.items[(site >> 32) - 1].data;
-}
-
-/* There is none for the site 0, which stands for an address that is not in the cache. */
-static inline const struct shortcut *site_shortcut(const struct shortcut *shortcuts, uint64_t site)
-{
-	return &shortcuts[site >> 32];
 }
 
 /* Rises whenever sites are forgotten, which ends every hop. One thread does all unwinding. */

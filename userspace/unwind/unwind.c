@@ -79,11 +79,10 @@ static __attribute__((noinline)) bool learn_hop(struct walk *walk, uint64_t key,
 	if (!site)
 		return false;
 
-	struct shortcut shortcut = *site_shortcut(mapping->file->rules->shortcuts.items, site);
+	const struct rule *rule = site_rule(mapping->file, site);
+	struct shortcut shortcut = rule_shortcut(rule);
 
 	if (!fits_hop(shortcut)) {
-		const struct rule *rule = site_rule(mapping->file, site);
-
 		if (rule->kind != RULE_STOP || rule->end != STACK_END_COMPLETE)
 			return false;
 		shortcut = (struct shortcut){ .fp_offset = HOP_OUTERMOST };

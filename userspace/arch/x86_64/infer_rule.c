@@ -106,36 +106,16 @@ static bool ends_run(const struct instruction *instruction)
 	}
 }
 
-/* The length of an indirect call, from its ModRM byte and the SIB byte that may follow. */
-static uint64_t indirect_call_length(int modrm, int sib)
-{
-	int mode = modrm >> 6, base = modrm & 7;
-	uint64_t length = 2;
-
-	if (mode == 3)
-		return length;
-	if (base == 4) {
-		length++;
-		base = sib & 7;
-	}
-	if (mode == 1)
-		return length + 1;
-	return mode == 2 || base == 5 ? length + 4 : length;
-}
-
-/* Asked of every new return address, so this does without the decoder. */
 bool x86_follows_call(const struct excerpt *code, uint64_t address)
 {
-	if (byte_at(code, address - 5) == 0xe8)
-		return true;
-	for (uint64_t length = 2; length <= 7; length++) {
-		uint64_t at = address - length;
-		int modrm = byte_at(code, at + 1);
+	static const uint8_t lengths[] = { 5, 2, 3, 6, 4, 7 }; /* the most common first */
+	struct instruction call;
 
-		if (byte_at(code, at) == 0xff && modrm >= 0 && (modrm >> 3 & 7) == 2 &&
-		    indirect_call_length(modrm, byte_at(code, at + 2)) == length)
+	for (size_t i = 0; i < sizeof(lengths); i++)
+		if (decode(code, address - lengths[i], &call) && call.next == address &&
+		    call.info.mnemonic == ZYDIS_MNEMONIC_CALL &&
+		    call.info.meta.branch_type == ZYDIS_BRANCH_TYPE_NEAR)
 			return true;
-	}
 	return false;
 }
 
