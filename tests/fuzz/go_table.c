@@ -35,16 +35,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (uint64_t address = TEXT; table && address < TEXT + 64; address += 5) {
 		struct go_function function;
-		struct go_source sources[4];
+		struct source_location locations[4];
 		uint32_t frame_size;
 
 		if (!go_table_find(table, address, &function))
 			continue;
 		go_table_frame_size(table, &function, address, &frame_size);
 
-		size_t count = go_table_sources(table, &function, address, sources, 4);
+		size_t count = go_table_locations(table, &function, address, locations, 4);
 
-		if (count > 4 || (count && strcmp(sources[count - 1].function,
+		if (count > 4 || (count && strcmp(locations[count - 1].function,
 						  go_table_name(table, &function)) != 0))
 			abort();
 	}

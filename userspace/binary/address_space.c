@@ -5,7 +5,8 @@ void address_space_insert(struct address_space *space, struct mapping mapping,
 			  mapping_counter *count, void *context)
 {
 	static uint64_t latest_version;
-	size_t first = address_space_search(space, mapping.start), end = first, added = 0;
+	size_t first = vec_count_up_to(&space->mappings, end, mapping.start), end = first,
+	       added = 0;
 	const struct mapping *old = space->mappings.items;
 	struct mapping replacements[3];
 

@@ -33,26 +33,10 @@ void address_space_copy(const struct address_space *space, mapping_counter *coun
 			struct address_space *copy);
 void address_space_clear(struct address_space *space, mapping_counter *count, void *context);
 
-/* The index of the first mapping that ends after `address`. */
-static inline size_t address_space_search(const struct address_space *space, uint64_t address)
-{
-	size_t low = 0, high = space->mappings.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (space->mappings.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static inline const struct mapping *address_space_find(const struct address_space *space,
 						       uint64_t address)
 {
-	size_t at = address_space_search(space, address);
+	size_t at = vec_count_up_to(&space->mappings, end, address);
 
 	if (at == space->mappings.count || space->mappings.items[at].start > address)
 		return NULL;

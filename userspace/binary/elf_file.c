@@ -249,6 +249,14 @@ const struct elf_section *elf_file_section_at(const struct elf_file *file, uint6
 	return NULL;
 }
 
+bool elf_file_in_plt(const struct elf_file *file, uint64_t address)
+{
+	const struct elf_section *section = elf_file_section_at(file, address);
+
+	return section && (!strcmp(section->name, ".plt") || !strcmp(section->name, ".iplt") ||
+			   !strncmp(section->name, ".plt.", strlen(".plt.")));
+}
+
 uint64_t elf_file_dynamic_value(const struct elf_file *file, int64_t tag)
 {
 	const GElf_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);

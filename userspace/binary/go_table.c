@@ -358,20 +358,20 @@ const char *go_table_name(struct go_table *table, const struct go_function *func
 	return read_record(table, function, &record) ? read_text(table, NAMES, record.name) : "";
 }
 
-static struct go_source read_source(struct go_table *table, const struct record *record,
-				    uint64_t distance, uint32_t name)
+static struct source_location read_location(struct go_table *table, const struct record *record,
+					    uint64_t distance, uint32_t name)
 {
-	struct go_source source = { read_text(table, NAMES, name), "", 0 };
+	struct source_location location = { read_text(table, NAMES, name), "", 0 };
 	uint32_t file, line;
 
 	if (read_value(table, record->files, distance, &file) &&
 	    read_value(table, record->lines, distance, &line) &&
 	    read_exactly(table, part(table, UNITS) + ((uint64_t)record->unit + file) * 4, &file,
 			 sizeof(file))) {
-		source.file = read_text(table, FILES, file);
-		source.line = line;
+		location.file = read_text(table, FILES, file);
+		location.line = line;
 	}
-	return source;
+	return location;
 }
 
 /* Gives the value table that says which inlined call an address is in, and the list of them. */
@@ -411,8 +411,8 @@ static bool read_inlined_call(const struct go_table *table, uint64_t tree, uint3
 	return true;
 }
 
-size_t go_table_sources(struct go_table *table, const struct go_function *function,
-			uint64_t address, struct go_source *sources, size_t capacity)
+size_t go_table_locations(struct go_table *table, const struct go_function *function,
+			  uint64_t address, struct source_location *locations, size_t capacity)
 {
 	uint64_t distance = address - function->start, tree;
 	uint32_t indexes, index, name, call_distance, line;
@@ -431,13 +431,14 @@ size_t go_table_sources(struct go_table *table, const struct go_function *functi
 		    call_distance >= function->end - function->start ||
 		    !read_text(table, NAMES, name)[0]) {
 			/* The line at hand is some other function's. */
-			sources[0] = (struct go_source){ go_table_name(table, function), "", 0 };
-			return sources[0].function[0] != 0;
+			locations[0] =
+				(struct source_location){ go_table_name(table, function), "", 0 };
+			return locations[0].function[0] != 0;
 		}
 		if (count + 1 < capacity)
-			sources[count++] = read_source(table, &record, distance, name);
+			locations[count++] = read_location(table, &record, distance, name);
 		distance = call_distance;
 	}
-	sources[count] = read_source(table, &record, distance, record.name);
-	return sources[count].function[0] ? count + 1 : 0;
+	locations[count] = read_location(table, &record, distance, record.name);
+	return locations[count].function[0] ? count + 1 : 0;
 }

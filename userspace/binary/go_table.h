@@ -3,6 +3,7 @@
 #pragma once
 
 #include "binary/elf_file.h"
+#include "binary/source_location.h"
 
 enum go_function_flag {
 	GO_TOP_FRAME = 1 << 0, /* the outermost function of a stack */
@@ -14,11 +15,6 @@ struct go_function {
 	uint64_t start, end;
 	uint8_t flags;
 	uint64_t record; /* private */
-};
-
-struct go_source {
-	const char *function, *file;
-	uint32_t line;
 };
 
 /* NULL if the file has no such table. The file must outlive it. Addresses are link-time ones. */
@@ -35,5 +31,5 @@ bool go_table_frame_size(const struct go_table *table, const struct go_function 
  * The functions inlined at the address, innermost first, and then the function itself. Returns how
  * many: 0 in the padding after the function. The texts last as long as the table.
  */
-size_t go_table_sources(struct go_table *table, const struct go_function *function,
-			uint64_t address, struct go_source *sources, size_t capacity);
+size_t go_table_locations(struct go_table *table, const struct go_function *function,
+			  uint64_t address, struct source_location *locations, size_t capacity);

@@ -370,10 +370,10 @@ static size_t find_calls(struct dwarf_index *index, struct unit *unit, struct fu
 	return count;
 }
 
-static void add_source(struct resolved *resolved, const char *function, struct dwarf_place place)
+static void add_location(struct resolved *resolved, const char *function, struct dwarf_place place)
 {
 	resolved->locations[resolved->count++] =
-		(struct resolved_location){ function, place.file, place.line };
+		(struct source_location){ function, place.file, place.line };
 }
 
 void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *function,
@@ -405,10 +405,10 @@ void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *f
 		if (!call->name)
 			call->name = dwarf_names_function(&index->names, call->entry, unit->is_c);
 		if (call->name[0] && resolved->count + 1 < PROFILE_MAX_LOCATIONS)
-			add_source(resolved, call->name, place);
+			add_location(resolved, call->name, place);
 		place = dwarf_lines_place(
 			&unit->lines, number_attribute(&call->entry, DW_AT_call_file, UINT64_MAX),
 			number_attribute(&call->entry, DW_AT_call_line, 0));
 	}
-	add_source(resolved, function, place);
+	add_location(resolved, function, place);
 }

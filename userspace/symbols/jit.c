@@ -394,15 +394,15 @@ static void describe(struct jit_names *names, const struct entry *entry, uint64_
 		     struct resolved *resolved)
 {
 	const struct interned *texts = names->texts.entries.items;
-	struct resolved_location *source = resolved->locations;
+	struct source_location *location = resolved->locations;
 	const struct line *nearest = NULL;
 
 	resolved->count = 1;
 	resolved->symbol_offset = (uint32_t)(address - entry->start);
-	*source = (struct resolved_location){ texts[entry->name].data, "", 0 };
-	if (!strncmp(source->function, "_Z", 2)) {
+	*location = (struct source_location){ texts[entry->name].data, "", 0 };
+	if (!strncmp(location->function, "_Z", 2)) {
 		arena_deinit(&names->found_name);
-		source->function = demangle(&names->found_name, source->function);
+		location->function = demangle(&names->found_name, location->function);
 	}
 	for (uint32_t i = 0; i < entry->line_count; i++) {
 		const struct line *line = &names->lines.items[entry->first_line + i];
@@ -412,8 +412,8 @@ static void describe(struct jit_names *names, const struct entry *entry, uint64_
 			nearest = line;
 	}
 	if (nearest) {
-		source->file = texts[nearest->file].data;
-		source->line = nearest->line;
+		location->file = texts[nearest->file].data;
+		location->line = nearest->line;
 	}
 }
 

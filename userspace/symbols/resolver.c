@@ -160,7 +160,6 @@ void resolver_destroy(struct resolver *resolver)
 /* Go's own table says all that its DWARF does, at far less cost. */
 static bool name_go(struct resolver *resolver, uint64_t address, struct resolved *resolved)
 {
-	struct go_source sources[PROFILE_MAX_LOCATIONS];
 	struct go_function function;
 
 	if (!resolver->has_sought_go && resolver->binary)
@@ -169,17 +168,14 @@ static bool name_go(struct resolver *resolver, uint64_t address, struct resolved
 	if (!resolver->go || !go_table_find(resolver->go, address, &function))
 		return false;
 	resolved->count =
-		(uint32_t)go_table_sources(resolver->go, &function, address, sources,
-					   resolver->tables_only ? 1 : ARRAY_SIZE(sources));
+		(uint32_t)go_table_locations(resolver->go, &function, address, resolved->locations,
+					     resolver->tables_only ? 1 : PROFILE_MAX_LOCATIONS);
 	if (!resolved->count)
 		return false;
 	resolved->symbol_offset = (uint32_t)(address - function.start);
 	if (resolver->tables_only)
-		sources[0] = (struct go_source){ sources[0].function, "", 0 };
-	for (uint32_t i = 0; i < resolved->count; i++)
-		resolved->locations[i] =
-			(struct resolved_location){ sources[i].function, sources[i].file,
-						    sources[i].line };
+		resolved->locations[0] =
+			(struct source_location){ resolved->locations[0].function, "", 0 };
 	return true;
 }
 
@@ -206,7 +202,7 @@ static bool find_symbol(struct resolver *resolver, uint64_t address, struct symb
 	const struct elf_file *binary = resolver->binary;
 
 	/* Some linkers give stubs symbols, each in its own spelling. */
-	*is_plt = stubs_in_plt(binary ? binary : resolver->debug, address);
+	*is_plt = elf_file_in_plt(binary ? binary : resolver->debug, address);
 	if (!*is_plt && symbol_table_find(symbols_of(resolver), address, symbol))
 		return !overreaches(binary, symbol, address);
 	if (!binary)
@@ -258,7 +254,7 @@ void resolver_name(struct resolver *resolver, uint64_t address, struct resolved 
 	if (find_symbol(resolver, address, &symbol, &is_plt)) {
 		name = readable_name(resolver, &symbol, is_plt);
 		resolved->symbol_offset = (uint32_t)(address - symbol.start);
-		resolved->locations[0] = (struct resolved_location){ name, "", 0 };
+		resolved->locations[0] = (struct source_location){ name, "", 0 };
 		resolved->count = 1;
 	}
 	if (!(is_plt && name) && dwarf_of(resolver))

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "binary/opener.h"
+#include "binary/source_location.h"
 #include "profile/profile.h"
 
 struct resolver_options {
@@ -22,10 +23,7 @@ struct resolver_options {
 struct resolved {
 	uint32_t count; /* 0 where no function covers the address */
 	uint32_t symbol_offset;
-	struct resolved_location {
-		const char *function, *file;
-		uint32_t line;
-	} locations[PROFILE_MAX_LOCATIONS];
+	struct source_location locations[PROFILE_MAX_LOCATIONS];
 };
 
 /*

@@ -8,8 +8,6 @@
 struct stubs *stubs_create(const struct elf_file *file, const struct symbol_table *symbols);
 void stubs_destroy(struct stubs *stubs);
 
-/* Whether the section headers place the address in a PLT. */
-bool stubs_in_plt(const struct elf_file *file, uint64_t address);
 /* The PLT stub at an address, under the name of its target, which lasts until the next call. */
 bool stubs_find_plt(struct stubs *stubs, uint64_t address, struct symbol *symbol);
 /* In a vdso: the nameless function at an address, as the exported one that only jumps to it. */

@@ -31,7 +31,7 @@ struct named_file {
 
 struct answer {
 	uint32_t frame, symbol_offset, count;
-	struct resolved_location *locations;
+	struct source_location *locations;
 };
 
 /* Goes from the recorder to the thread and back, and belongs to one of them at a time. */
@@ -117,13 +117,13 @@ static void job_destroy(struct job *job)
 
 static void job_answer(struct job *job, uint32_t frame, const struct resolved *resolved)
 {
-	struct resolved_location *copies =
+	struct source_location *copies =
 		arena_alloc(&job->texts, resolved->count * sizeof(*copies));
 
 	for (uint32_t i = 0; i < resolved->count; i++) {
-		const struct resolved_location *source = &resolved->locations[i];
+		const struct source_location *source = &resolved->locations[i];
 
-		copies[i] = (struct resolved_location){
+		copies[i] = (struct source_location){
 			arena_copy(&job->texts, source->function, strlen(source->function)),
 			arena_copy(&job->texts, source->file, strlen(source->file)),
 			source->line,

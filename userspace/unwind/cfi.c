@@ -2,7 +2,6 @@
 #include "unwind/cfi.h"
 
 #include <dwarf.h>
-#include <gelf.h>
 
 static bool set_offset(struct place *place, uint64_t offset)
 {
@@ -163,33 +162,26 @@ bool cfi_starts_at(Dwarf_CFI *cfi, uint64_t address)
 	return starts;
 }
 
-static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+static bool is_other_debug_section(const char *name)
 {
-	const char *name = NULL;
-	size_t names;
-
-	if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-	    !elf_getshdrstrndx(elf, &names))
-		name = elf_strptr(elf, names, header->sh_name);
-	return name ? name : "";
+	name += strspn(name, ".z");
+	return !strncmp(name, "debug_", strlen("debug_")) && strcmp(name, "debug_frame") != 0;
 }
 
 /* libdw reads and decompresses every debug section that it sees, which can take seconds. */
-Dwarf *cfi_open_debug_frame(Elf *elf)
+Dwarf *cfi_open_debug_frame(const struct elf_file *file)
 {
-	bool found = false;
-	GElf_Shdr header;
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const char *name = file->sections.items[i].name;
+		Elf_Scn *section = elf_getscn(file->elf, i);
+		GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = section_name(elf, section, &header);
-
-		if (!strcmp(name, ".debug_frame") || !strcmp(name, ".zdebug_frame")) {
-			found = true;
-		} else if (!strncmp(name, ".debug_", strlen(".debug_")) ||
-			   !strncmp(name, ".zdebug_", strlen(".zdebug_"))) {
+		if (is_other_debug_section(name) && gelf_getshdr(section, &header)) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
 		}
 	}
-	return found ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	if (!elf_file_section(file, ".debug_frame") && !elf_file_section(file, ".zdebug_frame"))
+		return NULL;
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "binary/elf_file.h"
 #include "unwind/rule.h"
 
 /* False if `cfi` is NULL or does not cover the link-time address. A bad row gives RULE_STOP. */
@@ -14,5 +15,6 @@ bool cfi_find_rule(Dwarf_CFI *cfi, uint64_t address, unsigned word_size, struct 
 /* Whether the address is the first one that its entry covers. */
 bool cfi_starts_at(Dwarf_CFI *cfi, uint64_t address);
 
-/* A reader of .debug_frame alone, or NULL. It hides the other debug sections of `elf` for good. */
-Dwarf *cfi_open_debug_frame(Elf *elf);
+/* A reader of .debug_frame alone, or NULL. It hides the other debug sections of the file for good.
+ */
+Dwarf *cfi_open_debug_frame(const struct elf_file *file);

@@ -47,14 +47,11 @@ void rule_finder_destroy(struct rule_finder *finder)
 {
 	if (!finder)
 		return;
-	if (finder->symbols)
-		symbol_table_destroy(finder->symbols);
-	if (finder->go)
-		go_table_destroy(finder->go);
+	symbol_table_destroy(finder->symbols);
+	go_table_destroy(finder->go);
 	dwarf_end(finder->debug_frame);
 	dwarf_cfi_end(finder->eh_frame);
-	if (finder->debug_file)
-		elf_file_destroy(finder->debug_file);
+	elf_file_destroy(finder->debug_file);
 	elf_file_destroy(finder->file);
 	free(finder);
 }
@@ -78,17 +75,16 @@ static void read_debug_data(struct rule_finder *finder)
 	struct elf_file *debug = debug_file_find(&finder->search, finder->file, finder->path, NULL);
 
 	finder->symbols = symbol_table_create(finder->file, debug);
-	if (debug && !finder->debug_frame &&
-	    (finder->debug_frame = cfi_open_debug_frame(debug->elf)))
+	if (debug && !finder->debug_frame && (finder->debug_frame = cfi_open_debug_frame(debug)))
 		finder->debug_file = debug;
-	else if (debug)
+	else
 		elf_file_destroy(debug);
 }
 
 static bool find_in_debug_frame(struct rule_finder *finder, struct rule_query *query)
 {
 	if (!finder->tried_debug_frame)
-		finder->debug_frame = cfi_open_debug_frame(finder->file->elf);
+		finder->debug_frame = cfi_open_debug_frame(finder->file);
 	finder->tried_debug_frame = true;
 	if (!finder->debug_frame && !finder->symbols)
 		read_debug_data(finder);
@@ -171,11 +167,6 @@ static void find_for_planted_address(struct rule_finder *finder, const struct ex
 		rule_init(rule, RULE_NO_FRAME);
 }
 
-static bool is_plt(const struct elf_section *section)
-{
-	return !strncmp(section->name, ".plt", strlen(".plt")) || !strcmp(section->name, ".iplt");
-}
-
 static bool is_init_or_fini(const struct elf_section *section)
 {
 	return !strcmp(section->name, ".init") || !strcmp(section->name, ".fini");
@@ -189,7 +180,7 @@ static bool find_for_stub(struct rule_finder *finder, const struct excerpt *code
 	uint64_t next = next_instruction(query);
 	struct rule *rule = &query->rule;
 
-	if (section && is_plt(section))
+	if (section && elf_file_in_plt(finder->file, query->address))
 		return x86_infer_plt(code, section->address, next, rule);
 	if ((section && is_init_or_fini(section)) || x86_is_crt_helper(code, query->address))
 		return x86_infer_from_return(code, next, true, rule);

@@ -43,14 +43,6 @@ void stubs_destroy(struct stubs *stubs)
 	free(stubs);
 }
 
-bool stubs_in_plt(const struct elf_file *file, uint64_t address)
-{
-	const struct elf_section *section = elf_file_section_at(file, address);
-
-	return section && (!strcmp(section->name, ".plt") || !strcmp(section->name, ".iplt") ||
-			   !strncmp(section->name, ".plt.", strlen(".plt.")));
-}
-
 static size_t relocation_size(const struct elf_file *file)
 {
 	return file->is_32bit ? sizeof(Elf32_Rel) : sizeof(Elf64_Rela);
@@ -197,7 +189,7 @@ static uint64_t decode_stub(const struct stubs *stubs, uint64_t address)
 
 	/* push $place: the lazy half of a stub whose other half is in .plt.sec */
 	if (skip(&code, "\x68"))
-		return stubs_in_plt(stubs->file, address) ?
+		return elf_file_in_plt(stubs->file, address) ?
 			       map_get(&stubs->by_place, (uint32_t)take_operand(&code)) :
 			       0;
 	if (skip(&code, narrow ? "\xb9" : "\x41\xbb")) /* mov $place, as mold does */
