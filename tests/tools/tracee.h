@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "arch/x86_64/registers.h"
+#include "unwind/unwind.h"
 
 enum { TRACEE_STACK_SIZE = 256 << 10, TRACEE_USER32_CS = 0x23 };
 

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
+#include "arch/x86_64/disassemble.h"
 #include "base/text.h"
 #include "binary/symbol_table.h"
-#include "report/instruction.h"
 #include "report/source_text.h"
 
 enum { MAX_FUNCTION_BYTES = 4 * 1024 * 1024, BYTES_AFTER_LAST_SAMPLE = 32 };

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/resolver.h"
 
+#include "arch/x86_64/plt_stubs.h"
 #include "binary/debug_file.h"
 #include "binary/function_bounds.h"
 #include "binary/go_table.h"
 #include "symbols/debuginfod.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_index.h"
-#include "symbols/stubs.h"
 
 struct resolver {
 	/* The first two may each be NULL, but not both. They are opened while the process lives. */

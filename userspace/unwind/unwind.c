@@ -323,9 +323,9 @@ static bool step_from(struct walk *walk, const struct rule *rule)
 			return stop(walk, STACK_END_COMPLETE);
 		return step_without_cfi(walk, rule);
 	case RULE_CLONE:
-		if (!(walk->machine.known & REGISTER_BIT(REGISTER_AX)))
+		if (!(walk->machine.known & REGISTER_BIT(REGISTER_RESULT)))
 			return lack_register(walk);
-		if (!registers[REGISTER_AX])
+		if (!registers[REGISTER_RESULT])
 			return stop(walk, STACK_END_COMPLETE);
 		return step_by_rule(walk, rule);
 	case RULE_STEP:

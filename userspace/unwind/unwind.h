@@ -5,15 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/x86_64/registers.h"
 #include "base/hash.h"
 #include "binary/address_space.h"
 #include "binary/opener.h"
 #include "profile/profile.h"
 
 enum { UNWIND_MAX_FRAMES = 4096 };
-
-/* In x86-64's DWARF order, also for a 32-bit program: ax dx cx bx si di bp sp r8..r15 ip. */
-enum { USER_REGISTER_COUNT = 17 };
 
 /* Bytes of user memory. The next piece follows them directly. */
 struct stack_piece {

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the rest of the unwinder needs to know of the machine's registers. */
+/* What the unwinder needs to know of the machine's registers. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
-#include "unwind/unwind.h"
-
+/* Registers are numbered as in x86-64's DWARF, also for a 32-bit program. */
 enum {
 	REGISTER_AX = 0,
 	REGISTER_DX = 1,
@@ -18,7 +16,9 @@ enum {
 	REGISTER_SP = 7,
 	REGISTER_R8 = 8,
 	REGISTER_IP = 16,
+	USER_REGISTER_COUNT = 17,
 	REGISTER_NONE = USER_REGISTER_COUNT,
+	REGISTER_RESULT = REGISTER_AX, /* of a system call */
 };
 
 enum {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "symbols/stubs.h"
+#include "arch/x86_64/plt_stubs.h"
 
 #include "base/hash.h"
 #include "binary/function_bounds.h"
