@@ -15,18 +15,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void apply(struct rule *rule, const struct excerpt *input)
 {
 	struct stack_piece *piece = alloc_zeroed(1, sizeof(*piece) + input->size / 8 * 8);
-	struct machine machine = { .known = ALL_REGISTERS, .word_size = input->word_size };
+	struct frame_state state = { .known = ALL_REGISTERS, .word_size = input->word_size };
 
 	*piece = (struct stack_piece){ .address = BASE, .size = (uint32_t)input->size / 8 * 8 };
 	memcpy(piece->bytes, input->bytes, piece->size);
-	stack_memory_init(&machine.memory,
+	stack_memory_init(&state.memory,
 			  &(struct user_stack){ .pieces = piece,
 						.pieces_size = sizeof(*piece) + piece->size });
 	for (size_t i = 0; i < USER_REGISTER_COUNT; i++)
-		machine.registers[i] = BASE + 4 * i;
-	rule_shortcut(rule);
+		state.registers[i] = BASE + 4 * i;
+	rule_simplify(rule);
 	if (rule->kind == RULE_STEP || rule->kind == RULE_CLONE)
-		rule_apply(rule, ALL_REGISTERS, &machine);
+		rule_apply(rule, ALL_REGISTERS, &state);
 	free(piece);
 }
 

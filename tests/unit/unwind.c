@@ -62,7 +62,7 @@ static void copy_words(size_t from, size_t to)
 	stack.copy_end = SP + 8 * to;
 }
 
-/* Walks twice, so that the general path and then the shortcuts give the answer. */
+/* Walks twice, so that the general path and then the fast path give the answer. */
 static size_t walk(void)
 {
 	enum stack_end cold_end;
@@ -214,14 +214,14 @@ TEST(a_closed_file_keeps_its_sites_until_they_are_forgotten)
 /* The value of an expression, or -1. Each operation is taken to be three bytes long. */
 static int64_t evaluate(Dwarf_Op *source, size_t count)
 {
-	struct machine machine = { .word_size = 8 };
+	struct frame_state state = { .word_size = 8 };
 	struct operation operations[16];
 	uint64_t value;
 
 	for (size_t i = 0; i < count; i++)
 		source[i].offset = 3 * i;
-	expression_compile(source, count, machine.word_size, operations);
-	return expression_run(operations, count, &machine, &value) ? -1 : (int64_t)value;
+	expression_compile(source, count, state.word_size, operations);
+	return expression_run(operations, count, &state, &value) ? -1 : (int64_t)value;
 }
 
 #define OP(name, operand)                                           \

@@ -101,11 +101,11 @@ static void describe_place(const struct place *place, char *cell)
 		snprintf(cell, CELL_SIZE, "%s", place->kind == PLACE_EXPRESSION ? "vexp" : "exp");
 }
 
-/* Where there is a shortcut, describes what that does. */
+/* Where the rule has a simple form, describes that. */
 static void describe_rule(const struct unwind_file *unwind_file, uint64_t site, char *text)
 {
 	const struct rule *rule = site_rule(unwind_file, site);
-	struct shortcut shortcut = rule_shortcut(rule);
+	struct simple_rule simple = rule_simplify(rule);
 	struct place cfa = rule->cfa;
 	char cell[CELL_SIZE];
 
@@ -113,17 +113,17 @@ static void describe_rule(const struct unwind_file *unwind_file, uint64_t site, 
 		sprintf(text, "%s", rule->end == STACK_END_COMPLETE ? "outermost" : "no step");
 		return;
 	}
-	if (shortcut.cfa_offset)
+	if (simple.cfa_offset)
 		cfa = (struct place){ .kind = PLACE_REGISTER,
-				      .offset = abs(shortcut.cfa_offset),
-				      .base = shortcut.cfa_offset > 0 ? REGISTER_SP : REGISTER_FP };
+				      .offset = abs(simple.cfa_offset),
+				      .base = simple.cfa_offset > 0 ? REGISTER_SP : REGISTER_FP };
 	text += cfa.kind == PLACE_REGISTER ? sprintf(text, "%s%+d", names[cfa.base], cfa.offset) :
 					     sprintf(text, "exp");
 	for (int number = 0; number < USER_REGISTER_COUNT; number++) {
 		const struct place *place = rule_find(rule, (uint8_t)number);
-		struct place slot = { .offset = number == REGISTER_IP ? -8 : shortcut.fp_offset };
+		struct place slot = { .offset = number == REGISTER_IP ? -8 : simple.fp_offset };
 
-		if (shortcut.cfa_offset && REGISTER_BIT(number) & FRAME_REGISTERS)
+		if (simple.cfa_offset && REGISTER_BIT(number) & FRAME_REGISTERS)
 			place = number != REGISTER_SP && slot.offset ? &slot : NULL;
 		if (!place)
 			continue;

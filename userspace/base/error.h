@@ -14,7 +14,7 @@ void error_format(struct error *error, const char *format, ...)
 void error_format_remedy(struct error *error, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* Both are false, so that they can be returned. error_set() clears the remedy. */
+/* Both evaluate to false, so that a function can return them. error_set() clears the remedy. */
 #define error_set(error, ...) (error_format(error, __VA_ARGS__), error_result())
 #define error_advise(error, ...) (error_format_remedy(error, __VA_ARGS__), error_result())
 

@@ -24,7 +24,7 @@ uint64_t hash_bytes(const void *data, size_t size)
 	}
 	const uint8_t *last = bytes + size - 8;
 
-	/* Two words a multiplication. The sum keeps a factor of zero from erasing the other. */
+	/* Each multiplication mixes two words. `left` is added in case the other factor is 0. */
 	for (const uint8_t *pairs_end = bytes + (size - 1) / 16 * 16; bytes < pairs_end;
 	     bytes += 16) {
 		uint64_t left = hash ^ load_word(bytes);
@@ -70,7 +70,7 @@ void map_remove(struct map *map, uint64_t key)
 		return;
 	size_t mask = map->capacity - 1, gap = (size_t)(map_probe(map, key) - map->slots);
 
-	/* Pull back each later entry that the gap would cut off from its first choice. */
+	/* Move back each later entry that a probe would no longer reach across the gap. */
 	for (size_t at = (gap + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
 		size_t home = map_home(map->slots[at].key, mask);
 

@@ -30,7 +30,7 @@ struct map {
 	size_t capacity, count;
 };
 
-/* A key's first choice of slot. A product's best bits are its highest. */
+/* The first slot to probe. The swap brings down the product's high bits, which are best mixed. */
 static inline size_t map_home(uint64_t key, size_t mask)
 {
 	return __builtin_bswap64(key * 0x9e3779b97f4a7c15) & mask;
@@ -62,7 +62,7 @@ void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);
 void map_deinit(struct map *map);
 
-/* The map must not change meanwhile. */
+/* The map must not change during the loop. */
 #define map_for_each(slot, map)                                           \
 	for (struct map_slot * (slot) = (map)->slots;                     \
 	     (slot) && (slot) < (map)->slots + (map)->capacity; (slot)++) \
@@ -73,7 +73,7 @@ struct interned {
 	uint32_t size, hash;
 };
 
-/* Numbers distinct runs of bytes from 0 up. Its copies never move, and end with a zero byte. */
+/* Gives each distinct byte string a number, from 0. Its copies never move, and end with a zero. */
 struct interner {
 	VEC(struct interned) entries;
 	uint32_t *slots; /* an entry's number plus one */

@@ -22,7 +22,7 @@ void address_space_insert(struct address_space *space, struct mapping mapping,
 		replacements[added++].start = mapping.end;
 	}
 
-	/* Count up first, so that code that stays mapped never reaches zero. */
+	/* Count up first, so that the count of a file that stays mapped never reaches zero. */
 	for (size_t i = 0; i < added; i++)
 		count(context, replacements[i].file, 1);
 	for (size_t i = first; i < end; i++)

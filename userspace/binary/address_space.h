@@ -7,7 +7,7 @@
 
 #include "base/vec.h"
 
-struct unwind_file; /* what is mapped: see unwind/unwind.h */
+struct unwind_file; /* see unwind/unwind.h */
 
 struct mapping {
 	uint64_t start, end;
@@ -18,11 +18,11 @@ struct mapping {
 struct address_space {
 	VEC(struct mapping) mappings; /* sorted, and without overlaps */
 	uint64_t version;	      /* spaces of one version have the same mappings */
-	bool has_jit;		      /* it has had executable memory without a file */
-	bool has_labels;	      /* it uses the SDK */
+	bool has_jit;		      /* executable memory without a file was mapped at some time */
+	bool has_labels;	      /* the process uses the SDK, so its stacks may hold labels */
 };
 
-/* Told each time that a mapping of `file` comes (+1) or goes (-1). */
+/* Called each time that a mapping of `file` comes (+1) or goes (-1). */
 typedef void mapping_counter(void *context, struct unwind_file *file, int change);
 
 /* The new mapping replaces whatever it overlaps. */

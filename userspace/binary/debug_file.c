@@ -11,19 +11,19 @@
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 
-/* A sparse file of any size costs its maker nothing. */
+/* A sparse file can be of any size at no cost, so checksumming one needs a limit. */
 #define MAX_CHECKSUMMED_BYTES (UINT64_C(4) << 30)
 
 enum { MAX_LINK_BYTES = PATH_MAX + BUILD_ID_MAX_BYTES };
 
 /* One search: what is wanted, and the best file so far. */
-struct hunt {
+struct lookup {
 	const struct debug_search *search;
 	const char *build_id; /* may be empty */
 	const char *link;     /* the debuglink's file name, or NULL */
 	uint32_t link_crc;
-	bool takes_any;	 /* even a file with neither DWARF nor symbols */
-	bool is_probing; /* the names being tried say nothing of whose the files are */
+	bool accepts_stripped; /* even a file with neither DWARF nor symbols */
+	bool is_listing;       /* every file in a folder is being tried, so mismatches are normal */
 	struct elf_file *best;
 	char *best_path;
 };
@@ -50,65 +50,65 @@ static bool has_crc(const struct elf_file *file, uint32_t expected)
 	return crc == expected;
 }
 
-static bool is_same_build(const struct hunt *hunt, const struct elf_file *file)
+static bool is_same_build(const struct lookup *lookup, const struct elf_file *file)
 {
-	if (hunt->build_id[0] && file->build_id[0])
-		return !strcmp(hunt->build_id, file->build_id);
-	return hunt->link && !hunt->is_probing && has_crc(file, hunt->link_crc);
+	if (lookup->build_id[0] && file->build_id[0])
+		return !strcmp(lookup->build_id, file->build_id);
+	return lookup->link && !lookup->is_listing && has_crc(file, lookup->link_crc);
 }
 
-static bool hunt_is_over(const struct hunt *hunt)
+static bool lookup_is_done(const struct lookup *lookup)
 {
-	return hunt->best && (hunt->takes_any || debug_file_has_dwarf(hunt->best));
+	return lookup->best && (lookup->accepts_stripped || debug_file_has_dwarf(lookup->best));
 }
 
 /* A file with only symbols is kept in case none with DWARF turns up. */
-static bool is_better(const struct hunt *hunt, const struct elf_file *file)
+static bool is_better(const struct lookup *lookup, const struct elf_file *file)
 {
-	return hunt->takes_any || debug_file_has_dwarf(file) ||
-	       (!hunt->best &&
+	return lookup->accepts_stripped || debug_file_has_dwarf(file) ||
+	       (!lookup->best &&
 		(elf_file_section(file, ".symtab") || elf_file_section(file, ".debug_frame")));
 }
 
-static void try_file(struct hunt *hunt, int fd, const char *path)
+static void try_file(struct lookup *lookup, int fd, const char *path)
 {
-	const struct debug_search *search = hunt->search;
+	const struct debug_search *search = lookup->search;
 	struct elf_file *file = elf_file_adopt(fd);
 
-	if (file && is_better(hunt, file)) {
-		if (is_same_build(hunt, file)) {
-			elf_file_destroy(hunt->best);
-			free(hunt->best_path);
-			hunt->best = file;
-			hunt->best_path = alloc_string(path);
+	if (file && is_better(lookup, file)) {
+		if (is_same_build(lookup, file)) {
+			elf_file_destroy(lookup->best);
+			free(lookup->best_path);
+			lookup->best = file;
+			lookup->best_path = alloc_string(path);
 			return;
 		}
-		if (search->refused && !hunt->is_probing)
+		if (search->refused && !lookup->is_listing)
 			search->refused(search->context, path, file->build_id);
 	}
 	elf_file_destroy(file);
 }
 
-__attribute__((format(printf, 3, 4))) static void try_path(struct hunt *hunt, uint32_t pid,
+__attribute__((format(printf, 3, 4))) static void try_path(struct lookup *lookup, uint32_t pid,
 							   const char *format, ...)
 {
-	const struct debug_search *search = hunt->search;
+	const struct debug_search *search = lookup->search;
 	char path[PATH_MAX];
 	va_list arguments;
 
 	va_start(arguments, format);
 	int length = vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	if (hunt_is_over(hunt) || length >= (int)sizeof(path) || path[0] != '/')
+	if (lookup_is_done(lookup) || length >= (int)sizeof(path) || path[0] != '/')
 		return;
-	try_file(hunt, search->opener->open(search->opener, pid, path), path);
+	try_file(lookup, search->opener->open(search->opener, pid, path), path);
 }
 
-static void try_build_id(struct hunt *hunt, uint32_t pid, const char *directory)
+static void try_build_id(struct lookup *lookup, uint32_t pid, const char *directory)
 {
-	if (strlen(hunt->build_id) > 2)
-		try_path(hunt, pid, "%s/.build-id/%.2s/%s.debug", directory, hunt->build_id,
-			 hunt->build_id + 2);
+	if (strlen(lookup->build_id) > 2)
+		try_path(lookup, pid, "%s/.build-id/%.2s/%s.debug", directory, lookup->build_id,
+			 lookup->build_id + 2);
 }
 
 static int folder_length(const char *path)
@@ -119,73 +119,73 @@ static int folder_length(const char *path)
 }
 
 /* The user named this directory, so it is listed with the user's own rights. */
-static void try_every_file(struct hunt *hunt, const char *directory)
+static void try_every_file(struct lookup *lookup, const char *directory)
 {
-	DIR *listing = hunt->build_id[0] ? opendir(directory) : NULL;
+	DIR *listing = lookup->build_id[0] ? opendir(directory) : NULL;
 
 	if (!listing)
 		return;
-	hunt->is_probing = true;
-	for (struct dirent *entry; !hunt_is_over(hunt) && (entry = readdir(listing));)
+	lookup->is_listing = true;
+	for (struct dirent *entry; !lookup_is_done(lookup) && (entry = readdir(listing));)
 		if (entry->d_type != DT_DIR)
-			try_path(hunt, 0, "%s/%s", directory, entry->d_name);
-	hunt->is_probing = false;
+			try_path(lookup, 0, "%s/%s", directory, entry->d_name);
+	lookup->is_listing = false;
 	closedir(listing);
 }
 
-static void try_directories(struct hunt *hunt, const char *path)
+static void try_directories(struct lookup *lookup, const char *path)
 {
 	const char *name = text_basename(path);
 
-	for (const char *const *each = hunt->search->directories; each && *each; each++) {
-		try_build_id(hunt, 0, *each);
-		if (hunt->link) {
-			try_path(hunt, 0, "%s/%s", *each, hunt->link);
-			try_path(hunt, 0, "%s%.*s/%s", *each, folder_length(path), path,
-				 hunt->link);
+	for (const char *const *each = lookup->search->directories; each && *each; each++) {
+		try_build_id(lookup, 0, *each);
+		if (lookup->link) {
+			try_path(lookup, 0, "%s/%s", *each, lookup->link);
+			try_path(lookup, 0, "%s%.*s/%s", *each, folder_length(path), path,
+				 lookup->link);
 		}
-		try_path(hunt, 0, "%s/%s.debug", *each, name);
-		try_path(hunt, 0, "%s/%s", *each, name);
-		try_path(hunt, 0, "%s%s.debug", *each, path);
-		try_path(hunt, 0, "%s%s", *each, path);
-		try_every_file(hunt, *each);
+		try_path(lookup, 0, "%s/%s.debug", *each, name);
+		try_path(lookup, 0, "%s/%s", *each, name);
+		try_path(lookup, 0, "%s%s.debug", *each, path);
+		try_path(lookup, 0, "%s%s", *each, path);
+		try_every_file(lookup, *each);
 	}
 }
 
-static void try_root(struct hunt *hunt, uint32_t pid, const char *path)
+static void try_root(struct lookup *lookup, uint32_t pid, const char *path)
 {
 	int length = folder_length(path);
 
-	try_build_id(hunt, pid, SYSTEM_DIRECTORY);
-	if (!hunt->link || path[0] != '/')
+	try_build_id(lookup, pid, SYSTEM_DIRECTORY);
+	if (!lookup->link || path[0] != '/')
 		return;
-	if (strcmp(hunt->link, text_basename(path)) != 0)
-		try_path(hunt, pid, "%.*s/%s", length, path, hunt->link);
-	try_path(hunt, pid, "%.*s/.debug/%s", length, path, hunt->link);
-	try_path(hunt, pid, SYSTEM_DIRECTORY "%.*s/%s", length, path, hunt->link);
+	if (strcmp(lookup->link, text_basename(path)) != 0)
+		try_path(lookup, pid, "%.*s/%s", length, path, lookup->link);
+	try_path(lookup, pid, "%.*s/.debug/%s", length, path, lookup->link);
+	try_path(lookup, pid, SYSTEM_DIRECTORY "%.*s/%s", length, path, lookup->link);
 }
 
-static struct elf_file *hunt_finish(struct hunt *hunt, char **found_path)
+static struct elf_file *lookup_finish(struct lookup *lookup, char **found_path)
 {
 	if (found_path)
-		*found_path = hunt->best_path;
+		*found_path = lookup->best_path;
 	else
-		free(hunt->best_path);
-	return hunt->best;
+		free(lookup->best_path);
+	return lookup->best;
 }
 
-static struct elf_file *hunt_everywhere(struct hunt *hunt, const char *path, char **found_path)
+static struct elf_file *look_everywhere(struct lookup *lookup, const char *path, char **found_path)
 {
-	try_directories(hunt, path);
-	if (hunt->search->pid)
-		try_root(hunt, hunt->search->pid, path);
-	try_root(hunt, 0, path);
-	if (!hunt_is_over(hunt) && hunt->search->download)
-		try_file(hunt, hunt->search->download(hunt->build_id, path), path);
-	return hunt_finish(hunt, found_path);
+	try_directories(lookup, path);
+	if (lookup->search->pid)
+		try_root(lookup, lookup->search->pid, path);
+	try_root(lookup, 0, path);
+	if (!lookup_is_done(lookup) && lookup->search->download)
+		try_file(lookup, lookup->search->download(lookup->build_id, path), path);
+	return lookup_finish(lookup, found_path);
 }
 
-/* A section that holds a file name, and then something to check that file by. */
+/* Loads a section that holds a file name, followed by a CRC or a build id. */
 static char *load_link(const struct elf_file *file, const char *name, size_t *size)
 {
 	const struct elf_section *section = elf_file_section(file, name);
@@ -199,16 +199,17 @@ static char *load_link(const struct elf_file *file, const char *name, size_t *si
 struct elf_file *debug_file_find(const struct debug_search *search, const struct elf_file *binary,
 				 const char *path, char **found_path)
 {
-	struct hunt hunt = { .search = search, .build_id = binary->build_id };
+	struct lookup lookup = { .search = search, .build_id = binary->build_id };
 	size_t size;
 	char *link = load_link(binary, ".gnu_debuglink", &size);
 
-	if (link && strlen(link) + sizeof(hunt.link_crc) < size && !strchr(link, '/')) {
-		hunt.link = link;
-		memcpy(&hunt.link_crc, link + size - sizeof(hunt.link_crc), sizeof(hunt.link_crc));
+	if (link && strlen(link) + sizeof(lookup.link_crc) < size && !strchr(link, '/')) {
+		lookup.link = link;
+		memcpy(&lookup.link_crc, link + size - sizeof(lookup.link_crc),
+		       sizeof(lookup.link_crc));
 	}
 
-	struct elf_file *found = hunt_everywhere(&hunt, path, found_path);
+	struct elf_file *found = look_everywhere(&lookup, path, found_path);
 
 	free(link);
 	return found;
@@ -217,25 +218,25 @@ struct elf_file *debug_file_find(const struct debug_search *search, const struct
 struct elf_file *debug_file_find_by_id(const struct debug_search *search, const char *build_id,
 				       const char *path, char **found_path)
 {
-	struct hunt hunt = { .search = search, .build_id = build_id };
+	struct lookup lookup = { .search = search, .build_id = build_id };
 
-	return hunt_everywhere(&hunt, path, found_path);
+	return look_everywhere(&lookup, path, found_path);
 }
 
-static void try_both_roots(struct hunt *hunt, const char *path)
+static void try_both_roots(struct lookup *lookup, const char *path)
 {
-	if (hunt->search->pid)
-		try_path(hunt, hunt->search->pid, "%s", path);
-	try_path(hunt, 0, "%s", path);
+	if (lookup->search->pid)
+		try_path(lookup, lookup->search->pid, "%s", path);
+	try_path(lookup, 0, "%s", path);
 }
 
 struct elf_file *debug_file_open(const struct debug_search *search, const char *build_id,
 				 const char *path)
 {
-	struct hunt hunt = { .search = search, .build_id = build_id, .takes_any = true };
+	struct lookup lookup = { .search = search, .build_id = build_id, .accepts_stripped = true };
 
-	try_both_roots(&hunt, path);
-	return hunt_finish(&hunt, NULL);
+	try_both_roots(&lookup, path);
+	return lookup_finish(&lookup, NULL);
 }
 
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
@@ -252,16 +253,16 @@ struct elf_file *debug_file_find_shared(const struct debug_search *search,
 	}
 	text_hex(link + id_offset, size - id_offset, build_id);
 
-	/* It may hold nothing but strings. */
-	struct hunt hunt = { .search = search, .build_id = build_id, .takes_any = true };
+	/* dwz's file may hold nothing but strings, so it need not have .debug_info. */
+	struct lookup lookup = { .search = search, .build_id = build_id, .accepts_stripped = true };
 	char *full = link[0] == '/' ? alloc_string(link) :
 				      alloc_printf("%.*s/%s", folder_length(path), path, link);
 
-	try_both_roots(&hunt, full);
+	try_both_roots(&lookup, full);
 	if (!strncmp(link, SYSTEM_DIRECTORY "/", sizeof(SYSTEM_DIRECTORY)))
-		try_directories(&hunt, link + strlen(SYSTEM_DIRECTORY));
+		try_directories(&lookup, link + strlen(SYSTEM_DIRECTORY));
 
-	struct elf_file *found = hunt_everywhere(&hunt, full, NULL);
+	struct elf_file *found = look_everywhere(&lookup, full, NULL);
 
 	free(full);
 	free(link);

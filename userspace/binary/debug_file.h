@@ -7,12 +7,12 @@
 
 struct debug_search {
 	struct opener *opener;
-	uint32_t pid; /* whose root is searched before ours; 0 for none */
+	uint32_t pid; /* this process's root is searched before ours; 0 for none */
 	/* Absolute, in our root, and searched first. Ends with NULL, or is NULL. */
 	const char *const *directories;
 	/* If set, the last resort. Returns a descriptor or -1. */
 	int (*download)(const char *build_id, const char *path);
-	/* If set, told of each file that has the right name but is from another build. */
+	/* If set, called for each file that has the right name but is from another build. */
 	void (*refused)(void *context, const char *path, const char *build_id);
 	void *context;
 };

@@ -10,7 +10,7 @@
 
 enum { MAX_NOTE_BYTES = 64 * 1024, MAX_DYNAMIC_BYTES = 8192, MAX_SEGMENTS = 4096 };
 
-/* A sparse file can claim any size at no cost to its maker. */
+/* A sparse file can be of any size at no cost, so loading from one needs a limit. */
 #define MAX_LOAD_BYTES (UINT64_C(1) << 30)
 
 bool elf_file_read_offset(const struct elf_file *file, uint64_t offset, void *buffer, size_t size)

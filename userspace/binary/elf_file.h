@@ -34,7 +34,7 @@ struct elf_file {
 
 /* The descriptor stays the caller's and must stay open. NULL if the file is not ELF. */
 struct elf_file *elf_file_create(int fd);
-/* The same, but the descriptor is closed with the file, or at once. It may be negative. */
+/* The same, but takes over the descriptor, also on failure. A negative one gives NULL. */
 struct elf_file *elf_file_adopt(int fd);
 void elf_file_destroy(struct elf_file *file);
 

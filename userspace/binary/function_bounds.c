@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "binary/function_bounds.h"
 
-/* As every linker writes it: version 1, with 32-bit fields. */
+/* The start of .eh_frame_hdr as every linker writes it: version 1, with 32-bit fields. */
 static const uint8_t usual_encodings[] = { 1, 0x1b, 0x03, 0x3b };
 
 struct header {
@@ -10,18 +10,18 @@ struct header {
 };
 
 struct row {
-	int32_t start, description; /* from the header */
+	int32_t start, fde; /* from the header */
 };
 
-struct description {
-	uint32_t length, parent, start, size;
+struct fde {
+	uint32_t length, cie, start, size;
 };
 
 bool function_bounds_find(const struct elf_file *file, uint64_t address, uint64_t *start,
 			  uint64_t *size)
 {
 	const GElf_Phdr *index = elf_file_segment(file, PT_GNU_EH_FRAME);
-	struct description description;
+	struct fde fde;
 	struct header header;
 	struct row row, found = { 0 };
 
@@ -42,11 +42,10 @@ bool function_bounds_find(const struct elf_file *file, uint64_t address, uint64_
 			high = middle;
 		}
 	}
-	if (!found.description ||
-	    elf_file_read(file, index->p_vaddr + (uint64_t)found.description, &description,
-			  sizeof(description)) != sizeof(description))
+	if (!found.fde || elf_file_read(file, index->p_vaddr + (uint64_t)found.fde, &fde,
+					sizeof(fde)) != sizeof(fde))
 		return false;
 	*start = index->p_vaddr + (uint64_t)found.start;
-	*size = description.size;
+	*size = fde.size;
 	return address - *start < *size;
 }

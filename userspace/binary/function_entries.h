@@ -11,6 +11,6 @@ struct function_entries {
 
 typedef bool name_test(void *context, const char *symbol);
 
-/* Adds those of the file's symbol tables, under any of their names. */
+/* Adds each function in the file's symbol tables that has a name which `wanted` accepts. */
 void function_entries_find(const struct elf_file *file, name_test *wanted, void *context,
 			   struct function_entries *entries);

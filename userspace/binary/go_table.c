@@ -12,7 +12,7 @@ enum { MAX_FUNCTIONS = 1 << 24, MAX_TEXT = 4096, MAX_STEPS = 1 << 20, SCAN_BYTES
 /* The pointer-sized words that follow the header's first eight bytes. */
 enum { FUNCTION_COUNT, FILE_COUNT, TEXT_START, NAMES, UNITS, FILES, VALUES, INDEX, HEADER_WORDS };
 
-/* Words of the runtime's description of the module, which starts with the table's address. */
+/* Indexes of words in the runtime's moduledata, whose first word is the table's address. */
 enum {
 	MODULE_NAMES = 1,
 	MODULE_TEXT = 22,
@@ -47,7 +47,7 @@ struct go_table {
 	bool is_1_18;
 	uint64_t text;
 	uint64_t function_data; /* 0 if unknown */
-	bool has_sought_module;
+	bool tried_module;
 	VEC(struct index_entry) index; /* ends with the last function's end */
 	struct map texts;	       /* by address */
 	struct arena arena;
@@ -104,7 +104,7 @@ static bool read_header(struct go_table *table, uint64_t address)
 	       header[INDEX] < table->file->size;
 }
 
-/* Offers `accept` each aligned place where the 32 bits stand, until it takes one. */
+/* Calls `accept` for each aligned word that equals `wanted` under `mask`, until it agrees. */
 static bool scan(struct go_table *table, uint64_t start, uint64_t size, uint32_t wanted,
 		 uint32_t mask, bool (*accept)(struct go_table *table, uint64_t address))
 {
@@ -169,9 +169,9 @@ static bool read_module(struct go_table *table, uint64_t address)
 
 static void find_module(struct go_table *table)
 {
-	if (table->has_sought_module)
+	if (table->tried_module)
 		return;
-	table->has_sought_module = true;
+	table->tried_module = true;
 	vec_for_each(segment, &table->file->segments)
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
 		    scan(table, segment->p_vaddr, segment->p_filesz, (uint32_t)table->address,
@@ -302,7 +302,7 @@ static bool read_varint(struct byte_stream *stream, uint32_t *value)
 }
 
 /* A value table is a run of pairs: a change of the value, and how many bytes it then holds for. */
-static bool read_value(const struct go_table *table, uint32_t offset, uint64_t distance,
+static bool read_value(const struct go_table *table, uint32_t offset, uint64_t pc_offset,
 		       uint32_t *value)
 {
 	struct byte_stream stream = { table->file, part(table, VALUES) + offset, 0, 0, { 0 } };
@@ -313,11 +313,11 @@ static bool read_value(const struct go_table *table, uint32_t offset, uint64_t d
 		    !read_varint(&stream, &length))
 			break;
 		current += change & 1 ? ~(change >> 1) : change >> 1;
-		if (distance < length) {
+		if (pc_offset < length) {
 			*value = current;
 			return current <= INT32_MAX;
 		}
-		distance -= length;
+		pc_offset -= length;
 	}
 	return false;
 }
@@ -331,7 +331,7 @@ bool go_table_frame_size(const struct go_table *table, const struct go_function 
 	       read_value(table, record.frame_sizes, address - function->start, size);
 }
 
-/* Only from its very start, which makes it unlikely that a wrong offset yields a text. */
+/* A text must follow a zero byte, so that a wrong offset is unlikely to yield one. */
 static const char *read_text(struct go_table *table, int which, uint32_t offset)
 {
 	uint64_t address = part(table, which) + offset;
@@ -359,13 +359,13 @@ const char *go_table_name(struct go_table *table, const struct go_function *func
 }
 
 static struct source_location read_location(struct go_table *table, const struct record *record,
-					    uint64_t distance, uint32_t name)
+					    uint64_t pc_offset, uint32_t name)
 {
 	struct source_location location = { read_text(table, NAMES, name), "", 0 };
 	uint32_t file, line;
 
-	if (read_value(table, record->files, distance, &file) &&
-	    read_value(table, record->lines, distance, &line) &&
+	if (read_value(table, record->files, pc_offset, &file) &&
+	    read_value(table, record->lines, pc_offset, &line) &&
 	    read_exactly(table, part(table, UNITS) + ((uint64_t)record->unit + file) * 4, &file,
 			 sizeof(file))) {
 		location.file = read_text(table, FILES, file);
@@ -397,7 +397,7 @@ static bool find_inline_tree(struct go_table *table, const struct go_function *f
 
 /* An inlined call's record gives its name, and an address whose line is that of the call. */
 static bool read_inlined_call(const struct go_table *table, uint64_t tree, uint32_t index,
-			      uint32_t *name, uint32_t *call_distance)
+			      uint32_t *name, uint32_t *call_pc_offset)
 {
 	size_t size = table->is_1_18 ? 20 : 16;
 	uint32_t words[2];
@@ -407,38 +407,38 @@ static bool read_inlined_call(const struct go_table *table, uint64_t tree, uint3
 			  sizeof(words)))
 		return false;
 	*name = words[0];
-	*call_distance = words[1];
+	*call_pc_offset = words[1];
 	return true;
 }
 
 size_t go_table_locations(struct go_table *table, const struct go_function *function,
 			  uint64_t address, struct source_location *locations, size_t capacity)
 {
-	uint64_t distance = address - function->start, tree;
-	uint32_t indexes, index, name, call_distance, line;
+	uint64_t pc_offset = address - function->start, tree;
+	uint32_t indexes, index, name, call_pc_offset, line;
 	struct record record;
 	size_t count = 0;
 
 	if (!capacity || !read_record(table, function, &record) ||
-	    (record.lines && !read_value(table, record.lines, distance, &line)))
+	    (record.lines && !read_value(table, record.lines, pc_offset, &line)))
 		return 0;
 
 	bool has_inlines = find_inline_tree(table, function, &record, &indexes, &tree);
 
-	for (int depth = 0; has_inlines && read_value(table, indexes, distance, &index); depth++) {
+	for (int depth = 0; has_inlines && read_value(table, indexes, pc_offset, &index); depth++) {
 		if (depth > UINT8_MAX ||
-		    !read_inlined_call(table, tree, index, &name, &call_distance) ||
-		    call_distance >= function->end - function->start ||
+		    !read_inlined_call(table, tree, index, &name, &call_pc_offset) ||
+		    call_pc_offset >= function->end - function->start ||
 		    !read_text(table, NAMES, name)[0]) {
-			/* The line at hand is some other function's. */
+			/* The line is that of an inlined function with no known name. */
 			locations[0] =
 				(struct source_location){ go_table_name(table, function), "", 0 };
 			return locations[0].function[0] != 0;
 		}
 		if (count + 1 < capacity)
-			locations[count++] = read_location(table, &record, distance, name);
-		distance = call_distance;
+			locations[count++] = read_location(table, &record, pc_offset, name);
+		pc_offset = call_pc_offset;
 	}
-	locations[count] = read_location(table, &record, distance, record.name);
+	locations[count] = read_location(table, &record, pc_offset, record.name);
 	return locations[count].function[0] ? count + 1 : 0;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The one way to open anything by path. While recording, a privileged helper stands behind it;
- * elsewhere it is opener_direct. One thread at a time may use an opener.
+ * The one way to open anything by path. While recording, the privileged side does the opening;
+ * elsewhere opener_direct does. One thread at a time may use an opener.
  */
 #pragma once
 

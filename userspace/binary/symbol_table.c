@@ -11,21 +11,21 @@ enum {
 	VERSION_HIDDEN = 0x8000,
 };
 
-/* What makes a name less fit to stand for its address. Higher bits matter more. */
+/* Of the names for one address, that with the lowest sum of these penalties is used. */
 enum {
-	FLAW_WEAK = 1 << 0,
-	FLAW_UNDERSCORE = 1 << 1, /* times the number of leading ones, up to three */
-	FLAW_OLD_VERSION = 1 << 3,
-	FLAW_HIDDEN = 1 << 4,
-	FLAW_LOCAL = 1 << 5,
-	FLAW_NO_SIZE = 1 << 6,
+	PENALTY_WEAK = 1 << 0,
+	PENALTY_UNDERSCORE = 1 << 1, /* for each leading underscore, up to three */
+	PENALTY_OLD_VERSION = 1 << 3,
+	PENALTY_HIDDEN = 1 << 4,
+	PENALTY_LOCAL = 1 << 5,
+	PENALTY_NO_SIZE = 1 << 6,
 };
 
 struct entry {
 	uint64_t start;
 	char *name;
 	uint32_t size;
-	uint32_t flaws;
+	uint32_t penalty;
 };
 
 struct symbol_table {
@@ -35,7 +35,7 @@ struct symbol_table {
 };
 
 /* Where one table lies in a file. */
-struct table_place {
+struct table_extent {
 	uint64_t symbols, count, strings, strings_size;
 	uint64_t versions; /* 0 if there are none */
 	bool is_dynamic;
@@ -51,10 +51,10 @@ static Elf64_Sym symbol_at(const struct elf_file *file, const void *symbols, siz
 	if (!file->is_32bit)
 		return ((const Elf64_Sym *)symbols)[index];
 
-	const Elf32_Sym *narrow = (const Elf32_Sym *)symbols + index;
+	const Elf32_Sym *symbol = (const Elf32_Sym *)symbols + index;
 
-	return (Elf64_Sym){ narrow->st_name,  narrow->st_info,	narrow->st_other,
-			    narrow->st_shndx, narrow->st_value, narrow->st_size };
+	return (Elf64_Sym){ symbol->st_name,  symbol->st_info,	symbol->st_other,
+			    symbol->st_shndx, symbol->st_value, symbol->st_size };
 }
 
 static bool is_code(const struct elf_file *file, const Elf64_Sym *symbol)
@@ -75,26 +75,26 @@ static bool is_code(const struct elf_file *file, const Elf64_Sym *symbol)
 	       symbol->st_value - section->address < section->size;
 }
 
-static uint32_t symbol_flaws(const Elf64_Sym *symbol, const char *name)
+static uint32_t symbol_penalty(const Elf64_Sym *symbol, const char *name)
 {
-	uint32_t flaws = 0;
+	uint32_t penalty = 0;
 
 	/* The vdso's functions are known by these names, and not by their weak aliases. */
 	if (!strncmp(name, "__vdso_", strlen("__vdso_")))
 		name += strlen("__vdso_");
 	for (int i = 0; i < 3 && name[i] == '_'; i++)
-		flaws += FLAW_UNDERSCORE;
+		penalty += PENALTY_UNDERSCORE;
 	if (ELF64_ST_BIND(symbol->st_info) == STB_LOCAL)
-		flaws |= FLAW_LOCAL;
+		penalty |= PENALTY_LOCAL;
 	if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
-		flaws |= FLAW_WEAK;
+		penalty |= PENALTY_WEAK;
 	if (ELF64_ST_VISIBILITY(symbol->st_other) == STV_HIDDEN)
-		flaws |= FLAW_HIDDEN;
-	return symbol->st_size ? flaws : flaws | FLAW_NO_SIZE;
+		penalty |= PENALTY_HIDDEN;
+	return symbol->st_size ? penalty : penalty | PENALTY_NO_SIZE;
 }
 
 /* The furthest that a symbol without a size may reach. The next symbol usually stops it sooner. */
-static uint32_t room_after(const struct elf_file *file, const Elf64_Sym *symbol)
+static uint32_t size_to_section_end(const struct elf_file *file, const Elf64_Sym *symbol)
 {
 	if (symbol->st_shndx >= file->sections.count)
 		return 1;
@@ -106,31 +106,32 @@ static uint32_t room_after(const struct elf_file *file, const Elf64_Sym *symbol)
 }
 
 static void add_table(struct symbol_table *table, const struct elf_file *file,
-		      const struct table_place *place)
+		      const struct table_extent *extent)
 {
-	void *symbols = elf_file_load(file, place->symbols, place->count * symbol_size(file));
-	char *strings = symbols ? elf_file_load(file, place->strings, place->strings_size) : NULL;
-	uint16_t *versions = strings && place->versions ?
-				     elf_file_load(file, place->versions, place->count * 2) :
+	void *symbols = elf_file_load(file, extent->symbols, extent->count * symbol_size(file));
+	char *strings = symbols ? elf_file_load(file, extent->strings, extent->strings_size) : NULL;
+	uint16_t *versions = strings && extent->versions ?
+				     elf_file_load(file, extent->versions, extent->count * 2) :
 				     NULL;
 
-	for (size_t i = 0; strings && i < place->count; i++) {
+	for (size_t i = 0; strings && i < extent->count; i++) {
 		Elf64_Sym symbol = symbol_at(file, symbols, i);
 
-		if (!is_code(file, &symbol) || symbol.st_name >= place->strings_size)
+		if (!is_code(file, &symbol) || symbol.st_name >= extent->strings_size)
 			continue;
 
 		char *name = strings + symbol.st_name;
 		struct entry entry = { symbol.st_value, name, (uint32_t)symbol.st_size,
-				       symbol_flaws(&symbol, name) };
+				       symbol_penalty(&symbol, name) };
 
 		if (!name[0] || name[0] == '@' || !strncmp(name, ".L", 2))
 			continue;
 		if (versions && versions[i] & VERSION_HIDDEN)
-			entry.flaws |= FLAW_OLD_VERSION;
+			entry.penalty |= PENALTY_OLD_VERSION;
 		if (!entry.size)
-			entry.size = place->is_dynamic ? 1 : room_after(file, &symbol);
-		table->has_locals |= (entry.flaws & (FLAW_LOCAL | FLAW_HIDDEN)) == FLAW_LOCAL;
+			entry.size = extent->is_dynamic ? 1 : size_to_section_end(file, &symbol);
+		table->has_locals |=
+			(entry.penalty & (PENALTY_LOCAL | PENALTY_HIDDEN)) == PENALTY_LOCAL;
 		table->has_sizes |= symbol.st_size != 0;
 		vec_push(&table->entries, entry);
 	}
@@ -149,10 +150,10 @@ static bool add_full_table(struct symbol_table *table, const struct elf_file *fi
 	const struct elf_section *strings = &file->sections.items[symbols->link];
 
 	add_table(table, file,
-		  &(struct table_place){ .symbols = symbols->offset,
-					 .count = symbols->size / symbol_size(file),
-					 .strings = strings->offset,
-					 .strings_size = strings->size });
+		  &(struct table_extent){ .symbols = symbols->offset,
+					  .count = symbols->size / symbol_size(file),
+					  .strings = strings->offset,
+					  .strings_size = strings->size });
 	return true;
 }
 
@@ -163,7 +164,7 @@ static bool dynamic_offset(const struct elf_file *file, int64_t tag, uint64_t *o
 	return address && elf_file_offset_of(file, address, offset);
 }
 
-/* The last symbol is at the end of the chain that starts furthest on. */
+/* The table does not state its size. Its last symbol ends the highest bucket's chain. */
 static uint64_t count_by_gnu_hash(const struct elf_file *file, uint64_t offset)
 {
 	struct {
@@ -192,21 +193,21 @@ static uint64_t count_by_gnu_hash(const struct elf_file *file, uint64_t offset)
 /* Found as the loader finds it, so that section headers are not needed. */
 static void add_dynamic_table(struct symbol_table *table, const struct elf_file *file)
 {
-	struct table_place place = { .is_dynamic = true };
+	struct table_extent extent = { .is_dynamic = true };
 	uint64_t hash;
 	uint32_t count;
 
-	if (!dynamic_offset(file, DT_SYMTAB, &place.symbols) ||
-	    !dynamic_offset(file, DT_STRTAB, &place.strings))
+	if (!dynamic_offset(file, DT_SYMTAB, &extent.symbols) ||
+	    !dynamic_offset(file, DT_STRTAB, &extent.strings))
 		return;
-	place.strings_size = elf_file_dynamic_value(file, DT_STRSZ);
-	dynamic_offset(file, DT_VERSYM, &place.versions);
+	extent.strings_size = elf_file_dynamic_value(file, DT_STRSZ);
+	dynamic_offset(file, DT_VERSYM, &extent.versions);
 	if (dynamic_offset(file, DT_GNU_HASH, &hash))
-		place.count = count_by_gnu_hash(file, hash);
+		extent.count = count_by_gnu_hash(file, hash);
 	else if (dynamic_offset(file, DT_HASH, &hash) &&
 		 elf_file_read_offset(file, hash + 4, &count, sizeof(count)))
-		place.count = count;
-	add_table(table, file, &place);
+		extent.count = count;
+	add_table(table, file, &extent);
 }
 
 bool dynamic_symbol_name(const struct elf_file *binary, uint32_t index, char *name, size_t size)
@@ -266,20 +267,20 @@ static int compare_starts(const void *left, const void *right)
 	return COMPARE(a->start, b->start);
 }
 
-static uint32_t all_flaws(const struct entry *entry, size_t length)
+static uint32_t total_penalty(const struct entry *entry, size_t length)
 {
 	bool is_old = entry->name[length] == '@' && entry->name[length + 1] != '@';
 
-	return is_old ? entry->flaws | FLAW_OLD_VERSION : entry->flaws;
+	return is_old ? entry->penalty | PENALTY_OLD_VERSION : entry->penalty;
 }
 
 static bool is_better_name(const struct entry *a, const struct entry *b)
 {
 	size_t a_length = strcspn(a->name, "@"), b_length = strcspn(b->name, "@");
-	uint32_t a_flaws = all_flaws(a, a_length), b_flaws = all_flaws(b, b_length);
+	uint32_t a_penalty = total_penalty(a, a_length), b_penalty = total_penalty(b, b_length);
 
-	if (a_flaws != b_flaws)
-		return a_flaws < b_flaws;
+	if (a_penalty != b_penalty)
+		return a_penalty < b_penalty;
 	if (a_length != b_length)
 		return a_length < b_length;
 
@@ -307,22 +308,22 @@ static void drop_aliases(struct symbol_table *table)
  * symbols were stripped, as a nameless function might then lie between. Inside a function that has
  * a size, such a symbol is only a label.
  */
-static void settle_sizes(struct symbol_table *table)
+static void guess_missing_sizes(struct symbol_table *table)
 {
 	struct entry *entries = table->entries.items;
 	size_t count = table->entries.count, kept = 0;
-	bool is_whole = table->has_locals || !table->has_sizes;
+	bool has_every_function = table->has_locals || !table->has_sizes;
 	uint64_t covered = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		struct entry entry = entries[i];
 
-		if (!(entry.flaws & FLAW_NO_SIZE))
+		if (!(entry.penalty & PENALTY_NO_SIZE))
 			covered = entry.start + entry.size > covered ? entry.start + entry.size :
 								       covered;
 		else if (entry.start < covered)
 			continue;
-		else if (!is_whole)
+		else if (!has_every_function)
 			entry.size = 1;
 		else if (i + 1 < count && entries[i + 1].start - entry.start < entry.size)
 			entry.size = (uint32_t)(entries[i + 1].start - entry.start);
@@ -342,7 +343,7 @@ struct symbol_table *symbol_table_create(const struct elf_file *binary,
 		add_dynamic_table(table, binary);
 	vec_sort(&table->entries, compare_starts);
 	drop_aliases(table);
-	settle_sizes(table);
+	guess_missing_sizes(table);
 	return table;
 }
 
@@ -361,7 +362,7 @@ static bool describe(const struct entry *entry, struct symbol *symbol)
 {
 	*strchrnul(entry->name, '@') = 0;
 	*symbol = (struct symbol){ entry->name, entry->start, entry->size,
-				   entry->flaws & FLAW_NO_SIZE };
+				   entry->penalty & PENALTY_NO_SIZE };
 	return true;
 }
 

@@ -7,7 +7,7 @@
 struct symbol {
 	const char *name; /* as the linker saw it, less any @VERSION; lasts as long as the table */
 	uint64_t start, size;
-	bool is_size_guessed; /* it had none, and is taken to reach the next symbol */
+	bool is_size_guessed; /* it had no size, and is taken to reach the next symbol */
 };
 
 /*
@@ -20,7 +20,7 @@ void symbol_table_destroy(struct symbol_table *table);
 
 /* The innermost function that covers a link-time address, under the most public of its names. */
 bool symbol_table_find(const struct symbol_table *table, uint64_t address, struct symbol *symbol);
-/* Searches the whole table. A function is known only by the name that the above gives. */
+/* Searches the whole table. Only the names that symbol_table_find() gives are known. */
 bool symbol_table_find_name(const struct symbol_table *table, const char *name,
 			    struct symbol *symbol);
 

@@ -13,8 +13,8 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 enum {
-	SEAT = 0, /* that of the recorder which ran the command */
-	MOST_DEFERRED = 16384,
+	SEAT = 0, /* the recorder that ran the command always has the first seat */
+	MAX_DEFERRED = 16384,
 	PAGE = 4096,
 	LONGEST_PROLOGUE = 256,
 	SLOW_PATH_STACK = 384,
@@ -22,9 +22,9 @@ enum {
 
 struct call {
 	const void *function;
-	const void *caller;    /* its frame's return address, which an inlined call shares */
-	const void *hooked_at; /* the hook's own return address */
-	const void *const *sp; /* of its frame, just before it called the hook */
+	const void *caller;	 /* its frame's return address, which an inlined call shares */
+	const void *hook_return; /* the hook's own return address */
+	const void *const *sp;	 /* of its frame, just before it called the hook */
 	uint64_t ticks;
 	bool is_inherited, is_on_signal_stack;
 };
@@ -37,11 +37,11 @@ struct deferred {
 
 struct tracer {
 	uint32_t depth, max_depth;
-	uint32_t told;	   /* so many of the open calls are known to the recorder */
+	uint32_t reported; /* how many of the open calls the recorder knows of */
 	uint32_t too_deep; /* open calls that the list has no room for */
 	uint32_t deferred_count;
 	struct call calls[RINGPROF_MAX_CALL_DEPTH];
-	struct deferred deferred[MOST_DEFERRED];
+	struct deferred deferred[MAX_DEFERRED];
 };
 
 static __thread struct tracer *tracer;
@@ -61,17 +61,17 @@ static inline uint64_t function_word(const void *function)
 }
 
 /* Tells the recorder of the open calls, even those that found the channel full when they began. */
-static bool tell_entries(struct tracer *self, uint32_t depth)
+static bool report_open_calls(struct tracer *self, uint32_t depth)
 {
-	for (; self->told < depth; self->told++) {
-		const struct call *call = &self->calls[self->told];
+	for (; self->reported < depth; self->reported++) {
+		const struct call *call = &self->calls[self->reported];
 		uint64_t *note = ringprof_writer_reserve_(writer(), 2);
 
 		if (UNLIKELY(!note))
 			return false;
 		note[0] = ringprof_note_(call->is_inherited ? RINGPROF_NOTE_INHERIT :
 							      RINGPROF_NOTE_ENTER,
-					 self->told, call->ticks);
+					 self->reported, call->ticks);
 		note[1] = function_word(call->function);
 		ringprof_writer_commit_(writer(), 2);
 	}
@@ -89,19 +89,19 @@ static void push(struct tracer *self, struct call call)
 	self->calls[self->depth] = call;
 	RINGPROF_BARRIER_();
 	if (++self->depth <= self->max_depth)
-		tell_entries(self, self->depth);
+		report_open_calls(self, self->depth);
 }
 
 static void pop(struct tracer *self, uint64_t ticks)
 {
 	uint32_t depth = self->depth - 1;
 	bool is_traced = depth < self->max_depth;
-	uint64_t *note = is_traced && tell_entries(self, depth + 1) ?
+	uint64_t *note = is_traced && report_open_calls(self, depth + 1) ?
 				 ringprof_writer_reserve_(writer(), 1) :
 				 NULL;
 
-	/* Before the note, as a signal handler may never return here. */
-	self->told = self->told < depth ? self->told : depth;
+	/* Do this before writing the note, because a signal handler may never return here. */
+	self->reported = self->reported < depth ? self->reported : depth;
 	self->depth = depth;
 	self->too_deep = 0;
 	if (note) {
@@ -110,7 +110,7 @@ static void pop(struct tracer *self, uint64_t ticks)
 	} else if (is_traced) {
 		if (writer()->channel)
 			RINGPROF_STORE_(writer()->channel->open_calls,
-					writer()->head << 16 | self->told);
+					writer()->head << 16 | self->reported);
 		if (!self->calls[depth].is_inherited)
 			ringprof_writer_drop_(writer(), SEAT);
 	}
@@ -125,16 +125,16 @@ static bool lies_below(const struct call *call, const struct call *outer)
 	return false;
 }
 
-/* Whether the hook was called from the start of the function's own code, and not from the host's.
+/* Whether the hook was called from the function's own prologue, not from a copy inlined in `host`.
  */
 static bool starts_own_code(const struct call *call, const struct call *host)
 {
-	uintptr_t start = (uintptr_t)call->function, offset = (uintptr_t)call->hooked_at - start;
+	uintptr_t start = (uintptr_t)call->function, offset = (uintptr_t)call->hook_return - start;
 
-	return offset < LONGEST_PROLOGUE && (uintptr_t)host->hooked_at - start > offset;
+	return offset < LONGEST_PROLOGUE && (uintptr_t)host->hook_return - start > offset;
 }
 
-/* Whether the new call shares the frame of the last one. A place cannot be in one frame twice. */
+/* Whether the new call shares the last one's frame. No call site is open twice in one frame. */
 static bool is_inlined(const struct tracer *self, const struct call *call)
 {
 	const struct call *last = &self->calls[self->depth - 1], *host = last;
@@ -143,7 +143,7 @@ static bool is_inlined(const struct tracer *self, const struct call *call)
 		return false;
 	for (uint32_t i = self->depth; i-- && self->calls[i].sp == last->sp;) {
 		host = &self->calls[i];
-		if (host->hooked_at == call->hooked_at)
+		if (host->hook_return == call->hook_return)
 			return false;
 	}
 	/* After a longjmp, one call through a pointer may lead to another function. */
@@ -182,7 +182,7 @@ static inline bool is_direct_callee(const void *const *sp, const void *caller,
 	       !outer->is_on_signal_stack;
 }
 
-/* Whether it is plain that the last open call is the one that returns. */
+/* A quick test for the usual case, in which the call that returns is the last open one. */
 static inline bool is_last_call(const struct tracer *self, const void *function, const void *caller,
 				bool frame_is_gone, const void *const *sp)
 {
@@ -199,7 +199,7 @@ static inline bool is_last_call(const struct tracer *self, const void *function,
 static inline uint32_t depth_after(const struct tracer *self, const struct call *call)
 {
 	/* A function may jump to the hook, with its own frame gone already. */
-	bool frame_is_gone = call->hooked_at == call->caller;
+	bool frame_is_gone = call->hook_return == call->caller;
 	uint32_t found = self->depth;
 
 	for (uint32_t i = self->depth; i--;) {
@@ -222,7 +222,7 @@ static __attribute__((noinline)) void defer(const void *function)
 	struct tracer *self = tracer;
 	uint32_t at = self ? __atomic_fetch_add(&self->deferred_count, 1, __ATOMIC_RELAXED) : 0;
 
-	if (self && at < MOST_DEFERRED)
+	if (self && at < MAX_DEFERRED)
 		self->deferred[at] = (struct deferred){ function, ringprof_ticks_() };
 	else if (function)
 		ringprof_writer_drop_(writer(), SEAT);
@@ -234,7 +234,7 @@ static __attribute__((noinline)) void take_deferred(struct tracer *self)
 
 	while (!__atomic_compare_exchange_n(&self->deferred_count, &count, 0, false,
 					    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
-		for (; done < count && done < MOST_DEFERRED; done++) {
+		for (; done < count && done < MAX_DEFERRED; done++) {
 			const struct deferred *next = &self->deferred[done];
 
 			if (next->function)
@@ -263,13 +263,13 @@ static void end_thread(void *memory)
 	busy_at = NULL;
 }
 
-/* The open calls are the parent's to count. The child has them only as callers. */
+/* After a fork the parent counts the open calls. The child shows them only as callers. */
 static void forked(void)
 {
 	for (uint32_t i = 0; tracer && i < tracer->depth; i++)
 		tracer->calls[i].is_inherited = true;
 	if (tracer)
-		tracer->told = 0;
+		tracer->reported = 0;
 }
 
 /* Not a constructor: most of the processes that inherit LD_PRELOAD never call a hook. */
@@ -309,14 +309,14 @@ static __attribute__((noinline)) struct tracer *prepare_thread(void)
 	errno = saved_errno;
 	if (!tracer || !is_wanted())
 		return NULL;
-	/* The calls that a released channel told of have ended with it. */
-	while (!writer()->token && tracer->told)
-		tracer->calls[--tracer->told].is_inherited = true;
+	/* The recorder has ended a closed channel's calls, so they must not count again. */
+	while (!writer()->token && tracer->reported)
+		tracer->calls[--tracer->reported].is_inherited = true;
 	ringprof_writer_get_(SEAT);
 	return tracer;
 }
 
-/* A hook stays busy for ever if a signal handler jumps out of it. The stack tells which it is. */
+/* Whether the busy hook was interrupted by a signal handler, and not left by a longjmp. */
 static __attribute__((noinline)) bool interrupts_hook(const void *const *sp)
 {
 	return !tracer || ringprof_interrupts_(sp, busy_at);
@@ -348,8 +348,7 @@ static inline void hook_end(struct tracer *self)
 	busy_at = NULL;
 }
 
-/* No hook comes back to what exit() leaves, which a signal handler may call in the middle of one.
- */
+/* exit() leaves calls open, so report them now. A signal handler may call it from inside a hook. */
 static __attribute__((destructor)) void end_process(void)
 {
 	if (!tracer)
@@ -363,8 +362,8 @@ static __attribute__((destructor)) void end_process(void)
 
 	uint32_t depth = self->depth < self->max_depth ? self->depth : self->max_depth;
 
-	tell_entries(self, depth);
-	for (uint32_t i = self->told; i < depth; i++) {
+	report_open_calls(self, depth);
+	for (uint32_t i = self->reported; i < depth; i++) {
 		if (!self->calls[i].is_inherited)
 			ringprof_writer_drop_(writer(), SEAT);
 		self->calls[i].is_inherited = true;
@@ -373,10 +372,10 @@ static __attribute__((destructor)) void end_process(void)
 }
 
 static __attribute__((noinline)) void enter(const void *function, const void *caller,
-					    const void *hooked_at, const void *const *sp)
+					    const void *hook_return, const void *const *sp)
 {
 	struct call call = {
-		.function = function, .caller = caller, .hooked_at = hooked_at, .sp = sp
+		.function = function, .caller = caller, .hook_return = hook_return, .sp = sp
 	};
 	struct tracer *self = hook_begin(sp, function);
 
@@ -389,10 +388,10 @@ static __attribute__((noinline)) void enter(const void *function, const void *ca
 }
 
 static __attribute__((noinline)) void leave(const void *function, const void *caller,
-					    const void *hooked_at, const void *const *sp)
+					    const void *hook_return, const void *const *sp)
 {
 	struct call call = {
-		.function = function, .caller = caller, .hooked_at = hooked_at, .sp = sp
+		.function = function, .caller = caller, .hook_return = hook_return, .sp = sp
 	};
 	struct tracer *self = hook_begin(sp, NULL);
 
@@ -421,7 +420,7 @@ static inline struct tracer *begin_common_case(const void *const *sp)
 		return NULL;
 	busy_at = sp;
 	RINGPROF_BARRIER_();
-	if (UNLIKELY(self->told != self->depth || self->depth >= self->max_depth ||
+	if (UNLIKELY(self->reported != self->depth || self->depth >= self->max_depth ||
 		     writer()->head + 2 > writer()->limit || !is_wanted())) {
 		busy_at = NULL;
 		return NULL;
@@ -429,7 +428,7 @@ static inline struct tracer *begin_common_case(const void *const *sp)
 	return self;
 }
 
-/* lies_below() would take a copy of a return address that was left on the stack for a live one. */
+/* The slow path leaves copies of return addresses behind, which would mislead lies_below(). */
 static __attribute__((noinline)) void wipe_stack(void)
 {
 	/* Not by memset, which the program may have replaced with a traced one. */
@@ -446,13 +445,13 @@ static __attribute__((noinline)) void wipe_stack(void)
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 HOOK void __cyg_profile_func_enter(void *function, void *caller)
 {
-	const void *const *sp = CALLERS_SP(), *hooked_at = __builtin_return_address(0);
+	const void *const *sp = CALLERS_SP(), *hook_return = __builtin_return_address(0);
 	struct tracer *self = begin_common_case(sp);
 
 	if (UNLIKELY(!self || (self->depth &&
 			       !is_direct_callee(sp, caller, &self->calls[self->depth - 1])))) {
 		busy_at = self ? NULL : busy_at;
-		enter(function, caller, hooked_at, sp);
+		enter(function, caller, hook_return, sp);
 		wipe_stack();
 		return;
 	}
@@ -460,32 +459,33 @@ HOOK void __cyg_profile_func_enter(void *function, void *caller)
 	uint64_t *note = ringprof_writer_reserve_(writer(), 2), ticks = ringprof_ticks_();
 	uint32_t depth = self->depth;
 
-	self->calls[depth] = (struct call){ function, caller, hooked_at, sp, ticks, false, false };
+	self->calls[depth] =
+		(struct call){ function, caller, hook_return, sp, ticks, false, false };
 	note[0] = ringprof_note_(RINGPROF_NOTE_ENTER, depth, ticks);
 	note[1] = function_word(function);
 	ringprof_writer_commit_(writer(), 2);
 	RINGPROF_BARRIER_();
-	self->told = self->depth = depth + 1;
+	self->reported = self->depth = depth + 1;
 	hook_end(self);
 }
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 HOOK void __cyg_profile_func_exit(void *function, void *caller)
 {
-	const void *const *sp = CALLERS_SP(), *hooked_at = __builtin_return_address(0);
+	const void *const *sp = CALLERS_SP(), *hook_return = __builtin_return_address(0);
 	struct tracer *self = begin_common_case(sp);
 
 	if (UNLIKELY(!self || !self->depth ||
-		     !is_last_call(self, function, caller, hooked_at == caller, sp))) {
+		     !is_last_call(self, function, caller, hook_return == caller, sp))) {
 		busy_at = self ? NULL : busy_at;
-		leave(function, caller, hooked_at, sp);
+		leave(function, caller, hook_return, sp);
 		wipe_stack();
 		return;
 	}
 
 	uint32_t depth = self->depth - 1;
 
-	self->told = self->depth = depth;
+	self->reported = self->depth = depth;
 	*ringprof_writer_reserve_(writer(), 1) =
 		ringprof_note_(RINGPROF_NOTE_LEAVE, depth, ringprof_ticks_());
 	ringprof_writer_commit_(writer(), 1);

@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-#define PATIENCE_SECONDS "5"
+#define TIMEOUT_SECONDS "5"
 
 /* Loaded on request: it brings in some thirty libraries that a recording has no use for. */
 static __typeof__(debuginfod_find_debuginfo) *find_debuginfo;
@@ -36,7 +36,7 @@ bool debuginfod_start(struct error *error)
 		return error_advise(error, "Install libdebuginfod (Debian: libdebuginfod1).");
 	}
 	/* The library's own defaults come to four and a half minutes for each file. */
-	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, PATIENCE_SECONDS, false);
+	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, TIMEOUT_SECONDS, false);
 	setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
 	client = begin();
 	if (!client)

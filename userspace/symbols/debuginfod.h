@@ -7,7 +7,7 @@
 /* Loads libdebuginfod, unless that is done. Sets variables in the environment. */
 bool debuginfod_start(struct error *error);
 /*
- * A descriptor for the debug file of a build, or -1. Call the above first.
- * After a server has kept silent, it asks no more.
+ * A descriptor for the debug file of a build, or -1. Call debuginfod_start() first.
+ * Once a request has failed or timed out, no more are made.
  */
 int debuginfod_fetch(const char *build_id, const char *path);

@@ -55,7 +55,7 @@ static bool try_languages(const char *name, struct attempt *attempt)
 		attempt);
 }
 
-/* Each thread keeps one timer. A fork does not copy it, but gives the thread another id. */
+/* Each thread keeps one timer. A forked child has none, and knows that by its new thread id. */
 static const timer_t *own_timer(void)
 {
 	static _Thread_local timer_t timer;
@@ -81,7 +81,7 @@ static const timer_t *own_timer(void)
  * A name of a hundred bytes can keep libiberty busy for years without a byte of output, so it runs
  * against a timer. Its callback interface works on the stack, which makes it safe to jump out of.
  */
-static bool try_against_timer(const char *name, struct attempt *attempt)
+static bool try_with_timeout(const char *name, struct attempt *attempt)
 {
 	struct itimerspec limit = { .it_value.tv_nsec = MAX_CPU_MS * NS_PER_MS };
 	const timer_t *volatile timer = own_timer();
@@ -112,7 +112,7 @@ const char *demangle(struct arena *arena, const char *name)
 	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') && length < sizeof(mangled)) {
 		memcpy(mangled, name, length);
 		mangled[length] = 0;
-		if (try_against_timer(mangled, &attempt) && attempt.length)
+		if (try_with_timeout(mangled, &attempt) && attempt.length)
 			return arena_copy(arena, attempt.text, attempt.length);
 	}
 	return arena_copy(arena, name, length < MAX_DEMANGLED ? length : MAX_DEMANGLED);

@@ -9,23 +9,25 @@
 
 enum { PAGE_BYTES = 4096, FIRST_ENTRY_BYTES = 512, MAX_NAME = 32, COMPRESSED_BY_ZSTD = 2 };
 
-/* What is read or unpacked in one piece may claim any size at little cost to the file's maker. */
+/* A small or sparse file can claim sections of any size, so each read has a limit. */
 #define MAX_PIECE_BYTES (UINT64_C(1) << 30)
 #define MAX_SECTION_BYTES (UINT64_C(1) << 36)
 
 enum { INFO, STRINGS, LINES, FIRST_READ_WHOLE };
-static const char *const part_names[] = { "info",     "str",  "line",	     "abbrev", "aranges",
-					  "line_str", "addr", "str_offsets", "ranges", "rnglists" };
-enum { PARTS = ARRAY_SIZE(part_names) };
+static const char *const section_names[] = {
+	"info",	    "str",  "line",	   "abbrev", "aranges",
+	"line_str", "addr", "str_offsets", "ranges", "rnglists"
+};
+enum { SECTIONS = ARRAY_SIZE(section_names) };
 
-enum packing { PACKING_NONE, PACKING_ZLIB, PACKING_ZSTD };
+enum compression { COMPRESSION_NONE, COMPRESSION_ZLIB, COMPRESSION_ZSTD };
 
-struct part {
-	enum packing packing;
+struct section {
+	enum compression compression;
 	uint64_t offset, stored_size; /* in the file */
 	uint64_t size;
 	uint8_t *data;
-	bool *has_page; /* NULL if all are there */
+	bool *has_page; /* NULL if the whole section is in memory */
 };
 
 struct unit {
@@ -33,27 +35,27 @@ struct unit {
 	bool is_fetched;
 };
 
-/* The copy starts with two of these, a page each. Each part follows on pages of its own. */
+/* The image starts with one of these for each handle, a page each. The sections follow. */
 struct image_header {
 	Elf64_Ehdr file;
-	Elf64_Shdr sections[2 + PARTS];
-	char names[1 + PARTS][MAX_NAME];
+	Elf64_Shdr sections[2 + SECTIONS];
+	char names[1 + SECTIONS][MAX_NAME];
 };
 
-enum { VIEW_WHOLE, VIEW_ONE_UNIT, VIEWS };
+enum { HANDLE_WHOLE, HANDLE_ONE_UNIT, HANDLES };
 
-struct view {
+struct handle {
 	Elf *elf;
 	Dwarf *dwarf;
 };
 
 struct dwarf_image {
 	const struct elf_file *file;
-	struct part parts[PARTS];
+	struct section sections[SECTIONS];
 	VEC(struct unit) units;
 	uint8_t *memory;
 	size_t size;
-	struct view views[VIEWS];
+	struct handle handles[HANDLES];
 };
 
 static uint64_t pages_for(uint64_t size)
@@ -62,7 +64,7 @@ static uint64_t pages_for(uint64_t size)
 }
 
 /* Leaves the size 0 if the section is missing or makes no sense. */
-static void locate_part(const struct elf_file *file, const char *suffix, struct part *part)
+static void locate_section(const struct elf_file *file, const char *suffix, struct section *section)
 {
 	char name[MAX_NAME];
 	uint8_t header[sizeof(Elf64_Chdr)] = { 0 };
@@ -71,120 +73,121 @@ static void locate_part(const struct elf_file *file, const char *suffix, struct 
 
 	snprintf(name, sizeof(name), ".debug_%s", suffix);
 
-	const struct elf_section *section = elf_file_section(file, name);
-	bool is_old_style = !section;
+	const struct elf_section *stored = elf_file_section(file, name);
+	bool is_old_style = !stored;
 
 	snprintf(name, sizeof(name), ".zdebug_%s", suffix);
-	if (!section && !(section = elf_file_section(file, name)))
+	if (!stored && !(stored = elf_file_section(file, name)))
 		return;
 	if (is_old_style) { /* "ZLIB" and a big-endian size */
 		header_size = 12;
-		elf_file_read_offset(file, section->offset, header, header_size);
+		elf_file_read_offset(file, stored->offset, header, header_size);
 		memcpy(&size, header + 4, sizeof(size));
 		size = be64toh(size);
-		part->packing = PACKING_ZLIB;
-	} else if (section->flags & SHF_COMPRESSED) {
+		section->compression = COMPRESSION_ZLIB;
+	} else if (stored->flags & SHF_COMPRESSED) {
 		size_t word = file->is_32bit ? 4 : 8; /* a type, a size and an alignment */
 
 		header_size = 3 * word;
-		elf_file_read_offset(file, section->offset, header, header_size);
+		elf_file_read_offset(file, stored->offset, header, header_size);
 		memcpy(&size, header + word, word);
-		part->packing = header[0] == COMPRESSED_BY_ZSTD ? PACKING_ZSTD : PACKING_ZLIB;
+		section->compression =
+			header[0] == COMPRESSED_BY_ZSTD ? COMPRESSION_ZSTD : COMPRESSION_ZLIB;
 	} else {
-		size = section->size;
+		size = stored->size;
 	}
-	if (section->size <= header_size || section->size > file->size ||
-	    size > (part->packing == PACKING_NONE ? MAX_SECTION_BYTES : MAX_PIECE_BYTES))
+	if (stored->size <= header_size || stored->size > file->size ||
+	    size > (section->compression == COMPRESSION_NONE ? MAX_SECTION_BYTES : MAX_PIECE_BYTES))
 		return;
-	part->offset = section->offset + header_size;
-	part->stored_size = section->size - header_size;
-	part->size = size;
+	section->offset = stored->offset + header_size;
+	section->stored_size = stored->size - header_size;
+	section->size = size;
 }
 
-static bool inflate_part(const uint8_t *packed, struct part *part)
+static bool inflate_section(const uint8_t *packed, struct section *section)
 {
 	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-	bool whole = inflater && !libdeflate_zlib_decompress(inflater, packed, part->stored_size,
-							     part->data, part->size, NULL);
+	bool whole = inflater && !libdeflate_zlib_decompress(inflater, packed, section->stored_size,
+							     section->data, section->size, NULL);
 
 	libdeflate_free_decompressor(inflater);
 	return whole;
 }
 
-static bool unpack_part(const struct elf_file *file, struct part *part)
+static bool unpack_section(const struct elf_file *file, struct section *section)
 {
-	uint8_t *packed = elf_file_load(file, part->offset, part->stored_size);
+	uint8_t *packed = elf_file_load(file, section->offset, section->stored_size);
 	bool whole;
 
 	if (!packed)
 		return false;
-	if (part->packing == PACKING_ZSTD)
-		whole = ZSTD_decompress(part->data, part->size, packed, part->stored_size) ==
-			part->size;
+	if (section->compression == COMPRESSION_ZSTD)
+		whole = ZSTD_decompress(section->data, section->size, packed,
+					section->stored_size) == section->size;
 	else
-		whole = inflate_part(packed, part);
+		whole = inflate_section(packed, section);
 	free(packed);
 	return whole;
 }
 
 /* What cannot be read stays zeros, which libdw takes for the end of the data. */
-static void fetch(const struct dwarf_image *image, const struct part *part, uint64_t offset,
+static void fetch(const struct dwarf_image *image, const struct section *section, uint64_t offset,
 		  uint64_t size)
 {
-	if (!part->has_page || offset >= part->size || size > MAX_PIECE_BYTES)
+	if (!section->has_page || offset >= section->size || size > MAX_PIECE_BYTES)
 		return;
 
-	uint64_t end = pages_for(size < part->size - offset ? offset + size : part->size);
+	uint64_t end = pages_for(size < section->size - offset ? offset + size : section->size);
 
 	for (uint64_t page = offset / PAGE_BYTES; page < end; page++) {
 		uint64_t from = page * PAGE_BYTES;
 
-		while (page < end && !part->has_page[page])
-			part->has_page[page++] = true;
+		while (page < end && !section->has_page[page])
+			section->has_page[page++] = true;
 
-		uint64_t to = page * PAGE_BYTES < part->size ? page * PAGE_BYTES : part->size;
+		uint64_t to = page * PAGE_BYTES < section->size ? page * PAGE_BYTES : section->size;
 
 		if (to > from)
-			elf_file_read_offset(image->file, part->offset + from, part->data + from,
-					     to - from);
+			elf_file_read_offset(image->file, section->offset + from,
+					     section->data + from, to - from);
 	}
 }
 
 /* Units and line programs start with their length. Returns the whole size, or 0 at the end. */
-static uint64_t fetch_length(const struct dwarf_image *image, const struct part *part,
+static uint64_t fetch_length(const struct dwarf_image *image, const struct section *section,
 			     uint64_t offset)
 {
 	uint64_t length = 0, prefix = 4;
 
-	if (offset >= part->size || part->size - offset < 12)
+	if (offset >= section->size || section->size - offset < 12)
 		return 0;
-	fetch(image, part, offset, FIRST_ENTRY_BYTES);
-	memcpy(&length, part->data + offset, 4);
+	fetch(image, section, offset, FIRST_ENTRY_BYTES);
+	memcpy(&length, section->data + offset, 4);
 	if (length == UINT32_MAX) {
-		memcpy(&length, part->data + offset + 4, 8);
+		memcpy(&length, section->data + offset + 4, 8);
 		prefix = 12;
 	}
-	return length && length <= part->size - offset - prefix ? prefix + length : 0;
+	return length && length <= section->size - offset - prefix ? prefix + length : 0;
 }
 
-static bool fill_parts(struct dwarf_image *image)
+static bool fill_sections(struct dwarf_image *image)
 {
-	for (size_t i = 0; i < PARTS; i++) {
-		struct part *part = &image->parts[i];
+	for (size_t i = 0; i < SECTIONS; i++) {
+		struct section *section = &image->sections[i];
 
-		if (!part->size)
+		if (!section->size)
 			continue;
-		if (part->packing != PACKING_NONE) {
-			if (!unpack_part(image->file, part))
+		if (section->compression != COMPRESSION_NONE) {
+			if (!unpack_section(image->file, section))
 				return false;
 			continue;
 		}
-		part->has_page = alloc_zeroed(pages_for(part->size), sizeof(bool));
+		section->has_page = alloc_zeroed(pages_for(section->size), sizeof(bool));
 		if (i >= FIRST_READ_WHOLE)
-			fetch(image, part, 0, part->size);
+			fetch(image, section, 0, section->size);
 	}
 
-	const struct part *info = &image->parts[INFO];
+	const struct section *info = &image->sections[INFO];
 
 	for (uint64_t at = 0, size; info->has_page && (size = fetch_length(image, info, at));
 	     at += size)
@@ -192,15 +195,15 @@ static bool fill_parts(struct dwarf_image *image)
 	return true;
 }
 
-/* A zero byte at least follows each part, so that a string always ends. */
+/* At least one zero byte follows each section, so that a string always ends. */
 static bool lay_out(struct dwarf_image *image)
 {
-	uint64_t offsets[PARTS];
+	uint64_t offsets[SECTIONS];
 
-	image->size = (size_t)VIEWS * PAGE_BYTES;
-	for (size_t i = 0; i < PARTS; i++) {
+	image->size = (size_t)HANDLES * PAGE_BYTES;
+	for (size_t i = 0; i < SECTIONS; i++) {
 		offsets[i] = image->size;
-		image->size += pages_for(image->parts[i].size + 1) * PAGE_BYTES;
+		image->size += pages_for(image->sections[i].size + 1) * PAGE_BYTES;
 	}
 
 	void *memory = mmap(NULL, image->size, PROT_READ | PROT_WRITE,
@@ -210,16 +213,16 @@ static bool lay_out(struct dwarf_image *image)
 		return false;
 	madvise(memory, image->size, MADV_NOHUGEPAGE);
 	image->memory = memory;
-	for (size_t i = 0; i < PARTS; i++)
-		image->parts[i].data = image->memory + offsets[i];
+	for (size_t i = 0; i < SECTIONS; i++)
+		image->sections[i].data = image->memory + offsets[i];
 	return true;
 }
 
-/* Shows libdw an ELF file whose .debug_info is the given stretch of ours. */
-static Dwarf *open_view(struct dwarf_image *image, size_t which, uint64_t offset, uint64_t size)
+/* Shows libdw an ELF file whose .debug_info is the given range of ours. */
+static Dwarf *open_handle(struct dwarf_image *image, size_t which, uint64_t offset, uint64_t size)
 {
 	uint8_t *start = image->memory + which * PAGE_BYTES;
-	struct view *view = &image->views[which];
+	struct handle *handle = &image->handles[which];
 	struct image_header header = {
 		.file = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 				       EV_CURRENT },
@@ -235,29 +238,29 @@ static Dwarf *open_view(struct dwarf_image *image, size_t which, uint64_t offset
 				 .sh_size = sizeof(header.names) },
 	};
 
-	for (size_t i = 0; i < PARTS; i++) {
-		const struct part *part = &image->parts[i];
+	for (size_t i = 0; i < SECTIONS; i++) {
+		const struct section *section = &image->sections[i];
 
-		stpcpy(stpcpy(header.names[1 + i], ".debug_"), part_names[i]);
+		stpcpy(stpcpy(header.names[1 + i], ".debug_"), section_names[i]);
 		header.sections[2 + i] =
 			(Elf64_Shdr){ .sh_name = (uint32_t)(1 + i) * MAX_NAME,
-				      .sh_type = part->size ? SHT_PROGBITS : SHT_NOBITS,
-				      .sh_offset = (uint64_t)(part->data - start),
-				      .sh_size = part->size };
+				      .sh_type = section->size ? SHT_PROGBITS : SHT_NOBITS,
+				      .sh_offset = (uint64_t)(section->data - start),
+				      .sh_size = section->size };
 	}
 	header.sections[2 + INFO].sh_offset += offset;
 	header.sections[2 + INFO].sh_size = size;
 	memcpy(start, &header, sizeof(header));
-	view->elf = elf_memory((char *)start, image->size - which * PAGE_BYTES);
-	view->dwarf = view->elf ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
-	return view->dwarf;
+	handle->elf = elf_memory((char *)start, image->size - which * PAGE_BYTES);
+	handle->dwarf = handle->elf ? dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL) : NULL;
+	return handle->dwarf;
 }
 
-static void close_view(struct view *view)
+static void close_handle(struct handle *handle)
 {
-	dwarf_end(view->dwarf);
-	elf_end(view->elf);
-	*view = (struct view){ 0 };
+	dwarf_end(handle->dwarf);
+	elf_end(handle->elf);
+	*handle = (struct handle){ 0 };
 }
 
 struct dwarf_image *dwarf_image_create(const struct elf_file *file)
@@ -265,10 +268,10 @@ struct dwarf_image *dwarf_image_create(const struct elf_file *file)
 	struct dwarf_image *image = alloc_zeroed(1, sizeof(*image));
 
 	image->file = file;
-	for (size_t i = 0; i < PARTS; i++)
-		locate_part(file, part_names[i], &image->parts[i]);
-	if (lay_out(image) && fill_parts(image) &&
-	    open_view(image, VIEW_WHOLE, 0, image->parts[INFO].size))
+	for (size_t i = 0; i < SECTIONS; i++)
+		locate_section(file, section_names[i], &image->sections[i]);
+	if (lay_out(image) && fill_sections(image) &&
+	    open_handle(image, HANDLE_WHOLE, 0, image->sections[INFO].size))
 		return image;
 	dwarf_image_destroy(image);
 	return NULL;
@@ -278,23 +281,23 @@ void dwarf_image_destroy(struct dwarf_image *image)
 {
 	if (!image)
 		return;
-	close_view(&image->views[VIEW_WHOLE]);
+	close_handle(&image->handles[HANDLE_WHOLE]);
 	if (image->memory)
 		munmap(image->memory, image->size);
-	for (size_t i = 0; i < PARTS; i++)
-		free(image->parts[i].has_page);
+	for (size_t i = 0; i < SECTIONS; i++)
+		free(image->sections[i].has_page);
 	vec_free(&image->units);
 	free(image);
 }
 
 Dwarf *dwarf_image_handle(const struct dwarf_image *image)
 {
-	return image->views[VIEW_WHOLE].dwarf;
+	return image->handles[HANDLE_WHOLE].dwarf;
 }
 
 void dwarf_image_fetch_unit(struct dwarf_image *image, const Dwarf_Die *entry)
 {
-	const struct part *info = &image->parts[INFO];
+	const struct section *info = &image->sections[INFO];
 	uint64_t offset = (uintptr_t)entry->addr - (uintptr_t)info->data;
 	size_t after = offset < info->size ? vec_count_up_to(&image->units, offset, offset) : 0;
 	struct unit *unit = after ? &image->units.items[after - 1] : NULL;
@@ -307,7 +310,7 @@ void dwarf_image_fetch_unit(struct dwarf_image *image, const Dwarf_Die *entry)
 
 void dwarf_image_fetch_string(struct dwarf_image *image, const char *string)
 {
-	const struct part *strings = &image->parts[STRINGS];
+	const struct section *strings = &image->sections[STRINGS];
 
 	for (uint64_t at = (uintptr_t)string - (uintptr_t)strings->data; at < strings->size;) {
 		size_t rest_of_page = PAGE_BYTES - at % PAGE_BYTES;
@@ -321,7 +324,7 @@ void dwarf_image_fetch_string(struct dwarf_image *image, const char *string)
 
 bool dwarf_image_begin_lines(struct dwarf_image *image, Dwarf_Die *unit, Dwarf_Die *copy)
 {
-	const struct part *lines = &image->parts[LINES];
+	const struct section *lines = &image->sections[LINES];
 	uint64_t header_size = dwarf_cuoffset(unit), start = dwarf_dieoffset(unit) - header_size;
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
@@ -330,8 +333,8 @@ bool dwarf_image_begin_lines(struct dwarf_image *image, Dwarf_Die *unit, Dwarf_D
 		return false;
 	fetch(image, lines, offset, fetch_length(image, lines, offset));
 
-	Dwarf *dwarf = open_view(image, VIEW_ONE_UNIT, start,
-				 fetch_length(image, &image->parts[INFO], start));
+	Dwarf *dwarf = open_handle(image, HANDLE_ONE_UNIT, start,
+				   fetch_length(image, &image->sections[INFO], start));
 
 	if (!dwarf)
 		return false;
@@ -341,5 +344,5 @@ bool dwarf_image_begin_lines(struct dwarf_image *image, Dwarf_Die *unit, Dwarf_D
 
 void dwarf_image_end_lines(struct dwarf_image *image)
 {
-	close_view(&image->views[VIEW_ONE_UNIT]);
+	close_handle(&image->handles[HANDLE_ONE_UNIT]);
 }

@@ -19,7 +19,7 @@ struct ranges {
 };
 
 /* An inlined call. Those inside it follow it, up to `next`. */
-struct call {
+struct inlined_call {
 	Dwarf_Die entry;
 	const char *name; /* NULL until it is needed */
 	uint32_t first_range, end_range, next;
@@ -38,10 +38,10 @@ struct unit {
 	bool is_c, is_searched_deeply;
 	VEC(struct function) functions;
 	struct ranges function_ranges; /* sorted */
-	VEC(struct call) calls;
+	VEC(struct inlined_call) calls;
 	struct ranges call_ranges;
 	struct dwarf_lines lines;
-	const char *walked; /* the last entry that the current walk has seen */
+	const char *last_visited; /* the last entry that the current walk has seen */
 };
 
 struct dwarf_index {
@@ -59,7 +59,7 @@ static int compare_ranges(const void *left, const void *right)
 {
 	const struct range *a = left, *b = right;
 
-	/* Of equals, such as assembly's aliases, the first declared is found. */
+	/* Of ranges with one start, such as aliases in assembly, the first declared sorts last. */
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->owner, a->owner);
 }
 
@@ -183,11 +183,11 @@ static uint64_t number_attribute(Dwarf_Die *entry, unsigned int name, uint64_t o
 }
 
 /* A sibling link that leads back among an entry's children would make a walk exponential. */
-static bool is_unseen(struct unit *unit, const Dwarf_Die *entry)
+static bool visit_once(struct unit *unit, const Dwarf_Die *entry)
 {
-	if ((const char *)entry->addr <= unit->walked)
+	if ((const char *)entry->addr <= unit->last_visited)
 		return false;
-	unit->walked = entry->addr;
+	unit->last_visited = entry->addr;
 	return true;
 }
 
@@ -201,7 +201,7 @@ static void index_functions(struct dwarf_index *index, struct unit *unit, Dwarf_
 {
 	Dwarf_Die entry;
 
-	if (depth > MAX_DEPTH || dwarf_child(scope, &entry) || !is_unseen(unit, &entry))
+	if (depth > MAX_DEPTH || dwarf_child(scope, &entry) || !visit_once(unit, &entry))
 		return;
 	do {
 		int tag = dwarf_tag(&entry);
@@ -213,18 +213,18 @@ static void index_functions(struct dwarf_index *index, struct unit *unit, Dwarf_
 			vec_push(&unit->functions, (struct function){ .entry = entry });
 		if (unit->is_searched_deeply || tag == DW_TAG_namespace || tag == DW_TAG_module)
 			index_functions(index, unit, &entry, depth + 1);
-	} while (!dwarf_siblingof(&entry, &entry) && is_unseen(unit, &entry));
+	} while (!dwarf_siblingof(&entry, &entry) && visit_once(unit, &entry));
 }
 
 static void index_unit(struct dwarf_index *index, struct unit *unit)
 {
 	unit->functions.count = unit->function_ranges.count = 0;
-	unit->walked = unit->contents.addr;
+	unit->last_visited = unit->contents.addr;
 	index_functions(index, unit, &unit->contents, 0);
 	vec_sort(&unit->function_ranges, compare_ranges);
 }
 
-/* libdw opens a .dwo file itself, so it is let only once the opener has found a regular file. */
+/* libdw opens a .dwo file itself, so the opener first checks that the path is a regular file. */
 static void find_split_contents(struct dwarf_index *index, struct unit *unit)
 {
 	const char *name = dwarf_names_string(&index->names, &unit->entry, DW_AT_dwo_name);
@@ -289,7 +289,7 @@ static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
 	return unit ? unit : load_unit(index, range->owner);
 }
 
-/* In C, only a function with a dot in its symbol can lie inside another. The rest are assembly. */
+/* A nested C function has a dot in its symbol. Any other that was not found is assembly. */
 static bool may_be_nested(const struct unit *unit, const char *symbol)
 {
 	return !unit->is_c || !symbol || strchr(symbol, '.');
@@ -312,7 +312,7 @@ static void index_calls(struct dwarf_index *index, struct unit *unit, Dwarf_Die 
 {
 	Dwarf_Die entry;
 
-	if (depth > MAX_DEPTH || dwarf_child(scope, &entry) || !is_unseen(unit, &entry))
+	if (depth > MAX_DEPTH || dwarf_child(scope, &entry) || !visit_once(unit, &entry))
 		return;
 	do {
 		int tag = dwarf_tag(&entry);
@@ -323,7 +323,8 @@ static void index_calls(struct dwarf_index *index, struct unit *unit, Dwarf_Die 
 		if (tag != DW_TAG_inlined_subroutine)
 			continue;
 
-		struct call call = { entry, .first_range = (uint32_t)unit->call_ranges.count };
+		struct inlined_call call = { entry,
+					     .first_range = (uint32_t)unit->call_ranges.count };
 		size_t at = unit->calls.count;
 
 		add_ranges(index, &unit->call_ranges, &entry, 0);
@@ -331,10 +332,10 @@ static void index_calls(struct dwarf_index *index, struct unit *unit, Dwarf_Die 
 		vec_push(&unit->calls, call);
 		index_calls(index, unit, &entry, depth + 1);
 		unit->calls.items[at].next = (uint32_t)unit->calls.count;
-	} while (!dwarf_siblingof(&entry, &entry) && is_unseen(unit, &entry));
+	} while (!dwarf_siblingof(&entry, &entry) && visit_once(unit, &entry));
 }
 
-static bool call_covers(const struct unit *unit, const struct call *call, uint64_t address)
+static bool call_covers(const struct unit *unit, const struct inlined_call *call, uint64_t address)
 {
 	for (uint32_t i = call->first_range; i < call->end_range; i++)
 		if (address >= unit->call_ranges.items[i].start &&
@@ -345,19 +346,19 @@ static bool call_covers(const struct unit *unit, const struct call *call, uint64
 
 /* The calls that lead to the address, outermost first. Returns how many. */
 static size_t find_calls(struct dwarf_index *index, struct unit *unit, struct function *function,
-			 uint64_t address, struct call *chain[MAX_DEPTH + 1])
+			 uint64_t address, struct inlined_call *chain[MAX_DEPTH + 1])
 {
 	size_t count = 0;
 
 	if (!function->has_calls) {
 		function->has_calls = true;
 		function->first_call = (uint32_t)unit->calls.count;
-		unit->walked = function->entry.addr;
+		unit->last_visited = function->entry.addr;
 		index_calls(index, unit, &function->entry, 0);
 		function->end_call = (uint32_t)unit->calls.count;
 	}
 	for (uint32_t at = function->first_call, end = function->end_call; at < end;) {
-		struct call *call = &unit->calls.items[at];
+		struct inlined_call *call = &unit->calls.items[at];
 
 		if (call_covers(unit, call, address)) {
 			chain[count++] = call;
@@ -370,10 +371,10 @@ static size_t find_calls(struct dwarf_index *index, struct unit *unit, struct fu
 	return count;
 }
 
-static void add_location(struct resolved *resolved, const char *function, struct dwarf_place place)
+static void add_location(struct resolved *resolved, const char *function, struct file_line where)
 {
 	resolved->locations[resolved->count++] =
-		(struct source_location){ function, place.file, place.line };
+		(struct source_location){ function, where.file, where.line };
 }
 
 void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *function,
@@ -381,8 +382,8 @@ void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *f
 {
 	struct unit *unit = find_unit(index, address);
 	const struct range *range = unit ? find_function(index, unit, address, function) : NULL;
-	struct dwarf_place place = { "", 0 };
-	struct call *chain[MAX_DEPTH + 1];
+	struct file_line where = { "", 0 };
+	struct inlined_call *chain[MAX_DEPTH + 1];
 	size_t depth = 0;
 
 	resolved->count = 0;
@@ -398,17 +399,17 @@ void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *f
 	if (!function || !function[0])
 		return;
 	if (unit)
-		place = dwarf_lines_find(&unit->lines, address);
+		where = dwarf_lines_find(&unit->lines, address);
 	while (depth--) {
-		struct call *call = chain[depth];
+		struct inlined_call *call = chain[depth];
 
 		if (!call->name)
 			call->name = dwarf_names_function(&index->names, call->entry, unit->is_c);
 		if (call->name[0] && resolved->count + 1 < PROFILE_MAX_LOCATIONS)
-			add_location(resolved, call->name, place);
-		place = dwarf_lines_place(
+			add_location(resolved, call->name, where);
+		where = dwarf_lines_file_line(
 			&unit->lines, number_attribute(&call->entry, DW_AT_call_file, UINT64_MAX),
 			number_attribute(&call->entry, DW_AT_call_line, 0));
 	}
-	add_location(resolved, function, place);
+	add_location(resolved, function, where);
 }

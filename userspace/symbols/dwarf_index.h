@@ -11,8 +11,8 @@ struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct
 void dwarf_index_destroy(struct dwarf_index *index);
 
 /*
- * Gives the locations of an address, whose texts last as long as the index. `function` is the name
- * for the last one; if that is NULL, DWARF's is used, with its offset, or else there are none.
+ * Gives the locations of an address, whose texts last as long as the index. `function` names the
+ * outermost one. If it is NULL, DWARF's name and offset are used; without those, nothing is given.
  */
 void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *function,
 		      struct resolved *resolved);

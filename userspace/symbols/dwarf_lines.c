@@ -5,7 +5,7 @@
 
 #define NO_FILE UINT32_MAX
 
-/* Holds up to the next row. */
+/* A row covers the addresses up to that of the next row. */
 struct line_row {
 	uint64_t address;
 	uint32_t file, line;
@@ -120,19 +120,20 @@ void dwarf_lines_deinit(struct dwarf_lines *lines)
 	vec_free(&lines->files);
 }
 
-struct dwarf_place dwarf_lines_place(const struct dwarf_lines *lines, uint64_t file, uint64_t line)
+struct file_line dwarf_lines_file_line(const struct dwarf_lines *lines, uint64_t file,
+				       uint64_t line)
 {
 	if (file >= lines->files.count || !lines->files.items[file][0])
-		return (struct dwarf_place){ "", 0 };
-	return (struct dwarf_place){ lines->files.items[file],
-				     line <= INT32_MAX ? (uint32_t)line : 0 };
+		return (struct file_line){ "", 0 };
+	return (struct file_line){ lines->files.items[file],
+				   line <= INT32_MAX ? (uint32_t)line : 0 };
 }
 
-struct dwarf_place dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address)
+struct file_line dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address)
 {
 	size_t after = vec_count_up_to(&lines->rows, address, address);
 	struct line_row row =
 		after ? lines->rows.items[after - 1] : (struct line_row){ .file = NO_FILE };
 
-	return dwarf_lines_place(lines, row.file, row.line);
+	return dwarf_lines_file_line(lines, row.file, row.line);
 }

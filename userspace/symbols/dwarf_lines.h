@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "symbols/dwarf_image.h"
 
-struct dwarf_place {
+struct file_line {
 	const char *file; /* empty if unknown */
 	uint32_t line;
 };
@@ -23,6 +23,7 @@ void dwarf_lines_init(struct dwarf_lines *lines, struct dwarf_image *image, Dwar
 		      const char *directory, struct interner *paths);
 void dwarf_lines_deinit(struct dwarf_lines *lines);
 
-struct dwarf_place dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address);
-/* From a file's number in the table. */
-struct dwarf_place dwarf_lines_place(const struct dwarf_lines *lines, uint64_t file, uint64_t line);
+struct file_line dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address);
+/* Looks up a file by its number in the table, as DW_AT_call_file gives it. */
+struct file_line dwarf_lines_file_line(const struct dwarf_lines *lines, uint64_t file,
+				       uint64_t line);

@@ -68,8 +68,7 @@ static const char *find_declaration(struct dwarf_names *names, Dwarf_Die *entry,
 	return NULL;
 }
 
-/* Entries do not point to their parents, but each lies between its parent and that one's sibling.
- */
+/* Entries have no link to their parents, so this moves to the child that contains `target`. */
 static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *target)
 {
 	Dwarf_Die next;
@@ -89,7 +88,7 @@ static void append(struct bytes *text, const char *piece)
 
 static const char *name_function(struct dwarf_names *names, Dwarf_Die entry, bool is_c, int depth);
 
-/* gcc gives no mangled name to a function that is local to its file. */
+/* Builds "a::b::name" from the scopes: gcc gives a file's local functions no mangled name. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by depth
 static const char *qualify(struct dwarf_names *names, Dwarf_Die *entry, const char *name, int depth)
 {

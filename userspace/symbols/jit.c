@@ -10,16 +10,16 @@
 enum {
 	READ_BYTES = 2 << 20,
 	MAX_NAME = 4096,
-	MAX_HELD_BYTES = 128 << 20, /* beyond this, older entries are forgotten */
-	MAX_CANDIDATES = 1 << 16,   /* looked at for one address */
+	MAX_MEMORY_USED = 128 << 20, /* beyond this, older entries are forgotten */
+	MAX_CANDIDATES = 1 << 16,    /* looked at for one address */
 };
 
-/* An entry is listed under each bucket that it touches, of the smallest size that makes few. */
+/* An entry is listed in every bucket that it overlaps, at the finest level where those are few. */
 static const unsigned int bucket_shifts[] = { 10, 19, 28 };
 enum { LEVELS = ARRAY_SIZE(bucket_shifts), MAX_BUCKETS = 16 };
 
 #define DUMP_MAGIC UINT32_C(0x4a695444)
-/* V8 signs its header so, and adds the size of an ELF header to the address of each line. */
+/* V8 puts this in its header, and adds the size of an ELF header to the address of each line. */
 #define DUMP_V8_PADDING UINT32_C(0xdeadbeef)
 enum { DUMP_V8_LINE_SHIFT = 64, DUMP_FOREIGN_CLOCK = 1 };
 enum { DUMP_LOAD, DUMP_MOVE, DUMP_LINES };
@@ -74,14 +74,14 @@ struct jit_names {
 	VEC(struct line) lines;
 	struct map buckets[LEVELS]; /* to the newest link */
 	struct interner texts;
-	size_t held_bytes;
-	uint32_t forgotten; /* entries, so that no number is given twice */
+	size_t memory_used;
+	uint32_t forgotten; /* how many entries were dropped, so that no number is reused */
 	struct arena found_name;
 
 	uint64_t offsets[JIT_FORMAT_COUNT];
 	bool is_in_long_line, is_dump_broken;
 	struct dump_header header;
-	struct entry announced; /* the start and the lines of code that is yet to be loaded */
+	struct entry pending; /* the start and the lines of code that is yet to be loaded */
 };
 
 struct jit_names *jit_names_create(void)
@@ -98,8 +98,8 @@ static void forget_entries(struct jit_names *names)
 	for (size_t level = 0; level < LEVELS; level++)
 		map_deinit(&names->buckets[level]);
 	interner_deinit(&names->texts);
-	names->announced = (struct entry){ 0 };
-	names->held_bytes = 0;
+	names->pending = (struct entry){ 0 };
+	names->memory_used = 0;
 }
 
 void jit_names_destroy(struct jit_names *names)
@@ -120,7 +120,7 @@ static uint32_t add_text(struct jit_names *names, const char *text, size_t lengt
 	uint32_t id = interner_add(&names->texts, text, length);
 
 	if (id == known)
-		names->held_bytes += length + sizeof(struct interned);
+		names->memory_used += length + sizeof(struct interned);
 	return id;
 }
 
@@ -133,7 +133,7 @@ static void add_entry(struct jit_names *names, struct entry entry, uint64_t size
 		return;
 	entry.size = (uint32_t)size;
 	vec_push(&names->entries, entry);
-	names->held_bytes += sizeof(entry);
+	names->memory_used += sizeof(entry);
 	while (level + 1 < LEVELS && size >> bucket_shifts[level] >= MAX_BUCKETS)
 		level++;
 
@@ -144,11 +144,11 @@ static void add_entry(struct jit_names *names, struct entry entry, uint64_t size
 		vec_push(&names->links, (struct link){ (uint32_t)names->entries.count,
 						       (uint32_t)map_get(buckets, at) });
 		map_put(buckets, at, names->links.count);
-		names->held_bytes += sizeof(struct link) + sizeof(struct map_slot);
+		names->memory_used += sizeof(struct link) + sizeof(struct map_slot);
 	}
 }
 
-/* The newest entry that existed by then, or else the first that came after; 0 for none. */
+/* The newest entry that existed at `time`, or else the first that came after; 0 for none. */
 static uint32_t find_entry(const struct jit_names *names, uint64_t address, uint64_t time)
 {
 	uint32_t newest = 0, first_later = 0;
@@ -260,18 +260,18 @@ static void add_dump_lines(struct jit_names *names, struct cursor body)
 
 	if (!take(&body, &lines, sizeof(lines)))
 		return;
-	names->announced =
+	names->pending =
 		(struct entry){ .start = lines.start, .first_line = (uint32_t)names->lines.count };
 	while (lines.count-- && take(&body, &line, sizeof(line)) && (path = take_text(&body))) {
 		uint64_t offset = line.address - shift - lines.start;
 
-		if (strcmp(path, "\xff") != 0) /* which stands for the last one */
+		if (strcmp(path, "\xff") != 0) /* 0xff stands for the previous file */
 			file = add_text(names, path, strlen(path));
 		if (offset > UINT32_MAX)
 			continue;
 		vec_push(&names->lines, (struct line){ (uint32_t)offset, line.line, file });
-		names->announced.line_count++;
-		names->held_bytes += sizeof(struct line);
+		names->pending.line_count++;
+		names->memory_used += sizeof(struct line);
 	}
 }
 
@@ -285,9 +285,9 @@ static void add_dump_load(struct jit_names *names, struct cursor body, uint64_t 
 
 	struct entry entry = { .start = load.start };
 
-	if (names->announced.start == load.start) {
-		entry = names->announced;
-		names->announced = (struct entry){ 0 };
+	if (names->pending.start == load.start) {
+		entry = names->pending;
+		names->pending = (struct entry){ 0 };
 	}
 	entry.time = time;
 	entry.name = add_text(names, name, strlen(name));
@@ -364,7 +364,7 @@ bool jit_names_read(struct jit_names *names, enum jit_format format, int fd)
 
 	if (fstat(fd, &status) || (format == JIT_DUMP && names->is_dump_broken))
 		return false;
-	if ((uint64_t)status.st_size < *offset) { /* it was started afresh */
+	if ((uint64_t)status.st_size < *offset) { /* the file was rewritten */
 		forget_entries(names);
 		memset(names->offsets, 0, sizeof(names->offsets));
 		names->is_in_long_line = false;
@@ -375,7 +375,7 @@ bool jit_names_read(struct jit_names *names, enum jit_format format, int fd)
 
 	if (!size)
 		return false;
-	if (names->held_bytes > MAX_HELD_BYTES)
+	if (names->memory_used > MAX_MEMORY_USED)
 		forget_entries(names);
 
 	char *data = alloc_resize(NULL, size, 1);

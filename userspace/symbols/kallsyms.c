@@ -13,7 +13,7 @@ enum {
 	MAX_BPF_BYTES = 32 * 1024,
 };
 
-/* How unfit a symbol is to name its address. The last two only end the function before them. */
+/* The lowest rank names an address. The last two name nothing, but end the previous function. */
 enum rank { RANK_GLOBAL, RANK_LOCAL, RANK_SYSCALL_ALIAS, RANK_MARKER, RANK_DATA };
 
 struct entry {
@@ -24,7 +24,7 @@ struct entry {
 };
 
 struct kallsyms {
-	VEC(struct entry) entries; /* sorted; of those at one address, the fittest is last */
+	VEC(struct entry) entries; /* sorted; of those at one address, the best is last */
 	struct interner modules;
 	struct arena names;
 };
@@ -34,7 +34,7 @@ static bool starts_with(const char *text, const char *start)
 	return !strncmp(text, start, strlen(start));
 }
 
-/* The linker's marks around runs of functions, and the padding before each. */
+/* Symbols that mark the ends of a section, or the padding before a function. */
 static bool is_marker(const char *name)
 {
 	static const char *const marks[] = { "_text",	   "_stext",	 "_etext",
@@ -144,10 +144,11 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
 }
 
 /*
- * A function reaches the next symbol if that belongs to the same code. The last one of a module is
- * sure only of the rest of its page: beyond may lie a module that was loaded since.
+ * A function extends to the next symbol, if that is in the same module. A module's last function is
+ * given only the rest of its page, because a module that was loaded since may lie beyond.
  */
-static uint64_t reach(const struct entry *entry, const struct entry *next, const char *module)
+static uint64_t largest_size(const struct entry *entry, const struct entry *next,
+			     const char *module)
 {
 	if (!strcmp(module, "bpf"))
 		return MAX_BPF_BYTES;
@@ -169,7 +170,7 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, const char
 	const struct entry *next = after < kallsyms->entries.count ? entry + 1 : NULL;
 	const char *owner = kallsyms->modules.entries.items[entry->module].data;
 
-	if (!entry->name[0] || address - entry->address >= reach(entry, next, owner))
+	if (!entry->name[0] || address - entry->address >= largest_size(entry, next, owner))
 		return false;
 	*name = entry->name;
 	*module = entry->module ? owner : NULL;

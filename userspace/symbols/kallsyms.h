@@ -11,10 +11,10 @@ void kallsyms_destroy(struct kallsyms *kallsyms);
 
 /*
  * The function at an address, and its module: NULL for the core kernel, "bpf" for a BPF program.
- * The texts last as long as the list. As it has no sizes, a BPF program loaded since can lie within
- * reach of an older one: read the list again before trusting such a name for a new address.
+ * The texts last as long as the list. It has no sizes, so a BPF program loaded since can be taken
+ * for an older one: read the list again before trusting such a name for a new address.
  */
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, const char **name,
 		   const char **module, uint32_t *offset);
-/* Of a function in the core kernel, or 0. Searches the whole list. */
+/* The address of a function in the core kernel, or 0. Searches the whole list. */
 uint64_t kallsyms_address(const struct kallsyms *kallsyms, const char *name);

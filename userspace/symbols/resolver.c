@@ -10,7 +10,7 @@
 #include "symbols/dwarf_index.h"
 
 struct resolver {
-	/* The first two may each be NULL, but not both. They are opened while the process lives. */
+	/* Opened at once, while the process lives. `binary` or `debug` may be NULL, not both. */
 	struct elf_file *binary, *debug, *shared;
 	struct opener *opener;
 	bool tables_only, is_vdso;
@@ -21,7 +21,7 @@ struct resolver {
 	struct stubs *stubs;
 	struct go_table *go;
 	struct dwarf_index *dwarf;
-	bool has_sought_go, has_sought_dwarf;
+	bool tried_go, tried_dwarf;
 
 	struct map names; /* demangled, by the function's start */
 	struct arena arena;
@@ -37,12 +37,12 @@ static struct debug_search make_search(const struct resolver_options *options, u
 				      .context = options->context };
 }
 
-static const struct elf_file *fullest_file(const struct resolver *resolver)
+static const struct elf_file *debug_or_binary(const struct resolver *resolver)
 {
 	return resolver->debug ? resolver->debug : resolver->binary;
 }
 
-/* Takes over the binary. Where that is NULL, the build id stands for it. */
+/* Takes over the binary. If that is NULL, a debug file is looked up by the build id. */
 static struct resolver *create(struct elf_file *binary, const char *build_id, const char *path,
 			       const struct debug_search *search,
 			       const struct resolver_options *options)
@@ -59,7 +59,7 @@ static struct resolver *create(struct elf_file *binary, const char *build_id, co
 
 	struct resolver *resolver = alloc_zeroed(1, sizeof(*resolver));
 
-	if (!binary && elf_file_section(debug, ".text")) /* never stripped */
+	if (!binary && elf_file_section(debug, ".text")) /* an unstripped binary */
 		resolver->binary = debug;
 	else
 		*resolver = (struct resolver){ .binary = binary, .debug = debug };
@@ -67,7 +67,7 @@ static struct resolver *create(struct elf_file *binary, const char *build_id, co
 	resolver->tables_only = options->tables_only;
 	resolver->is_vdso = !strncmp(path, "[vdso", strlen("[vdso"));
 	if (!options->tables_only)
-		resolver->shared = debug_file_find_shared(search, fullest_file(resolver),
+		resolver->shared = debug_file_find_shared(search, debug_or_binary(resolver),
 							  debug_path ? debug_path : path);
 	free(debug_path);
 	return resolver;
@@ -162,9 +162,9 @@ static bool name_go(struct resolver *resolver, uint64_t address, struct resolved
 {
 	struct go_function function;
 
-	if (!resolver->has_sought_go && resolver->binary)
+	if (!resolver->tried_go && resolver->binary)
 		resolver->go = go_table_create(resolver->binary);
-	resolver->has_sought_go = true;
+	resolver->tried_go = true;
 	if (!resolver->go || !go_table_find(resolver->go, address, &function))
 		return false;
 	resolved->count =
@@ -187,8 +187,8 @@ static struct stubs *stubs_of(struct resolver *resolver)
 }
 
 /* A symbol without a size may be followed by a function whose own symbol was removed. */
-static bool overreaches(const struct elf_file *binary, const struct symbol *symbol,
-			uint64_t address)
+static bool is_past_function_end(const struct elf_file *binary, const struct symbol *symbol,
+				 uint64_t address)
 {
 	uint64_t start, size;
 
@@ -201,10 +201,10 @@ static bool find_symbol(struct resolver *resolver, uint64_t address, struct symb
 {
 	const struct elf_file *binary = resolver->binary;
 
-	/* Some linkers give stubs symbols, each in its own spelling. */
+	/* Symbols for PLT stubs are ignored, because each linker spells them differently. */
 	*is_plt = elf_file_in_plt(binary ? binary : resolver->debug, address);
 	if (!*is_plt && symbol_table_find(symbols_of(resolver), address, symbol))
-		return !overreaches(binary, symbol, address);
+		return !is_past_function_end(binary, symbol, address);
 	if (!binary)
 		return false;
 	if (resolver->is_vdso)
@@ -233,11 +233,11 @@ static const char *readable_name(struct resolver *resolver, const struct symbol 
 
 static struct dwarf_index *dwarf_of(struct resolver *resolver)
 {
-	const struct elf_file *file = fullest_file(resolver);
+	const struct elf_file *file = debug_or_binary(resolver);
 
-	if (!resolver->has_sought_dwarf && !resolver->tables_only && debug_file_has_dwarf(file))
+	if (!resolver->tried_dwarf && !resolver->tables_only && debug_file_has_dwarf(file))
 		resolver->dwarf = dwarf_index_create(file, resolver->shared, resolver->opener);
-	resolver->has_sought_dwarf = true;
+	resolver->tried_dwarf = true;
 	return resolver->dwarf;
 }
 

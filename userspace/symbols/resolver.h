@@ -14,7 +14,7 @@ struct resolver_options {
 	const char *const *debug_directories; /* searched before the usual places; ends with NULL */
 	bool tables_only;		      /* no lines and no inlined functions */
 	bool use_debuginfod;		      /* after debuginfod_start() */
-	/* If set, told of each debug file that has the right name but is from another build. */
+	/* If set, called for each debug file that has the right name but is from another build. */
 	void (*refused)(void *context, const char *path, const char *build_id);
 	void *context;
 };
@@ -32,7 +32,7 @@ struct resolved {
  */
 struct resolver *resolver_create(int fd, const char *path, uint32_t pid,
 				 const struct resolver_options *options);
-/* For a build that ran as `path`, which may be gone. NULL if no file of that build is found. */
+/* For a binary that ran as `path`, and may be gone. NULL if no file of that build is found. */
 struct resolver *resolver_create_for_build(const char *build_id, const char *path,
 					   const struct resolver_options *options);
 /* For a vmlinux with this build id, taking run-time addresses. NULL if none is found. */

@@ -14,7 +14,7 @@ struct symbolize_progress {
 
 struct symbolize_observer {
 	void (*progressed)(const struct symbolize_progress *progress, const char *path);
-	/* Told of each binary that is left with frames without a name. */
+	/* Called for each binary that is left with frames without a name. */
 	void (*lacks_names)(const char *path, const char *build_id, size_t frames);
 };
 

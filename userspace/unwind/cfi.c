@@ -21,7 +21,7 @@ static bool set_expression(struct rule *rule, const Dwarf_Op *ops, size_t count,
 	return true;
 }
 
-static bool reduce_cfa(Dwarf_Frame *frame, unsigned word_size, struct rule *rule)
+static bool convert_cfa(Dwarf_Frame *frame, unsigned word_size, struct rule *rule)
 {
 	Dwarf_Op *ops;
 	size_t count;
@@ -37,8 +37,8 @@ static bool reduce_cfa(Dwarf_Frame *frame, unsigned word_size, struct rule *rule
 	return set_expression(rule, ops, count, word_size, &rule->cfa);
 }
 
-static bool reduce_place(struct rule *rule, const Dwarf_Op *ops, size_t count, unsigned word_size,
-			 struct place *place)
+static bool convert_place(struct rule *rule, const Dwarf_Op *ops, size_t count, unsigned word_size,
+			  struct place *place)
 {
 	bool is_value = ops[count - 1].atom == DW_OP_stack_value;
 
@@ -59,30 +59,30 @@ static bool reduce_place(struct rule *rule, const Dwarf_Op *ops, size_t count, u
 
 /*
  * libdw calls a register undefined where the CFI is merely silent, even the callee-saved rbx. So
- * only for the return address does that mean anything: the outermost frame.
+ * "undefined" is believed only of the return address, where it marks the outermost frame.
  */
-static bool reduce_column(Dwarf_Frame *frame, int column, uint8_t number, unsigned word_size,
-			  struct rule *rule)
+static bool convert_column(Dwarf_Frame *frame, int column, uint8_t number, unsigned word_size,
+			   struct rule *rule)
 {
 	struct place place = { .number = number };
-	Dwarf_Op room[3], *ops;
+	Dwarf_Op buffer[3], *ops;
 	size_t count;
 
-	if (dwarf_frame_register(frame, column, room, &ops, &count))
+	if (dwarf_frame_register(frame, column, buffer, &ops, &count))
 		return false;
 	if (!count) {
 		if (number == REGISTER_IP)
 			rule_init_stop(rule, ops ? STACK_END_COMPLETE : STACK_END_BAD_CFI);
 		return true;
 	}
-	if (!reduce_place(rule, ops, count, word_size, &place))
+	if (!convert_place(rule, ops, count, word_size, &place))
 		return false;
 	if (number != REGISTER_SP || place.kind != PLACE_CFA || place.offset)
 		rule->saved[rule->saved_count++] = place;
 	return true;
 }
 
-/* A function that realigns its stack saves the frame address in its frame, and points fp at fp. */
+/* A function that realigns its stack is known by its rule for fp: saved where fp points. */
 static bool is_realigned(const struct rule *rule)
 {
 	const struct place *fp = rule_find(rule, REGISTER_FP);
@@ -96,7 +96,7 @@ static bool is_realigned(const struct rule *rule)
 	       !last->operand;
 }
 
-/* As in hand-written CFI that counts pushes the wrong way. What is there is stale. */
+/* Some hand-written CFI counts pushes the wrong way, and so points at stale bytes below sp. */
 static bool returns_from_below_sp(const struct rule *rule)
 {
 	const struct place *ip = rule_find(rule, REGISTER_IP);
@@ -105,24 +105,25 @@ static bool returns_from_below_sp(const struct rule *rule)
 	       ip->kind == PLACE_AT_CFA && (int64_t)rule->cfa.offset + ip->offset < 0;
 }
 
-static bool reduce(Dwarf_Frame *frame, unsigned word_size, struct rule *rule)
+static bool convert_row(Dwarf_Frame *frame, unsigned word_size, struct rule *rule)
 {
 	bool is_signal;
 	int return_column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
 
 	rule_init(rule, RULE_STEP);
-	if (return_column < 0 || !reduce_column(frame, return_column, REGISTER_IP, word_size, rule))
+	if (return_column < 0 ||
+	    !convert_column(frame, return_column, REGISTER_IP, word_size, rule))
 		return false;
 	if (rule->kind == RULE_STOP)
 		return true;
-	if (!reduce_cfa(frame, word_size, rule) || returns_from_below_sp(rule))
+	if (!convert_cfa(frame, word_size, rule) || returns_from_below_sp(rule))
 		return false;
 	for (int column = 0;; column++) {
 		uint8_t number = register_from_dwarf((uint64_t)column, word_size);
 
 		if (number == REGISTER_IP)
 			break;
-		if (!reduce_column(frame, column, number, word_size, rule))
+		if (!convert_column(frame, column, number, word_size, rule))
 			return false;
 	}
 	if (is_signal)
@@ -138,7 +139,7 @@ bool cfi_find_rule(Dwarf_CFI *cfi, uint64_t address, unsigned word_size, struct 
 
 	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
 		return false;
-	if (!reduce(frame, word_size, rule))
+	if (!convert_row(frame, word_size, rule))
 		rule_init_stop(rule, STACK_END_BAD_CFI);
 	free(frame);
 	return true;

@@ -10,7 +10,7 @@ enum { MAX_STACK = 32, MAX_STEPS = 256, BRANCH_SIZE = 3 };
 struct run {
 	uint64_t stack[MAX_STACK];
 	size_t depth, next;
-	struct machine *machine;
+	struct frame_state *state;
 };
 
 /* libdw gives a branch's distance in bytes. One past the last operation ends the run. */
@@ -54,14 +54,14 @@ void expression_compile(const Dwarf_Op *source, size_t count, unsigned word_size
 
 static int64_t as_signed(const struct run *run, uint64_t value)
 {
-	return run->machine->word_size == 4 ? (int32_t)value : (int64_t)value;
+	return run->state->word_size == 4 ? (int32_t)value : (int64_t)value;
 }
 
 static enum outcome push(struct run *run, uint64_t value)
 {
 	if (run->depth == MAX_STACK)
 		return OUTCOME_INVALID;
-	run->stack[run->depth++] = machine_wrap(run->machine, value);
+	run->stack[run->depth++] = frame_state_wrap(run->state, value);
 	return OUTCOME_OK;
 }
 
@@ -142,9 +142,9 @@ static enum outcome apply_to_top(struct run *run, const struct operation *op, ui
 			run->next = op->operand;
 		return OUTCOME_OK;
 	case DW_OP_deref_size:
-		if (!op->operand || op->operand > run->machine->word_size)
+		if (!op->operand || op->operand > run->state->word_size)
 			return OUTCOME_INVALID;
-		outcome = machine_load(run->machine, top, (unsigned)op->operand, &top);
+		outcome = frame_state_load(run->state, top, (unsigned)op->operand, &top);
 		return outcome ? outcome : push(run, top);
 	case DW_OP_plus_uconst:
 		return push(run, top + op->operand);
@@ -173,9 +173,9 @@ static enum outcome apply(struct run *run, const struct operation *op)
 	case DW_OP_constu:
 		return push(run, op->operand);
 	case DW_OP_call_frame_cfa:
-		return push(run, run->machine->cfa);
+		return push(run, run->state->cfa);
 	case DW_OP_bregx:
-		outcome = machine_register(run->machine, op->number, &value);
+		outcome = frame_state_register(run->state, op->number, &value);
 		return outcome ? outcome : push(run, value + op->operand);
 	case DW_OP_dup:
 		return pick(run, 0);
@@ -199,12 +199,12 @@ static enum outcome apply(struct run *run, const struct operation *op)
 }
 
 enum outcome expression_run(const struct operation *operations, size_t count,
-			    struct machine *machine, uint64_t *result)
+			    struct frame_state *state, uint64_t *result)
 {
 	struct run run;
 
 	run.depth = run.next = 0;
-	run.machine = machine;
+	run.state = state;
 	for (unsigned steps = 0; steps < MAX_STEPS && run.next < count; steps++) {
 		enum outcome outcome = apply(&run, &operations[run.next++]);
 

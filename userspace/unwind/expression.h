@@ -14,8 +14,8 @@ struct operation {
 	uint32_t number;  /* the register of DW_OP_bregx */
 };
 
-/* A frame's state. A failed run or step says here what it lacked. */
-struct machine {
+/* One frame's registers, and the stack. A failed read leaves its address in `missing_address`. */
+struct frame_state {
 	uint64_t registers[USER_REGISTER_COUNT];
 	uint32_t known; /* a bit for each register */
 	unsigned word_size;
@@ -26,33 +26,33 @@ struct machine {
 
 enum outcome { OUTCOME_OK, OUTCOME_INVALID, OUTCOME_NO_REGISTER, OUTCOME_NO_MEMORY };
 
-static inline uint64_t machine_wrap(const struct machine *machine, uint64_t value)
+static inline uint64_t frame_state_wrap(const struct frame_state *state, uint64_t value)
 {
-	return machine->word_size == 4 ? (uint32_t)value : value;
+	return state->word_size == 4 ? (uint32_t)value : value;
 }
 
-static inline enum outcome machine_register(const struct machine *machine, uint32_t number,
-					    uint64_t *value)
+static inline enum outcome frame_state_register(const struct frame_state *state, uint32_t number,
+						uint64_t *value)
 {
 	if (number >= USER_REGISTER_COUNT)
 		return OUTCOME_INVALID;
-	*value = machine->registers[number];
-	return machine->known >> number & 1 ? OUTCOME_OK : OUTCOME_NO_REGISTER;
+	*value = state->registers[number];
+	return state->known >> number & 1 ? OUTCOME_OK : OUTCOME_NO_REGISTER;
 }
 
-static inline enum outcome machine_load(struct machine *machine, uint64_t address, unsigned size,
-					uint64_t *value)
+static inline enum outcome frame_state_load(struct frame_state *state, uint64_t address,
+					    unsigned size, uint64_t *value)
 {
-	address = machine_wrap(machine, address);
-	if (stack_memory_read(&machine->memory, address, size, value))
+	address = frame_state_wrap(state, address);
+	if (stack_memory_read(&state->memory, address, size, value))
 		return OUTCOME_OK;
-	machine->missing_address = address;
+	state->missing_address = address;
 	return OUTCOME_NO_MEMORY;
 }
 
-/* Fills `count` operations, which need nothing of libdw's afterwards. */
+/* Translates `count` of libdw's operations into ours, which outlive libdw's handle. */
 void expression_compile(const Dwarf_Op *source, size_t count, unsigned word_size,
 			struct operation *operations);
 
 enum outcome expression_run(const struct operation *operations, size_t count,
-			    struct machine *machine, uint64_t *result);
+			    struct frame_state *state, uint64_t *result);

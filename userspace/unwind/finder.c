@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Sources are tried from the cheapest to the dearest, and each is read when first needed. */
+/* The cheapest kind of unwind data is tried first, and each kind is read when first needed. */
 #include "unwind/finder.h"
 
 #include "arch/x86_64/infer_rule.h"
@@ -69,7 +69,7 @@ static struct go_table *go_table(struct rule_finder *finder)
 	return finder->go;
 }
 
-/* One visit takes all that is wanted of the debug file, which libdw must then keep. */
+/* Reads the symbols and .debug_frame together. The debug file stays open only for the latter. */
 static void read_debug_data(struct rule_finder *finder)
 {
 	struct elf_file *debug = debug_file_find(&finder->search, finder->file, finder->path, NULL);
@@ -93,7 +93,7 @@ static bool find_in_debug_frame(struct rule_finder *finder, struct rule_query *q
 			     &query->rule);
 }
 
-/* Valid until the next call. */
+/* The excerpt is valid until the next call. */
 static struct excerpt read_around(struct rule_finder *finder, struct rule_query *query,
 				  uint64_t reach)
 {
@@ -130,7 +130,7 @@ static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *quer
 
 		if (!x86_is_throwing(&code, next_instruction(query)))
 			return true;
-		/* In its last instructions, nothing on the stack says where it came from. */
+		/* In a throw's last instructions, the stack no longer holds its callers. */
 		if (query->interrupted)
 			rule_init_stop(&query->rule, STACK_END_OTHER_STACK);
 		else
@@ -146,9 +146,9 @@ static bool find_in_go_table(struct rule_finder *finder, struct rule_query *quer
 			    &query->rule);
 }
 
-/* A return address that follows no call was either put there on purpose, or is not one. */
-static void find_for_planted_address(struct rule_finder *finder, const struct excerpt *code,
-				     struct rule_query *query)
+/* A return address that follows no call was put there by the kernel or a runtime, or is false. */
+static void find_without_call(struct rule_finder *finder, const struct excerpt *code,
+			      struct rule_query *query)
 {
 	uint64_t address = next_instruction(query);
 	struct rule *rule = &query->rule;
@@ -160,7 +160,7 @@ static void find_for_planted_address(struct rule_finder *finder, const struct ex
 		return;
 	if (find_in_go_table(finder, query) && rule->end == STACK_END_COMPLETE)
 		return;
-	/* As makecontext() does: returning from the fiber's function starts this one. */
+	/* makecontext() makes a fiber's function return to the start of another function. */
 	if (cfi_starts_at(finder->eh_frame, address))
 		rule_init_stop(rule, STACK_END_COMPLETE);
 	else
@@ -236,7 +236,7 @@ static void find_by_function(struct rule_finder *finder, const struct excerpt *c
 	if (!has_symbol || !find_by_symbol(finder, code, &symbol, query)) {
 		/* A frame pointer would skip the caller of a leaf that has no frame. */
 		if (query->interrupted && x86_infer_from_return(code, query->address, false, rule))
-			rule->flags |= RULE_NEEDS_TRUST;
+			rule->flags |= RULE_IS_GUESS;
 		else
 			rule_init(rule, RULE_UNKNOWN);
 		if (has_symbol)
@@ -282,7 +282,7 @@ void rule_finder_find(struct rule_finder *finder, struct rule_query *query)
 		code = read_around(finder, query, CALL_REACH);
 	if (!query->interrupted &&
 	    (!x86_follows_call(&code, next) || x86_infer_signal(&code, next, &query->rule)))
-		find_for_planted_address(finder, &code, query);
+		find_without_call(finder, &code, query);
 	else if (!find_in_eh_frame(finder, query))
 		find_without_eh_frame(finder, query);
 }

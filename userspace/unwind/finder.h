@@ -11,14 +11,14 @@ void rule_finder_destroy(struct rule_finder *finder);
 
 const struct elf_file *rule_finder_file(const struct rule_finder *finder);
 
-/* What is wanted, and what was found. */
+/* The caller fills in the first two fields, and rule_finder_find() the rest. */
 struct rule_query {
-	uint64_t address; /* link-time: an instruction if interrupted, else a return address less 1
-			   */
+	/* At link time: an instruction's if interrupted, or else a return address less 1. */
+	uint64_t address;
 	bool interrupted;
 
-	uint64_t frame_address; /* the same, unless that would name a neighbour */
-	bool used_descriptor;	/* or else all came from memory */
+	uint64_t frame_address; /* `address`, moved by a byte if that lies in another function */
+	bool used_descriptor;	/* the file was read, so check that it has not changed */
 	struct rule rule;
 };
 

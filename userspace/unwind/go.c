@@ -10,7 +10,7 @@ static bool is_runtime(const char *name, const char *function)
 	return !strncmp(name, "runtime.", prefix) && !strcmp(name + prefix, function);
 }
 
-/* These leave the goroutine for good, and call the scheduler on an empty stack. */
+/* These never return to the goroutine, and call the scheduler on an empty stack. */
 static bool starts_scheduler_stack(const char *name)
 {
 	return is_runtime(name, "mcall") || is_runtime(name, "morestack");

@@ -16,7 +16,7 @@ struct stack_window {
 
 struct stack_memory {
 	const uint8_t *first, *end;
-	const uint8_t *cursor; /* the piece last read, since reads mostly rise */
+	const uint8_t *cursor; /* the piece last read; the next read is mostly there or above */
 	struct stack_window window;
 };
 

@@ -43,7 +43,7 @@ void rule_save_at(struct rule *rule, uint8_t number, int32_t cfa_offset)
 		  (struct place){ .number = number, .kind = PLACE_AT_CFA, .offset = cfa_offset });
 }
 
-struct shortcut rule_shortcut(const struct rule *rule)
+struct simple_rule rule_simplify(const struct rule *rule)
 {
 	const struct place *ip = rule_find(rule, REGISTER_IP), *fp = rule_find(rule, REGISTER_FP);
 	const struct place *cfa = &rule->cfa;
@@ -53,14 +53,14 @@ struct shortcut rule_shortcut(const struct rule *rule)
 	    (cfa->base != REGISTER_SP && cfa->base != REGISTER_FP) || ip->kind != PLACE_AT_CFA ||
 	    ip->offset != -(int32_t)sizeof(uint64_t) ||
 	    (fp && (fp->kind != PLACE_AT_CFA || fp->offset >= ip->offset)))
-		return (struct shortcut){ 0 };
-	return (struct shortcut){ .cfa_offset =
-					  cfa->base == REGISTER_SP ? cfa->offset : -cfa->offset,
-				  .fp_offset = fp ? fp->offset : 0 };
+		return (struct simple_rule){ 0 };
+	return (struct simple_rule){ .cfa_offset =
+					     cfa->base == REGISTER_SP ? cfa->offset : -cfa->offset,
+				     .fp_offset = fp ? fp->offset : 0 };
 }
 
 static enum outcome fetch(const struct rule *rule, const struct place *place,
-			  struct machine *machine, uint64_t *value)
+			  struct frame_state *state, uint64_t *value)
 {
 	enum outcome outcome = OUTCOME_OK;
 	uint64_t found = 0;
@@ -68,23 +68,23 @@ static enum outcome fetch(const struct rule *rule, const struct place *place,
 	switch (place->kind) {
 	case PLACE_AT_CFA:
 	case PLACE_CFA:
-		found = machine->cfa + (uint64_t)place->offset;
+		found = state->cfa + (uint64_t)place->offset;
 		break;
 	case PLACE_REGISTER:
-		outcome = machine_register(machine, place->base, &found);
+		outcome = frame_state_register(state, place->base, &found);
 		found += (uint64_t)place->offset;
 		break;
 	case PLACE_AT_EXPRESSION:
 	case PLACE_EXPRESSION:
-		outcome = expression_run(rule->operations + place->offset, place->length, machine,
+		outcome = expression_run(rule->operations + place->offset, place->length, state,
 					 &found);
 		break;
 	default:
 		return OUTCOME_INVALID;
 	}
 	if (!outcome && (place->kind == PLACE_AT_CFA || place->kind == PLACE_AT_EXPRESSION))
-		return machine_load(machine, found, machine->word_size, value);
-	*value = machine_wrap(machine, found);
+		return frame_state_load(state, found, state->word_size, value);
+	*value = frame_state_wrap(state, found);
 	return outcome;
 }
 
@@ -92,56 +92,56 @@ static enum outcome fetch(const struct rule *rule, const struct place *place,
  * CFI goes on naming a register's slot after an epilogue has popped it. The slot is then just below
  * the stack pointer, where a copy without the red zone does not reach.
  */
-static bool was_popped(const struct machine *machine)
+static bool was_popped(const struct frame_state *state)
 {
-	return machine->registers[REGISTER_SP] - machine->missing_address - 1 < RED_ZONE_SIZE;
+	return state->registers[REGISTER_SP] - state->missing_address - 1 < RED_ZONE_SIZE;
 }
 
 /* gcc's CFI for a realigned frame goes on counting from fp after that has been popped. */
-static bool has_left_realigned_frame(const struct rule *rule, const struct machine *machine)
+static bool has_left_realigned_frame(const struct rule *rule, const struct frame_state *state)
 {
-	uint64_t sp = machine->registers[REGISTER_SP];
+	uint64_t sp = state->registers[REGISTER_SP];
 
 	return rule->flags & RULE_REALIGNED && rule->cfa.kind == PLACE_REGISTER &&
-	       machine->registers[REGISTER_FP] - sp >= machine->cfa - sp;
+	       state->registers[REGISTER_FP] - sp >= state->cfa - sp;
 }
 
-enum outcome rule_apply(const struct rule *rule, uint32_t wanted, struct machine *machine)
+enum outcome rule_apply(const struct rule *rule, uint32_t wanted, struct frame_state *state)
 {
 	uint64_t values[USER_REGISTER_COUNT], cfa;
-	uint32_t known = machine->known | REGISTER_BIT(REGISTER_SP), fetched = 0;
+	uint32_t known = state->known | REGISTER_BIT(REGISTER_SP), fetched = 0;
 	enum outcome outcome;
 
-	machine->cfa = 0;
-	outcome = fetch(rule, &rule->cfa, machine, &cfa);
+	state->cfa = 0;
+	outcome = fetch(rule, &rule->cfa, state, &cfa);
 	if (outcome)
 		return outcome;
-	machine->cfa = cfa;
+	state->cfa = cfa;
 	for (uint32_t i = 0; i < rule->saved_count; i++) {
 		const struct place *place = &rule->saved[i];
 		uint32_t bit = REGISTER_BIT(place->number);
 
 		if (place->kind == PLACE_AT_EXPRESSION && place->number != REGISTER_IP &&
-		    has_left_realigned_frame(rule, machine))
+		    has_left_realigned_frame(rule, state))
 			continue;
 		if (!(wanted & bit)) {
 			known &= ~bit;
 			continue;
 		}
-		outcome = fetch(rule, place, machine, &values[place->number]);
+		outcome = fetch(rule, place, state, &values[place->number]);
 		if (!outcome)
 			fetched |= bit;
 		else if (place->number == REGISTER_IP || place->number == REGISTER_SP)
 			return outcome;
-		else if (outcome != OUTCOME_NO_MEMORY || !was_popped(machine))
+		else if (outcome != OUTCOME_NO_MEMORY || !was_popped(state))
 			known &= ~bit;
 	}
-	machine->registers[REGISTER_SP] = cfa;
-	machine->known = known | fetched;
+	state->registers[REGISTER_SP] = cfa;
+	state->known = known | fetched;
 	for (; fetched; fetched &= fetched - 1) {
 		int number = __builtin_ctz(fetched);
 
-		machine->registers[number] = values[number];
+		state->registers[number] = values[number];
 	}
 	return OUTCOME_OK;
 }

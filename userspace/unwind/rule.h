@@ -15,7 +15,7 @@ enum rule_kind {
 	RULE_STEP,	    /* by the frame address and the saved registers */
 	RULE_FRAME_POINTER, /* no CFI, but the function has set up a frame pointer */
 	RULE_STOP,	    /* the last frame, for the reason in `end` */
-	RULE_ENTRY,	    /* the file's entry point: outermost if the stack agrees */
+	RULE_ENTRY,	    /* the entry point: outermost if sp is near the stack's top */
 	RULE_CLONE,	    /* just after clone: a step in the parent, outermost in the child */
 	RULE_NO_FRAME,	    /* no call returns here, so whatever led here was wrong */
 };
@@ -23,8 +23,8 @@ enum rule_kind {
 enum rule_flag {
 	RULE_SIGNAL = 1 << 0,	    /* the caller was interrupted, perhaps on another stack */
 	RULE_INFERRED = 1 << 1,	    /* from instructions, not from CFI */
-	RULE_NEEDS_TRUST = 1 << 2,  /* used only where a frame pointer would be trusted */
-	RULE_FILE_HAS_CFI = 1 << 3, /* though not for this address */
+	RULE_IS_GUESS = 1 << 2,	    /* a guess: used only where frame pointers are trusted */
+	RULE_FILE_HAS_CFI = 1 << 3, /* the file has CFI, though not for this address */
 	RULE_FRAMELESS = 1 << 4,    /* the function does not begin by setting up a frame pointer */
 	RULE_REALIGNED = 1 << 5,    /* also keeps a frame pointer, over a copied return address */
 	RULE_THROWING = 1 << 6,	    /* a throw is overwriting the saved registers */
@@ -32,10 +32,11 @@ enum rule_flag {
 };
 
 /*
- * The common rule in brief: a 64-bit return address just below a frame address that counts from sp
- * or fp. It says nothing of other registers. Zeroed, it means that the rule is not of that kind.
+ * The short form of most rules: the frame address (CFA) is sp or fp plus an offset, and a 64-bit
+ * return address lies just below it. Other registers are left out. It is all zeros for a rule that
+ * has no such form.
  */
-struct shortcut {
+struct simple_rule {
 	int32_t cfa_offset; /* from sp if positive; if negative, its magnitude counts from fp */
 	int32_t fp_offset;  /* of the saved fp, from the frame address; 0 if it is not saved */
 };
@@ -80,10 +81,10 @@ void rule_save(struct rule *rule, struct place place);
 void rule_save_at(struct rule *rule, uint8_t number, int32_t cfa_offset);
 /* NULL for a register that is unchanged. */
 const struct place *rule_find(const struct rule *rule, uint8_t number);
-struct shortcut rule_shortcut(const struct rule *rule);
+struct simple_rule rule_simplify(const struct rule *rule);
 
 /*
- * Turns the machine's registers into the caller's, or fails and leaves them. Registers outside the
+ * Turns the frame's registers into its caller's, or fails and leaves them. Registers outside the
  * `wanted` set, which includes sp and ip, become unknown if the function saved them.
  */
-enum outcome rule_apply(const struct rule *rule, uint32_t wanted, struct machine *machine);
+enum outcome rule_apply(const struct rule *rule, uint32_t wanted, struct frame_state *state);

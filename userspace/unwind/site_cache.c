@@ -5,7 +5,7 @@
 
 uint64_t site_cache_generation;
 
-static void give_up(struct unwind_file *file)
+static void mark_unreadable(struct unwind_file *file)
 {
 	unwind_file_close(file);
 	file->rules->is_unreadable = true;
@@ -20,7 +20,7 @@ static void open_finder(struct unwind_host *host, struct unwind_file *file)
 	if (fd >= 0)
 		file->rules->finder = rule_finder_create(fd, path, search);
 	if (!file->rules->finder || !host->file_is_intact(host, file))
-		give_up(file);
+		mark_unreadable(file);
 }
 
 static bool read_site(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
@@ -39,7 +39,7 @@ static bool read_site(struct unwind_host *host, struct unwind_file *file, uint64
 	}
 	rule_finder_find(rules->finder, query);
 	if (query->used_descriptor && !host->file_is_intact(host, file))
-		give_up(file);
+		mark_unreadable(file);
 	return rules->finder;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The cache of sites: for each address met in a file, its frame and its rule. */
+/* A site is an address in a file that was seen on a stack. This caches its frame and its rule. */
 #pragma once
 
 #include "unwind/rule.h"
@@ -31,9 +31,9 @@ static inline const struct rule *site_rule(const struct unwind_file *file, uint6
 	return file->rules->distinct.entries.items[(site >> 32) - 1].data;
 }
 
-/* Rises whenever sites are forgotten, which ends every hop. One thread does all unwinding. */
+/* Raised when sites are forgotten, to invalidate all fast steps. One thread does all unwinding. */
 extern uint64_t site_cache_generation;
 
-/* Adds and returns a site that is not in code->sites yet. */
+/* Adds and returns a site that is not in file->sites yet. */
 uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
 			bool interrupted);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The walk alternates between two paths. run_shortcuts() takes the frames whose cached rule is the
- * common one, tracking only sp, fp and ip; step() takes any one frame. In the rare case that a rule
+ * The walk alternates between two paths. run_fast_path() takes the frames whose cached rule is a
+ * simple one, tracking only sp, fp and ip; step() takes any one frame. In the rare case that a rule
  * needs a register that was not tracked, the walk starts over with step() alone, tracking them all.
  */
 #include "unwind/unwind.h"
@@ -12,17 +12,17 @@ enum {
 	MAX_STACK_SIZE = 8 << 20, /* an address further up than this is on some other stack */
 	MAX_ENTRY_DEPTH = 256,	  /* what a program's first instructions may have pushed */
 	MAX_THROW_DISTANCE = 64 << 10,
-	HOP_OUTERMOST = 1, /* as a hop's fp_offset, which is otherwise never positive */
+	FP_OFFSET_OUTERMOST = 1, /* marks a stack's last frame; no real fp_offset is positive */
 };
 
 struct walk {
 	struct unwind_host *host;
 	const struct address_space *space;
 	const struct user_stack *stack;
-	struct machine machine;
+	struct frame_state state;
 	uint32_t *frames_start, *frames, *frames_end; /* filled from the end */
-	const struct mapping *recent;
-	uint64_t salts[2];     /* an address plus one is a hop's key; by `interrupted` */
+	const struct mapping *last_mapping;
+	uint64_t salts[2];     /* address + salts[interrupted] is a fast step's key */
 	uint32_t tracked;      /* the registers that steps restore */
 	bool interrupted;      /* ip is the next instruction, not a return address */
 	bool by_frame_pointer; /* how the last step was made */
@@ -31,7 +31,7 @@ struct walk {
 	enum stack_end end;
 };
 
-/* False, so that a step can return it. */
+/* Always returns false, so that a step can end with `return stop(..)`. */
 static bool stop(struct walk *walk, enum stack_end end)
 {
 	walk->end = end;
@@ -45,29 +45,30 @@ static size_t depth(const struct walk *walk)
 
 static uint64_t lookup_address(const struct walk *walk)
 {
-	return walk->machine.registers[REGISTER_IP] - !walk->interrupted;
+	return walk->state.registers[REGISTER_IP] - !walk->interrupted;
 }
 
-/* A stack mostly stays in one file for a while. */
+/* Neighbouring frames are mostly in the same mapping, so the last one found is tried first. */
 static const struct mapping *find_mapping(struct walk *walk, uint64_t address)
 {
-	if (!walk->recent || address < walk->recent->start || address >= walk->recent->end)
-		walk->recent = address_space_find(walk->space, address);
-	return walk->recent;
+	if (!walk->last_mapping || address < walk->last_mapping->start ||
+	    address >= walk->last_mapping->end)
+		walk->last_mapping = address_space_find(walk->space, address);
+	return walk->last_mapping;
 }
 
-static bool fits_hop(struct shortcut shortcut)
+static bool fits_fast_step(struct simple_rule simple)
 {
-	return shortcut.cfa_offset && shortcut.cfa_offset == (int16_t)shortcut.cfa_offset &&
-	       shortcut.fp_offset == (int16_t)shortcut.fp_offset &&
-	       (shortcut.cfa_offset > 0 || shortcut.fp_offset);
+	return simple.cfa_offset && simple.cfa_offset == (int16_t)simple.cfa_offset &&
+	       simple.fp_offset == (int16_t)simple.fp_offset &&
+	       (simple.cfa_offset > 0 || simple.fp_offset);
 }
 
 /*
- * Fills a hop from the site cache, if that has the frame and its rule is of a kind that hops are.
- * Only the frame that the hot loop starts from can be an interrupted one.
+ * Copies a site into the table of fast steps. Fails if the site is not cached, or if its rule is
+ * not a simple one. Only the first frame that the hot loop takes can be an interrupted one.
  */
-static __attribute__((noinline)) bool learn_hop(struct walk *walk, uint64_t key, bool is_first)
+static __attribute__((noinline)) bool add_fast_step(struct walk *walk, uint64_t key, bool is_first)
 {
 	bool interrupted = is_first && walk->interrupted;
 	uint64_t address = key - walk->salts[interrupted] - !interrupted;
@@ -80,57 +81,58 @@ static __attribute__((noinline)) bool learn_hop(struct walk *walk, uint64_t key,
 		return false;
 
 	const struct rule *rule = site_rule(mapping->file, site);
-	struct shortcut shortcut = rule_shortcut(rule);
+	struct simple_rule simple = rule_simplify(rule);
 
-	if (!fits_hop(shortcut)) {
+	if (!fits_fast_step(simple)) {
 		if (rule->kind != RULE_STOP || rule->end != STACK_END_COMPLETE)
 			return false;
-		shortcut = (struct shortcut){ .fp_offset = HOP_OUTERMOST };
+		simple = (struct simple_rule){ .fp_offset = FP_OFFSET_OUTERMOST };
 	}
-	walk->host->hops[key % UNWIND_HOPS] =
-		(struct hop){ key, site_frame(site), (int16_t)shortcut.cfa_offset,
-			      (int16_t)shortcut.fp_offset };
+	walk->host->fast_steps[key % UNWIND_FAST_STEPS] =
+		(struct fast_step){ key, site_frame(site), (int16_t)simple.cfa_offset,
+				    (int16_t)simple.fp_offset };
 	return true;
 }
 
 /*
- * The hot loop: takes hops within one piece of the stack. A slot is a word's offset in the window.
- * Returns the hop that stopped it, if that is the outermost or needs bytes outside the window.
+ * The hot loop: takes fast steps within one piece of the stack. A slot is a word's offset in the
+ * window. Returns the step that it stopped at, if that is the outermost or needs bytes outside the
+ * window. Returns NULL if the next frame needs step().
  */
-static const struct hop *cross_frames(struct walk *walk)
+static const struct fast_step *take_fast_steps(struct walk *walk)
 {
 	enum { WORD = sizeof(uint64_t) };
-	uint64_t *registers = walk->machine.registers;
-	const struct stack_window *window = &walk->machine.memory.window;
+	uint64_t *registers = walk->state.registers;
+	const struct stack_window *window = &walk->state.memory.window;
 	const uint8_t *bytes = window->bytes;
 	const uint64_t salt = walk->salts[false], reach = window->reach;
-	const struct hop *hops = walk->host->hops, *hop = NULL;
+	const struct fast_step *fast_steps = walk->host->fast_steps, *fast = NULL;
 	uint32_t *frames = walk->frames, *frames_start = walk->frames_start;
 	uint64_t slot = registers[REGISTER_SP] - WORD - window->start;
 	uint64_t key = registers[REGISTER_IP] + walk->salts[walk->interrupted];
 
-	for (; frames != frames_start; hop = NULL) {
-		hop = &hops[key % UNWIND_HOPS];
-		if (__builtin_expect(hop->key != key, 0) &&
-		    !learn_hop(walk, key, frames == walk->frames)) {
-			hop = NULL;
+	for (; frames != frames_start; fast = NULL) {
+		fast = &fast_steps[key % UNWIND_FAST_STEPS];
+		if (__builtin_expect(fast->key != key, 0) &&
+		    !add_fast_step(walk, key, frames == walk->frames)) {
+			fast = NULL;
 			break;
 		}
 
-		uint64_t ip_slot = slot + (uint64_t)hop->cfa_offset;
+		uint64_t ip_slot = slot + (uint64_t)fast->cfa_offset;
 
-		if (__builtin_expect(hop->fp_offset, 0)) {
-			if (hop->fp_offset == HOP_OUTERMOST)
+		if (__builtin_expect(fast->fp_offset, 0)) {
+			if (fast->fp_offset == FP_OFFSET_OUTERMOST)
 				break;
-			if (hop->cfa_offset < 0)
-				ip_slot = registers[REGISTER_FP] - (uint64_t)hop->cfa_offset -
+			if (fast->cfa_offset < 0)
+				ip_slot = registers[REGISTER_FP] - (uint64_t)fast->cfa_offset -
 					  WORD - window->start;
 			if ((int64_t)(ip_slot - slot) <= 0) {
-				hop = NULL;
+				fast = NULL;
 				break;
 			}
 
-			int64_t fp_slot = (int64_t)(ip_slot + WORD + (uint64_t)hop->fp_offset);
+			int64_t fp_slot = (int64_t)(ip_slot + WORD + (uint64_t)fast->fp_offset);
 
 			if (ip_slot >= reach || fp_slot < 0)
 				break;
@@ -139,53 +141,53 @@ static const struct hop *cross_frames(struct walk *walk)
 			break;
 		}
 		slot = ip_slot;
-		*--frames = hop->frame;
+		*--frames = fast->frame;
 		memcpy(&key, bytes + slot, WORD);
 		key += salt;
 	}
 	if (frames != walk->frames) {
 		registers[REGISTER_IP] = stack_window_word(window, window->start + slot);
 		registers[REGISTER_SP] = window->start + slot + WORD;
-		walk->machine.known = FRAME_REGISTERS;
+		walk->state.known = FRAME_REGISTERS;
 		walk->frames = frames;
 		walk->interrupted = walk->by_frame_pointer = false;
 	}
-	return hop;
+	return fast;
 }
 
-/* Moves the window to what a hop reads: the saved fp, if there is one, up to the return address. */
-static bool seek_for_hop(struct walk *walk, const struct hop *hop)
+/* Moves the window to what a fast step reads: the return address, and any saved fp below it. */
+static bool seek_for_fast_step(struct walk *walk, const struct fast_step *fast)
 {
-	const uint64_t *registers = walk->machine.registers;
-	uint64_t cfa = hop->cfa_offset > 0 ? registers[REGISTER_SP] + (uint64_t)hop->cfa_offset :
-					     registers[REGISTER_FP] - (uint64_t)hop->cfa_offset;
-	unsigned size = hop->fp_offset ? (unsigned)-hop->fp_offset : sizeof(uint64_t);
+	const uint64_t *registers = walk->state.registers;
+	uint64_t cfa = fast->cfa_offset > 0 ? registers[REGISTER_SP] + (uint64_t)fast->cfa_offset :
+					      registers[REGISTER_FP] - (uint64_t)fast->cfa_offset;
+	unsigned size = fast->fp_offset ? (unsigned)-fast->fp_offset : sizeof(uint64_t);
 
-	return stack_memory_seek(&walk->machine.memory, cfa - size, size);
+	return stack_memory_seek(&walk->state.memory, cfa - size, size);
 }
 
-/* False once the stack is complete. */
-static bool run_shortcuts(struct walk *walk)
+/* Returns false once the stack is complete. */
+static bool run_fast_path(struct walk *walk)
 {
 	for (;;) {
-		const struct hop *hop = cross_frames(walk);
+		const struct fast_step *fast = take_fast_steps(walk);
 
-		if (hop && hop->fp_offset == HOP_OUTERMOST) {
-			*--walk->frames = hop->frame;
+		if (fast && fast->fp_offset == FP_OFFSET_OUTERMOST) {
+			*--walk->frames = fast->frame;
 			return stop(walk, STACK_END_COMPLETE);
 		}
-		if (!hop || !seek_for_hop(walk, hop))
+		if (!fast || !seek_for_fast_step(walk, fast))
 			return true;
 	}
 }
 
-/* Why the bytes at an address are not here. `otherwise` is for one that is not on this stack. */
+/* Says why the last read failed. Returns `otherwise` if its address is not on this stack. */
 static enum stack_end explain_missing(const struct walk *walk, enum stack_end otherwise)
 {
 	const struct user_stack *stack = walk->stack;
-	uint64_t address = walk->machine.missing_address, sp = stack->registers[REGISTER_SP];
+	uint64_t address = walk->state.missing_address, sp = stack->registers[REGISTER_SP];
 
-	if (address >= sp && address + walk->machine.word_size <= stack->copy_end)
+	if (address >= sp && address + walk->state.word_size <= stack->copy_end)
 		return STACK_END_NOT_RESIDENT;
 	if (walk->switched_stacks)
 		return STACK_END_OTHER_STACK;
@@ -194,31 +196,31 @@ static enum stack_end explain_missing(const struct walk *walk, enum stack_end ot
 	return stack->cut_reason > STACK_END_COMPLETE ? stack->cut_reason : STACK_END_STACK_SIZE;
 }
 
-static bool lack_register(struct walk *walk)
+static bool stop_for_unknown_register(struct walk *walk)
 {
 	walk->needs_registers = true;
-	/* If tracking all does not help, the register was saved in bytes that are missing. */
-	if (walk->machine.missing_address)
+	/* This reason stands only if the second walk, which tracks every register, fails too. */
+	if (walk->state.missing_address)
 		return stop(walk, explain_missing(walk, STACK_END_BAD_CFI));
 	return stop(walk, STACK_END_NO_CFI);
 }
 
 static bool step_by_frame_pointer(struct walk *walk)
 {
-	struct machine *machine = &walk->machine;
-	uint64_t *registers = machine->registers, link = registers[REGISTER_FP], fp, ip;
-	unsigned word_size = machine->word_size;
+	struct frame_state *state = &walk->state;
+	uint64_t *registers = state->registers, link = registers[REGISTER_FP], fp, ip;
+	unsigned word_size = state->word_size;
 
-	if (!(machine->known & REGISTER_BIT(REGISTER_FP)) || link < registers[REGISTER_SP] ||
+	if (!(state->known & REGISTER_BIT(REGISTER_FP)) || link < registers[REGISTER_SP] ||
 	    link % word_size)
 		return stop(walk, STACK_END_BAD_FRAME_POINTER);
-	if (machine_load(machine, link, word_size, &fp) ||
-	    machine_load(machine, link + word_size, word_size, &ip))
+	if (frame_state_load(state, link, word_size, &fp) ||
+	    frame_state_load(state, link + word_size, word_size, &ip))
 		return stop(walk, explain_missing(walk, STACK_END_BAD_FRAME_POINTER));
 	registers[REGISTER_FP] = fp;
 	registers[REGISTER_IP] = ip;
 	registers[REGISTER_SP] = link + 2 * (uint64_t)word_size;
-	machine->known = FRAME_REGISTERS;
+	state->known = FRAME_REGISTERS;
 	walk->interrupted = false;
 	walk->by_frame_pointer = true;
 	return true;
@@ -228,13 +230,13 @@ static bool step_by_frame_pointer(struct walk *walk)
  * Before a throw jumps to its handler, it overwrites its own return address with that of the frame
  * that catches, which is then on the stack twice.
  */
-static bool is_overwritten_by_throw(struct machine *machine)
+static bool is_overwritten_by_throw(struct frame_state *state)
 {
-	uint64_t sp = machine->registers[REGISTER_SP], word;
+	uint64_t sp = state->registers[REGISTER_SP], word;
 
-	for (uint64_t at = 0; at < MAX_THROW_DISTANCE; at += machine->word_size)
-		if (stack_memory_read(&machine->memory, sp + at, machine->word_size, &word) &&
-		    word == machine->registers[REGISTER_IP])
+	for (uint64_t at = 0; at < MAX_THROW_DISTANCE; at += state->word_size)
+		if (stack_memory_read(&state->memory, sp + at, state->word_size, &word) &&
+		    word == state->registers[REGISTER_IP])
 			return true;
 	return false;
 }
@@ -244,36 +246,36 @@ static bool fail_step(struct walk *walk, const struct rule *rule, enum outcome o
 	if (outcome == OUTCOME_INVALID)
 		return stop(walk, STACK_END_BAD_CFI);
 	if (outcome == OUTCOME_NO_REGISTER)
-		return lack_register(walk);
+		return stop_for_unknown_register(walk);
 	if (!(rule->flags & RULE_REALIGNED) || rule->cfa.kind != PLACE_EXPRESSION)
 		return stop(walk, explain_missing(walk, STACK_END_BAD_CFI));
 	if (!step_by_frame_pointer(walk))
 		return false;
 	/* The padding is of unknown size, so sp is now only a lower bound. */
-	walk->machine.known &= ~REGISTER_BIT(REGISTER_SP);
+	walk->state.known &= ~REGISTER_BIT(REGISTER_SP);
 	return true;
 }
 
 static bool step_by_rule(struct walk *walk, const struct rule *rule)
 {
-	struct machine *machine = &walk->machine;
-	uint64_t sp = machine->registers[REGISTER_SP];
-	enum outcome outcome = rule_apply(rule, walk->tracked, machine);
+	struct frame_state *state = &walk->state;
+	uint64_t sp = state->registers[REGISTER_SP];
+	enum outcome outcome = rule_apply(rule, walk->tracked, state);
 
 	if (outcome)
 		return fail_step(walk, rule, outcome);
 
-	int64_t rise = (int64_t)(machine->registers[REGISTER_SP] - sp);
+	int64_t sp_change = (int64_t)(state->registers[REGISTER_SP] - sp);
 
-	/* Only a signal, or code that is in the middle of a jump, gets around a rising stack. */
+	/* A caller's sp is higher, except across a signal or in the middle of a stack switch. */
 	if (rule->flags & RULE_SIGNAL)
-		walk->switched_stacks |= rise < 0 || rise > MAX_SIGNAL_FRAME_SIZE;
-	else if (rise <= 0 && !walk->interrupted)
-		return stop(walk, rise ? STACK_END_OTHER_STACK : STACK_END_BAD_CFI);
+		walk->switched_stacks |= sp_change < 0 || sp_change > MAX_SIGNAL_FRAME_SIZE;
+	else if (sp_change <= 0 && !walk->interrupted)
+		return stop(walk, sp_change ? STACK_END_OTHER_STACK : STACK_END_BAD_CFI);
 	if (rule->flags & RULE_THROWING) {
-		if (is_overwritten_by_throw(machine))
+		if (is_overwritten_by_throw(state))
 			return stop(walk, STACK_END_OTHER_STACK);
-		machine->known &= ~REGISTER_BIT(REGISTER_FP);
+		state->known &= ~REGISTER_BIT(REGISTER_FP);
 	}
 	walk->interrupted = rule->flags & RULE_SIGNAL;
 	walk->by_frame_pointer = false;
@@ -283,7 +285,7 @@ static bool step_by_rule(struct walk *walk, const struct rule *rule)
 /* Takes the step only if it leads into code. */
 static bool try_inferred_rule(struct walk *walk, const struct rule *rule)
 {
-	struct machine caller = walk->machine;
+	struct frame_state caller = walk->state;
 
 	return !rule_apply(rule, FRAME_REGISTERS, &caller) &&
 	       address_space_find(walk->space, caller.registers[REGISTER_IP] - 1) &&
@@ -296,10 +298,10 @@ static bool step_without_cfi(struct walk *walk, const struct rule *rule)
 			  (walk->space->has_jit && rule->flags & RULE_FILE_HAS_CFI);
 	bool is_trusted = is_runtime || walk->stack->trust_frame_pointers;
 
-	if (rule->kind == RULE_STEP && (is_trusted || !(rule->flags & RULE_NEEDS_TRUST)) &&
+	if (rule->kind == RULE_STEP && (is_trusted || !(rule->flags & RULE_IS_GUESS)) &&
 	    try_inferred_rule(walk, rule))
 		return true;
-	/* A runtime's stubs work inside their caller's frame, which is then theirs too. */
+	/* A runtime's stubs have no frame of their own: they run in their caller's. */
 	if (is_runtime || (is_trusted && !(rule->flags & RULE_FRAMELESS)))
 		return step_by_frame_pointer(walk);
 	return stop(walk, STACK_END_NO_CFI);
@@ -307,7 +309,7 @@ static bool step_without_cfi(struct walk *walk, const struct rule *rule)
 
 static bool step_from(struct walk *walk, const struct rule *rule)
 {
-	const uint64_t *registers = walk->machine.registers;
+	const uint64_t *registers = walk->state.registers;
 	uint64_t top = walk->stack->top;
 
 	/* With nothing on the stack there is no caller, whatever the rule says. */
@@ -323,8 +325,8 @@ static bool step_from(struct walk *walk, const struct rule *rule)
 			return stop(walk, STACK_END_COMPLETE);
 		return step_without_cfi(walk, rule);
 	case RULE_CLONE:
-		if (!(walk->machine.known & REGISTER_BIT(REGISTER_RESULT)))
-			return lack_register(walk);
+		if (!(walk->state.known & REGISTER_BIT(REGISTER_RESULT)))
+			return stop_for_unknown_register(walk);
 		if (!registers[REGISTER_RESULT])
 			return stop(walk, STACK_END_COMPLETE);
 		return step_by_rule(walk, rule);
@@ -341,16 +343,16 @@ static bool step_from(struct walk *walk, const struct rule *rule)
  * Fiber libraries end a stack with a zero return address. A wrong rule finds zeros easily too, so
  * it must stand where a call would have put it, and not in a lone frame on a thread's own stack.
  */
-static bool is_planted_zero(const struct walk *walk)
+static bool is_terminating_zero(const struct walk *walk)
 {
-	const uint64_t *registers = walk->machine.registers;
+	const uint64_t *registers = walk->state.registers;
 
 	return !registers[REGISTER_IP] && !walk->interrupted &&
 	       registers[REGISTER_SP] % CALL_ALIGNMENT == 0 &&
 	       (depth(walk) > 1 || !walk->stack->top);
 }
 
-/* Writes the frame at hand, which is in `mapping`, and moves to its caller. */
+/* Writes the current frame, which is in `mapping`, and moves to its caller. */
 static bool step(struct walk *walk, const struct mapping *mapping)
 {
 	uint64_t address = lookup_address(walk);
@@ -358,12 +360,12 @@ static bool step(struct walk *walk, const struct mapping *mapping)
 	if (!mapping && walk->by_frame_pointer)
 		return stop(walk, STACK_END_BAD_FRAME_POINTER);
 	if (!mapping)
-		return stop(walk,
-			    is_planted_zero(walk) ? STACK_END_COMPLETE : STACK_END_UNKNOWN_MAPPING);
+		return stop(walk, is_terminating_zero(walk) ? STACK_END_COMPLETE :
+							      STACK_END_UNKNOWN_MAPPING);
 	if (depth(walk) == UNWIND_MAX_FRAMES)
 		return stop(walk, STACK_END_DEPTH);
 	if (walk->stack->frame_sps)
-		walk->stack->frame_sps[depth(walk)] = walk->machine.registers[REGISTER_SP];
+		walk->stack->frame_sps[depth(walk)] = walk->state.registers[REGISTER_SP];
 
 	struct unwind_file *file = mapping->file;
 
@@ -389,25 +391,25 @@ static bool step(struct walk *walk, const struct mapping *mapping)
 
 static void run(struct walk *walk, uint32_t tracked)
 {
-	struct machine *machine = &walk->machine;
-	bool use_shortcuts =
+	struct frame_state *state = &walk->state;
+	bool use_fast_path =
 		tracked == FRAME_REGISTERS && !walk->stack->is_32bit && !walk->stack->frame_sps;
 
-	memcpy(machine->registers, walk->stack->registers, sizeof(machine->registers));
-	machine->known = ALL_REGISTERS;
-	machine->word_size = walk->stack->is_32bit ? 4 : 8;
-	machine->missing_address = 0;
-	stack_memory_init(&machine->memory, walk->stack);
+	memcpy(state->registers, walk->stack->registers, sizeof(state->registers));
+	state->known = ALL_REGISTERS;
+	state->word_size = walk->stack->is_32bit ? 4 : 8;
+	state->missing_address = 0;
+	stack_memory_init(&state->memory, walk->stack);
 	if (walk->stack->is_32bit)
 		for (size_t i = 0; i < USER_REGISTER_COUNT; i++)
-			machine->registers[i] = (uint32_t)machine->registers[i];
+			state->registers[i] = (uint32_t)state->registers[i];
 	walk->frames = walk->frames_end;
 	walk->tracked = tracked;
 	walk->interrupted = true;
 	walk->by_frame_pointer = walk->switched_stacks = walk->needs_registers = false;
 	do {
-		if (use_shortcuts && (machine->known & FRAME_REGISTERS) == FRAME_REGISTERS &&
-		    !run_shortcuts(walk))
+		if (use_fast_path && (state->known & FRAME_REGISTERS) == FRAME_REGISTERS &&
+		    !run_fast_path(walk))
 			return;
 	} while (step(walk, find_mapping(walk, lookup_address(walk))));
 }
@@ -422,7 +424,7 @@ size_t unwind(struct unwind_host *host, const struct address_space *space,
 	walk.stack = stack;
 	walk.frames_start = frames_end - UNWIND_MAX_FRAMES;
 	walk.frames_end = frames_end;
-	walk.recent = NULL;
+	walk.last_mapping = NULL;
 	walk.salts[false] =
 		hash_word(hash_word(space->version) + site_cache_generation + (uintptr_t)host);
 	walk.salts[true] = hash_word(walk.salts[false]);

@@ -36,33 +36,34 @@ struct user_stack {
 	enum stack_end cut_reason; /* given when bytes past copy_end are needed and missing */
 	bool is_32bit;
 	bool trust_frame_pointers; /* --unwind fp: code without CFI is taken to keep them */
-	uint64_t *frame_sps; /* NULL, or gets each frame's sp, innermost first, at some cost */
+	uint64_t *frame_sps;	   /* if set, gets each frame's sp, innermost first; slower */
 };
 
-/* One file, shared by all that map it, or one process's memory without a file. Starts zeroed. */
+/* The unwinder's state for one mapped file, or for generated code. It starts zeroed. */
 struct unwind_file {
-	bool is_jit;	  /* set by the owner: no file, so frame pointers, and nothing is cached */
+	bool is_jit;	  /* set for generated code, which is unwound by frame pointers, uncached */
 	struct map sites; /* private: from an offset in the file to its frame and rule */
 	struct file_rules *rules; /* private */
 };
 
-enum { UNWIND_HOPS = 8192 };
+enum { UNWIND_FAST_STEPS = 8192 };
 
 /*
- * Private: a site with the common rule, under its address in one version of one address space. It
- * spares the search for the mapping and for the site. The offsets are those of struct shortcut.
+ * Private: an entry in a direct-mapped cache that leads from an address straight to its frame and
+ * its simple rule, without a search for the mapping and the site. The key includes the version of
+ * the address space. The offsets mean what they do in struct simple_rule.
  */
-struct hop {
+struct fast_step {
 	uint64_t key;
 	uint32_t frame;
 	int16_t cfa_offset, fp_offset;
 };
 
-/* What the unwinder asks of its user. It asks only about an address that it has not cached. */
+/* The unwinder's callbacks. They are called only for an address that it has not cached. */
 struct unwind_host {
 	/*
-	 * A descriptor for the file, which stays valid until unwind_file_close(), or -1. Also says
-	 * where the file is and which process to search for its debug files, both valid as long.
+	 * Returns a descriptor for the file, or -1. Sets the file's path, and the process in whose
+	 * root to look for debug files. All three must stay valid until unwind_file_close().
 	 */
 	int (*open_file)(struct unwind_host *host, struct unwind_file *file, const char **path,
 			 uint32_t *pid);
@@ -72,7 +73,7 @@ struct unwind_host {
 	uint32_t (*make_frame)(struct unwind_host *host, struct unwind_file *file,
 			       enum module_kind kind, const char *build_id, uint64_t address);
 	struct opener *opener;
-	struct hop hops[UNWIND_HOPS]; /* private; starts zeroed */
+	struct fast_step fast_steps[UNWIND_FAST_STEPS]; /* private; starts zeroed */
 };
 
 /*
@@ -88,6 +89,6 @@ bool unwind_find_frame(struct unwind_host *host, const struct address_space *spa
 
 /* Stops using the descriptor and frees what was read through it. Cached sites stay. */
 void unwind_file_close(struct unwind_file *file);
-/* Forgets the cached sites, as their frames belong to a profile that is finished. */
+/* Empties the cache, whose frame numbers mean nothing once their segment has ended. */
 void unwind_file_forget_frames(struct unwind_file *file);
 void unwind_file_deinit(struct unwind_file *file);

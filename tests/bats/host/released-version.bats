@@ -73,7 +73,7 @@ MAIN=';_start;[^;]+;[^;]+;main'
 	for kind in cpu off-cpu syscall sched:sched_process_exit kprobe:__x64_sys_getppid \
 		"uprobe:$RELEASE/build/programs/waiting:probed" \
 		page-faults marker span counter call stall; do
-		"$old" info --json ./*.rprof | jq -e --arg kind "$kind" '.events[$kind] > 0'
+		"$old" info --json ./*.rprof | jq -e --arg kind "$kind" '.events[$kind] > 0' >/dev/null
 	done
 
 	local profiles=("$PWD"/{cpu,perf,private,waits,asleep,events,machine}.rprof
@@ -129,7 +129,7 @@ options() {
 takes() {
 	local said
 	if "$1" "$2" "$3" -h --no-such-option >/dev/null 2>&1; then
-		[[ $3 == --* ]] && said=$("$1" "$2" "$3=1" -h 2>&1 >/dev/null) || true
+		[[ $3 != --* ]] || said=$("$1" "$2" "$3=1" -h 2>&1 >/dev/null || true)
 		[[ $3 != --* || $said == *'takes no value'* ]] && echo 'no value' || echo 'perhaps a value'
 	else
 		"$1" "$2" "$3" 2>&1 | grep -o 'needs a value' || echo unknown

@@ -92,7 +92,7 @@ static bool is_direct(const struct instruction *jump)
 }
 
 /* Whether the next instruction in memory is never the next to run. */
-static bool ends_run(const struct instruction *instruction)
+static bool never_falls_through(const struct instruction *instruction)
 {
 	switch (instruction->info.mnemonic) {
 	case ZYDIS_MNEMONIC_JMP:
@@ -139,7 +139,7 @@ static bool signal_rule(const uint8_t *order, size_t count, size_t offset, size_
 	return true;
 }
 
-/* Each loads the number of sigreturn or rt_sigreturn, and makes the system call. */
+/* A signal trampoline loads the number of sigreturn or rt_sigreturn, and makes the system call. */
 bool x86_infer_signal(const struct excerpt *code, uint64_t address, struct rule *rule)
 {
 	/* 32-bit frames start with the signal's number, or three arguments and a siginfo_t. */
@@ -166,14 +166,14 @@ bool x86_infer_signal(const struct excerpt *code, uint64_t address, struct rule 
 	       signal_rule(order32, sizeof(order32), RT_EDI_OFFSET, 4, rule);
 }
 
-/* They save the two registers that carry the exception, and not the other scratch registers. */
+/* Such a function saves the two registers that carry an exception, but no other scratch one. */
 bool x86_rule_can_throw(const struct rule *rule)
 {
 	return rule_find(rule, REGISTER_AX) && rule_find(rule, REGISTER_DX) &&
 	       !rule_find(rule, REGISTER_CX);
 }
 
-/* The code from there on has only short jumps, and ends by taking the handler's stack pointer. */
+/* Once it has chosen, only calls and short jumps come before it loads the handler's sp. */
 bool x86_is_throwing(const struct excerpt *code, uint64_t address)
 {
 	struct instruction instruction;
@@ -198,13 +198,13 @@ bool x86_runs_straight(const struct excerpt *code, uint64_t entry, uint64_t addr
 	for (; entry <= address && decode(code, entry, &instruction); entry = instruction.next) {
 		if (address < instruction.next)
 			return true;
-		if (ends_run(&instruction))
+		if (never_falls_through(&instruction))
 			break;
 	}
 	return false;
 }
 
-/* They have no symbols in a stripped file, but lie around one that tests and then sets a flag. */
+/* A stripped file has no symbols for them, but they lie around __do_global_dtors_aux(). */
 bool x86_is_crt_helper(const struct excerpt *code, uint64_t address)
 {
 	enum { BEFORE = 0x70, AFTER = 0x50, ALIGNMENT = 16 };
@@ -255,8 +255,7 @@ bool x86_infer_clone(const struct excerpt *code, uint64_t address, struct rule *
 	return false;
 }
 
-/* An entry pushes its index; the first pushes a word from memory, over the index if that came so.
- */
+/* Counts the pushes so far. The first entry is reached from another, which has pushed its index. */
 bool x86_infer_plt(const struct excerpt *code, uint64_t section, uint64_t address,
 		   struct rule *rule)
 {
@@ -341,7 +340,7 @@ static bool rule_from_effect(const struct effect *effect, struct rule *rule)
 }
 
 /* Every path to a return gives the same answer, so conditional jumps are never taken. */
-bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is_tame,
+bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is_known,
 			   struct rule *rule)
 {
 	struct effect effect = { .word_size = (int32_t)code->word_size };
@@ -354,18 +353,19 @@ bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is
 		if (mnemonic == ZYDIS_MNEMONIC_RET)
 			return rule_from_effect(&effect, rule);
 		if (mnemonic == ZYDIS_MNEMONIC_JMP && !is_direct(&instruction))
-			return is_tame && rule_from_effect(&effect, rule);
+			return is_known && rule_from_effect(&effect, rule);
 		if (mnemonic == ZYDIS_MNEMONIC_JMP)
 			address += instruction.operands[0].imm.value.u;
 		else if (mnemonic == ZYDIS_MNEMONIC_CALL ?
-				 !is_tame :
-				 ends_run(&instruction) || !add_effect(&effect, &instruction))
+				 !is_known :
+				 never_falls_through(&instruction) ||
+					 !add_effect(&effect, &instruction))
 			break;
 	}
 	return false;
 }
 
-/* Finds the ends of "push fp" and "mov sp, fp". Compilers put other work among them. */
+/* Finds where "push fp" and "mov sp, fp" end. Compilers put other instructions around them. */
 static bool find_prologue(const struct excerpt *code, uint64_t address, uint64_t *pushed,
 			  uint64_t *linked)
 {
@@ -382,7 +382,7 @@ static bool find_prologue(const struct excerpt *code, uint64_t address, uint64_t
 			return true;
 		} else if (code->word_size == 4 && !*pushed &&
 			   instruction.info.mnemonic == ZYDIS_MNEMONIC_CALL) {
-			continue; /* to learn its own address */
+			continue; /* 32-bit code calls a thunk to learn its own address */
 		} else if (instruction.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE ||
 			   written_registers(&instruction) & FRAME_REGISTERS) {
 			break;
@@ -391,7 +391,7 @@ static bool find_prologue(const struct excerpt *code, uint64_t address, uint64_t
 	return false;
 }
 
-/* Whether the code ahead returns without giving the frame up, which it has then done already. */
+/* Whether the frame is popped already, which shows when the code ahead returns without doing so. */
 static bool has_left_frame(const struct excerpt *code, uint64_t address, struct rule *rule)
 {
 	int before = byte_at(code, address - 1);

@@ -8,7 +8,7 @@
 
 #include "unwind/rule.h"
 
-/* Bytes of a program at link-time addresses. Whatever lies outside them matches nothing. */
+/* Bytes of a program at link-time addresses. No pattern matches beyond their ends. */
 struct excerpt {
 	const uint8_t *bytes;
 	uint64_t start;
@@ -40,10 +40,10 @@ bool x86_infer_clone(const struct excerpt *code, uint64_t address, struct rule *
 bool x86_infer_plt(const struct excerpt *code, uint64_t section, uint64_t address,
 		   struct rule *rule);
 /*
- * By following the code to a return. Unless it `is_tame`, a call might never return and an indirect
- * jump might stay in the function, so either ends the attempt.
+ * By following the code to a return. A call might never return, and an indirect jump might stay in
+ * the function, so either ends the attempt. In code that `is_known` to do neither, they do not.
  */
-bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is_tame,
+bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is_known,
 			   struct rule *rule);
 /* From the prologue of the function at `function`, if that sets up a frame pointer. */
 bool x86_infer_from_prologue(const struct excerpt *prologue, uint64_t function,

@@ -25,7 +25,7 @@ static inline uint64_t perf_registers_sp(const uint64_t *registers)
 	return registers[PERF_REG_X86_SP];
 }
 
-/* The kernel's entry code presets the result. */
+/* The kernel sets ax to -ENOSYS when a system call begins, and to the result when it ends. */
 static inline bool perf_registers_in_syscall(const uint64_t *registers)
 {
 	return registers[PERF_REG_X86_AX] == (uint64_t)-ENOSYS;

@@ -9,8 +9,8 @@ enum { STUB_BYTES = 16, SHORT_STUB_BYTES = 8, MAX_NAME = 8192 };
 /* Tells the loader what to put in a slot of the GOT. */
 struct relocation {
 	uint64_t slot;
-	uint32_t symbol;  /* a dynamic one, or 0.. */
-	uint64_t chooser; /* ..for an indirect function, of which this is the address */
+	uint32_t symbol;   /* an index into the dynamic symbols, or 0 for an indirect function */
+	uint64_t resolver; /* the address of an indirect function's resolver */
 };
 
 struct stubs {
@@ -19,8 +19,8 @@ struct stubs {
 	bool is_loaded;
 	uint64_t got; /* what 32-bit code keeps in %ebx */
 	VEC(struct relocation) relocations;
-	struct map by_slot;  /* to an index in the above, plus one */
-	struct map by_place; /* the same, from the place in the table that lazy stubs refer to */
+	struct map by_slot;   /* to an index in `relocations`, plus one */
+	struct map by_number; /* the same, by the number that a lazy stub pushes */
 	char name[MAX_NAME];
 };
 
@@ -39,7 +39,7 @@ void stubs_destroy(struct stubs *stubs)
 		return;
 	vec_free(&stubs->relocations);
 	map_deinit(&stubs->by_slot);
-	map_deinit(&stubs->by_place);
+	map_deinit(&stubs->by_number);
 	free(stubs);
 }
 
@@ -67,7 +67,7 @@ static bool decode_relocation(const struct elf_file *file, const void *table, si
 
 	*relocation = (struct relocation){ entry->r_offset, ELF32_R_SYM(entry->r_info), 0 };
 	if (type == R_386_IRELATIVE)
-		return elf_file_read(file, entry->r_offset, &relocation->chooser, 4) == 4;
+		return elf_file_read(file, entry->r_offset, &relocation->resolver, 4) == 4;
 	return type == R_386_JMP_SLOT || type == R_386_GLOB_DAT;
 }
 
@@ -87,7 +87,7 @@ static void add_relocations(struct stubs *stubs, uint64_t address, uint64_t size
 		vec_push(&stubs->relocations, relocation);
 		map_put(&stubs->by_slot, relocation.slot, stubs->relocations.count);
 		if (is_lazy)
-			map_put(&stubs->by_place, file->is_32bit ? i * unit : i,
+			map_put(&stubs->by_number, file->is_32bit ? i * unit : i,
 				stubs->relocations.count);
 	}
 	free(table);
@@ -98,7 +98,7 @@ static void load_relocations(struct stubs *stubs)
 	static const char *const static_tables[] = { ".rela.plt", ".rela.iplt", ".rela.dyn",
 						     ".rel.plt",  ".rel.iplt",	".rel.dyn" };
 	const struct elf_file *file = stubs->file;
-	bool narrow = file->is_32bit;
+	bool is_32bit = file->is_32bit;
 
 	if (!elf_file_segment(file, PT_DYNAMIC)) {
 		for (size_t i = 0; i < ARRAY_SIZE(static_tables); i++) {
@@ -115,18 +115,18 @@ static void load_relocations(struct stubs *stubs)
 	if (!file->sections.count)
 		return;
 
-	/* The relative ones, which come first, can run to megabytes. */
-	uint64_t size = elf_file_dynamic_value(file, narrow ? DT_RELSZ : DT_RELASZ);
-	uint64_t skipped = elf_file_dynamic_value(file, narrow ? DT_RELCOUNT : DT_RELACOUNT) *
+	/* Skip the relative relocations, which come first and can run to megabytes. */
+	uint64_t size = elf_file_dynamic_value(file, is_32bit ? DT_RELSZ : DT_RELASZ);
+	uint64_t skipped = elf_file_dynamic_value(file, is_32bit ? DT_RELCOUNT : DT_RELACOUNT) *
 			   relocation_size(file);
 
 	if (skipped < size)
 		add_relocations(stubs,
-				elf_file_dynamic_value(file, narrow ? DT_REL : DT_RELA) + skipped,
+				elf_file_dynamic_value(file, is_32bit ? DT_REL : DT_RELA) + skipped,
 				size - skipped, false);
 }
 
-/* Room for the longest run of instructions below, whatever the bytes. */
+/* A stub's bytes, padded so that decoding cannot run past the end. */
 struct instructions {
 	uint64_t address;
 	size_t at;
@@ -166,7 +166,7 @@ static struct instructions read_code(const struct elf_file *file, uint64_t addre
 	return code;
 }
 
-/* mold alone counts from .got, and its PLT alone starts with push %ecx. */
+/* Only mold points %ebx at .got. Its PLT is known by starting with push %ecx. */
 static uint64_t find_got(const struct elf_file *file)
 {
 	const struct elf_section *plt = elf_file_section(file, ".plt");
@@ -185,23 +185,23 @@ static uint64_t find_got(const struct elf_file *file)
 static uint64_t decode_stub(const struct stubs *stubs, uint64_t address)
 {
 	struct instructions code = read_code(stubs->file, address);
-	bool narrow = stubs->file->is_32bit;
+	bool is_32bit = stubs->file->is_32bit;
 
-	/* push $place: the lazy half of a stub whose other half is in .plt.sec */
+	/* push $number: the lazy half of a stub whose other half is in .plt.sec */
 	if (skip(&code, "\x68"))
 		return elf_file_in_plt(stubs->file, address) ?
-			       map_get(&stubs->by_place, (uint32_t)take_operand(&code)) :
+			       map_get(&stubs->by_number, (uint32_t)take_operand(&code)) :
 			       0;
-	if (skip(&code, narrow ? "\xb9" : "\x41\xbb")) /* mov $place, as mold does */
+	if (skip(&code, is_32bit ? "\xb9" : "\x41\xbb")) /* mov $number, as mold does */
 		take_operand(&code);
-	skip(&code, "\xf2");		       /* bnd */
-	if (narrow && skip(&code, "\xff\x25")) /* jmp *slot */
+	skip(&code, "\xf2");			 /* bnd */
+	if (is_32bit && skip(&code, "\xff\x25")) /* jmp *slot */
 		return map_get(&stubs->by_slot, (uint32_t)take_operand(&code));
-	if (narrow && skip(&code, "\xff\xa3")) /* jmp *slot(%ebx) */
+	if (is_32bit && skip(&code, "\xff\xa3")) /* jmp *slot(%ebx) */
 		return map_get(&stubs->by_slot,
 			       (uint32_t)stubs->got + (uint32_t)take_operand(&code));
 	/* jmp *slot(%rip), or for a retpoline mov slot(%rip), %r11 */
-	if (!narrow && (skip(&code, "\xff\x25") || skip(&code, "\x4c\x8b\x1d")))
+	if (!is_32bit && (skip(&code, "\xff\x25") || skip(&code, "\x4c\x8b\x1d")))
 		return map_get(&stubs->by_slot, take_relative(&code));
 	return 0;
 }
@@ -210,7 +210,7 @@ bool stubs_find_plt(struct stubs *stubs, uint64_t address, struct symbol *symbol
 {
 	const struct elf_section *section = elf_file_section_at(stubs->file, address);
 	uint64_t from_start = section ? address - section->address : address, found = 0;
-	struct symbol chooser;
+	struct symbol resolver;
 
 	if (!stubs->is_loaded) {
 		stubs->is_loaded = true;
@@ -233,10 +233,10 @@ bool stubs_find_plt(struct stubs *stubs, uint64_t address, struct symbol *symbol
 	if (relocation->symbol)
 		return dynamic_symbol_name(stubs->file, relocation->symbol, stubs->name,
 					   sizeof(stubs->name));
-	if (!symbol_table_find(stubs->symbols, relocation->chooser, &chooser) ||
-	    chooser.start != relocation->chooser)
+	if (!symbol_table_find(stubs->symbols, relocation->resolver, &resolver) ||
+	    resolver.start != relocation->resolver)
 		return false;
-	symbol->name = chooser.name;
+	symbol->name = resolver.name;
 	return true;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Code that has no symbol of its own, but that a jump ties to a name. */
+/* Names for code that has no symbol: PLT stubs, and the bodies of vdso functions. */
 #pragma once
 
 #include "binary/symbol_table.h"
@@ -10,5 +10,5 @@ void stubs_destroy(struct stubs *stubs);
 
 /* The PLT stub at an address, under the name of its target, which lasts until the next call. */
 bool stubs_find_plt(struct stubs *stubs, uint64_t address, struct symbol *symbol);
-/* In a vdso: the nameless function at an address, as the exported one that only jumps to it. */
+/* In a vdso: names a function after the exported one that does nothing but jump to it. */
 bool stubs_find_vdso_body(struct stubs *stubs, uint64_t address, struct symbol *symbol);

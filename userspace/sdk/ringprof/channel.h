@@ -35,7 +35,7 @@ extern "C" {
 #define RINGPROF_STORE_(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define RINGPROF_BARRIER_() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-/* Under names of our own, because a program may have asked its headers for plain ISO C. */
+/* Declared under private names, because in strict ISO C mode the headers do not declare them. */
 extern long ringprof_syscall_(long number, ...) __asm__("syscall");
 extern int ringprof_clock_gettime_(int clock, long *now) __asm__("clock_gettime");
 extern int ringprof_getcpu_(void) __asm__("sched_getcpu");
@@ -49,9 +49,9 @@ struct ringprof_writer_ {
 	struct ringprof_channel *channel; /* NULL if it could not be made */
 	uint64_t *chunk;
 	uint64_t token, size, head;
-	uint64_t mask;			/* of a place within a chunk */
-	uint64_t limit;			/* the chunk's last word, kept for a jump; 0 during one */
-	uint64_t full_at;		/* the tail plus one at which no chunk was free */
+	uint64_t mask;	  /* of a place within a chunk */
+	uint64_t limit;	  /* the chunk's last word, kept for a jump note; 0 in a jump */
+	uint64_t full_at; /* the tail plus one at which no chunk was free */
 	uint64_t next_chunk, next_head; /* where a jump leads */
 	unsigned seat;
 };
@@ -60,7 +60,7 @@ struct ringprof_thread_ {
 	struct ringprof_writer_ writers[RINGPROF_SEATS];
 	uint64_t beat, beat_nanoseconds;
 	uint32_t label_serial;
-	uint32_t switch_at_fork; /* the word that a child's switches start with, or 0 */
+	uint32_t switch_at_fork; /* the first entry of a child's `switches`, or 0 */
 	const void *writing_at;	 /* the frame that uses the writers */
 };
 
@@ -69,7 +69,9 @@ struct ringprof_process_ {
 	pthread_key_t key;
 };
 
-/* The board is mapped over this, so it reads as "nobody records" until then, and dlclose frees it.
+/*
+ * The memfd is mapped over this variable. Until then it is zeros, which say that nobody records.
+ * As a variable, it is unmapped by dlclose.
  */
 RINGPROF_SHARED_ struct ringprof_board ringprof_board_v1 __attribute__((aligned(4096)));
 RINGPROF_SHARED_ struct ringprof_process_ ringprof_process_v1;
@@ -112,7 +114,7 @@ RINGPROF_OUTLINE_ int ringprof_runs_on_signal_stack_(void)
 	return !failed && stack.flags & ON_STACK;
 }
 
-/* Whether a frame is in a signal handler that interrupts the busy one, or that one was left. */
+/* True if `frame` is in a signal handler that interrupts `busy`; false if a longjmp left `busy`. */
 RINGPROF_INLINE_ int ringprof_interrupts_(const void *frame, const void *busy)
 {
 	enum { SMALLEST_SIGNAL_FRAME = 512 };
@@ -160,12 +162,13 @@ RINGPROF_OUTLINE_ int ringprof_file_create_(size_t size, const void *content, si
 
 /*
  * Perf events tell a recorder only of executable mappings, wake it only after several, and do not
- * keep the file for it. This waits for about three seconds at most, and then never again.
+ * keep the file open for it. So this maps the file as executable again and again, until the
+ * recorder has opened it. After one wait of about three seconds in vain, it never waits again.
  */
 RINGPROF_OUTLINE_ void ringprof_file_knock_(int fd, struct ringprof_preamble *file, unsigned seat)
 {
 	struct ringprof_seat *taken = &ringprof_board_v1.seats[seat];
-	void *door = NULL;
+	void *mapping = NULL;
 	long round;
 
 	if (!(taken->flags & RINGPROF_SEAT_KNOCK))
@@ -173,16 +176,16 @@ RINGPROF_OUTLINE_ void ringprof_file_knock_(int fd, struct ringprof_preamble *fi
 	for (round = 0; round < 250 && !(RINGPROF_LOAD_(file->seen_by) >> seat & 1); round++) {
 		long pause[2] = { 0, round * 100000 };
 
-		door = mmap(door, 4096, PROT_READ | PROT_EXEC, MAP_SHARED | (door ? MAP_FIXED : 0),
-			    fd, 0);
-		if (door == MAP_FAILED || !RINGPROF_LOAD_(taken->token) ||
+		mapping = mmap(mapping, 4096, PROT_READ | PROT_EXEC,
+			       MAP_SHARED | (mapping ? MAP_FIXED : 0), fd, 0);
+		if (mapping == MAP_FAILED || !RINGPROF_LOAD_(taken->token) ||
 		    (ringprof_syscall_(SYS_kill, taken->pid, 0) && errno == ESRCH))
 			break;
 		if (round > 3)
 			ringprof_syscall_(SYS_nanosleep, pause, NULL);
 	}
-	if (door && door != MAP_FAILED)
-		munmap(door, 4096);
+	if (mapping && mapping != MAP_FAILED)
+		munmap(mapping, 4096);
 	if (round == 250)
 		taken->flags &= ~(uint32_t)RINGPROF_SEAT_KNOCK;
 }
@@ -229,7 +232,7 @@ RINGPROF_OUTLINE_ void ringprof_writer_open_(struct ringprof_writer_ *writer, un
 		memory = mmap(NULL, RINGPROF_CHANNEL_DATA + size, PROT_READ | PROT_WRITE,
 			      MAP_SHARED, fd, 0);
 	if (memory != MAP_FAILED) {
-		/* With no limit yet, the first note lands as from a jump to the first chunk. */
+		/* While the limit is 0, the first note finishes a jump to the first chunk. */
 		writer->seat = seat;
 		writer->size = size;
 		writer->mask = RINGPROF_CHUNK_WORDS(size) - 1;
@@ -256,7 +259,7 @@ RINGPROF_INLINE_ struct ringprof_writer_ *ringprof_writer_get_(unsigned seat)
 	return writer;
 }
 
-/* The second half of a jump, which is done again if a signal handler never returns to it. */
+/* Finishes a jump to another chunk. It is safe to repeat, should a signal handler leave it. */
 RINGPROF_INLINE_ int ringprof_writer_land_(struct ringprof_writer_ *writer)
 {
 	uint64_t words = writer->mask + 1;
@@ -368,7 +371,7 @@ RINGPROF_OUTLINE_ void ringprof_board_share_(void)
 		ringprof_syscall_(SYS_close, fd);
 }
 
-/* The board is shared with the child at first, and by the time it looks the parent has run on. */
+/* Saves the pause state, because the parent may change the board before the child copies it. */
 RINGPROF_OUTLINE_ void ringprof_forking_(void)
 {
 	struct ringprof_board *board = &ringprof_board_v1;

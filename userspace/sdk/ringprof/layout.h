@@ -46,21 +46,19 @@ enum {
 struct ringprof_preamble {
 	uint64_t magic;
 	uint32_t version;
-	uint32_t seen_by; /* a bit for each seat whose recorder has the file */
+	uint32_t seen_by; /* a bit for each seat whose recorder has opened this memfd */
 };
 
 enum {
-	RINGPROF_SEAT_TSC = 1, /* ticks are the processor's; else CLOCK_MONOTONIC's nanoseconds */
-	RINGPROF_SEAT_KNOCK =
-		2, /* no module keeps files for the recorder: wait until it has them */
+	RINGPROF_SEAT_TSC = 1,	 /* ticks are the processor's; else CLOCK_MONOTONIC's nanoseconds */
+	RINGPROF_SEAT_KNOCK = 2, /* the recorder uses perf events: wait until it opens each memfd */
 	RINGPROF_SEAT_CALLS = 4,
-	RINGPROF_SEAT_ASLEEP =
-		8 /* it has yet to start sampling, which ringprof_resume() waits for */
+	RINGPROF_SEAT_ASLEEP = 8 /* the recorder is not sampling yet; ringprof_resume() waits */
 };
 
 struct ringprof_seat {
 	uint64_t token;	  /* names a recorder; 0 for a free seat */
-	uint64_t lease;	  /* a time(), after which the recorder is taken for dead */
+	uint64_t lease;	  /* the time() after which the recorder counts as dead */
 	uint64_t dropped; /* events of threads that could not make a channel */
 	uint32_t flags;
 	uint32_t channel_size; /* a power of two */
@@ -73,7 +71,7 @@ struct ringprof_seat {
 struct ringprof_board {
 	struct ringprof_preamble preamble;
 	uint32_t watching;   /* a bit for each seat that is taken */
-	uint32_t marking;    /* and for each that wants any markers */
+	uint32_t marking;    /* a bit for each seat that wants markers */
 	uint32_t generation; /* raised after any seat's rules change */
 	uint32_t uses_tsc;
 	uint64_t address; /* of this board, in the program */
@@ -84,7 +82,10 @@ struct ringprof_board {
 	struct ringprof_seat seats[RINGPROF_SEATS];
 	/* The latest pauses and resumptions, by their number: ticks * 2, plus 1 for a pause. */
 	uint64_t switches[RINGPROF_SWITCHES];
-	/* A string for each marker in the source: a letter of "mesc", then its name as written. */
+	/*
+	 * A string for each marker in the source: m, e, s or c for a mark, event, span or counter,
+	 * and then its name as written.
+	 */
 	char catalog[RINGPROF_CATALOG_SIZE];
 };
 
@@ -106,9 +107,9 @@ struct ringprof_channel {
 	uint64_t open_calls;
 	uint64_t head;
 	uint64_t head_padding[7];
-	uint64_t tail; /* the recorder's */
+	uint64_t tail; /* only the recorder writes it */
 	uint64_t tail_padding[7];
-	uint64_t free_at[RINGPROF_MAX_CHUNKS]; /* the tail from which on each chunk is free */
+	uint64_t free_at[RINGPROF_MAX_CHUNKS]; /* a chunk is free once the tail has reached this */
 };
 
 #define RINGPROF_CHUNK_WORDS(channel_size)                            \
@@ -118,8 +119,8 @@ struct ringprof_channel {
 	 8)
 
 /*
- * A note is a run of words within one chunk. Its first word has the type in bits
- * 0-3, a number in bits 4-19, and the low 44 bits of the ticks above them.
+ * A note is one message in a channel: a run of words within one chunk. Its first word has the type
+ * in bits 0-3, a number in bits 4-19, and the low 44 bits of the ticks above them.
  *
  * In the three notes of calls the number is the depth, from 0. A call that is still open at that
  * depth or below it was dropped. In the notes after them it is their length in words.
@@ -149,11 +150,10 @@ enum {
 	RINGPROF_FIELD_STRING
 };
 
-/* A label lives in its function's frame, and so reaches the recorder with each copy of the stack.
- */
+/* A label lives in its function's frame, so each copy of the stack brings it to the recorder. */
 struct ringprof_label {
-	uint64_t tag;	 /* while it holds: its own address ^ RINGPROF_LABEL_MAGIC */
-	uint64_t caller; /* the frame's return address, which exposes one left over by longjmp */
+	uint64_t tag;	 /* while in scope: its own address ^ RINGPROF_LABEL_MAGIC */
+	uint64_t caller; /* the frame's return address, to detect a label that longjmp left */
 	uint64_t site;	 /* an address in the code that set it, or 0 */
 	uint32_t serial; /* orders the labels of one frame */
 	char text[RINGPROF_LABEL_SIZE];

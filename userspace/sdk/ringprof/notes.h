@@ -147,7 +147,7 @@ RINGPROF_OUTLINE_ void ringprof_draft_add_(struct ringprof_draft_ *draft,
 	draft->size = (size_t)(next + size - (char *)draft->words);
 }
 
-/* False if they are in use. A signal handler may have jumped out of the frame that had them. */
+/* Claims the thread's writers. Fails if this is a signal handler that interrupts their user. */
 RINGPROF_INLINE_ int ringprof_writers_claim_(struct ringprof_thread_ *thread)
 {
 	const void *frame = __builtin_frame_address(0);
@@ -293,7 +293,7 @@ RINGPROF_OUTLINE_ void ringprof_switch_(int pause)
 	struct ringprof_board *board = &ringprof_board_v1;
 	uint32_t number = RINGPROF_LOAD_(board->switch_count);
 
-	/* Of two threads that switch at once, either may have the last word. */
+	/* If two threads pause or resume at once, either may win. */
 	RINGPROF_STORE_(board->switches[number % RINGPROF_SWITCHES],
 			ringprof_ticks_() * 2 + (unsigned)pause);
 	RINGPROF_STORE_(board->switch_count, number + 1);
@@ -341,7 +341,7 @@ ringprof_label_print_(struct ringprof_label *label, const char *format, ...)
 	va_end(arguments);
 }
 
-/* A function that may call keeps nothing in the red zone, which perf events do not copy. */
+/* A possible call to this keeps a label out of the red zone, which perf events do not copy. */
 RINGPROF_OUTLINE_ void ringprof_rare_call_(void)
 {
 	__asm__ __volatile__("");
