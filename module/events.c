@@ -9,6 +9,7 @@
 
 #include "events.h"
 #include "sample.h"
+#include "session.h"
 
 #define MAX_DATA (RINGPROF_MAX_DETAIL - sizeof(struct ringprof_hit))
 

@@ -2,7 +2,9 @@
 #ifndef RINGPROF_EVENTS_H
 #define RINGPROF_EVENTS_H
 
-#include "session.h"
+#include "uapi/ringprof.h"
+
+struct ringprof_session;
 
 void ringprof_events_init(struct ringprof_session *session);
 void ringprof_events_release(struct ringprof_session *session);

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "maps.h"
+#include "session.h"
 #include "tasks.h"
 
 static bool vma_is_vdso(struct vm_area_struct *vma)

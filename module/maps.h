@@ -2,7 +2,11 @@
 #ifndef RINGPROF_MAPS_H
 #define RINGPROF_MAPS_H
 
-#include "session.h"
+#include "uapi/ringprof.h"
+
+struct ringprof_session;
+struct task_struct;
+struct vm_area_struct;
 
 int ringprof_maps_attach(struct ringprof_session *session);
 void ringprof_maps_detach(struct ringprof_session *session);

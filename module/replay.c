@@ -10,6 +10,7 @@
 
 #include "maps.h"
 #include "replay.h"
+#include "session.h"
 #include "tasks.h"
 
 #define LOCK_ATTEMPTS 20

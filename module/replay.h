@@ -2,7 +2,9 @@
 #ifndef RINGPROF_REPLAY_H
 #define RINGPROF_REPLAY_H
 
-#include "session.h"
+#include "uapi/ringprof.h"
+
+struct ringprof_session;
 
 int ringprof_replay(struct ringprof_session *session, struct ringprof_replay *request);
 

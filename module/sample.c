@@ -3,6 +3,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "sample.h"
+#include "session.h"
 #include "stack.h"
 #include "tasks.h"
 

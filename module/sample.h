@@ -2,7 +2,12 @@
 #ifndef RINGPROF_SAMPLE_H
 #define RINGPROF_SAMPLE_H
 
-#include "session.h"
+#include <linux/sched.h>
+
+#include "ring.h"
+
+struct ringprof_cpu;
+struct ringprof_session;
 
 /* Whose user stack to take, and how. */
 struct ringprof_user_view {

@@ -14,6 +14,7 @@
 #include <linux/uaccess.h>
 
 #include "sample.h"
+#include "session.h"
 #include "snapshot.h"
 #include "stack.h"
 #include "waits.h"

@@ -2,7 +2,9 @@
 #ifndef RINGPROF_SNAPSHOT_H
 #define RINGPROF_SNAPSHOT_H
 
-#include "session.h"
+#include "uapi/ringprof.h"
+
+struct ringprof_session;
 
 int ringprof_snapshot(struct ringprof_session *session, struct ringprof_snapshot *request);
 

@@ -13,6 +13,7 @@
 
 #include "probes.h"
 #include "sample.h"
+#include "session.h"
 #include "syscalls.h"
 
 #define TEXT_ROOM	(2 * PATH_MAX)

@@ -2,7 +2,9 @@
 #ifndef RINGPROF_SYSCALLS_H
 #define RINGPROF_SYSCALLS_H
 
-#include "session.h"
+#include "uapi/ringprof.h"
+
+struct ringprof_session;
 
 int ringprof_syscalls_init(void);
 int ringprof_syscalls_configure(struct ringprof_session *session,

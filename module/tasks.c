@@ -6,6 +6,7 @@
 #include <trace/events/sched.h>
 
 #include "probes.h"
+#include "session.h"
 #include "tasks.h"
 #include "vdso.h"
 #include "waits.h"

@@ -2,7 +2,10 @@
 #ifndef RINGPROF_TASKS_H
 #define RINGPROF_TASKS_H
 
-#include "session.h"
+#include "uapi/ringprof.h"
+
+struct ringprof_session;
+struct task_struct;
 
 int ringprof_tasks_init(void);
 int ringprof_tasks_attach(struct ringprof_session *session);

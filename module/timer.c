@@ -13,6 +13,7 @@
 
 #include "governor.h"
 #include "sample.h"
+#include "session.h"
 #include "timer.h"
 
 #define TIMER_MODE	HRTIMER_MODE_ABS_PINNED_HARD

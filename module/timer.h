@@ -2,7 +2,8 @@
 #ifndef RINGPROF_TIMER_H
 #define RINGPROF_TIMER_H
 
-#include "session.h"
+struct ringprof_cpu;
+struct ringprof_session;
 
 int ringprof_timers_init(void);
 void ringprof_timers_exit(void);

@@ -10,6 +10,7 @@
 
 #include "probes.h"
 #include "sample.h"
+#include "session.h"
 #include "stack.h"
 #include "tasks.h"
 #include "waits.h"

@@ -2,7 +2,10 @@
 #ifndef RINGPROF_WAITS_H
 #define RINGPROF_WAITS_H
 
-#include "session.h"
+#include "uapi/ringprof.h"
+
+struct ringprof_session;
+struct ringprof_thread;
 
 int ringprof_waits_init(void);
 int ringprof_waits_configure(struct ringprof_session *session, const struct ringprof_waits *waits);
