@@ -187,7 +187,7 @@ static bool replay(struct sample_source *source, uint32_t id, struct replayed *r
 	struct ringprof_process process = {
 		.record = { .type = RINGPROF_RECORD_EXISTING, .size = sizeof(process) },
 	};
-	struct bytes *queue = &machine.rings.replayed;
+	struct bytes *queue = &machine.rings.heap.replayed;
 	size_t before = queue->count;
 
 	(void)source;

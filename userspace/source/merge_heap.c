@@ -1,32 +1,68 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "source/merge_heap.h"
 
-void order_add(struct order *order, uint32_t stream, uint64_t time)
+void merge_heap_deinit(struct merge_heap *heap)
 {
-	size_t at = order->count;
-
-	vec_extend(order, at + 1);
-	for (; at && order->items[(at - 1) / 2].time > time; at = (at - 1) / 2)
-		order->items[at] = order->items[(at - 1) / 2];
-	order->items[at] = (struct order_entry){ time, stream };
+	vec_free(heap);
+	vec_free(&heap->replayed);
+	vec_free(&heap->delivering);
 }
 
-void order_advance(struct order *order, uint64_t time)
+void merge_heap_add(struct merge_heap *heap, size_t ring, uint64_t time)
 {
-	struct order_entry *heap = order->items, moved = { time, heap[0].stream };
+	size_t at = heap->count;
+
+	vec_extend(heap, at + 1);
+	for (; at && heap->items[(at - 1) / 2].time > time; at = (at - 1) / 2)
+		heap->items[at] = heap->items[(at - 1) / 2];
+	heap->items[at] = (struct merge_entry){ time, ring };
+}
+
+/* Gives the earliest ring a new time, and moves it down to its place. */
+static void advance(struct merge_heap *heap, uint64_t time)
+{
+	struct merge_entry *items = heap->items, moved = { time, items[0].ring };
 	size_t at = 0;
 
-	for (size_t child = 1; child < order->count; at = child, child = 2 * child + 1) {
-		child += child + 1 < order->count && heap[child + 1].time < heap[child].time;
-		if (heap[child].time >= time)
+	for (size_t child = 1; child < heap->count; at = child, child = 2 * child + 1) {
+		child += child + 1 < heap->count && items[child + 1].time < items[child].time;
+		if (items[child].time >= time)
 			break;
-		heap[at] = heap[child];
+		items[at] = items[child];
 	}
-	heap[at] = moved;
+	items[at] = moved;
 }
 
-void order_remove(struct order *order)
+/* Delivers the records from offset `at` on that are no later than `until`. Returns where it
+ * stopped. */
+static size_t deliver_replayed(const struct bytes *records, size_t at, uint64_t until,
+			       struct record_sink *sink)
 {
-	order->items[0] = order->items[--order->count];
-	order_advance(order, order->items[0].time);
+	while (at < records->count) {
+		const struct ringprof_record *record = (const void *)(records->items + at);
+
+		if (record->time > until)
+			break;
+		at += record->size;
+		sink->take(sink, 0, record);
+	}
+	return at;
+}
+
+void merge_heap_drain(struct merge_heap *heap, uint64_t until, ring_reader *read, void *context,
+		      struct record_sink *sink)
+{
+	/* The sink may ask for more replays meanwhile; those wait for the next merge. */
+	struct bytes replayed = heap->replayed;
+	size_t at = 0;
+
+	heap->replayed = heap->delivering;
+	heap->replayed.count = 0;
+	heap->delivering = replayed;
+	while (heap->count && heap->items[0].time <= until) {
+		at = deliver_replayed(&replayed, at, heap->items[0].time, sink);
+		advance(heap, read(context, heap->items[0].ring, sink));
+	}
+	deliver_replayed(&replayed, at, UINT64_MAX, sink);
+	heap->count = 0;
 }

@@ -1,22 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Merges streams that are each in time order: a heap of the time of each one's next record. */
+/* Merges a source's rings, each of which is in time order, with the records that it has replayed.
+ */
 #pragma once
 
-#include <stdint.h>
+#include "source/source.h"
 
-#include "base/vec.h"
-
-struct order_entry {
-	uint64_t time;
-	uint32_t stream;
+/* Starts zeroed. */
+struct merge_heap {
+	/* The time of each ring's next record. The earliest is items[0]. */
+	VEC_FIELDS(struct merge_entry {
+		uint64_t time;
+		size_t ring;
+	});
+	struct bytes replayed; /* whole records, for the next merge */
+	struct bytes delivering;
 };
 
-/* Starts zeroed. While count is not 0, items[0] is the earliest. */
-struct order {
-	VEC_FIELDS(struct order_entry);
-};
+/* Delivers one record of a ring. Returns the time of its next, or UINT64_MAX if it has none. */
+typedef uint64_t ring_reader(void *context, size_t ring, struct record_sink *sink);
 
-void order_add(struct order *order, uint32_t stream, uint64_t time);
-/* The earliest stream has moved on, or has nothing more. */
-void order_advance(struct order *order, uint64_t time);
-void order_remove(struct order *order);
+void merge_heap_deinit(struct merge_heap *heap);
+
+/* Before each merge, for each ring: `time` is that of its first record, or UINT64_MAX. */
+void merge_heap_add(struct merge_heap *heap, size_t ring, uint64_t time);
+/* Delivers all replayed records, and those of the rings up to `until`. */
+void merge_heap_drain(struct merge_heap *heap, uint64_t until, ring_reader *read, void *context,
+		      struct record_sink *sink);

@@ -8,8 +8,8 @@ static const struct ringprof_record *ring_record(const struct rings *rings, cons
 	return (const struct ringprof_record *)(ring->data + (ring->tail & (rings->size - 1)));
 }
 
-/* Takes the ring's head and counts. Returns when it began to lose records, if it has. */
-static uint64_t ring_look(struct ring *ring, uint64_t *tallies)
+/* Takes the ring's head and counts. Returns when it began to lose records, or UINT64_MAX. */
+static uint64_t ring_read_control(struct ring *ring, uint64_t *tallies)
 {
 	static const enum tally tally_of[] = {
 		[RINGPROF_COUNT_IDLE] = TALLY_IDLE,
@@ -61,54 +61,38 @@ static uint64_t ring_peek(const struct rings *rings, struct ring *ring, uint64_t
 	return UINT64_MAX;
 }
 
+static uint64_t ring_read(void *context, size_t index, struct record_sink *sink)
+{
+	struct rings *rings = context;
+	struct ring *ring = &rings->rings.items[index];
+	const struct ringprof_record *record = ring_record(rings, ring);
+
+	if (record->time >= rings->lost_at) {
+		sink->mark_stale(sink);
+		rings->lost_at = UINT64_MAX;
+	}
+	sink->take(sink, ring->cpu, record);
+	ring_consume(ring, record->size);
+	return ring_peek(rings, ring, sink->tallies);
+}
+
 void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink)
 {
-	/* The sink may ask for more replays meanwhile; those wait for the next drain. */
-	struct bytes replayed = rings->replayed;
-	uint64_t lost_at = UINT64_MAX;
-	size_t replayed_at = 0;
+	rings->lost_at = UINT64_MAX;
+	for (size_t i = 0; i < rings->rings.count; i++) {
+		struct ring *ring = &rings->rings.items[i];
+		uint64_t lost_at = ring_read_control(ring, sink->tallies);
 
-	rings->replayed = rings->draining;
-	rings->replayed.count = 0;
-	rings->draining = replayed;
-
-	vec_for_each(ring, &rings->rings) {
-		uint64_t ring_lost_at = ring_look(ring, sink->tallies);
-		uint64_t time = ring_peek(rings, ring, sink->tallies);
-
-		lost_at = ring_lost_at < lost_at ? ring_lost_at : lost_at;
-		if (time <= until)
-			order_add(&rings->order, (uint32_t)(ring - rings->rings.items), time);
+		rings->lost_at = lost_at < rings->lost_at ? lost_at : rings->lost_at;
+		merge_heap_add(&rings->heap, i, ring_peek(rings, ring, sink->tallies));
 	}
-	while (rings->order.count) {
-		struct ring *ring = &rings->rings.items[rings->order.items[0].stream];
-		const struct ringprof_record *record = ring_record(rings, ring);
-
-		if (replayed_at < replayed.count)
-			sink_take_replayed(sink, &replayed, record->time, &replayed_at);
-		if (record->time >= lost_at) {
-			sink->mark_stale(sink);
-			lost_at = UINT64_MAX;
-		}
-		sink->take(sink, ring->cpu, record);
-		ring_consume(ring, record->size);
-
-		uint64_t time = ring_peek(rings, ring, sink->tallies);
-
-		if (time <= until)
-			order_advance(&rings->order, time);
-		else
-			order_remove(&rings->order);
-	}
-	sink_take_replayed(sink, &replayed, UINT64_MAX, &replayed_at);
-	if (lost_at != UINT64_MAX)
+	merge_heap_drain(&rings->heap, until, ring_read, rings, sink);
+	if (rings->lost_at != UINT64_MAX)
 		sink->mark_stale(sink);
 }
 
 void rings_deinit(struct rings *rings)
 {
 	vec_free(&rings->rings);
-	vec_free(&rings->replayed);
-	vec_free(&rings->draining);
-	vec_free(&rings->order);
+	merge_heap_deinit(&rings->heap);
 }

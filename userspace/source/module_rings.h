@@ -3,7 +3,6 @@
 #pragma once
 
 #include "source/merge_heap.h"
-#include "source/source.h"
 
 struct ring {
 	struct ringprof_control *control;
@@ -17,9 +16,8 @@ struct ring {
 struct rings {
 	uint32_t size, max_record;
 	VEC(struct ring) rings;
-	struct bytes replayed; /* whole records, for the next drain */
-	struct bytes draining;
-	struct order order;
+	struct merge_heap heap;
+	uint64_t lost_at; /* during a drain: when map or process records first went missing */
 };
 
 /* Delivers what has been replayed, and each ring's records up to `until`. */

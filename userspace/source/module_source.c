@@ -112,7 +112,7 @@ static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 /* A process that cannot be described now comes back without records. */
 static bool replay(struct sample_source *source, uint32_t id, struct replayed *replayed)
 {
-	struct bytes *queue = &module_of(source)->rings.replayed;
+	struct bytes *queue = &module_of(source)->rings.heap.replayed;
 	struct ringprof_replay request;
 	int cause = ENOSPC;
 
@@ -140,10 +140,10 @@ static bool snapshot(struct sample_source *source, enum ringprof_snapshot_kind k
 	struct rings *rings = &module_of(source)->rings;
 	uint32_t room = 2 * rings->max_record + (256 << 10);
 
-	vec_reserve(&rings->replayed, room);
+	vec_reserve(&rings->heap.replayed, room);
 
 	struct ringprof_snapshot request = {
-		.buffer = (uintptr_t)(rings->replayed.items + rings->replayed.count),
+		.buffer = (uintptr_t)(rings->heap.replayed.items + rings->heap.replayed.count),
 		.size = room,
 		.id = *id,
 		.kind = kind,
@@ -151,7 +151,7 @@ static bool snapshot(struct sample_source *source, enum ringprof_snapshot_kind k
 
 	if (control(source, RINGPROF_IOC_SNAPSHOT, &request))
 		return false;
-	rings->replayed.count += request.size;
+	rings->heap.replayed.count += request.size;
 	*id = request.id;
 	return true;
 }

@@ -24,8 +24,7 @@ struct perf_source {
 	struct perf_tasks tasks;
 	struct perf_kernel kernel;
 
-	struct order order;
-	struct bytes replayed, draining; /* whole records: for the next drain, and for this one */
+	struct merge_heap heap;
 	uint64_t swept_at;
 	uint64_t lost, lost_told;
 	bool has_stopped;
@@ -143,8 +142,10 @@ static void take_loss(struct perf_source *perf, const struct perf_ring *ring,
 	sink->mark_stale(sink);
 }
 
-static void take(struct perf_source *perf, struct perf_ring *ring, struct record_sink *sink)
+static uint64_t read_ring(void *context, size_t index, struct record_sink *sink)
 {
+	struct perf_source *perf = context;
+	struct perf_ring *ring = &perf->events.rings.items[index];
 	struct perf_event_header header;
 	struct perf_origin origin;
 
@@ -173,6 +174,7 @@ static void take(struct perf_source *perf, struct perf_ring *ring, struct record
 	}
 	ring->tail += header.size;
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+	return peek(ring);
 }
 
 static void read_head(struct perf_ring *ring)
@@ -183,34 +185,6 @@ static void read_head(struct perf_ring *ring)
 		ring->most_unread = head - ring->earlier_tail;
 	ring->head = head;
 	ring->earlier_tail = ring->tail;
-}
-
-static void merge_rings(struct perf_source *perf, uint64_t until, struct record_sink *sink)
-{
-	size_t replayed_at = 0;
-
-	vec_for_each(ring, &perf->events.rings) {
-		read_head(ring);
-		if (peek(ring) <= until)
-			order_add(&perf->order, (uint32_t)(ring - perf->events.rings.items),
-				  peek(ring));
-	}
-	while (perf->order.count) {
-		struct perf_ring *ring = &perf->events.rings.items[perf->order.items[0].stream];
-
-		if (replayed_at < perf->draining.count)
-			sink_take_replayed(sink, &perf->draining, perf->order.items[0].time,
-					   &replayed_at);
-		take(perf, ring, sink);
-
-		uint64_t time = peek(ring);
-
-		if (time <= until)
-			order_advance(&perf->order, time);
-		else
-			order_remove(&perf->order);
-	}
-	sink_take_replayed(sink, &perf->draining, UINT64_MAX, &replayed_at);
 }
 
 /* A sample takes less than half of a ring, so only a fuller one can have turned it away. */
@@ -248,13 +222,13 @@ static void tell_losses(struct perf_source *perf, struct record_sink *sink)
 static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 {
 	struct perf_source *perf = perf_of(source);
-	struct bytes replayed = perf->replayed;
 	uint64_t until = now(source);
 
-	perf->replayed = perf->draining;
-	perf->replayed.count = 0;
-	perf->draining = replayed;
-	merge_rings(perf, until, sink);
+	for (size_t i = 0; i < perf->events.rings.count; i++) {
+		read_head(&perf->events.rings.items[i]);
+		merge_heap_add(&perf->heap, i, peek(&perf->events.rings.items[i]));
+	}
+	merge_heap_drain(&perf->heap, until, read_ring, perf, sink);
 	tell_losses(perf, sink);
 	if (until - perf->swept_at >= SWEEP_INTERVAL) {
 		perf_tasks_sweep(&perf->tasks, perf->swept_at);
@@ -265,7 +239,7 @@ static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 
 static bool replay(struct sample_source *source, uint32_t id, struct replayed *replayed)
 {
-	struct bytes *queue = &perf_of(source)->replayed;
+	struct bytes *queue = &perf_of(source)->heap.replayed;
 	size_t before = queue->count;
 
 	vec_reserve(queue, 1);
@@ -302,9 +276,7 @@ static void destroy(struct sample_source *source)
 	perf_files_deinit(&perf->files);
 	perf_kernel_deinit(&perf->kernel);
 	broker_channel_deinit(&perf->channel);
-	vec_free(&perf->order);
-	vec_free(&perf->replayed);
-	vec_free(&perf->draining);
+	merge_heap_deinit(&perf->heap);
 	free(perf);
 }
 

@@ -23,20 +23,6 @@ struct record_sink {
 	uint64_t *tallies; /* by enum tally: the source adds what it lost */
 };
 
-/* Delivers the records from `*at` on that are no later than `until`. */
-static inline void sink_take_replayed(struct record_sink *sink, const struct bytes *replayed,
-				      uint64_t until, size_t *at)
-{
-	while (*at < replayed->count) {
-		const struct ringprof_record *record = (const void *)(replayed->items + *at);
-
-		if (record->time > until)
-			break;
-		*at += record->size;
-		sink->take(sink, 0, record);
-	}
-}
-
 struct kernel_symbol {
 	const char *name;
 	const char *module; /* NULL for the core kernel */
