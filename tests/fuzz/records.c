@@ -10,11 +10,11 @@
 #include <linux/magic.h>
 #include <sys/auxv.h>
 
+#include "base/clock.h"
+#include "base/file.h"
 #include "collect/collector.h"
-#include "privsep/broker_server.h"
 #include "profile/reader.h"
 #include "source/module_rings.h"
-#include "source/validate.h"
 
 #include "input.h"
 #include "recording.h"
@@ -95,7 +95,7 @@ static size_t tame_sample(struct ringprof_sample *sample, size_t size)
 	sample->nr_kernel %= 4;
 
 	sample->detail_size = 0;
-	if (record_is_event(&sample->record))
+	if (sample->record.type >= RINGPROF_RECORD_WAIT)
 		tame_detail(sample);
 
 	struct ringprof_user *user =
@@ -135,7 +135,7 @@ static void tame(struct ringprof_record *record, uint8_t choice, size_t size)
 	record->start_time %= 2;
 	record->id %= 3;
 	record->exec_id %= 2;
-	if (record->type == RINGPROF_RECORD_SAMPLE || record_is_event(record)) {
+	if (record->type == RINGPROF_RECORD_SAMPLE || record->type >= RINGPROF_RECORD_WAIT) {
 		record->size = (uint32_t)tame_sample((struct ringprof_sample *)record, size);
 	} else if (record->type == RINGPROF_RECORD_MAP) {
 		record->size = (uint32_t)tame_map((struct ringprof_map *)record);
@@ -174,6 +174,8 @@ static size_t put_record(const uint8_t *data, size_t size)
 static void record_input(const uint8_t *data, size_t size, int out)
 {
 	struct sample_source source = { .name = "fuzz",
+					.settings = &(struct source_settings){ .frequency = 1000,
+									       .unwind = size % 2 },
 					.cpus = CPUS,
 					.now = now,
 					.start = start,
@@ -185,16 +187,17 @@ static void record_input(const uint8_t *data, size_t size, int out)
 					.name_kernel = name_kernel,
 					.control = obey,
 					.snapshot = snapshot };
-	char *calls[] = {
-		"read"
-	}; /* one is enough to have any call decoded, and quick to set up */
-	struct record_options options = {
-		.frequency = 1000, .unwind = size % 2, .off_cpu = true, .syscalls = { calls, 1, 1 }
-	};
-	struct broker no_broker = { .socket = -1 };
+	/* One call is enough to have any decoded, and is quick to set up. */
+	char *calls[] = { "read" };
+	struct event_choice probe = { .name = "page-faults" };
+	struct collector_settings settings = { .events = { .off_cpu = true,
+							   .syscalls = { calls, 1, 1 },
+							   .probes = { &probe, 1, 1 },
+							   .every_thread = true } };
+	struct child no_broker = { .socket = -1 };
 	struct profile_writer *writer = profile_writer_create(out, "output");
 	struct collector *collector =
-		collector_create(&options, &source, &no_broker, writer, ignore_warning, NULL);
+		collector_create(&settings, &source, &no_broker, writer, ignore_warning, NULL);
 	struct error error;
 
 	if (!collector_start(collector, &error) || !collector_start_naming(collector, 0, &error))

@@ -112,23 +112,26 @@ static size_t put_piece(const uint8_t *data, size_t size)
 
 static void record_input(const uint8_t *data, size_t size, int out)
 {
-	struct sample_source source = { .name = "fuzz",
-					.cpus = 1,
-					.now = now,
-					.start = start,
-					.stop = stop,
-					.drain = drain,
-					.replay = replay,
-					.open_hold = open_hold,
-					.drop_hold = drop_hold };
-	struct record_options options = { .buffer_size = CHANNEL_SIZE };
-	struct broker no_broker = { .socket = -1 };
+	struct sample_source source = {
+		.name = "fuzz",
+		.settings = &(struct source_settings){ .buffer_size = CHANNEL_SIZE },
+		.cpus = 1,
+		.now = now,
+		.start = start,
+		.stop = stop,
+		.drain = drain,
+		.replay = replay,
+		.open_hold = open_hold,
+		.drop_hold = drop_hold
+	};
+	struct collector_settings settings = { 0 };
+	struct child no_broker = { .socket = -1 };
 	struct profile_writer *writer = profile_writer_create(out, "output");
 	struct collector *collector =
-		collector_create(&options, &source, &no_broker, writer, ignore_warning, NULL);
+		collector_create(&settings, &source, &no_broker, writer, ignore_warning, NULL);
 	struct error error;
 
-	channel->token = strtoull(strchr(collector_sdk_setting(collector), ' '), NULL, 16);
+	channel->token = strtoull(strchr(collector_sdk_variable(collector), ' '), NULL, 16);
 	if (!collector_start(collector, &error) || !collector_start_naming(collector, 0, &error) ||
 	    !channel->preamble.seen_by)
 		abort();

@@ -16,8 +16,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "collect/collector.h"
-#include "privsep/broker_server.h"
 #include "source/module_rings.h"
 
 enum {
@@ -35,6 +35,8 @@ struct user_sample {
 	struct ringprof_piece piece;
 	uint8_t bytes[];
 };
+
+static const struct source_settings sampling = { .frequency = 1000, .whole_system = true };
 
 static struct {
 	struct sample_source source;
@@ -230,6 +232,7 @@ static void build_machine(uint32_t cpus)
 {
 	machine.source = (struct sample_source){
 		.name = "replay",
+		.settings = &sampling,
 		.cpus = cpus,
 		.now = now,
 		.start = start,
@@ -277,8 +280,8 @@ static uint64_t play(struct collector *collector, uint64_t periods)
 int main(int argc, char **argv)
 {
 	uint64_t numbers[3] = { 0 };
-	struct record_options options = { .frequency = 1000, .whole_system = true };
-	struct broker broker;
+	struct collector_settings settings = { 0 };
+	struct child broker;
 	struct error error;
 
 	for (int i = 0; argc == 5 && i < 3; i++)
@@ -299,8 +302,8 @@ int main(int argc, char **argv)
 	uint64_t began = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	struct profile_writer *writer = profile_writer_create(fd, argv[4]);
 	struct collector *collector =
-		collector_create(&options, &machine.source, &broker, writer, warn_of, NULL);
-	uint64_t filling = play(collector, numbers[2] * options.frequency);
+		collector_create(&settings, &machine.source, &broker, writer, warn_of, NULL);
+	uint64_t filling = play(collector, numbers[2] * sampling.frequency);
 	uint64_t spent = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - began - filling;
 	struct summary summary = collector_status(collector).summary;
 

@@ -15,8 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "source/source.h"
-#include "source/validate.h"
+#include "events/dispatch.h"
 
 /* Shared by all readers. */
 static struct {
@@ -37,8 +36,10 @@ static void take(struct record_sink *sink, unsigned int cpu, const struct ringpr
 	const struct ringprof_map *map = (const struct ringprof_map *)record;
 	char path[PATH_MAX];
 
-	(void)sink, (void)cpu;
-	if (with_events ? record_is_event(record) : record->type == RINGPROF_RECORD_SAMPLE)
+	(void)cpu;
+	sink->tallies[TALLY_LOST_READER] += event_record_is_damaged(record);
+	if (with_events ? record->type >= RINGPROF_RECORD_WAIT :
+			  record->type == RINGPROF_RECORD_SAMPLE)
 		count(&totals->samples);
 	if (record->type != RINGPROF_RECORD_MAP || !map->hold || random() % 8 == 0)
 		return;
@@ -83,14 +84,13 @@ static int read_for_ever(void)
 {
 	uint64_t tallies[TALLY_COUNT] = { 0 };
 	struct record_sink sink = { take, mark_stale, tallies };
-	struct record_options options = {
+	struct source_settings settings = {
 		.frequency = with_events ? 1000 : RINGPROF_MAX_FREQUENCY,
 		.unwind = random() % 4 ? UNWIND_DWARF : UNWIND_FP,
 		.stack_size = RINGPROF_MIN_STACK_SIZE << random() % 9,
 	};
-	struct source_request request = { .options = &options,
+	struct source_request request = { .settings = &settings,
 					  .ring_size = RINGPROF_MIN_RING_SIZE << random() % 6,
-					  .pids = &options.pids,
 					  .cgroup_fd = -1 };
 	struct replayed replayed = { 0 };
 	struct error error;

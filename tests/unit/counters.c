@@ -8,14 +8,13 @@
 #include <sys/stat.h>
 
 #include "check.h"
-#include "profile/fields.h"
+#include "events/dispatch.h"
 
 static char root[64];
 static uint64_t time_now;
-static struct record_options options;
 static struct segment segment;
 static struct processes processes = { .segment = &segment };
-static struct machine_meters *counters;
+static struct events events;
 
 static uint64_t tell_time(struct sample_source *source)
 {
@@ -41,13 +40,16 @@ static void put(const char *file, const char *text)
 
 static void begin(void)
 {
-	static struct sample_source source = { .now = tell_time };
+	static const struct source_settings everywhere;
+	static const struct segment_settings plain;
+	static struct sample_source source = { .name = "test",
+					       .settings = &everywhere,
+					       .now = tell_time };
 
 	snprintf(root, sizeof(root), "/tmp/ringprof-counters-XXXXXX");
 	CHECK(mkdtemp(root));
-	segment = (struct segment){ .options = &options, .source = &source };
-	profile_init(&segment.profile);
-	counters = NULL;
+	segment_init(&segment, &plain, &source, NULL);
+	machine_meters_root = root;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -58,18 +60,21 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 static void end(void)
 {
-	machine_meters_destroy(counters);
-	profile_deinit(&segment.profile);
+	events_deinit(&events);
+	segment_deinit(&segment);
 	CHECK(!nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS));
 }
 
 static void read_after_two_seconds(void)
 {
-	if (!counters)
-		counters = machine_meters_create(&processes, root);
+	static const struct event_settings settings = { .counters = true };
+	struct error error;
+
+	if (!events.handlers.count)
+		CHECK(events_start(&events, &settings, &processes, &error));
 	time_now += 2000000000;
 	segment.profile.events.count = 0;
-	machine_meters_poll(counters, false);
+	events_poll(&events, false);
 }
 
 /* In the last reading; -1 if that lacks it. */

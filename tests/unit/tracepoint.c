@@ -32,14 +32,14 @@ static const struct {
 
 static void check_decoded(bool is_private, size_t size, const char *expected)
 {
-	struct segment segment = { .options =
-					   &(struct record_options){ .is_private = is_private } };
+	struct segment segment = { .settings =
+					   &(struct segment_settings){ .is_private = is_private },
+				   .channel.socket = -1 };
 	struct tracepoint tracepoint;
 
 	profile_init(&segment.profile);
 	CHECK(tracepoint_init(&tracepoint, format));
 	CHECK_INT(tracepoint.id, 321);
-	tracepoint_begin_segment(&tracepoint, &segment.profile);
 
 	struct event event = { .fields = tracepoint_decode(&tracepoint, &segment,
 							   (const uint8_t *)&data, size) };
@@ -48,7 +48,7 @@ static void check_decoded(bool is_private, size_t size, const char *expected)
 	CHECK_STR(text, expected);
 	free(text);
 	tracepoint_deinit(&tracepoint);
-	profile_deinit(&segment.profile);
+	segment_deinit(&segment);
 }
 
 TEST(each_sort_of_field_is_decoded)

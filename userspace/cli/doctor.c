@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "cli/command.h"
 #include "source/module_probe.h"
 
@@ -46,19 +47,13 @@ finding_make(enum grade grade, const char *fix, const char *format, ...)
 
 #define finding_ok(...) finding_make(GRADE_OK, "", __VA_ARGS__)
 
-/* Leaves an empty line if the stream is NULL or has none. */
-static void read_line(FILE *stream, char *line, int size)
-{
-	if (!stream || !fgets(line, size, stream))
-		line[0] = '\0';
-	line[strcspn(line, "\n")] = '\0';
-}
-
 static void read_setting(const char *path, char *line, int size)
 {
 	FILE *file = fopen(path, "re");
 
-	read_line(file, line, size);
+	if (!file || !fgets(line, size, file))
+		line[0] = '\0';
+	line[strcspn(line, "\n")] = '\0';
 	if (file)
 		fclose(file);
 }
@@ -73,12 +68,8 @@ static bool setting_is(const char *path, const char *value)
 
 static void machine_examine(struct machine *machine)
 {
-	/* NOLINTNEXTLINE(cert-env33-c): the command is a constant */
-	FILE *modinfo = popen("/sbin/modinfo -F version ringprof 2>/dev/null", "re");
-
-	read_line(modinfo, machine->installed, sizeof(machine->installed));
-	if (modinfo)
-		pclose(modinfo);
+	child_read_line((char *[]){ "/sbin/modinfo", "-F", "version", "ringprof", NULL },
+			STDOUT_FILENO, machine->installed, sizeof(machine->installed));
 	uname(&machine->system);
 	read_setting("/sys/module/ringprof/version", machine->loaded, sizeof(machine->loaded));
 	read_setting("/sys/kernel/security/lockdown", machine->lockdown, sizeof(machine->lockdown));

@@ -65,10 +65,12 @@ int record_options_add_events(struct record_options *options, const char *events
 	for (const char *text = events;; text++) {
 		size_t length = first_event_length(text);
 
-		vec_push(&options->events,
+		vec_push(&options->collect.events.probes,
 			 (struct event_choice){ .name = alloc_printf("%.*s", (int)length, text) });
 
-		struct event_choice *event = &options->events.items[options->events.count - 1];
+		struct event_choice *event =
+			&options->collect.events.probes
+				 .items[options->collect.events.probes.count - 1];
 
 		if (!take_terms(event))
 			return command_misused(

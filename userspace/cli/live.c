@@ -3,10 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -56,61 +55,43 @@ static void *read_stream(void *context)
 	return NULL;
 }
 
-static int spawn_recorder(struct live *live, char *const *arguments, int output)
-{
-	posix_spawn_file_actions_t actions;
-	char *program = realpath("/proc/self/exe", NULL); /* which gives the child our name */
-
-	if (!program)
-		return errno;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, live->messages, STDERR_FILENO);
-
-	int problem = posix_spawn(&live->recorder, program, &actions, NULL, arguments, environ);
-
-	posix_spawn_file_actions_destroy(&actions);
-	free(program);
-	return problem;
-}
-
 bool live_start(struct live *live, char *const *arguments, struct error *error)
 {
-	int ends[2] = { -1, -1 }, problem;
+	char path[PATH_MAX]; /* and not the link itself, so that the child has our name */
+	int ends[2] = { -1, -1 };
 
 	live->messages = memfd_create("messages", MFD_CLOEXEC);
-	if (live->messages >= 0 && !pipe2(ends, O_CLOEXEC))
-		live->stream = fdopen(ends[0], "r");
-	problem = live->stream ? spawn_recorder(live, arguments, ends[1]) : errno;
+	if (live->messages < 0 || !realpath("/proc/self/exe", path) || pipe2(ends, O_CLOEXEC) ||
+	    !(live->stream = fdopen(ends[0], "r")) ||
+	    (errno = pthread_create(&live->reader, NULL, read_stream, live))) {
+		error_set(error, "cannot start recording: %s", strerror(errno));
+		return error_advise(error, "Try 'ringprof record', and then 'ringprof top FILE'.");
+	}
+
+	struct program recorder = { path, arguments,
+				    .streams = (int[]){ -1, ends[1], live->messages } };
+	bool started = child_run(&live->recorder, &recorder, error);
+
 	close(ends[1]);
-	if (!problem)
-		problem = pthread_create(&live->reader, NULL, read_stream, live);
-	if (!problem)
-		return true;
-	if (live->stream)
-		fclose(live->stream); /* which stops a recorder that did start */
-	else
-		close(ends[0]);
-	close(live->messages);
-	error_set(error, "cannot start recording: %s", strerror(problem));
-	return error_advise(error, "Try 'ringprof record', and then 'ringprof top FILE'.");
+	if (!started)
+		pthread_join(live->reader, NULL);
+	return started;
 }
 
 int live_stop(struct live *live)
 {
-	bool interrupted = !live_has_ended(live) && !kill(live->recorder, SIGINT);
+	bool interrupted = !live_has_ended(live) && !kill(live->recorder.pid, SIGINT);
 	char text[4096];
 	ssize_t size;
-	int status = 0;
 
 	pthread_join(live->reader, NULL);
-	waitpid(live->recorder, &status, 0);
+	child_wait(&live->recorder, 0);
 	live_release(live_take(live));
-	if (WIFSIGNALED(status))
+
+	int status = live->recorder.status;
+
+	if (status > 128)
 		status = interrupted ? EXIT_SUCCESS : EXIT_FAILURE;
-	else
-		status = WEXITSTATUS(status);
 	lseek(live->messages, 0, SEEK_SET);
 	while (status && (size = read(live->messages, text, sizeof(text))) > 0)
 		fwrite(text, 1, (size_t)size, stderr);

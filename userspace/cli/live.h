@@ -6,14 +6,14 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "base/error.h"
+#include "base/child.h"
 #include "profile/profile.h"
 
 struct live {
 	uint64_t window; /* nanoseconds; set it before live_start() */
 
 	/* Private. */
-	pid_t recorder;
+	struct child recorder;
 	FILE *stream;
 	int messages; /* the recorder's standard error */
 	pthread_t reader;

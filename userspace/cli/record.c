@@ -104,7 +104,7 @@ static void show_dump(void *context, const char *path, const char *cause)
 
 static void show_result(const struct record_options *options, const struct record_result *result)
 {
-	const char *file = result->files ? result->last_path : options->output;
+	const char *file = result->files ? result->last_path : options->store.output;
 	bool is_plain = !file[strcspn(file, " \t\"$&()*;<>?[\\`|#~!")];
 	const char *quote = is_plain ? "" : "'";
 	char figures[256];
@@ -153,9 +153,9 @@ static int take_frequency(const struct option_use *use)
 }
 
 static const struct option_row own_options[] = {
-	{ "output", 'o', "FILE", take_output, RECORD_AT(output),
+	{ "output", 'o', "FILE", take_output, RECORD_AT(store.output),
 	  "default " DEFAULT_PROFILE ", or - for standard output; the last one becomes FILE.old" },
-	{ "frequency", 'F', "HZ", take_frequency, RECORD_AT(frequency),
+	{ "frequency", 'F', "HZ", take_frequency, RECORD_AT(source.frequency),
 	  "samples a second on each CPU: 0 to 20000, default 1000" },
 	{ 0 },
 };
@@ -176,9 +176,9 @@ static const struct option_row own_events[] = {
 	{ "event", 'e', "EVENT", take_events, 0,
 	  "GROUP:NAME, kprobe:FUNCTION, uprobe:PATH:FUNCTION or a counter (see 'ringprof list'); "
 	  "may be repeated, and may end with options, as in /unwind=fp,period=100/" },
-	{ "calls", 0, NULL, STORE(struct record_options, calls),
+	{ "calls", 0, NULL, STORE(struct record_options, collect.sdk.calls),
 	  "each call in a command built with -finstrument-functions" },
-	{ "max-depth", 0, "N", take_max_depth, RECORD_AT(max_depth),
+	{ "max-depth", 0, "N", take_max_depth, RECORD_AT(collect.sdk.max_depth),
 	  "only the outermost N levels of those calls" },
 	{ 0 },
 };
@@ -190,9 +190,9 @@ static int run(void *request, char **operands, int count)
 
 	if (status)
 		return status;
-	if (options->calls && !options->command)
+	if (options->collect.sdk.calls && !options->command)
 		return command_misused("--calls needs a command to run, after --");
-	if (options->max_depth && !options->calls)
+	if (options->collect.sdk.max_depth && !options->collect.sdk.calls)
 		return command_misused("--max-depth needs --calls");
 	status = record_always_complete(options);
 	return status ? status : record(options);
@@ -209,7 +209,7 @@ const struct command record_command = {
 		    { "Events (-F 0 leaves only these)", event_options, 0 },
 		    { NULL, own_events, 0 },
 		    { "Options", own_options, 0 },
-		    { NULL, capture_options, 0 },
+		    { NULL, sampling_options, 0 },
 		    { NULL, symbols_option, 0 },
 		    { "Leaving it running (see also 'ringprof ctl')", always_options, 0 } },
 	.exit_status = RECORD_EXIT_STATUS,
@@ -219,8 +219,8 @@ const struct command record_command = {
 		    "  sudo ringprof record -F 19 --rotate 60 --keep 1440 --tag role=web\n",
 	.guide = "recording.md",
 	.runs_program = true,
-	.request = &(struct record_options){ .output = DEFAULT_PROFILE,
-					     .frequency = RECORD_DEFAULT_FREQUENCY,
-					     .min_wait = DEFAULT_MIN_WAIT },
+	.request = &(struct record_options){ .store.output = DEFAULT_PROFILE,
+					     .source.frequency = RECORD_DEFAULT_FREQUENCY,
+					     .collect.events.min_wait = DEFAULT_MIN_WAIT },
 	.run = run,
 };

@@ -75,7 +75,7 @@ static int take_tag(const struct option_use *use)
 	struct record_options *options = use->target;
 	const char *tag = use->value;
 	size_t key_length = strspn(tag, KEY_CHARACTERS);
-	char *before = options->tags;
+	char *before = options->collect.segment.tags;
 
 	if (!key_length || tag[key_length] != '=' || !tag[key_length + 1])
 		return option_refuse(use,
@@ -86,28 +86,30 @@ static int take_tag(const struct option_use *use)
 	if (has_key(before, tag, key_length))
 		return option_refuse(use, "that key has a value already");
 	if (!strncmp(tag, "host=", strlen("host=")))
-		options->host = tag + strlen("host=");
-	options->tags = before ? alloc_printf("%s,%s", before, tag) : alloc_string(tag);
+		options->collect.segment.host = tag + strlen("host=");
+	options->collect.segment.tags =
+		before ? alloc_printf("%s,%s", before, tag) : alloc_string(tag);
 	free(before);
-	if (strlen(options->tags) > LONGEST_TAGS)
+	if (strlen(options->collect.segment.tags) > LONGEST_TAGS)
 		return command_misused("too many tags: together they may have %d bytes",
 				       LONGEST_TAGS);
 	return 0;
 }
 
 const struct option_row always_options[] = {
-	{ "last", 0, "SECONDS", take_period, RECORD_AT(last),
+	{ "last", 0, "SECONDS", take_period, RECORD_AT(store.last),
 	  "keep only this much, in at most 64 MiB of memory; dump it on SIGUSR2, on 'ctl dump' "
 	  "or when the program asks, and write it to FILE at exit" },
-	{ "stall", 0, "MS", take_stall, RECORD_AT(stall),
+	{ "stall", 0, "MS", take_stall, RECORD_AT(store.stall),
 	  "also dump when a heartbeat is this late, or a call of --syscalls this slow" },
-	{ "rotate", 0, "SECONDS", take_period, RECORD_AT(rotate),
+	{ "rotate", 0, "SECONDS", take_period, RECORD_AT(store.rotate),
 	  "write one file a period, named FILE with the time added; FILE may be a directory" },
-	{ "keep", 0, "N", take_keep, RECORD_AT(keep),
+	{ "keep", 0, "N", take_keep, RECORD_AT(store.keep),
 	  "delete all but the newest N such files or dumps, those of earlier runs too" },
-	{ "on-rotate", 0, "COMMAND", take_on_rotate, RECORD_AT(on_rotate),
+	{ "on-rotate", 0, "COMMAND", take_on_rotate, RECORD_AT(store.on_rotate),
 	  "run this shell command with each finished file's name as one more argument" },
-	{ "paused", 0, NULL, STORE(struct record_options, paused), "wait for 'ctl resume'" },
+	{ "paused", 0, NULL, STORE(struct record_options, collect.paused),
+	  "wait for 'ctl resume'" },
 	{ "tag", 0, "KEY=VALUE", take_tag, 0,
 	  "a pprof label, and a key for reports; may be repeated; "
 	  "the key host replaces the machine's name" },
@@ -119,8 +121,8 @@ static bool module_is_usable(const struct record_options *options)
 	struct module_probe probe;
 	struct error error;
 
-	if (options->source != SOURCE_BEST)
-		return options->source == SOURCE_MODULE;
+	if (options->source.choice != SOURCE_BEST)
+		return options->source.choice == SOURCE_MODULE;
 	if (!module_probe(true, &probe, &error))
 		return false;
 	close(probe.fd);
@@ -134,25 +136,26 @@ static void record_waits_for_stalls(struct record_options *options)
 		warning_print("without the module, a stall has a stack only while it computes");
 		return;
 	}
-	options->off_cpu = true;
-	if (options->stall / 100 > options->min_wait)
-		options->min_wait = options->stall / 100;
+	options->collect.events.off_cpu = true;
+	if (options->store.stall / 100 > options->collect.events.min_wait)
+		options->collect.events.min_wait = options->store.stall / 100;
 }
 
 int record_always_complete(struct record_options *options)
 {
-	if (options->last && options->rotate)
+	if (options->store.last && options->store.rotate)
 		return command_misused(
 			"--last and --rotate exclude each other: run two recorders to have both");
-	if (options->stall && !options->last)
+	if (options->store.stall && !options->store.last)
 		return command_misused("--stall needs --last SECONDS, which says how much to dump");
-	if (!options->last && !options->rotate && (options->keep || options->on_rotate))
+	if (!options->store.last && !options->store.rotate &&
+	    (options->store.keep || options->store.on_rotate))
 		return command_misused("%s needs --rotate or --last",
-				       options->keep ? "--keep" : "--on-rotate");
-	if ((options->last || options->rotate) && !strcmp(options->output, "-"))
+				       options->store.keep ? "--keep" : "--on-rotate");
+	if ((options->store.last || options->store.rotate) && !strcmp(options->store.output, "-"))
 		return command_misused("%s writes several files, so -o cannot be -",
-				       options->last ? "--last" : "--rotate");
-	if (options->stall && !options->off_cpu)
+				       options->store.last ? "--last" : "--rotate");
+	if (options->store.stall && !options->collect.events.off_cpu)
 		record_waits_for_stalls(options);
 	return 0;
 }

@@ -41,12 +41,13 @@ static int take_cpus(const struct option_use *use)
 }
 
 const struct option_row target_options[] = {
-	{ "all", 'a', NULL, STORE(struct record_options, whole_system),
+	{ "all", 'a', NULL, STORE(struct record_options, source.whole_system),
 	  "the whole system, also with a command or -p" },
-	{ "pid", 'p', "PID,..", take_pids, RECORD_AT(pids),
+	{ "pid", 'p', "PID,..", take_pids, RECORD_AT(source.pids),
 	  "these processes and their descendants, until all have ended" },
-	{ "cpu", 'C', "CPUS", take_cpus, RECORD_AT(cpus), "only on these CPUs, such as 0,2-5" },
-	{ "cgroup", 0, "PATH", STORE(struct record_options, cgroup),
+	{ "cpu", 'C', "CPUS", take_cpus, RECORD_AT(source.cpus),
+	  "only on these CPUs, such as 0,2-5" },
+	{ "cgroup", 0, "PATH", STORE(struct record_options, source.cgroup),
 	  "only this version 2 cgroup and those below it; a command then only sets how long" },
 	{ 0 },
 };
@@ -67,8 +68,8 @@ static int take_off_cpu(const struct option_use *use)
 {
 	struct record_options *options = use->target;
 
-	options->off_cpu = true;
-	return use->value ? set_time(use, &options->min_wait) : 0;
+	options->collect.events.off_cpu = true;
+	return use->value ? set_time(use, &options->collect.events.min_wait) : 0;
 }
 
 int record_options_add_syscalls(struct record_options *options, const char *globs)
@@ -80,8 +81,9 @@ int record_options_add_syscalls(struct record_options *options, const char *glob
 			return command_misused(
 				"bad --syscalls '%s': give names or globs, such as read,open*",
 				globs);
-		vec_push(&options->syscalls, alloc_printf("%.*s", length, glob));
-		if (!syscall_exists(options->syscalls.items[options->syscalls.count - 1]))
+		vec_push(&options->collect.events.syscalls, alloc_printf("%.*s", length, glob));
+		if (!syscall_exists(options->collect.events.syscalls
+					    .items[options->collect.events.syscalls.count - 1]))
 			return command_misused("bad --syscalls '%s': no system call matches '%.*s'",
 					       globs, length, glob);
 		if (!glob[length])
@@ -116,17 +118,17 @@ static int take_markers(const struct option_use *use)
 const struct option_row event_options[] = {
 	{ "off-cpu", 0, "[=MIN]", take_off_cpu, 0,
 	  "waits, with their reasons and wakers; those under MIN (100us) are only summed" },
-	{ "off-cpu-wakers", 0, NULL, STORE(struct record_options, off_cpu_wakers),
+	{ "off-cpu-wakers", 0, NULL, STORE(struct record_options, collect.events.off_cpu_wakers),
 	  "the same, with the stack of whoever ended each" },
 	{ "syscalls", 0, "[=GLOB,..]", take_syscalls, 0,
 	  "system calls, with arguments, result and duration" },
-	{ "min-duration", 0, "TIME", take_min_duration, RECORD_AT(min_duration),
+	{ "min-duration", 0, "TIME", take_min_duration, RECORD_AT(collect.events.min_duration),
 	  "leave out calls that are faster, such as 1ms" },
-	{ "markers", 0, "[=GLOB,..]", take_markers, RECORD_AT(markers),
+	{ "markers", 0, "[=GLOB,..]", take_markers, RECORD_AT(collect.sdk.markers),
 	  "the markers, spans, counters and events of programs that use the SDK" },
-	{ "counters", 0, NULL, STORE(struct record_options, counters),
+	{ "counters", 0, NULL, STORE(struct record_options, collect.events.counters),
 	  "CPU use and frequency, memory, disk, network and power, ten times a second" },
-	{ "logs", 0, NULL, STORE(struct record_options, logs),
+	{ "logs", 0, NULL, STORE(struct record_options, collect.events.logs),
 	  "the kernel's and the journal's messages; not with --private" },
 	{ 0 },
 };
@@ -176,20 +178,20 @@ static int take_source(const struct option_use *use)
 							  option_refuse(use, "give module or perf");
 }
 
-const struct option_row capture_options[] = {
+const struct option_row sampling_options[] = {
 	{ "duration", 'd', "SECONDS", take_duration, RECORD_AT(duration),
 	  "stop after this long, and send the command SIGTERM" },
-	{ "unwind", 0, "dwarf|fp|none", take_unwind, RECORD_AT(unwind),
+	{ "unwind", 0, "dwarf|fp|none", take_unwind, RECORD_AT(source.unwind),
 	  "find user stacks by unwind tables (the default) or frame pointers, or leave them out" },
-	{ "stack-size", 0, "SIZE", take_stack_size, RECORD_AT(stack_size),
+	{ "stack-size", 0, "SIZE", take_stack_size, RECORD_AT(source.stack_size),
 	  "the most stack to copy: 4K to 1M, default 256K" },
-	{ "buffer", 0, "SIZE", take_buffer, RECORD_AT(buffer_size),
+	{ "buffer", 0, "SIZE", take_buffer, RECORD_AT(source.buffer_size),
 	  "each CPU's ring: 64K to 256M; default 4M, or 32M with events, or up to 64M with "
 	  "perf, and less where memory is short" },
-	{ "source", 0, "module|perf", take_source, RECORD_AT(source),
+	{ "source", 0, "module|perf", take_source, RECORD_AT(source.choice),
 	  "default: the module, and perf events where that cannot be had; "
 	  "perf has no waits, system calls or -e" },
-	{ "private", 0, NULL, STORE(struct record_options, is_private),
+	{ "private", 0, NULL, STORE(struct record_options, collect.segment.is_private),
 	  "leave out command lines, the host name, cgroup paths and directory names" },
 	{ "user", 0, "NAME", STORE(struct record_options, user), "run the command as this user" },
 	{ 0 },
@@ -206,7 +208,7 @@ static int take_symbols(const struct option_use *use)
 }
 
 const struct option_row symbols_option[] = {
-	{ "symbols", 0, "full|table", take_symbols, RECORD_AT(tables_only),
+	{ "symbols", 0, "full|table", take_symbols, RECORD_AT(collect.segment.tables_only),
 	  "lines and inlined functions (the default, except in trace), or only symbol "
 	  "tables, which saves time and memory" },
 	{ 0 },
@@ -215,8 +217,8 @@ const struct option_row symbols_option[] = {
 int record_options_complete(struct record_options *options, char **command)
 {
 	options->command = command;
-	options->off_cpu |= options->off_cpu_wakers;
-	if (options->logs && options->is_private)
+	options->collect.events.off_cpu |= options->collect.events.off_cpu_wakers;
+	if (options->collect.events.logs && options->collect.segment.is_private)
 		return command_misused("--logs does not go with --private: "
 				       "a line of a log can hold anything");
 	if (options->user && !options->command)

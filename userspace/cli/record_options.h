@@ -15,7 +15,7 @@
 
 enum { WARNINGS_SHOWN = 10 };
 
-extern const struct option_row target_options[], event_options[], capture_options[],
+extern const struct option_row target_options[], event_options[], sampling_options[],
 	symbols_option[], always_options[];
 
 /* Shows no progress. It counts warnings in order to limit them, unless `warnings` is NULL. */

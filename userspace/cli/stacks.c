@@ -61,10 +61,10 @@ static bool take_and_show(struct record_options *options, struct error *error)
 
 	struct short_text path = text_descriptor_path(fd);
 
-	options->output = path.text;
+	options->store.output = path.text;
 
 	bool shown = record_run(options, &observer, &result, error) &&
-		     show(path.text, options->pids.items[0], error);
+		     show(path.text, options->source.pids.items[0], error);
 
 	close(fd);
 	return shown;
@@ -78,7 +78,7 @@ static int run(void *request, char **words, int count)
 
 	if (count != 1 || !parse_number(words[0], &pid) || !pid || pid > INT32_MAX)
 		return command_misused("stacks takes one process id");
-	vec_push(&options->pids, (uint32_t)pid);
+	vec_push(&options->source.pids, (uint32_t)pid);
 	return take_and_show(options, &error) ? EXIT_SUCCESS : command_fail(&error);
 }
 
@@ -93,9 +93,9 @@ const struct command stacks_command = {
 	.groups = { { "Options", symbols_option, 0 } },
 	.examples = "  sudo ringprof stacks \"$(pidof -s postgres)\"\n",
 	.guide = "waiting.md",
-	.request = &(struct record_options){ .every_thread = true,
+	.request = &(struct record_options){ .collect.events.every_thread = true,
 					     .duration = 1,
-					     .stack_size = RECORD_MAX_STACK_SIZE,
-					     .min_wait = DEFAULT_MIN_WAIT },
+					     .source.stack_size = RECORD_MAX_STACK_SIZE,
+					     .collect.events.min_wait = DEFAULT_MIN_WAIT },
 	.run = run,
 };

@@ -114,7 +114,7 @@ static bool write_profile(struct profile *profile, struct output *output, struct
 {
 	int fd = fileno(output->stream);
 
-	if (output->temporary)
+	if (output->file.temporary)
 		fchmod(fd, 0600);
 	return profile_write(profile, fd, output->name, error) && output_commit(output, error);
 }

@@ -30,11 +30,11 @@ static int trace(struct record_options *options, struct trace_printer *printer)
 
 	if (!trace_printer_start(printer, &error))
 		return command_fail(&error);
-	options->output = printer->path.text;
-	options->ignored_pid = (uint32_t)printer->pid;
-	options->is_live = true;
+	options->store.output = printer->path.text;
+	options->ignored_pid = (uint32_t)printer->child.pid;
+	options->collect.is_live = true;
 	if (!printer->stacks)
-		options->unwind = UNWIND_NONE;
+		options->source.unwind = UNWIND_NONE;
 
 	bool recorded = record_run(options, &observer, &result, &error);
 	enum trace_printer_end end = trace_printer_stop(printer);
@@ -84,9 +84,8 @@ static int run(void *context, char **operands, int count)
 	if (request->printer.stacks && request->printer.summary)
 		return command_misused(
 			"--summary prints no events, so it does not go with --stacks");
-	if (!options_first_event(options) && !options->counters && !options->logs &&
-	    !options->markers)
-		vec_push(&options->syscalls, alloc_string("*"));
+	if (!event_settings_want_any(&options->collect.events) && !options->collect.sdk.markers)
+		vec_push(&options->collect.events.syscalls, alloc_string("*"));
 	return trace(options, &request->printer);
 }
 
@@ -102,7 +101,7 @@ const struct command trace_command = {
 		      offsetof(struct request, options) },
 		    { NULL, own_events, offsetof(struct request, options) },
 		    { "Options", printer_options, offsetof(struct request, printer) },
-		    { NULL, capture_options, offsetof(struct request, options) },
+		    { NULL, sampling_options, offsetof(struct request, options) },
 		    { NULL, symbols_option, offsetof(struct request, options) } },
 	.exit_status = RECORD_EXIT_STATUS,
 	.examples = "  sudo ringprof trace -- cat /etc/motd\n"
@@ -110,7 +109,7 @@ const struct command trace_command = {
 		    "  sudo ringprof trace --summary -d 10\n",
 	.guide = "syscalls.md",
 	.runs_program = true,
-	.request = &(
-		struct request){ .options = { .tables_only = true, .min_wait = DEFAULT_MIN_WAIT } },
+	.request = &(struct request){ .options = { .collect.segment.tables_only = true,
+						   .collect.events.min_wait = DEFAULT_MIN_WAIT } },
 	.run = run,
 };

@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdio_ext.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -22,6 +21,7 @@ enum { PIPE_SIZE = 1 << 20, OUTPUT_BUFFER = 64 << 10 };
 
 struct printing {
 	const struct trace_printer *printer;
+	int in; /* the pipe from the recorder */
 	FILE *out;
 	uint64_t start;
 	struct trace_summary summary;
@@ -43,8 +43,7 @@ static void flush(struct printing *printing)
 	/* Leaving at once closes the recorder's pipe, and so stops it. */
 	if (errno == EPIPE)
 		_exit(PRINTER_CUT_OFF);
-	error_set(&error, "cannot write %s: %s", output_name(printing->printer), strerror(errno));
-	error_advise(&error, "Free some space, or choose another place with -o.");
+	error_cannot_write(&error, output_name(printing->printer));
 	error_print(&error);
 	_exit(PRINTER_FAILED);
 }
@@ -88,14 +87,17 @@ static void take_events(void *context, struct profile *profile)
 	flush(printing);
 }
 
-static enum trace_printer_end printer_main(const struct trace_printer *printer, int in, int out)
+/* Returns an enum trace_printer_end. */
+static int printer_main(int socket, void *context)
 {
 	static char buffer[OUTPUT_BUFFER];
-	struct printing printing = { .printer = printer, .out = fdopen(out, "w") };
+	struct printing printing = *(struct printing *)context;
 	struct profile profile;
 	struct terminal terminal;
 	struct error error;
 
+	close(socket);
+	close(printing.printer->fd);
 	prctl(PR_SET_NAME, "ringprof-print");
 	if (!privilege_drop(&error)) {
 		error_print(&error);
@@ -104,9 +106,9 @@ static enum trace_printer_end printer_main(const struct trace_printer *printer, 
 	setvbuf(printing.out, buffer, _IOFBF, sizeof(buffer));
 	profile_init(&profile);
 	/* A stream that cannot be read comes from a recorder that failed, and that says why. */
-	if (profile_read_stream(&profile, fdopen(in, "r"), "the recording",
+	if (profile_read_stream(&profile, fdopen(printing.in, "r"), "the recording",
 				&(struct follower){ take_events, &printing }, &error) &&
-	    printer->summary) {
+	    printing.printer->summary) {
 		terminal_init(&terminal, printing.out);
 		trace_summary_print(&printing.summary, &terminal);
 		flush(&printing);
@@ -131,7 +133,8 @@ static int open_output(const char *path)
 }
 
 /* The printer ignores signals and ends with its pipe, so it prints all that was recorded. */
-static pid_t fork_without_signals(void)
+static bool start_without_signals(struct child *child, struct printing *printing,
+				  struct error *error)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE, SIGXFSZ };
 	sigset_t blocked, before;
@@ -141,51 +144,40 @@ static pid_t fork_without_signals(void)
 		sigaddset(&blocked, signals[i]);
 	sigprocmask(SIG_BLOCK, &blocked, &before);
 
-	pid_t pid = fork();
+	bool started = child_start(child, "the process that prints", printer_main, printing, error);
 
-	if (pid)
-		sigprocmask(SIG_SETMASK, &before, NULL);
-	return pid;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	child_close_socket(child);
+	return started;
 }
 
 bool trace_printer_start(struct trace_printer *printer, struct error *error)
 {
-	int out = open_output(printer->output), ends[2] = { -1, -1 };
+	int fd = open_output(printer->output), ends[2];
+	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
 
-	if (out < 0) {
-		error_set(error, "cannot write %s: %s", output_name(printer), strerror(errno));
-		return error_advise(error,
-				    "Name a file in a directory that you can write to, with -o.");
-	}
-	printer->pid = pipe2(ends, O_CLOEXEC) ? -1 : fork_without_signals();
-	if (!printer->pid) {
-		close(ends[1]);
-		_exit((int)printer_main(printer, ends[0], out));
-	}
-	if (printer->pid < 0) {
-		error_set(error, "cannot start the process that prints: %s", strerror(errno));
-		error_advise(error,
-			     "Raise the limits on processes and open files (ulimit -u, -n).");
-		close(ends[1]);
-	} else {
-		printer->fd = ends[1];
-		fcntl(printer->fd, F_SETPIPE_SZ, PIPE_SIZE);
-		printer->path = text_descriptor_path(printer->fd);
-	}
+	if (!out || pipe2(ends, O_CLOEXEC))
+		return error_cannot_write(error, output_name(printer));
+	printer->fd = ends[1];
+	printer->path = text_descriptor_path(printer->fd);
+	fcntl(printer->fd, F_SETPIPE_SZ, PIPE_SIZE);
+
+	bool started = start_without_signals(
+		&printer->child, &(struct printing){ printer, ends[0], .out = out }, error);
+
 	close(ends[0]);
-	close(out);
-	return printer->pid > 0;
+	fclose(out);
+	return started;
 }
 
 enum trace_printer_end trace_printer_stop(struct trace_printer *printer)
 {
-	int status;
-
 	close(printer->fd);
-	if (waitpid(printer->pid, &status, 0) != printer->pid)
+	if (!child_wait(&printer->child, 0))
 		return PRINTER_FAILED;
-	if (WIFEXITED(status))
-		return (enum trace_printer_end)WEXITSTATUS(status);
-	warning_print("the process that prints was ended: %s", strsignal(WTERMSIG(status)));
+	if (printer->child.status <= PRINTER_FAILED)
+		return (enum trace_printer_end)printer->child.status;
+	warning_print("the process that prints was ended: %s",
+		      strsignal(printer->child.status - 128));
 	return PRINTER_FAILED;
 }

@@ -5,10 +5,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
-
-#include "base/error.h"
+#include "base/child.h"
 #include "base/text.h"
 
 struct trace_printer {
@@ -16,7 +13,7 @@ struct trace_printer {
 	bool stacks, summary;
 
 	/* Set by trace_printer_start(). */
-	pid_t pid;
+	struct child child;
 	int fd;			/* the pipe to which the recorder writes */
 	struct short_text path; /* a name for that descriptor */
 };

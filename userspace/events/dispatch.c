@@ -1,118 +1,121 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "events/dispatch.h"
 
-#include "profile/fields.h"
-#include "source/validate.h"
+/* Each one's file defines NAME_handler. They start in this order; the module wants waits first. */
+#define HANDLERS(X)       \
+	X(machine_meters) \
+	X(logs)           \
+	X(off_cpu)        \
+	X(syscalls)       \
+	X(probes)         \
+	X(thread_stacks)  \
+	/* end of the handlers */
 
-void events_init(struct events *events, struct processes *processes)
+#define DECLARE(name) extern const struct handler_type name##_handler;
+#define ADDRESS(name) &name##_handler,
+
+HANDLERS(DECLARE)
+static const struct handler_type *const types[] = { HANDLERS(ADDRESS) };
+
+bool event_settings_want_any(const struct event_settings *settings)
 {
-	*events = (struct events){ .segment = processes->segment };
-	waits_init(&events->waits, processes);
-	syscalls_init(&events->syscalls, processes->segment);
-	probes_init(&events->probes, processes->segment);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (types[i]->is_wanted(settings))
+			return true;
+	return false;
+}
+
+void events_request(const struct event_settings *settings, struct source_request *request)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		if (!types[i]->option || !types[i]->is_wanted(settings))
+			continue;
+		request->module_option =
+			request->module_option ? request->module_option : types[i]->option;
+		request->has_bursts |= types[i]->has_bursts;
+	}
+}
+
+bool events_start(struct events *events, const struct event_settings *settings,
+		  struct processes *processes, struct error *error)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		const struct handler_type *type = types[i];
+
+		if (!type->is_wanted(settings))
+			continue;
+
+		struct handler *handler = alloc_zeroed(1, type->size);
+
+		*handler = (struct handler){ type, settings, processes->segment, processes };
+		vec_push(&events->handlers, handler);
+		events->snapshots |= type->snapshots;
+		for (size_t record_type = 0; record_type < MAX_RECORD_TYPES; record_type++)
+			if (type->record_types >> record_type & 1)
+				events->by_record_type[record_type] = handler;
+		if (type->start && !type->start(handler, error))
+			return false;
+	}
+	return true;
 }
 
 void events_deinit(struct events *events)
 {
-	probes_deinit(&events->probes);
-	syscalls_deinit(&events->syscalls);
-	waits_deinit(&events->waits);
-}
-
-bool events_start(struct events *events, struct error *error)
-{
-	if (!waits_start(&events->waits, error) || !syscalls_start(&events->syscalls, error) ||
-	    !probes_start(&events->probes, error))
-		return false;
-	probes_begin_segment(&events->probes);
-	return true;
-}
-
-void events_begin_segment(struct events *events)
-{
-	waits_begin_segment(&events->waits);
-	syscalls_begin_segment(&events->syscalls);
-	probes_begin_segment(&events->probes);
+	vec_for_each(handler, &events->handlers) {
+		if ((*handler)->type->deinit)
+			(*handler)->type->deinit(*handler);
+		free(*handler);
+	}
+	vec_free(&events->handlers);
 }
 
 size_t events_enable(struct events *events, const char *glob, bool on)
 {
-	return waits_enable(&events->waits, glob, on) +
-	       syscalls_enable(&events->syscalls, glob, on) +
-	       probes_enable(&events->probes, glob, on);
+	size_t matches = 0;
+
+	vec_for_each(handler, &events->handlers)
+		if ((*handler)->type->enable)
+			matches += (*handler)->type->enable(*handler, glob, on);
+	return matches;
 }
 
-bool events_want(const struct events *events, const struct tracked_process *process,
-		 const struct ringprof_sample *sample)
+void events_poll(struct events *events, bool is_last)
 {
-	const struct ringprof_syscall *call = sample_detail(sample);
-	uint32_t command = events->segment->source->command_pid;
-
-	if (!command || sample->record.pid != command || process->exec_time)
-		return true;
-	return sample->record.type == RINGPROF_RECORD_SYSCALL &&
-	       call->flags & RINGPROF_SYSCALL_ENTRY;
+	vec_for_each(handler, &events->handlers)
+		if ((*handler)->type->poll)
+			(*handler)->type->poll(*handler, is_last);
 }
 
-static const char *state_name(char letter)
+bool event_record_is_damaged(const struct ringprof_record *record)
 {
-	switch (letter) {
-	case 'R':
-		return "running";
-	case 'D':
-		return "in uninterruptible sleep";
-	case 'T':
-	case 't':
-		return "stopped";
-	case 'S':
-	case 'I':
-	case 'P':
-		return "sleeping";
-	default:
-		return "exiting";
+	const struct ringprof_sample *sample = (const struct ringprof_sample *)record;
+
+	for (size_t i = 0; record->type < MAX_RECORD_TYPES && i < ARRAY_SIZE(types); i++)
+		if (types[i]->record_types >> record->type & 1)
+			return !sample_is_valid(sample) || !types[i]->is_valid(sample);
+	return false;
+}
+
+struct handler *events_find_handler(struct events *events, const struct ringprof_record *record)
+{
+	struct handler *handler =
+		record->type < MAX_RECORD_TYPES ? events->by_record_type[record->type] : NULL;
+
+	if (!handler)
+		return NULL;
+	if (event_record_is_damaged(record)) {
+		handler->segment->profile.tallies[TALLY_LOST_READER]++;
+		return NULL;
 	}
-}
 
-static void describe_thread(struct profile *profile, const struct ringprof_thread_state *state,
-			    struct event *event)
-{
-	struct field field = { profile_add_string(profile, "state"), FIELD_STRING,
-			       profile_add_string(profile, state_name(state->letter)) };
+	uint32_t command = handler->segment->source->command_pid;
 
-	event->kind = profile_add_kind(
-		profile, (struct kind){ profile_add_string(profile, KIND_THREAD), MEASURE_COUNT });
-	event->weight = 1;
-	event->fields = profile_add_fields(profile, &field, 1);
-}
-
-void events_take(struct events *events, const struct ringprof_sample *sample, struct stack *stack,
-		 struct event *event)
-{
-	struct profile *profile = &events->segment->profile;
-	bool keep = true;
-
-	switch (sample->record.type) {
-	case RINGPROF_RECORD_WAIT:
-		keep = waits_describe(&events->waits, sample, stack, event);
-		break;
-	case RINGPROF_RECORD_WAKE:
-		waits_note_waker(&events->waits, sample, stack);
-		keep = false;
-		break;
-	case RINGPROF_RECORD_SYSCALL:
-		syscalls_take(&events->syscalls, sample, stack, event);
-		keep = false;
-		break;
-	case RINGPROF_RECORD_EVENT:
-		keep = probes_describe(&events->probes, sample, event);
-		break;
-	default:
-		describe_thread(profile, sample_detail(sample), event);
-	}
-	if (sample->record.flags & RINGPROF_SAMPLE_SHORTENED)
-		profile->tallies[TALLY_SHORTENED]++;
-	if (!keep)
-		return;
-	event->stack = profile_add_stack(profile, stack);
-	vec_push(&profile->events, *event);
+	if (!command || record->pid != command ||
+	    processes_find(handler->processes, record)->exec_time)
+		return handler;
+	/* Until its exec, the command's process runs our own code, which is nothing to show. */
+	return handler->type->keeps_before_exec && handler->type->keeps_before_exec(
+							   (const struct ringprof_sample *)record) ?
+		       handler :
+		       NULL;
 }

@@ -1,38 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The module's samples other than the timer's: asks for them, and gives each to its handler. */
+/* The table of event handlers, and the way of each record to its handler. */
 #pragma once
 
-#include "events/off_cpu.h"
-#include "events/probes.h"
-#include "events/syscalls.h"
+#include "events/handler.h"
 
+enum { MAX_RECORD_TYPES = 32 };
+
+/* The handlers that are in use. Starts zeroed. */
 struct events {
-	struct segment *segment;
-	struct waits waits;
-	struct syscalls syscalls;
-	struct probes probes;
+	VEC(struct handler *) handlers;
+	struct handler *by_record_type[MAX_RECORD_TYPES];
+	uint32_t snapshots; /* those of all handlers */
 };
 
-void events_init(struct events *events, struct processes *processes);
+/* Fills in what the wanted events ask of a source. */
+void events_request(const struct event_settings *settings, struct source_request *request);
+/* Whether the record is an event that no handler could take, since its parts do not fit together.
+ */
+bool event_record_is_damaged(const struct ringprof_record *record);
+
+/* Needs the caller's privileges, and comes before the source is started. */
+bool events_start(struct events *events, const struct event_settings *settings,
+		  struct processes *processes, struct error *error);
 void events_deinit(struct events *events);
-/* Needs the privileges, and comes before the source is started. */
-bool events_start(struct events *events, struct error *error);
-void events_begin_segment(struct events *events);
-/* Returns how many events and system calls match. */
+
+/* Each calls every handler's function of that name. */
 size_t events_enable(struct events *events, const char *glob, bool on);
+void events_poll(struct events *events, bool is_last);
 
-/* False for what the recorder's own code does in the command's process, before its exec. */
-bool events_want(const struct events *events, const struct tracked_process *process,
-		 const struct ringprof_sample *sample);
-/* `event` has the sample's time, weight, thread and CPU. The stack has room for one more frame. */
-void events_take(struct events *events, const struct ringprof_sample *sample, struct stack *stack,
-		 struct event *event);
-
-/* How the sample's user stack was taken. */
-static inline enum unwind_mode events_unwind(const struct events *events,
-					     const struct ringprof_sample *sample)
-{
-	return sample->record.type == RINGPROF_RECORD_EVENT ?
-		       probes_unwind(&events->probes, sample) :
-		       events->segment->options->unwind;
-}
+/* The handler that wants this record, which is then a sound struct ringprof_sample; or NULL. */
+struct handler *events_find_handler(struct events *events, const struct ringprof_record *record);

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "events/logs.h"
-
+/* Turns new lines of the kernel's log and of the journal into events of KIND_MARKER. */
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "events/handler.h"
 #include "events/journal.h"
-#include "profile/fields.h"
 
 enum {
 	LONGEST_KERNEL_RECORD = 8192,
@@ -19,7 +18,7 @@ enum {
 };
 
 struct logs {
-	struct segment *segment;
+	struct handler base;
 	uint64_t began;
 	struct journal *journal; /* or NULL */
 
@@ -30,49 +29,52 @@ struct logs {
 
 struct log_line {
 	uint64_t time; /* the source's */
-	const char *message, *source;
+	const char *message;
+	const char *log;     /* "kernel" or "journal" */
 	const char *program; /* may be empty */
 	uint64_t priority, pid;
 };
 
 static uint64_t logs_now(const struct logs *logs)
 {
-	return logs->segment->source->now(logs->segment->source);
+	return logs->base.segment->source->now(logs->base.segment->source);
 }
 
-struct logs *logs_create(struct segment *segment, struct error *error)
+static bool is_wanted(const struct event_settings *settings)
 {
-	struct logs *logs = alloc_zeroed(1, sizeof(*logs));
+	return settings->logs;
+}
 
-	logs->segment = segment;
+static bool start(void *state, struct error *error)
+{
+	struct logs *logs = state;
+
 	logs->journal = journal_create();
 	logs->began = logs->kernel_idle_at = logs_now(logs);
 	logs->kernel_fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (logs->kernel_fd >= 0) {
 		lseek(logs->kernel_fd, 0, SEEK_END);
 	} else if (logs->journal) {
-		segment_warn(segment, "cannot read /dev/kmsg (%s): --logs has only the journal",
+		segment_warn(logs->base.segment,
+			     "cannot read /dev/kmsg (%s): --logs has only the journal",
 			     strerror(errno));
 	} else {
 		error_set(error,
 			  "cannot record logs: /dev/kmsg: %s, and there is no journal to read",
 			  strerror(errno));
-		error_advise(error, "Run ringprof with sudo, outside any container, "
-				    "or leave --logs out.");
-		free(logs);
-		return NULL;
+		return error_advise(error, "Run ringprof with sudo, outside any container, "
+					   "or leave --logs out.");
 	}
-	return logs;
+	return true;
 }
 
-void logs_destroy(struct logs *logs)
+static void deinit(void *state)
 {
-	if (!logs)
-		return;
+	struct logs *logs = state;
+
 	if (logs->kernel_fd >= 0)
 		close(logs->kernel_fd);
 	journal_destroy(logs->journal);
-	free(logs);
 }
 
 static void add_marker(struct segment *segment, const struct log_line *line)
@@ -81,7 +83,7 @@ static void add_marker(struct segment *segment, const struct log_line *line)
 					      "warning", "notice", "info", "debug" };
 	struct field fields[5] = {
 		segment_text_field(segment, "name", line->message),
-		segment_text_field(segment, "source", line->source),
+		segment_text_field(segment, "source", line->log),
 		segment_text_field(segment, "level", levels[line->priority % ARRAY_SIZE(levels)]),
 	};
 	size_t count = 3;
@@ -89,8 +91,7 @@ static void add_marker(struct segment *segment, const struct log_line *line)
 	if (*line->program)
 		fields[count++] = segment_text_field(segment, "program", line->program);
 	if (line->pid)
-		fields[count++] = (struct field){ profile_add_string(&segment->profile, "pid"),
-						  FIELD_UNSIGNED, line->pid };
+		fields[count++] = segment_field(segment, "pid", FIELD_UNSIGNED, line->pid);
 	segment_add_instant(segment, KIND_MARKER, segment_machine_thread(segment), line->time,
 			    fields, count);
 }
@@ -114,8 +115,8 @@ static void unescape(char *text)
 
 /*
  * The kernel's log has a clock of its own, which drifts from ours and which no call reads. But a
- * line was written since the log was last seen empty, and each line that says otherwise corrects
- * the skew.
+ * line must have been written between the moment when the log was last seen empty and now. A line
+ * that seems to lie outside those bounds is moved to the nearer one, which corrects the skew.
  */
 static uint64_t place_kernel_line(struct logs *logs, uint64_t stamp)
 {
@@ -137,7 +138,7 @@ static bool take_kernel_line(struct logs *logs)
 	ssize_t size = read(logs->kernel_fd, record, sizeof(record) - 1);
 
 	if (size < 0 && errno == EPIPE) {
-		segment_warn(logs->segment,
+		segment_warn(logs->base.segment,
 			     "lines of the kernel's log were overwritten before they "
 			     "were read; the boot option log_buf_len gives it room");
 		return true;
@@ -155,10 +156,10 @@ static bool take_kernel_line(struct logs *logs)
 		if (!header || !message || !parse_number(strsep(&header, ","), &numbers[i]))
 			return true;
 	unescape(message);
-	add_marker(logs->segment,
+	add_marker(logs->base.segment,
 		   &(struct log_line){ .time = place_kernel_line(logs, numbers[2] * NS_PER_US),
 				       .message = message,
-				       .source = "kernel",
+				       .log = "kernel",
 				       .program = "",
 				       .priority = numbers[0] });
 	return true;
@@ -168,12 +169,12 @@ static bool take_journal_line(struct logs *logs)
 {
 	enum { PRIORITY_INFO = 6 };
 	struct journal *journal = logs->journal;
-	struct log_line line = { .source = "journal" };
+	struct log_line line = { .log = "journal" };
 	char message[LONGEST_MESSAGE], program[64], word[32];
 
 	if (!journal_next(journal, &line.time))
 		return false;
-	line.time -= logs->segment->epoch;
+	line.time -= logs->base.segment->epoch;
 	if (!parse_number(journal_field(journal, "_PID", word, sizeof(word)), &line.pid))
 		line.pid = 0;
 	if (!parse_number(journal_field(journal, "PRIORITY", word, sizeof(word)), &line.priority))
@@ -188,7 +189,7 @@ static bool take_journal_line(struct logs *logs)
 		return true;
 	line.message = journal_field(journal, "MESSAGE", message, sizeof(message));
 	line.program = journal_field(journal, "SYSLOG_IDENTIFIER", program, sizeof(program));
-	add_marker(logs->segment, &line);
+	add_marker(logs->base.segment, &line);
 	return true;
 }
 
@@ -199,14 +200,24 @@ static void take_lines(struct logs *logs, bool (*take_line)(struct logs *logs), 
 	while (left && take_line(logs))
 		left--;
 	if (is_last && !left)
-		segment_warn(logs->segment,
+		segment_warn(logs->base.segment,
 			     "log lines came faster than they were read; the last are missing");
 }
 
-void logs_poll(struct logs *logs, bool is_last)
+static void poll_logs(void *state, bool is_last)
 {
-	if (logs && logs->kernel_fd >= 0)
+	struct logs *logs = state;
+
+	if (logs->kernel_fd >= 0)
 		take_lines(logs, take_kernel_line, is_last);
-	if (logs && logs->journal)
+	if (logs->journal)
 		take_lines(logs, take_journal_line, is_last);
 }
+
+const struct handler_type logs_handler = {
+	.size = sizeof(struct logs),
+	.is_wanted = is_wanted,
+	.start = start,
+	.deinit = deinit,
+	.poll = poll_logs,
+};

@@ -8,12 +8,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "profile/fields.h"
+#include "events/handler.h"
 
-/* A little under the recorder's pace, so that no poll is passed over. */
+/* A little less than the time between the collector's polls, so that each takes a reading. */
 #define INTERVAL (90 * NS_PER_MS)
-/* The kernel counts CPU time in hundredths of a second, so a shorter stretch says nothing. */
-#define SHORTEST_STRETCH (30 * NS_PER_MS)
+/* The kernel counts CPU time in hundredths of a second, so a shorter interval says nothing. */
+#define SHORTEST_INTERVAL (30 * NS_PER_MS)
 /* A battery's controller takes milliseconds to answer. */
 #define BATTERY_INTERVAL NS_PER_S
 
@@ -29,8 +29,8 @@ struct meter_type {
 	bool is_total;	     /* it only grows, and the counter is its rate */
 	const char *factor;  /* another file, whose number multiplies it */
 	uint64_t interval;   /* if longer than usual */
-	bool is_hardware;    /* virtual devices pass on what a real one counts too */
-	bool is_named_apart; /* by its folder's file "name", or else by its folder */
+	bool is_hardware;    /* leave out virtual devices, whose traffic a real one counts too */
+	bool is_named_apart; /* each device has its own counter, with its name in front */
 };
 
 #define DISK "bytes/s", "/sys/block/*", "stat", SECTOR, .is_total = true, .is_hardware = true
@@ -72,15 +72,15 @@ struct cpu_ticks {
 };
 
 struct machine_meters {
-	struct processes *processes;
-	struct segment *segment;
-	const char *root;
+	struct handler base;
 	VEC(struct counter) metered;
 	VEC(struct cpu_ticks) cpus; /* ALL_CPUS, then each by its number plus one */
 	VEC(char) text;
 	int stat_fd, meminfo_fd;
 	uint64_t now;
 };
+
+const char *machine_meters_root = "/";
 
 static int open_in(const char *folder, const char *file)
 {
@@ -135,13 +135,13 @@ static double number_in(const char *text, unsigned int column)
 static void add_event(struct machine_meters *machine, uint32_t thread, const char *name,
 		      const char *unit, double value)
 {
-	struct profile *profile = &machine->segment->profile;
+	struct segment *segment = machine->base.segment;
 	bool is_whole = !strcmp(unit, "Hz") || !strncmp(unit, "bytes", 5);
 	double real = round(value * 1000) / 1000;
 	struct field fields[] = {
-		segment_text_field(machine->segment, "name", name),
-		{ profile_add_string(profile, "value"), is_whole ? FIELD_UNSIGNED : FIELD_REAL, 0 },
-		segment_text_field(machine->segment, "unit", unit),
+		segment_text_field(segment, "name", name),
+		segment_field(segment, "value", is_whole ? FIELD_UNSIGNED : FIELD_REAL, 0),
+		segment_text_field(segment, "unit", unit),
 	};
 
 	if (isnan(value) || value < 0)
@@ -150,7 +150,7 @@ static void add_event(struct machine_meters *machine, uint32_t thread, const cha
 		fields[1].value = (uint64_t)llround(value);
 	else
 		memcpy(&fields[1].value, &real, sizeof(real));
-	segment_add_instant(machine->segment, KIND_COUNTER, thread, machine->now, fields,
+	segment_add_instant(segment, KIND_COUNTER, thread, machine->now, fields,
 			    ARRAY_SIZE(fields));
 }
 
@@ -171,9 +171,11 @@ static char *name_counter(struct machine_meters *machine, const struct meter_typ
 	if (!type->is_named_apart)
 		return alloc_string(type->name);
 	if (!strncmp(device, "cpu", 3) &&
-	    !options_cover_cpu(machine->segment->options, (uint32_t)number_in(device + 3, 0)))
+	    !settings_cover_cpu(machine->base.segment->source->settings,
+				(uint32_t)number_in(device + 3, 0)))
 		return NULL;
-	/* That of a mouse or a headset: it is asked by radio, and has its address in its name. */
+	/* Skip a mouse's or a headset's battery: it is asked by radio, and its name holds its
+	 * address. */
 	if (!strcmp(read_text_once(machine, folder, "scope"), "Device\n"))
 		return NULL;
 
@@ -213,7 +215,7 @@ static void add_meter(struct machine_meters *machine, const struct meter_type *t
 
 static void add_meters(struct machine_meters *machine, const struct meter_type *type)
 {
-	char *pattern = alloc_printf("%s%s", machine->root, type->folders);
+	char *pattern = alloc_printf("%s%s", machine_meters_root, type->folders);
 	glob_t found = { 0 };
 	bool has_hardware = false;
 
@@ -232,24 +234,28 @@ static void add_meters(struct machine_meters *machine, const struct meter_type *
 	free(pattern);
 }
 
-struct machine_meters *machine_meters_create(struct processes *processes, const char *root)
+static bool is_wanted(const struct event_settings *settings)
 {
-	struct machine_meters *machine = alloc_zeroed(1, sizeof(*machine));
-
-	machine->processes = processes;
-	machine->segment = processes->segment;
-	machine->root = root;
-	machine->stat_fd = open_in(root, "proc/stat");
-	machine->meminfo_fd = open_in(root, "proc/meminfo");
-	for (size_t i = 0; i < ARRAY_SIZE(meter_types); i++)
-		add_meters(machine, &meter_types[i]);
-	return machine;
+	return settings->counters;
 }
 
-void machine_meters_destroy(struct machine_meters *machine)
+/* The files are opened now, while that is allowed: energy meters are for root only. */
+static bool start(void *state, struct error *error)
 {
-	if (!machine)
-		return;
+	struct machine_meters *machine = state;
+
+	(void)error;
+	machine->stat_fd = open_in(machine_meters_root, "proc/stat");
+	machine->meminfo_fd = open_in(machine_meters_root, "proc/meminfo");
+	for (size_t i = 0; i < ARRAY_SIZE(meter_types); i++)
+		add_meters(machine, &meter_types[i]);
+	return true;
+}
+
+static void deinit(void *state)
+{
+	struct machine_meters *machine = state;
+
 	vec_for_each(counter, &machine->metered) {
 		vec_for_each(meter, &counter->meters) {
 			close(meter->fd);
@@ -263,7 +269,6 @@ void machine_meters_destroy(struct machine_meters *machine)
 	vec_free(&machine->metered);
 	vec_free(&machine->cpus);
 	vec_free(&machine->text);
-	free(machine);
 }
 
 /* A total that has wrapped round, or a device that has gone, gives no reading rather than a lie. */
@@ -301,7 +306,8 @@ static void read_cpu(struct machine_meters *machine, char *line, uint32_t thread
 	struct cpu_ticks ticks = { 0 };
 
 	if (index > PROFILE_MAX_CPUS ||
-	    (index && !options_cover_cpu(machine->segment->options, (uint32_t)index - 1)))
+	    (index &&
+	     !settings_cover_cpu(machine->base.segment->source->settings, (uint32_t)index - 1)))
 		return;
 	snprintf(name, sizeof(name), "%.*s.busy", (int)(at - line), line);
 	for (int state = 0; state < STATES; state++) {
@@ -329,11 +335,11 @@ static void read_cpus(struct machine_meters *machine, uint32_t thread)
 		read_cpu(machine, line, thread);
 }
 
-static double meminfo_bytes(const char *text, const char *label)
+static double meminfo_bytes(const char *text, const char *key)
 {
-	const char *found = strstr(text, label);
+	const char *found = strstr(text, key);
 
-	return found ? 1024 * number_in(found + strlen(label), 0) : NAN;
+	return found ? 1024 * number_in(found + strlen(key), 0) : NAN;
 }
 
 static void read_memory(struct machine_meters *machine, uint32_t thread)
@@ -358,24 +364,22 @@ static void read_process(struct machine_meters *machine, struct tracked_process 
 		return;
 	snprintf(file, sizeof(file), "proc/%u/statm", process->identity.pid);
 
-	double pages = number_in(read_text_once(machine, machine->root, file), 1);
+	double pages = number_in(read_text_once(machine, machine_meters_root, file), 1);
 
 	if (pages > 0)
 		add_event(machine,
-			  processes_thread(machine->processes, process, &process->identity),
+			  processes_thread(machine->base.processes, process, &process->identity),
 			  "memory.resident", "bytes", pages * getpagesize());
 }
 
-void machine_meters_poll(struct machine_meters *machine, bool is_last)
+static void poll_meters(void *state, bool is_last)
 {
-	if (!machine)
-		return;
-
-	struct segment *segment = machine->segment;
+	struct machine_meters *machine = state;
+	struct segment *segment = machine->base.segment;
 	/* A drain can take long, and a rate needs the time of its reading. */
 	uint64_t now = segment->source->now(segment->source);
 
-	if (now - machine->now < (is_last ? SHORTEST_STRETCH : INTERVAL))
+	if (now - machine->now < (is_last ? SHORTEST_INTERVAL : INTERVAL))
 		return;
 
 	uint32_t thread = segment_machine_thread(segment);
@@ -385,7 +389,15 @@ void machine_meters_poll(struct machine_meters *machine, bool is_last)
 	read_memory(machine, thread);
 	vec_for_each(counter, &machine->metered)
 		read_counter(machine, counter, thread);
-	if (options_follow_processes(segment->options))
-		map_for_each(slot, &machine->processes->by_id)
+	if (segment->source->follows_processes)
+		map_for_each(slot, &machine->base.processes->by_id)
 			read_process(machine, slot->pointer);
 }
+
+const struct handler_type machine_meters_handler = {
+	.size = sizeof(struct machine_meters),
+	.is_wanted = is_wanted,
+	.start = start,
+	.deinit = deinit,
+	.poll = poll_meters,
+};

@@ -1,163 +1,161 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "events/off_cpu.h"
-
+/* Off-CPU time: the module's WAIT and WAKE records, as events of KIND_OFF_CPU. */
 #include <fnmatch.h>
 
-#include "profile/fields.h"
-#include "source/validate.h"
+#include "events/handler.h"
 
+/* The segment's cache leads from a thread's id to its last wake, and from this key to a frame. */
+#define SHORT_FRAME_KEY UINT64_MAX
+
+/* A waker's stack, kept until the wait that it ends arrives. */
 struct wake {
 	uint64_t time;
 	uint32_t stack;
 };
 
-void waits_init(struct waits *waits, struct processes *processes)
+static bool is_wanted(const struct event_settings *settings)
 {
-	*waits = (struct waits){ .segment = processes->segment, .processes = processes };
+	return settings->off_cpu;
 }
 
-void waits_deinit(struct waits *waits)
-{
-	map_for_each(slot, &waits->wakes)
-		free(slot->pointer);
-	map_deinit(&waits->wakes);
-}
-
-static int configure(struct segment *segment, bool on)
+static int configure(const struct handler *handler, bool on)
 {
 	struct ringprof_waits request = {
-		.min_duration = segment->options->min_wait,
+		.min_duration = handler->settings->min_wait,
 		.flags = (on ? RINGPROF_WAITS_ON : 0) |
-			 (segment->options->off_cpu_wakers ? RINGPROF_WAITS_WAKERS : 0),
+			 (handler->settings->off_cpu_wakers ? RINGPROF_WAITS_WAKERS : 0),
 	};
 
-	return segment->source->control(segment->source, RINGPROF_IOC_WAITS, &request);
+	return handler_control(handler, RINGPROF_IOC_WAITS, &request);
 }
 
-bool waits_start(struct waits *waits, struct error *error)
+static bool start(void *state, struct error *error)
 {
-	int result = waits->segment->options->off_cpu ? configure(waits->segment, true) : 0;
+	struct handler *handler = state;
+	int result = configure(handler, true);
 
+	segment_declare_kind(handler->segment, KIND_OFF_CPU, MEASURE_DURATION);
 	if (!result)
 		return true;
 	error_set(error, "cannot record off-CPU time: %s", strerror(-result));
 	return error_advise(error, "'ringprof doctor' and 'dmesg' may say why.");
 }
 
-void waits_begin_segment(struct waits *waits)
+static size_t enable(void *state, const char *glob, bool on)
+{
+	return !fnmatch(glob, KIND_OFF_CPU, 0) && !configure(state, on);
+}
+
+static bool is_valid(const struct ringprof_sample *sample)
+{
+	const struct ringprof_wait *wait = sample_detail(sample);
+
+	if (sample->record.type == RINGPROF_RECORD_WAKE)
+		return sample->detail_size >= sizeof(struct ringprof_wake);
+	return sample->detail_size >= sizeof(*wait) && wait->state <= RINGPROF_WAIT_SHORT;
+}
+
+static void keep_wake(struct handler *handler, const struct ringprof_sample *sample,
+		      const struct stack *stack)
+{
+	const struct ringprof_wake *detail = sample_detail(sample);
+	struct segment *segment = handler->segment;
+	struct wake *wake = map_get_pointer(segment_cache(segment, handler), detail->thread_id);
+
+	if (!wake) {
+		wake = arena_alloc(&segment->arena, sizeof(*wake));
+		map_put_pointer(segment_cache(segment, handler), detail->thread_id, wake);
+	}
+	*wake = (struct wake){ sample->record.time, profile_add_stack(&segment->profile, stack) };
+}
+
+static uint32_t short_waits_frame(struct handler *handler)
+{
+	struct segment *segment = handler->segment;
+	struct map *cache = segment_cache(segment, handler);
+
+	if (!map_get(cache, SHORT_FRAME_KEY))
+		map_put(cache, SHORT_FRAME_KEY,
+			1 + segment_add_pseudo_frame(segment, MODULE_UNREAD, "[off-cpu]", 0,
+						     segment_constant(segment, "[short waits]")));
+	return (uint32_t)map_get(cache, SHORT_FRAME_KEY) - 1;
+}
+
+/* Returns how many fields it has filled in: one or two. */
+static size_t describe_waker(struct handler *handler, uint32_t tid,
+			     const struct ringprof_wait *wait, struct field *fields)
+{
+	struct segment *segment = handler->segment;
+	const struct wake *wake = map_get_pointer(segment_cache(segment, handler), tid);
+
+	if (wait->flags & RINGPROF_WAIT_INTERRUPT) {
+		fields[0] = segment_text_field(segment, "waker", "[interrupt]");
+	} else {
+		struct tracked_process *waker = processes_find(handler->processes, &wait->waker);
+
+		fields[0] =
+			segment_field(segment, "waker", FIELD_THREAD,
+				      processes_thread(handler->processes, waker, &wait->waker));
+	}
+	if (!wake || wake->time != wait->waker.time)
+		return 1;
+	fields[1] = segment_field(segment, "waker_stack", FIELD_STACK, wake->stack);
+	return 2;
+}
+
+static void describe_wait(struct handler *handler, const struct ringprof_sample *sample,
+			  struct stack *stack, struct event *event)
 {
 	static const char *const states[] = {
 		[RINGPROF_WAIT_SLEEP] = "sleep",	 [RINGPROF_WAIT_IO] = "io",
 		[RINGPROF_WAIT_PREEMPTED] = "preempted", [RINGPROF_WAIT_THROTTLED] = "throttled",
 		[RINGPROF_WAIT_SHORT] = STATE_SHORT,
 	};
-	struct profile *profile = &waits->segment->profile;
-
-	if (!waits->segment->options->off_cpu)
-		return;
-	waits_deinit(waits);
-	waits->kind =
-		profile_add_kind(profile, (struct kind){ profile_add_string(profile, KIND_OFF_CPU),
-							 MEASURE_DURATION });
-	waits->state_field = profile_add_string(profile, "state");
-	waits->waker_field = profile_add_string(profile, "waker");
-	for (size_t i = 0; i < ARRAY_SIZE(states); i++)
-		waits->states[i] = profile_add_string(profile, states[i]);
-	waits->short_frame = 0;
-}
-
-size_t waits_enable(struct waits *waits, const char *glob, bool on)
-{
-	return waits->segment->options->off_cpu && !fnmatch(glob, KIND_OFF_CPU, 0) &&
-	       !configure(waits->segment, on);
-}
-
-void waits_note_waker(struct waits *waits, const struct ringprof_sample *sample,
-		      const struct stack *stack)
-{
-	const struct ringprof_wake *record = sample_detail(sample);
-	struct wake *wake = map_get_pointer(&waits->wakes, record->thread_id);
-
-	if (!wake) {
-		wake = alloc_zeroed(1, sizeof(*wake));
-		map_put_pointer(&waits->wakes, record->thread_id, wake);
-	}
-	*wake = (struct wake){ sample->record.time,
-			       profile_add_stack(&waits->segment->profile, stack) };
-}
-
-static uint32_t short_frame(struct waits *waits)
-{
-	struct profile *profile = &waits->segment->profile;
-
-	if (!waits->short_frame) {
-		struct location name = { .function = profile_add_string(profile, "[short waits]") };
-		uint32_t module =
-			segment_add_module(waits->segment, MODULE_UNREAD, "[off-cpu]", "");
-
-		waits->short_frame = profile_add_frame(profile, module, 0) + 1;
-		profile_name_frame(profile, waits->short_frame - 1, 0, &name, 1);
-	}
-	return waits->short_frame - 1;
-}
-
-/* Returns how many fields it has filled in: at most two. */
-static size_t describe_waker(struct waits *waits, uint32_t tid, const struct ringprof_wait *wait,
-			     struct field *fields)
-{
-	struct profile *profile = &waits->segment->profile;
-	struct wake *wake = map_get_pointer(&waits->wakes, tid);
-	size_t count = 0;
-
-	if (wait->flags & RINGPROF_WAIT_INTERRUPT)
-		fields[count++] = (struct field){ waits->waker_field, FIELD_STRING,
-						  profile_add_string(profile, "[interrupt]") };
-	else
-		fields[count++] = (struct field){ waits->waker_field, FIELD_THREAD,
-						  processes_thread(waits->processes,
-								   processes_find(waits->processes,
-										  &wait->waker),
-								   &wait->waker) };
-	if (wake && wake->time == wait->waker.time) {
-		fields[count++] = (struct field){ profile_add_string(profile, "waker_stack"),
-						  FIELD_STACK, wake->stack };
-		map_remove(&waits->wakes, tid);
-		free(wake);
-	}
-	return count;
-}
-
-bool waits_describe(struct waits *waits, const struct ringprof_sample *sample, struct stack *stack,
-		    struct event *event)
-{
-	const struct record_options *options = waits->segment->options;
 	const struct ringprof_wait *wait = sample_detail(sample);
-	struct profile *profile = &waits->segment->profile;
-	struct field fields[4] = { { waits->state_field, FIELD_STRING,
-				     waits->states[wait->state] } };
-	bool open_start = wait->flags & RINGPROF_WAIT_OPEN_START,
-	     open_end = wait->flags & RINGPROF_WAIT_OPEN_END;
+	struct segment *segment = handler->segment;
+	uint64_t max_wait = handler->settings->max_wait;
+	struct field fields[4] = { segment_text_field(segment, "state", states[wait->state]) };
+	bool open_start = wait->flags & RINGPROF_WAIT_OPEN_START;
 	size_t count = 1;
 
-	if (!options->off_cpu)
-		return false;
-	event->kind = waits->kind;
-	event->time = wait->start + waits->segment->epoch;
-	/* A flight recorder's files hold only the last of a long wait. */
-	if (options->last && event->weight > options->last) {
-		event->time += event->weight - options->last;
-		event->weight = options->last;
+	event->kind = segment_kind(segment, KIND_OFF_CPU, MEASURE_DURATION);
+	event->time = wait->start + segment->epoch;
+	if (max_wait && event->weight > max_wait) {
+		event->time += event->weight - max_wait;
+		event->weight = max_wait;
 		open_start = true;
 	}
 	if (wait->state == RINGPROF_WAIT_SHORT)
-		stack->frames[stack->depth++] = short_frame(waits);
+		stack->frames[stack->depth++] = short_waits_frame(handler);
 	if (wait->flags & RINGPROF_WAIT_WOKEN)
-		count += describe_waker(waits, sample->record.tid, wait, fields + count);
-	if (open_start || open_end)
-		fields[count++] = (struct field){ profile_add_string(profile, "open"), FIELD_STRING,
-						  profile_add_string(profile, !open_end	 ? "start" :
-									      open_start ? "both" :
-											   "end") };
-	event->fields = profile_add_fields(profile, fields, count);
+		count += describe_waker(handler, sample->record.tid, wait, fields + count);
+	if (wait->flags & RINGPROF_WAIT_OPEN_END)
+		fields[count++] = segment_text_field(segment, "open", open_start ? "both" : "end");
+	else if (open_start)
+		fields[count++] = segment_text_field(segment, "open", "start");
+	event->fields = profile_add_fields(&segment->profile, fields, count);
+}
+
+static bool take(void *state, const struct ringprof_sample *sample, struct stack *stack,
+		 struct event *event)
+{
+	if (sample->record.type == RINGPROF_RECORD_WAKE) {
+		keep_wake(state, sample, stack);
+		return false;
+	}
+	describe_wait(state, sample, stack, event);
 	return true;
 }
+
+const struct handler_type off_cpu_handler = {
+	.size = sizeof(struct handler),
+	.is_wanted = is_wanted,
+	.start = start,
+	.enable = enable,
+	.option = "--off-cpu",
+	.has_bursts = true,
+	.record_types = 1 << RINGPROF_RECORD_WAIT | 1 << RINGPROF_RECORD_WAKE,
+	.snapshots = 1 << RINGPROF_SNAPSHOT_WAITS,
+	.is_valid = is_valid,
+	.take = take,
+};

@@ -1,24 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "events/probes.h"
-
+/* What -e names: tracepoints, counters, kprobes and uprobes. Each name is a kind of event. */
 #include <errno.h>
 #include <fnmatch.h>
 
-#include "base/text.h"
 #include "events/event_catalog.h"
+#include "events/handler.h"
+#include "events/tracepoint.h"
 #include "events/uprobe_sites.h"
-#include "source/validate.h"
+#include "track/redact.h"
 
 #define KPROBE_PREFIX "kprobe:"
 #define UPROBE_PREFIX "uprobe:"
 
-void probes_init(struct probes *probes, struct segment *segment)
+struct probe {
+	char *name;
+	enum unwind_mode unwind;
+	struct tracepoint tracepoint; /* empty unless it is one */
+};
+
+struct probes {
+	struct handler base;
+	VEC(struct probe) by_id; /* as the module numbers them; a uprobe may have several */
+};
+
+static bool is_wanted(const struct event_settings *settings)
 {
-	*probes = (struct probes){ .segment = segment };
+	return settings->probes.count;
 }
 
-void probes_deinit(struct probes *probes)
+static void deinit(void *state)
 {
+	struct probes *probes = state;
+
 	vec_for_each(probe, &probes->by_id) {
 		tracepoint_deinit(&probe->tracepoint);
 		free(probe->name);
@@ -80,14 +93,14 @@ static bool add(struct probes *probes, const char *name, const struct event_choi
 		struct ringprof_event *request, const struct tracepoint *tracepoint,
 		struct error *error)
 {
-	struct sample_source *source = probes->segment->source;
+	struct segment *segment = probes->base.segment;
 	struct probe probe = { .unwind = choice->has_unwind ? choice->unwind :
-							      probes->segment->options->unwind };
+							      segment->source->settings->unwind };
 
 	request->unwind = source_unwind(probe.unwind);
 	request->period = choice->period ? choice->period : request->period ? request->period : 1;
 
-	int result = source->control(source, RINGPROF_IOC_EVENT, request);
+	int result = handler_control(&probes->base, RINGPROF_IOC_EVENT, request);
 
 	if (result)
 		return explain_refusal(name, request->source, -result, error);
@@ -95,6 +108,7 @@ static bool add(struct probes *probes, const char *name, const struct event_choi
 	if (tracepoint)
 		probe.tracepoint = *tracepoint;
 	vec_push(&probes->by_id, probe);
+	segment_declare_kind(segment, probe.name, MEASURE_COUNT);
 	return true;
 }
 
@@ -113,15 +127,13 @@ static bool add_kprobe(struct probes *probes, const struct event_choice *choice,
 static bool add_uprobe(struct probes *probes, const struct event_choice *choice,
 		       struct error *error)
 {
-	struct segment *segment = probes->segment;
-	const char *target = choice->name + strlen(UPROBE_PREFIX), *shown = target;
+	struct segment *segment = probes->base.segment;
+	const char *target = choice->name + strlen(UPROBE_PREFIX);
 	struct uprobe_sites sites;
 	bool added = uprobe_sites_find(target, &segment->channel.opener, &sites, error);
-
-	for (const char *at = target; segment->options->is_private && *at && *at != ':'; at++)
-		shown = *at == '/' ? at + 1 : shown;
-
-	char *name = alloc_printf(UPROBE_PREFIX "%s", shown);
+	const char *function = strchrnul(target, ':');
+	char *path = alloc_printf("%.*s", (int)(function - target), target);
+	char *name = alloc_printf(UPROBE_PREFIX "%s%s", redact(segment, TEXT_PATH, path), function);
 
 	for (size_t i = 0; added && i < sites.offsets.count; i++) {
 		struct ringprof_event request = { .source = RINGPROF_EVENT_UPROBE,
@@ -131,6 +143,7 @@ static bool add_uprobe(struct probes *probes, const struct event_choice *choice,
 		added = add(probes, name, choice, &request, NULL, error);
 	}
 	free(name);
+	free(path);
 	uprobe_sites_deinit(&sites);
 	return added;
 }
@@ -194,7 +207,7 @@ static bool add_tracepoints(struct probes *probes, const struct event_choice *ch
 		if (is_known(probes, *name) || add_tracepoint(probes, choice, *name, error))
 			added = true;
 		else
-			segment_warn(probes->segment, "%s", error->message);
+			segment_warn(probes->base.segment, "%s", error->message);
 	}
 	tracepoint_names_deinit(&names);
 	return added;
@@ -215,36 +228,34 @@ static bool add_choice(struct probes *probes, const struct event_choice *choice,
 	return add_tracepoints(probes, choice, error);
 }
 
-bool probes_start(struct probes *probes, struct error *error)
+static bool start(void *state, struct error *error)
 {
-	vec_for_each(choice, &probes->segment->options->events)
+	struct probes *probes = state;
+
+	vec_for_each(choice, &probes->base.settings->probes)
 		if (!add_choice(probes, choice, error))
 			return false;
 	return true;
 }
 
-void probes_begin_segment(struct probes *probes)
+static size_t enable(void *state, const char *glob, bool on)
 {
-	struct profile *profile = &probes->segment->profile;
-
-	vec_for_each(probe, &probes->by_id) {
-		probe->kind = profile_add_kind(
-			profile,
-			(struct kind){ profile_add_string(profile, probe->name), MEASURE_COUNT });
-		tracepoint_begin_segment(&probe->tracepoint, profile);
-	}
-}
-
-size_t probes_enable(struct probes *probes, const char *glob, bool on)
-{
-	struct sample_source *source = probes->segment->source;
+	struct probes *probes = state;
 	size_t matches = 0;
 
 	for (uint32_t id = 0; id < probes->by_id.count; id++)
 		matches += !fnmatch(glob, probes->by_id.items[id].name, 0) &&
-			   !source->control(source, RINGPROF_IOC_SWITCH,
+			   !handler_control(state, RINGPROF_IOC_SWITCH,
 					    &(struct ringprof_switch){ id, on });
 	return matches;
+}
+
+static bool is_valid(const struct ringprof_sample *sample)
+{
+	const struct ringprof_hit *hit = sample_detail(sample);
+
+	return sample->detail_size >= sizeof(*hit) &&
+	       hit->data_size <= sample->detail_size - sizeof(*hit);
 }
 
 static const struct probe *probe_of(const struct probes *probes,
@@ -255,25 +266,41 @@ static const struct probe *probe_of(const struct probes *probes,
 	return hit->id < probes->by_id.count ? &probes->by_id.items[hit->id] : NULL;
 }
 
-enum unwind_mode probes_unwind(const struct probes *probes, const struct ringprof_sample *sample)
+static enum unwind_mode unwind_mode(void *state, const struct ringprof_sample *sample)
 {
-	const struct probe *probe = probe_of(probes, sample);
+	const struct probe *probe = probe_of(state, sample);
 
 	return probe ? probe->unwind : UNWIND_NONE;
 }
 
-bool probes_describe(struct probes *probes, const struct ringprof_sample *sample,
-		     struct event *event)
+static bool take(void *state, const struct ringprof_sample *sample, struct stack *stack,
+		 struct event *event)
 {
+	struct segment *segment = ((struct handler *)state)->segment;
 	const struct ringprof_hit *hit = sample_detail(sample);
-	const struct probe *probe = probe_of(probes, sample);
+	const struct probe *probe = probe_of(state, sample);
 
+	(void)stack;
 	if (!probe) {
-		probes->segment->profile.tallies[TALLY_LOST_READER]++;
+		segment->profile.tallies[TALLY_LOST_READER]++;
 		return false;
 	}
-	event->kind = probe->kind;
-	event->fields = tracepoint_decode(&probe->tracepoint, probes->segment,
-					  (const uint8_t *)(hit + 1), hit->data_size);
+	event->kind = segment_kind(segment, probe->name, MEASURE_COUNT);
+	event->fields = tracepoint_decode(&probe->tracepoint, segment, (const uint8_t *)(hit + 1),
+					  hit->data_size);
 	return true;
 }
+
+const struct handler_type probes_handler = {
+	.size = sizeof(struct probes),
+	.is_wanted = is_wanted,
+	.start = start,
+	.deinit = deinit,
+	.enable = enable,
+	.option = "-e",
+	.has_bursts = true,
+	.record_types = 1 << RINGPROF_RECORD_EVENT,
+	.is_valid = is_valid,
+	.unwind_mode = unwind_mode,
+	.take = take,
+};

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "events/syscalls.h"
-
+/* System calls: the module's SYSCALL records, as events of KIND_SYSCALL. */
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "events/handler.h"
 #include "events/syscall_table.h"
-#include "profile/fields.h"
-#include "source/validate.h"
+#include "track/redact.h"
 
 enum { HIGHEST_ERROR = 4095, MAX_HALVES = 1024 };
 
+/* What the segment's cache has for a call's width and number. */
 struct known_call {
 	struct syscall_description description;
 	string_id name, argument_names[SYSCALL_MAX_ARGUMENTS];
@@ -26,9 +26,17 @@ struct exec_half {
 	uint32_t process_id;
 	struct ringprof_syscall *call; /* with its texts */
 	uint64_t duration;
-	/* Of the entry, for as long as its segment is open. */
-	bool has_caller;
+	/* The caller, for an entry. These hold in the segment with this number, if it is not 0. */
+	uint64_t segment_number;
 	uint32_t thread, stack;
+};
+
+struct syscalls {
+	struct handler base;
+	struct ringprof_syscalls chosen;  /* by the settings */
+	struct ringprof_syscalls enabled; /* those of them that `ctl disable` has left on */
+	VEC(struct exec_half) halves;
+	bool command_has_run;
 };
 
 static bool is_exec(const char *name)
@@ -36,40 +44,34 @@ static bool is_exec(const char *name)
 	return !strcmp(name, "execve") || !strcmp(name, "execveat");
 }
 
-void syscalls_init(struct syscalls *syscalls, struct segment *segment)
+static bool is_wanted(const struct event_settings *settings)
 {
-	*syscalls = (struct syscalls){ .segment = segment };
+	return settings->syscalls.count;
 }
 
-static void forget_calls(struct syscalls *syscalls)
+static void deinit(void *state)
 {
-	map_for_each(slot, &syscalls->calls)
-		free(slot->pointer);
-	map_deinit(&syscalls->calls);
-}
+	struct syscalls *syscalls = state;
 
-void syscalls_deinit(struct syscalls *syscalls)
-{
-	forget_calls(syscalls);
 	vec_for_each(half, &syscalls->halves)
 		free(half->call);
 	vec_free(&syscalls->halves);
 }
 
 /* What the module is to do with a call. */
-static uint8_t choose(const struct record_options *options, bool is_32bit, int32_t number)
+static uint8_t choose(const struct event_settings *settings, bool is_32bit, int32_t number)
 {
 	struct syscall_description call;
 	uint8_t choice = 0;
 
 	syscall_name(is_32bit, number, call.name, sizeof(call.name));
-	vec_for_each(glob, &options->syscalls)
+	vec_for_each(glob, &settings->syscalls)
 		if (!fnmatch(*glob, call.name, 0))
 			choice = RINGPROF_CALL_WANTED;
 
 	bool is_exit = !strcmp(call.name, "exit") || !strcmp(call.name, "exit_group");
 
-	if (!choice || (is_exit && options->min_duration))
+	if (!choice || (is_exit && settings->min_duration))
 		return 0;
 	if (is_exit || is_exec(call.name))
 		choice |= RINGPROF_CALL_AT_ENTRY;
@@ -80,27 +82,20 @@ static uint8_t choose(const struct record_options *options, bool is_32bit, int32
 	return choice;
 }
 
-static int configure(struct syscalls *syscalls)
+static bool start(void *state, struct error *error)
 {
-	struct sample_source *source = syscalls->segment->source;
+	struct syscalls *syscalls = state;
+	const struct event_settings *settings = syscalls->base.settings;
 
-	return source->control(source, RINGPROF_IOC_SYSCALLS, &syscalls->enabled);
-}
-
-bool syscalls_start(struct syscalls *syscalls, struct error *error)
-{
-	const struct record_options *options = syscalls->segment->options;
-
-	if (!options->syscalls.count)
-		return true;
-	syscalls->chosen.min_duration = options->min_duration;
+	segment_declare_kind(syscalls->base.segment, KIND_SYSCALL, MEASURE_DURATION);
+	syscalls->chosen.min_duration = settings->min_duration;
 	for (int is_32bit = 0; is_32bit < 2; is_32bit++)
 		for (int32_t number = 0; number < RINGPROF_NR_SYSCALLS; number++)
 			syscalls->chosen.calls[is_32bit][number] =
-				choose(options, is_32bit, number);
+				choose(settings, is_32bit, number);
 	syscalls->enabled = syscalls->chosen;
 
-	int result = configure(syscalls);
+	int result = handler_control(state, RINGPROF_IOC_SYSCALLS, &syscalls->enabled);
 
 	if (!result)
 		return true;
@@ -108,8 +103,9 @@ bool syscalls_start(struct syscalls *syscalls, struct error *error)
 	return error_advise(error, "'ringprof doctor' and 'dmesg' may say why.");
 }
 
-size_t syscalls_enable(struct syscalls *syscalls, const char *glob, bool on)
+static size_t enable(void *state, const char *glob, bool on)
 {
+	struct syscalls *syscalls = state;
 	struct interner matched = { 0 };
 	char name[SYSCALL_NAME_SIZE];
 
@@ -129,40 +125,44 @@ size_t syscalls_enable(struct syscalls *syscalls, const char *glob, bool on)
 	size_t count = matched.entries.count;
 
 	interner_deinit(&matched);
-	return count && !configure(syscalls) ? count : 0;
+	return count && !handler_control(state, RINGPROF_IOC_SYSCALLS, &syscalls->enabled) ? count :
+											     0;
 }
 
-void syscalls_begin_segment(struct syscalls *syscalls)
+static bool is_valid(const struct ringprof_sample *sample)
 {
-	struct profile *profile = &syscalls->segment->profile;
+	const struct ringprof_syscall *call = sample_detail(sample);
+	size_t needed = sizeof(*call);
 
-	if (!syscalls->segment->options->syscalls.count)
-		return;
-	forget_calls(syscalls);
-	vec_for_each(half, &syscalls->halves)
-		half->has_caller = false;
-	syscalls->kind =
-		profile_add_kind(profile, (struct kind){ profile_add_string(profile, KIND_SYSCALL),
-							 MEASURE_DURATION });
-	syscalls->name_field = profile_add_string(profile, "name");
-	syscalls->result_field = profile_add_string(profile, "result");
-	syscalls->error_field = profile_add_string(profile, "error");
+	for (size_t i = 0; sample->detail_size >= sizeof(*call) && i < SYSCALL_MAX_ARGUMENTS; i++)
+		needed += call->text_sizes[i];
+	return !sample->nr_kernel && sample->detail_size >= needed;
+}
+
+/* The entry of the command's own exec has its path. */
+static bool keeps_before_exec(const struct ringprof_sample *sample)
+{
+	const struct ringprof_syscall *call = sample_detail(sample);
+
+	return call->flags & RINGPROF_SYSCALL_ENTRY;
 }
 
 static const struct known_call *find_call(struct syscalls *syscalls,
 					  const struct ringprof_syscall *call)
 {
+	struct segment *segment = syscalls->base.segment;
 	bool is_32bit = call->flags & RINGPROF_SYSCALL_32BIT;
 	uint64_t key = (uint64_t)is_32bit << 32 | call->number;
-	struct known_call *known = map_get_pointer(&syscalls->calls, key);
+	struct known_call *known = map_get_pointer(segment_cache(segment, syscalls), key);
 
 	if (known)
 		return known;
-	known = alloc_zeroed(1, sizeof(*known));
-	map_put_pointer(&syscalls->calls, key, known);
+	known = arena_alloc(&segment->arena, sizeof(*known));
+	map_put_pointer(segment_cache(segment, syscalls), key, known);
 
-	struct profile *profile = &syscalls->segment->profile;
+	struct profile *profile = &segment->profile;
 	struct syscall_description *description = &known->description;
+	char function[sizeof("sys_") + SYSCALL_NAME_SIZE];
 
 	syscall_describe(is_32bit, (int32_t)call->number, description);
 	known->is_exec = is_exec(description->name);
@@ -170,15 +170,9 @@ static const struct known_call *find_call(struct syscalls *syscalls,
 	for (unsigned int i = 0; i < description->argument_count; i++)
 		known->argument_names[i] =
 			profile_add_string(profile, description->arguments[i].name);
-
-	char *function = alloc_printf("sys_%s", description->name);
-	struct location location = { .function = profile_add_string(profile, function) };
-
-	known->frame = profile_add_frame(
-		profile, segment_add_module(syscalls->segment, MODULE_KERNEL, "[syscall]", ""),
-		key);
-	profile_name_frame(profile, known->frame, 0, &location, 1);
-	free(function);
+	snprintf(function, sizeof(function), "sys_%s", description->name);
+	known->frame = segment_add_pseudo_frame(segment, MODULE_KERNEL, "[syscall]", key,
+						profile_add_string(profile, function));
 	return known;
 }
 
@@ -204,33 +198,31 @@ static bool names_directory(const struct known_call *known, const struct ringpro
 	       (flags & AT_REMOVEDIR && !strcmp(name, "unlinkat"));
 }
 
-/* Leaves the field alone where the text is to be kept back. */
+/* Where the text may not be recorded, the field keeps the argument's address. */
 static void take_text(struct segment *segment, const struct known_call *known,
 		      const struct ringprof_syscall *call, unsigned int argument, const char *text,
 		      struct field *field)
 {
 	int size = call->text_sizes[argument];
-	bool is_whole = !text[size - 1];
-
+	char *cut = text[size - 1] ? alloc_printf("%.*s..", size, text) : NULL;
 	/* The end of a path that was cut may be a directory's name. */
-	if (segment->options->is_private && (!is_whole || names_directory(known, call, argument)))
-		return;
+	bool is_directory = cut || names_directory(known, call, argument);
+	const char *kept =
+		redact(segment, is_directory ? TEXT_PERSONAL : TEXT_PATH, cut ? cut : text);
 
-	char *marked = is_whole ? NULL : alloc_printf("%.*s..", size, text);
-
-	field->type = FIELD_STRING;
-	field->value = profile_add_string(&segment->profile,
-					  marked ? marked : segment_public_path(segment, text));
-	free(marked);
+	if (kept) {
+		field->type = FIELD_STRING;
+		field->value = profile_add_string(&segment->profile, kept);
+	}
+	free(cut);
 }
 
 /* `result` is NULL for a call that does not return. */
-static uint32_t add_fields(struct syscalls *syscalls, const struct known_call *known,
+static uint32_t add_fields(struct segment *segment, const struct known_call *known,
 			   const struct ringprof_syscall *call, const __s64 *result)
 {
-	struct profile *profile = &syscalls->segment->profile;
 	struct field fields[1 + SYSCALL_MAX_ARGUMENTS + 2] = {
-		{ syscalls->name_field, FIELD_STRING, known->name },
+		segment_field(segment, "name", FIELD_STRING, known->name),
 	};
 	const char *text = (const char *)(call + 1);
 	size_t count = 1;
@@ -242,22 +234,19 @@ static uint32_t add_fields(struct syscalls *syscalls, const struct known_call *k
 				      call->flags & RINGPROF_SYSCALL_32BIT);
 		field->name = known->argument_names[i];
 		if (call->text_sizes[i])
-			take_text(syscalls->segment, known, call, i, text, field);
+			take_text(segment, known, call, i, text, field);
 		text += call->text_sizes[i];
 	}
 	if (result)
-		fields[count++] =
-			(struct field){ syscalls->result_field, FIELD_SIGNED, (uint64_t)*result };
+		fields[count++] = segment_field(segment, "result", FIELD_SIGNED, (uint64_t)*result);
 	if (result && *result < 0 && *result >= -HIGHEST_ERROR) {
 		const char *error = syscall_error_name((int)-*result);
 		char unnamed[16];
 
 		snprintf(unnamed, sizeof(unnamed), "E%d", (int)-*result);
-		fields[count++] =
-			(struct field){ syscalls->error_field, FIELD_STRING,
-					profile_add_string(profile, error ? error : unnamed) };
+		fields[count++] = segment_text_field(segment, "error", error ? error : unnamed);
 	}
-	return profile_add_fields(profile, fields, count);
+	return profile_add_fields(&segment->profile, fields, count);
 }
 
 static struct exec_half remove_half(struct syscalls *syscalls, struct exec_half *half)
@@ -300,7 +289,7 @@ static bool has_whole_text(const struct ringprof_syscall *call)
 static bool describe_exec(struct syscalls *syscalls, const struct known_call *known,
 			  const struct ringprof_sample *sample, struct event *event)
 {
-	struct segment *segment = syscalls->segment;
+	struct segment *segment = syscalls->base.segment;
 	const struct ringprof_syscall *call = sample_detail(sample);
 	bool is_entry = call->flags & RINGPROF_SYSCALL_ENTRY;
 	bool is_command = sample->record.pid == segment->source->command_pid;
@@ -310,7 +299,9 @@ static bool describe_exec(struct syscalls *syscalls, const struct known_call *kn
 			       sample->detail_size),
 		.duration = sample->period,
 		/* The command's first exec is made by our own code, which is nothing to show. */
-		.has_caller = is_entry && (!is_command || syscalls->command_has_run),
+		.segment_number = is_entry && (!is_command || syscalls->command_has_run) ?
+					  segment->number :
+					  0,
 		.thread = event->thread,
 		.stack = event->stack,
 	};
@@ -321,37 +312,50 @@ static bool describe_exec(struct syscalls *syscalls, const struct known_call *kn
 
 	const struct exec_half *entry = is_entry ? &half : &other, *end = is_entry ? &other : &half;
 
-	if (entry->has_caller) {
+	if (entry->segment_number == segment->number) {
 		event->thread = entry->thread;
 		event->stack = entry->stack;
 	}
 	event->weight = end->duration;
 	/* The path's page is often not resident until the kernel has read it. */
 	event->fields =
-		add_fields(syscalls, known, has_whole_text(entry->call) ? entry->call : end->call,
+		add_fields(segment, known, has_whole_text(entry->call) ? entry->call : end->call,
 			   &end->call->result);
 	free(half.call);
 	free(other.call);
-	return event->weight >= segment->options->min_duration;
+	return event->weight >= syscalls->base.settings->min_duration;
 }
 
-void syscalls_take(struct syscalls *syscalls, const struct ringprof_sample *sample,
-		   struct stack *stack, struct event *event)
+static bool take(void *state, const struct ringprof_sample *sample, struct stack *stack,
+		 struct event *event)
 {
-	struct profile *profile = &syscalls->segment->profile;
+	struct syscalls *syscalls = state;
+	struct segment *segment = syscalls->base.segment;
 	const struct ringprof_syscall *call = sample_detail(sample);
 	const struct known_call *known = find_call(syscalls, call);
 
 	stack->frames[stack->depth++] = known->frame;
 	stack->context = CONTEXT_KERNEL;
-	event->stack = profile_add_stack(profile, stack);
-	event->kind = syscalls->kind;
-	event->time = call->start + syscalls->segment->epoch;
-	if (!known->is_exec)
-		event->fields =
-			add_fields(syscalls, known, call,
+	event->stack = profile_add_stack(&segment->profile, stack);
+	event->kind = segment_kind(segment, KIND_SYSCALL, MEASURE_DURATION);
+	event->time = call->start + segment->epoch;
+	if (known->is_exec)
+		return describe_exec(syscalls, known, sample, event);
+	event->fields = add_fields(segment, known, call,
 				   call->flags & RINGPROF_SYSCALL_ENTRY ? NULL : &call->result);
-	else if (!describe_exec(syscalls, known, sample, event))
-		return;
-	vec_push(&profile->events, *event);
+	return true;
 }
+
+const struct handler_type syscalls_handler = {
+	.size = sizeof(struct syscalls),
+	.is_wanted = is_wanted,
+	.start = start,
+	.deinit = deinit,
+	.enable = enable,
+	.option = "--syscalls",
+	.has_bursts = true,
+	.record_types = 1 << RINGPROF_RECORD_SYSCALL,
+	.is_valid = is_valid,
+	.keeps_before_exec = keeps_before_exec,
+	.take = take,
+};

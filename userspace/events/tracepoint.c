@@ -4,6 +4,7 @@
 #include <traceevent/event-parse.h>
 
 #include "base/text.h"
+#include "track/redact.h"
 
 enum { MAX_ARRAY_BYTES = 64 };
 
@@ -21,9 +22,7 @@ bool tracepoint_init(struct tracepoint *tracepoint, const char *format)
 	if (!event)
 		return false;
 	tracepoint->id = (uint32_t)event->id;
-	for (struct tep_format_field *field = event->format.fields;
-	     field && tracepoint->fields.count < PROFILE_MAX_FIELDS; field = field->next)
-		vec_push(&tracepoint->fields, (struct tracepoint_field){ .format = field });
+	tracepoint->fields = event->format.fields;
 	return true;
 }
 
@@ -31,29 +30,17 @@ void tracepoint_deinit(struct tracepoint *tracepoint)
 {
 	if (tracepoint->parser)
 		tep_free(tracepoint->parser);
-	vec_free(&tracepoint->fields);
-}
-
-void tracepoint_begin_segment(struct tracepoint *tracepoint, struct profile *profile)
-{
-	vec_for_each(field, &tracepoint->fields)
-		field->name = profile_add_string(profile, field->format->name);
 }
 
 static string_id add_string(struct segment *segment, const struct tep_format_field *format,
 			    const uint8_t *bytes, size_t size)
 {
-	const char *text = (const char *)bytes;
-	size_t length = strnlen(text, size);
+	/* A record's detail has under 64 KiB. */
+	const char *text = strndupa((const char *)bytes, size);
 
 	/* Any text may be a path, but a thread's name such as "kworker/0:1" is none. */
-	if (segment->options->is_private && !strstr(format->name, "comm")) {
-		const char *slash = memrchr(text, '/', length);
-
-		length -= slash ? (size_t)(slash + 1 - text) : 0;
-		text = slash ? slash + 1 : text;
-	}
-	return profile_add_text(&segment->profile, text, length);
+	return strstr(format->name, "comm") ? profile_add_string(&segment->profile, text) :
+					      redact_string(segment, TEXT_PATH, text);
 }
 
 /* Bytes as "0a000001", and wider elements as "{0x3,0x7ffc}". A long one ends in "..". */
@@ -131,9 +118,10 @@ uint32_t tracepoint_decode(const struct tracepoint *tracepoint, struct segment *
 	struct field fields[PROFILE_MAX_FIELDS];
 	size_t count = 0;
 
-	vec_for_each(field, &tracepoint->fields) {
-		fields[count].name = field->name;
-		count += decode_field(segment, field->format, data, size, &fields[count]);
+	for (const struct tep_format_field *format = tracepoint->fields;
+	     format && count < ARRAY_SIZE(fields); format = format->next) {
+		fields[count].name = segment_constant(segment, format->name);
+		count += decode_field(segment, format, data, size, &fields[count]);
 	}
 	return count ? profile_add_fields(&segment->profile, fields, count) : 0;
 }

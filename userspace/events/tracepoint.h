@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Decodes one tracepoint's data into fields, by the format that libtraceevent reads from tracefs.
- */
+/* Decodes a tracepoint's data into fields, by its format in tracefs, which libtraceevent reads. */
 #pragma once
 
 #include "track/segment.h"
@@ -11,16 +10,12 @@ struct tep_format_field;
 struct tracepoint {
 	struct tep_handle *parser;
 	uint32_t id;
-	VEC(struct tracepoint_field {
-		struct tep_format_field *format;
-		string_id name; /* in the open segment */
-	}) fields;
+	struct tep_format_field *fields; /* a list */
 };
 
 /* `format` is the text of its format file. False if that cannot be understood. */
 bool tracepoint_init(struct tracepoint *tracepoint, const char *format);
 void tracepoint_deinit(struct tracepoint *tracepoint);
-void tracepoint_begin_segment(struct tracepoint *tracepoint, struct profile *profile);
 
 /* Returns the event's fields. One that lies outside the data is left out. */
 uint32_t tracepoint_decode(const struct tracepoint *tracepoint, struct segment *segment,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "export/output.h"
 
-#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 
 /* Temporary files that a fatal signal must not leave behind. */
 static const char *volatile unfinished[4];
@@ -46,16 +45,6 @@ static void catch_signals(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-static bool fail(const struct output *output, struct error *error)
-{
-	bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-
-	error_set(error, "cannot write %s: %s", output->name, strerror(errno));
-	return error_advise(error, "%s",
-			    full ? "Free some space, or send the output elsewhere." :
-				   "Name a file in a directory that you can write.");
-}
-
 static mode_t default_mode(void)
 {
 	mode_t mask = umask(0);
@@ -64,29 +53,15 @@ static mode_t default_mode(void)
 	return 0666 & ~mask;
 }
 
-static FILE *open_temporary(struct output *output, mode_t mode)
+static void open_new_file(struct output *output, const char *path, mode_t mode, struct error *error)
 {
-	int folder = (int)(text_basename(output->target) - output->target);
-	char *path = alloc_printf("%.*s.ringprof-XXXXXX", folder, output->target);
-
 	catch_signals();
-
-	int fd = mkostemp(path, O_CLOEXEC);
-
-	if (fd < 0) {
-		free(path);
-		return NULL;
-	}
-	output->temporary = path;
-	replace_unfinished(NULL, path);
+	if (!new_file_create(&output->file, path, NULL, error))
+		return;
+	replace_unfinished(NULL, output->file.temporary);
 	/* Some file systems have no modes, and the output is as good without. */
-	fchmod(fd, mode);
-
-	FILE *stream = fdopen(fd, "w");
-
-	if (!stream)
-		close(fd);
-	return stream;
+	fchmod(output->file.fd, mode);
+	output->stream = fdopen(fcntl(output->file.fd, F_DUPFD_CLOEXEC, 0), "w");
 }
 
 static bool is_standard_output(const struct stat *status)
@@ -99,40 +74,30 @@ static bool is_standard_output(const struct stat *status)
 
 bool output_init(struct output *output, const char *path, struct error *error)
 {
+	char target[PATH_MAX];
 	struct stat status;
 	bool exists = stat(path, &status) == 0;
 
-	*output = (struct output){ .name = alloc_string(path) };
-	if (!strcmp(path, "-") || (exists && is_standard_output(&status))) {
+	*output = (struct output){ .name = alloc_string(path), .file = NO_NEW_FILE };
+	if (!strcmp(path, "-") || (exists && is_standard_output(&status)))
 		output->stream = stdout;
-	} else if (!exists) {
-		output->target = alloc_string(path);
-		output->stream = open_temporary(output, default_mode());
-	} else if (!S_ISREG(status.st_mode)) {
+	else if (!exists)
+		open_new_file(output, path, default_mode(), error);
+	else if (!S_ISREG(status.st_mode))
 		output->stream = fopen(path, "we");
-	} else if (access(path, W_OK) == 0 && (output->target = realpath(path, NULL))) {
-		output->stream = open_temporary(output, status.st_mode & 0777);
-	}
-	return output->stream || fail(output, error);
-}
-
-static void forget_temporary(struct output *output)
-{
-	replace_unfinished(output->temporary, NULL);
-	free(output->temporary);
-	output->temporary = NULL;
+	else if (!access(path, W_OK) && realpath(path, target))
+		open_new_file(output, target, status.st_mode & 0777, error);
+	return output->stream || error_cannot_write(error, path);
 }
 
 void output_deinit(struct output *output)
 {
 	if (output->stream && output->stream != stdout)
 		fclose(output->stream);
-	if (output->temporary) {
-		unlink(output->temporary);
-		forget_temporary(output);
-	}
+	replace_unfinished(output->file.temporary, NULL);
+	if (output->file.path)
+		new_file_deinit(&output->file);
 	free(output->name);
-	free(output->target);
 	*output = (struct output){ 0 };
 }
 
@@ -141,21 +106,14 @@ bool output_flush(struct output *output, struct error *error)
 	/* Standard output is checked once, when the command ends. */
 	if (output->stream == stdout)
 		return true;
-	return (fflush(output->stream) == 0 && !ferror(output->stream)) || fail(output, error);
+	return (fflush(output->stream) == 0 && !ferror(output->stream)) ||
+	       error_cannot_write(error, output->name);
 }
 
 bool output_commit(struct output *output, struct error *error)
 {
-	if (!output_flush(output, error))
-		return false;
-	if (!output->temporary)
-		return true;
-
-	FILE *stream = output->stream;
-
-	output->stream = NULL;
-	if (fclose(stream) != 0 || rename(output->temporary, output->target) != 0)
-		return fail(output, error);
-	forget_temporary(output);
-	return true;
+	replace_unfinished(output->file.temporary, NULL);
+	return output_flush(output, error) &&
+	       (!output->file.path ||
+		(new_file_close(&output->file, error) && new_file_commit(&output->file, error)));
 }

@@ -7,13 +7,12 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
+#include "base/new_file.h"
 
 struct output {
 	FILE *stream;
-	char *name;	 /* as the user gave it */
-	char *target;	 /* with symbolic links followed */
-	char *temporary; /* NULL if written directly */
+	char *name;	      /* as the user gave it */
+	struct new_file file; /* its path is NULL if the stream is written directly */
 };
 
 /* Call output_deinit() even if this fails. */

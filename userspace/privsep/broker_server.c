@@ -10,70 +10,34 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <grp.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
 #include <sys/vfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/child.h"
+#include "base/file.h"
 #include "base/text.h"
-#include "privsep/broker_client.h"
+#include "binary/opener.h"
 #include "privsep/cgroups.h"
 #include "privsep/message.h"
 #include "privsep/sdk_memfd.h"
 
+#define JIT_DUMP_MAGIC "DTiJ"
 #define LARGEST_COPY (INT64_C(1) << 30)
 enum {
 	LARGEST_VDSO = 64 << 10,
 	/* No channel waits this long. A worker that lingered would keep the mount busy. */
 	LONGEST_JOB_S = 10,
+	/* A worker that waits for a dead file server never ends, so their number has a limit. */
+	MAX_WORKERS = 64,
+	OWN_SOCKET = 3,
 };
-
-/* 9p is not here: its server is the hypervisor, without which nothing else runs either. */
-bool filesystem_is_remote(uint64_t magic)
-{
-	enum { LUSTRE_MAGIC = 0x0bd00bd0, ORANGEFS_MAGIC = 0x20030528 };
-	static const uint64_t remote[] = {
-		FUSE_SUPER_MAGIC, NFS_SUPER_MAGIC,  CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC,
-		CEPH_SUPER_MAGIC, CODA_SUPER_MAGIC, AFS_SUPER_MAGIC,  AFS_FS_MAGIC,
-		LUSTRE_MAGIC,	  ORANGEFS_MAGIC,
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(remote); i++)
-		if (magic == remote[i])
-			return true;
-	return false;
-}
-
-bool file_is_elf(int fd)
-{
-	char magic[SELFMAG];
-
-	return pread(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
-}
-
-bool file_is_unchanged(int fd, uint64_t size, uint64_t mtime)
-{
-	struct stat status;
-
-	return !fstat(fd, &status) && (uint64_t)status.st_size == size &&
-	       file_mtime(&status) == mtime;
-}
-
-int file_from_memory(const void *data, size_t size)
-{
-	int fd = memfd_create("ringprof", MFD_CLOEXEC);
-
-	if (fd < 0)
-		return -errno;
-	if (pwrite(fd, data, size, 0) == (ssize_t)size)
-		return fd;
-	close(fd);
-	return -ENOMEM;
-}
 
 static int copy_to_memory(int from)
 {
@@ -135,7 +99,7 @@ static bool may_hand_over(int fd, const struct broker_request *request)
 			return true;
 	if (!fnmatch("/tmp/perf-*.map", request->path, FNM_PATHNAME))
 		return is_own_perf_map(fd, request);
-	return file_is_elf(fd);
+	return file_has_magic(fd, ELFMAG);
 }
 
 static int open_path(const struct broker_request *request)
@@ -155,14 +119,6 @@ static int open_path(const struct broker_request *request)
 	return answer;
 }
 
-static bool file_is_jit_dump(int fd)
-{
-	char magic[4];
-
-	return pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
-	       !memcmp(magic, "DTiJ", sizeof(magic));
-}
-
 /* The reader must see the file itself, not a copy, to tell whether it is the mapped one. */
 static int open_mapped(const struct broker_request *request)
 {
@@ -171,7 +127,7 @@ static int open_mapped(const struct broker_request *request)
 
 	if (fd < 0)
 		return fd;
-	if (file_is_elf(fd) || file_is_jit_dump(fd)) {
+	if (file_has_magic(fd, ELFMAG) || file_has_magic(fd, JIT_DUMP_MAGIC)) {
 		if (fstatfs(fd, &filesystem) || !filesystem_is_remote((uint64_t)filesystem.f_type))
 			return fd;
 		answer = open(text_descriptor_path(fd).text, O_PATH);
@@ -195,7 +151,7 @@ static int fetch(const struct broker_request *request, int located)
 	if (fd < 0)
 		return -errno;
 
-	int copy = file_is_elf(fd) ? copy_to_memory(fd) : -ENOEXEC;
+	int copy = file_has_magic(fd, ELFMAG) ? copy_to_memory(fd) : -ENOEXEC;
 
 	if (copy >= 0 && !file_is_unchanged(fd, request->size, request->mtime)) {
 		close(copy);
@@ -226,12 +182,11 @@ static int read_vdso(const struct broker_request *request)
 
 static int serve(struct broker_request *request, int fd)
 {
+	request->path[sizeof(request->path) - 1] = '\0';
 	switch (request->job) {
 	case BROKER_OPEN:
-		request->path[sizeof(request->path) - 1] = '\0';
 		return open_path(request);
 	case BROKER_MAPPED:
-		request->path[sizeof(request->path) - 1] = '\0';
 		return open_mapped(request);
 	case BROKER_SHARED:
 		return sdk_memfd_open(request->pid, request->address,
@@ -250,12 +205,28 @@ static int serve(struct broker_request *request, int fd)
 	}
 }
 
-int broker_worker_main(int socket)
+/* Leaves the process with `socket` and nothing that would keep a pipe open or a mount busy. */
+static void keep_only(int socket)
+{
+	int null = open("/dev/null", O_RDWR);
+
+	for (int fd = 0; fd < OWN_SOCKET; fd++)
+		if (fd != socket)
+			dup2(null, fd);
+	dup2(socket, OWN_SOCKET);
+	closefrom(OWN_SOCKET + 1);
+}
+
+/* A worker talks only to the reader, through the socket that the context points to. */
+static int worker_main(int to_broker, void *context)
 {
 	struct broker_request request;
 	int given;
 
-	while (message_receive(socket, &request, sizeof(request), &given)) {
+	close(to_broker);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	keep_only(*(int *)context);
+	while (message_receive(OWN_SOCKET, &request, sizeof(request), &given)) {
 		alarm(LONGEST_JOB_S);
 
 		int answer = serve(&request, given), cause = answer < 0 ? -answer : 0;
@@ -263,9 +234,42 @@ int broker_worker_main(int socket)
 		alarm(0);
 		if (given >= 0)
 			close(given);
-		message_send(socket, &cause, sizeof(cause), answer < 0 ? -1 : answer);
+		message_send(OWN_SOCKET, &cause, sizeof(cause), answer < 0 ? -1 : answer);
 		if (answer >= 0)
 			close(answer);
+	}
+	return EXIT_SUCCESS;
+}
+
+int broker_main(int socket, void *context)
+{
+	pid_t command = *(pid_t *)context;
+	int signal, to_reader, workers = 0;
+	struct child worker;
+	struct error ignored;
+
+	prctl(PR_SET_NAME, "ringprof-helper");
+	keep_only(socket);
+	if (chdir("/"))
+		return EXIT_FAILURE;
+
+	/* Once the command has ended, its pid may become anyone's. */
+	int command_fd = command ? pidfd_open(command, 0) : -1;
+
+	while (message_receive(OWN_SOCKET, &signal, sizeof(signal), &to_reader)) {
+		if (to_reader < 0) {
+			pidfd_send_signal(command_fd, signal, NULL, 0);
+			continue;
+		}
+		while (waitpid(-1, NULL, WNOHANG) > 0)
+			workers--;
+		/* Without a worker, the reader finds its socket closed. */
+		if (workers < MAX_WORKERS &&
+		    child_start(&worker, "a worker", worker_main, &to_reader, &ignored)) {
+			child_close_socket(&worker);
+			workers++;
+		}
+		close(to_reader);
 	}
 	return EXIT_SUCCESS;
 }

@@ -1,28 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The privileged side of a helper channel. */
+/* The broker's privileged side, and the requests that it takes. */
 #pragma once
 
-#include <stdbool.h>
+#include <limits.h>
 #include <stdint.h>
-#include <sys/stat.h>
 
-#include "base/clock.h"
+/* Each yields a descriptor. For a remote file that leads to a copy in memory, unless noted. */
+enum broker_job {
+	/* `path` inside the root of `pid`: an ELF file, a JIT's map, or a list of the kernel's. */
+	BROKER_OPEN,
+	/* The file behind an O_PATH descriptor, if it still has `size` and `mtime`. */
+	BROKER_FETCH,
+	/* `size` bytes at `address` in process `pid`. */
+	BROKER_VDSO,
+	/* As BROKER_OPEN, for an ELF file or a JIT's dump. A remote one is opened with O_PATH. */
+	BROKER_MAPPED,
+	/* The SDK's memfd with `inode`, which `pid` has mapped at `address` for `size` bytes. */
+	BROKER_SHARED,
+	/* A file that holds the path of the cgroup whose id is `address`. */
+	BROKER_CGROUP,
+};
 
-/* Serves requests until the socket closes, and returns an exit status. */
-int broker_worker_main(int socket);
+struct broker_request {
+	uint32_t job; /* enum broker_job */
+	uint32_t pid;
+	uint64_t address, size, mtime, inode;
+	char path[PATH_MAX];
+};
 
-/* Whether using a file on such a filesystem may wait for a server for ever. */
-bool filesystem_is_remote(uint64_t magic);
-
-bool file_is_elf(int fd);
-
-/* Whether the file has the size and modification time of a map record. */
-bool file_is_unchanged(int fd, uint64_t size, uint64_t mtime);
-
-static inline uint64_t file_mtime(const struct stat *status)
-{
-	return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
-}
-
-/* A descriptor for a copy of those bytes, or a negative errno value. */
-int file_from_memory(const void *data, size_t size);
+/*
+ * The broker's child_main. The context points to the command's pid_t. Each message on the socket is
+ * an int: either a signal for the command, or one that comes with the socket for a new worker.
+ */
+int broker_main(int socket, void *context);

@@ -26,29 +26,30 @@ void ctl_requests_tell_of_file(struct ctl_requests *requests, const char *path,
 	requests->awaiting_file.count = 0;
 }
 
-static void describe(const struct collector *collector, const struct storage *storage, FILE *out)
+static void describe(const struct record_options *options, const struct collector *collector,
+		     const struct storage *storage, FILE *out)
 {
-	const struct record_options *options = storage->options;
 	struct collector_status status = collector_status(collector);
 
 	fprintf(out, "pid        %d\n", getpid());
 	fprintf(out, "state      %s\n", status.is_paused ? "paused" : "recording");
-	if (options->last)
-		fprintf(out, "mode       the last %s\n", text_duration(options->last).text);
-	else if (options->rotate)
-		fprintf(out, "mode       a file every %s\n", text_duration(options->rotate).text);
+	if (options->store.last)
+		fprintf(out, "mode       the last %s\n", text_duration(options->store.last).text);
+	else if (options->store.rotate)
+		fprintf(out, "mode       a file every %s\n",
+			text_duration(options->store.rotate).text);
 	else
 		fprintf(out, "mode       one file\n");
-	fprintf(out, "output     %s\n", options->output);
-	if (options->tags)
-		fprintf(out, "tags       %s\n", options->tags);
-	fprintf(out, "frequency  %u Hz\n", options->frequency);
+	fprintf(out, "output     %s\n", options->store.output);
+	if (options->collect.segment.tags)
+		fprintf(out, "tags       %s\n", options->collect.segment.tags);
+	fprintf(out, "frequency  %u Hz\n", options->source.frequency);
 	fprintf(out, "running    %s\n", text_duration(status.elapsed).text);
 	fprintf(out, "recorded   %s\n", text_duration(status.recorded).text);
 	fprintf(out, "samples    %" PRIu64 "\n", status.summary.samples);
 	fprintf(out, "events     %" PRIu64 "\n", status.summary.events);
 	fprintf(out, "lost       %" PRIu64 "\n", summary_lost(&status.summary));
-	if (options->last || options->rotate)
+	if (options->store.last || options->store.rotate)
 		fprintf(out, "files      %u\n", storage->files);
 	if (storage->files)
 		fprintf(out, "newest     %s\n", storage->last_path);
@@ -80,13 +81,14 @@ static bool enable(struct collector *collector, const char *glob, bool on, FILE 
 				   "and what it began with by -e, --syscalls or --off-cpu.");
 }
 
-static bool carry_out(char *request, struct collector *collector, struct storage *storage,
-		      FILE *out, struct error *error)
+static bool carry_out(char *request, const struct record_options *options,
+		      struct collector *collector, struct storage *storage, FILE *out,
+		      struct error *error)
 {
 	const char *verb = strsep(&request, " ");
 
 	if (!strcmp(verb, "status")) {
-		describe(collector, storage, out);
+		describe(options, collector, storage, out);
 		return true;
 	}
 	if (!strcmp(verb, "pause")) {
@@ -99,15 +101,15 @@ static bool carry_out(char *request, struct collector *collector, struct storage
 		return enable(collector, request, !strcmp(verb, "enable"), out, error);
 	if (!strcmp(verb, "dump")) {
 		error_set(error, "cannot dump: recorder %d writes everything to %s as it goes",
-			  getpid(), storage->options->output);
+			  getpid(), options->store.output);
 		return error_advise(error, "Read that file, or record with --last or --rotate.");
 	}
 	error_set(error, "recorder %d does not know the request '%s'", getpid(), verb);
 	return error_advise(error, "Use the ringprof that it runs, version " RINGPROF_VERSION ".");
 }
 
-void ctl_requests_serve(struct ctl_requests *requests, struct collector *collector,
-			struct storage *storage)
+void ctl_requests_serve(struct ctl_requests *requests, const struct record_options *options,
+			struct collector *collector, struct storage *storage)
 {
 	char request[CTL_MAX_TEXT], answer[CTL_MAX_TEXT];
 	int client = ctl_receive(&requests->ctl, request);
@@ -121,7 +123,7 @@ void ctl_requests_serve(struct ctl_requests *requests, struct collector *collect
 	}
 
 	FILE *out = fmemopen(answer, sizeof(answer), "w+");
-	bool done = out && carry_out(request, collector, storage, out, &error);
+	bool done = out && carry_out(request, options, collector, storage, out, &error);
 
 	if (out)
 		fclose(out);

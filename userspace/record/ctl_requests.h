@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/ctl_socket.h"
+#include "record/options.h"
 #include "store/storage.h"
 
 struct ctl_requests {
@@ -11,9 +12,9 @@ struct ctl_requests {
 };
 
 void ctl_requests_deinit(struct ctl_requests *requests);
-/* Call it when the control's descriptor is readable. */
-void ctl_requests_serve(struct ctl_requests *requests, struct collector *collector,
-			struct storage *storage);
+/* Call it when the socket's descriptor is readable. */
+void ctl_requests_serve(struct ctl_requests *requests, const struct record_options *options,
+			struct collector *collector, struct storage *storage);
 /* Answers those that wait for a dump: with its path, or else with the error. */
 void ctl_requests_tell_of_file(struct ctl_requests *requests, const char *path,
 			       const struct error *error);

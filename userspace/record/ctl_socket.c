@@ -15,8 +15,7 @@
 
 #define NAME_PREFIX "ringprof-ctl/"
 
-/* A message from the recorder starts with one of these. A refusal has its remedy on a second line.
- */
+/* The recorder's messages start with one of these. A refusal has its remedy on a second line. */
 enum { DONE = '+', REFUSED = '-' };
 enum { MAX_IDLE = 16, ANSWER_TIMEOUT_S = 120 };
 
@@ -51,7 +50,7 @@ bool ctl_socket_init(struct ctl_socket *ctl, struct error *error)
 		.listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
 		.owner = sudo_user(),
 	};
-	/* Nobody can take a name first that they cannot guess. */
+	/* The name is random, so that no other user can take it first. */
 	if (ctl->fd >= 0 && ctl->listener >= 0 &&
 	    getrandom(&random, sizeof(random), GRND_INSECURE) > 0) {
 		snprintf(name, sizeof(name), NAME_PREFIX "%d/%u/%016" PRIx64, getpid(), ctl->owner,

@@ -6,9 +6,11 @@
 #include <sys/pidfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "events/dispatch.h"
 #include "privsep/drop.h"
 #include "record/command.h"
 #include "record/ctl_requests.h"
@@ -22,6 +24,7 @@ enum {
 
 struct run {
 	const struct record_options *options;
+	struct collector_settings collect;
 	const struct record_observer *observer;
 	int signals;
 	int interruptions, last_signal;
@@ -29,14 +32,17 @@ struct run {
 
 	struct storage storage;
 	struct ctl_requests requests;
-	bool is_asked; /* the steering has work */
-	struct child child;
-	struct broker broker;
+	bool has_request; /* from `ctl` */
+	struct child command;
+	struct child broker;
 	struct sample_source *source;
 	struct collector *collector;
 };
 
-/* A closed pipe or a size limit is then an error from write(), like a full disk. */
+/*
+ * Returns a descriptor for the signals that steer a recording. SIGPIPE and SIGXFSZ are only
+ * blocked, so that a closed pipe or a size limit is an error from write(), like a full disk.
+ */
 static int catch_signals(sigset_t *before)
 {
 	sigset_t caught;
@@ -69,11 +75,11 @@ static void wait_for(struct run *run, int fd, int wait_ms)
 	struct signalfd_siginfo received;
 
 	poll(events, ARRAY_SIZE(events), wait_ms);
-	run->is_asked = events[2].revents;
+	run->has_request = events[2].revents;
 	while (events[0].revents &&
 	       read(run->signals, &received, sizeof(received)) == sizeof(received)) {
 		if (received.ssi_signo == SIGCHLD) {
-			child_has_ended(&run->child);
+			child_wait(&run->command, WNOHANG);
 			continue;
 		}
 		if (received.ssi_signo == SIGUSR2) {
@@ -86,7 +92,7 @@ static void wait_for(struct run *run, int fd, int wait_ms)
 		run->interruptions++;
 		run->last_signal = (int)received.ssi_signo;
 		/* What comes from the terminal has reached the command too. */
-		if (run->child.pid && received.ssi_code != SI_KERNEL)
+		if (run->command.pid && received.ssi_code != SI_KERNEL)
 			broker_signal_command(&run->broker, run->last_signal);
 	}
 }
@@ -114,7 +120,8 @@ static void tell_of_file(void *context, const char *path, const char *cause,
 		observer->dumped(observer->context, path, cause);
 }
 
-/* Each event would otherwise cause more. A process that has already gone needs no ignoring. */
+/* Handling an event would otherwise cause more of them. It fails only for a process that is gone.
+ */
 static void ignore_own_processes(struct run *run)
 {
 	struct sample_source *source = run->source;
@@ -122,35 +129,57 @@ static void ignore_own_processes(struct run *run)
 			   (uint32_t)run->storage.file_process.pid, run->options->ignored_pid };
 
 	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
-		if (own[i] && options_first_event(run->options))
+		if (own[i])
 			source->control(source, RINGPROF_IOC_IGNORE, &own[i]);
 }
 
-/* The command is forked first, so that it inherits nothing that is changed or opened later. */
+static bool create_source(struct run *run, struct error *error)
+{
+	struct source_request request = { .settings = &run->options->source,
+					  .broker = &run->broker,
+					  .command_pid = (uint32_t)run->command.pid,
+					  .wants_markers = run->collect.sdk.markers };
+
+	events_request(&run->collect.events, &request);
+	run->source = source_create(request, error);
+	if (run->source && request.module_option)
+		ignore_own_processes(run);
+	return run->source;
+}
+
+/* The command is forked early, so that it inherits nothing that is changed or opened later. */
 static bool begin(struct run *run, const sigset_t *mask, struct error *error)
 {
 	const struct record_options *options = run->options;
+	struct command_settings command = { options->command, options->user, mask,
+					    options->collect.sdk.calls,
+					    .output_is_taken =
+						    !strcmp(options->store.output, "-") };
 	int niceness = getpriority(PRIO_PROCESS, 0);
 
-	if (!storage_init(&run->storage, options, mask,
+	/* Some options concern two parts. */
+	run->collect = options->collect;
+	run->collect.segment.command = options->command;
+	run->collect.sdk.min_duration = options->collect.events.min_duration;
+	run->collect.events.max_wait = options->store.last;
+
+	if (!storage_init(&run->storage, &options->store, mask,
 			  (struct storage_observer){ tell_of_file, run }, error) ||
-	    !child_prepare(&run->child, options, mask, error))
+	    (options->command && !command_fork(&run->command, &command, error)))
 		return false;
 	raise_file_limit();
 	if (niceness > DRAINING_NICENESS)
 		setpriority(PRIO_PROCESS, 0, DRAINING_NICENESS);
-	if (!broker_start(&run->broker, run->child.pid, error))
+	if (!broker_start(&run->broker, run->command.pid, error) || !create_source(run, error))
 		return false;
-	run->source = source_create(options, (uint32_t)run->child.pid, &run->broker, error);
-	if (!run->source)
-		return false;
-	ignore_own_processes(run);
-	run->collector = collector_create(options, run->source, &run->broker, run->storage.writer,
-					  run->observer->warn, run->observer->context);
-	child_brief(&run->child, collector_sdk_setting(run->collector));
-
+	run->collector =
+		collector_create(&run->collect, run->source, &run->broker, run->storage.writer,
+				 run->observer->warn, run->observer->context);
 	return collector_start(run->collector, error) &&
-	       ctl_socket_init(&run->requests.ctl, error) && child_release(&run->child, error) &&
+	       ctl_socket_init(&run->requests.ctl, error) &&
+	       (!options->command ||
+		command_release(&run->command, options->command[0],
+				collector_sdk_variable(run->collector), error)) &&
 	       storage_commit(&run->storage, error) && privilege_drop(error) &&
 	       collector_start_naming(run->collector, niceness, error);
 }
@@ -171,14 +200,14 @@ static bool targets_have_ended(const struct run *run, const struct collector_sta
 	const struct record_options *options = run->options;
 
 	if (options->command)
-		return !run->child.pid;
-	if (options_follow_processes(options) && (status->live_processes || status->is_replaying))
+		return !run->command.pid;
+	if (run->source->follows_processes && (status->live_processes || status->is_replaying))
 		return false;
-	/* The recorder does not know of a process whose mappings were locked when it asked. */
-	vec_for_each(pid, &options->pids)
+	/* The collector does not know of a process whose mappings were locked when it asked. */
+	vec_for_each(pid, &options->source.pids)
 		if (process_runs(*pid))
 			return false;
-	return options->pids.count;
+	return options->source.pids.count;
 }
 
 /* Milliseconds. */
@@ -213,8 +242,9 @@ static bool record(struct run *run, struct error *error)
 		wait_for(run, run->source->fd, time_to_sleep(run, &status));
 		if (run->interruptions || targets_have_ended(run, &status))
 			return true;
-		if (run->is_asked)
-			ctl_requests_serve(&run->requests, run->collector, &run->storage);
+		if (run->has_request)
+			ctl_requests_serve(&run->requests, run->options, run->collector,
+					   &run->storage);
 	}
 }
 
@@ -243,13 +273,13 @@ static int wait_for_command(struct run *run)
 	int interruptions = run->interruptions;
 	bool told_to_end = interruptions || run->timed_out;
 
-	for (int waited = 0; run->child.pid && run->interruptions == interruptions &&
+	for (int waited = 0; run->command.pid && run->interruptions == interruptions &&
 			     (!told_to_end || waited < COMMAND_EXIT_TIMEOUT_MS);
 	     waited += POLL_MS)
 		wait_for(run, -1, POLL_MS);
 	if (run->timed_out)
 		return 0;
-	return run->child.pid ? 128 + run->last_signal : run->child.status;
+	return run->command.pid ? 128 + run->last_signal : run->command.status;
 }
 
 static void release_parts(struct run *run)
@@ -259,7 +289,7 @@ static void release_parts(struct run *run)
 	if (run->source)
 		run->source->destroy(run->source);
 	ctl_requests_deinit(&run->requests);
-	child_deinit(&run->child);
+	child_close_socket(&run->command);
 	storage_deinit(&run->storage);
 }
 
@@ -271,15 +301,15 @@ bool record_run(const struct record_options *options, const struct record_observ
 		.options = options,
 		.observer = observer,
 		.signals = catch_signals(&mask),
-		.child.socket = -1,
+		.command = NO_CHILD,
 		.requests.ctl = { .fd = -1, .listener = -1 },
-		.broker = { .socket = -1 },
+		.broker = NO_CHILD,
 	};
 	bool began = begin(&run, &mask, error), done = began && record(&run, error);
 
 	if (done) {
 		collector_stop(run.collector);
-		run.timed_out &= !child_has_ended(&run.child);
+		run.timed_out &= !child_wait(&run.command, WNOHANG);
 		if (run.timed_out)
 			broker_signal_command(&run.broker, SIGTERM);
 		done = finish(&run, error);
@@ -288,8 +318,8 @@ bool record_run(const struct record_options *options, const struct record_observ
 		memcpy(result->last_path, run.storage.last_path, sizeof(result->last_path));
 	}
 	release_parts(&run);
-	if (began && !done && run.child.pid)
-		warning_print("recording has stopped; waiting for %s to end", run.child.name);
+	if (began && !done && run.command.pid)
+		warning_print("recording has stopped; waiting for %s to end", options->command[0]);
 	if (began)
 		result->command_status = wait_for_command(&run);
 	broker_stop(&run.broker);

@@ -2,7 +2,6 @@
 /* One whole recording, from its options to its file. */
 #pragma once
 
-#include "collect/collector.h"
 #include "record/options.h"
 
 struct record_observer {

@@ -44,76 +44,77 @@ static void set_bit(uint32_t *word, unsigned int bit, bool on)
 		__atomic_fetch_and(word, ~(1U << bit), __ATOMIC_RELEASE);
 }
 
-bool board_is_ours(const struct board *board, const struct ringprof_seat *settings)
+bool board_is_ours(const struct board *board, const struct ringprof_seat *wanted)
 {
 	return LOAD(board->shared->preamble.magic) == RINGPROF_BOARD_MAGIC &&
-	       LOAD(seat_of(board)->token) == settings->token;
+	       LOAD(seat_of(board)->token) == wanted->token;
 }
 
-void board_tell(struct board *board, const struct ringprof_seat *settings)
+void board_tell(struct board *board, const struct ringprof_seat *wanted)
 {
 	struct ringprof_seat *seat = seat_of(board);
 
-	if (LOAD(seat->token) != settings->token)
+	if (LOAD(seat->token) != wanted->token)
 		return;
-	STORE(seat->lease, settings->lease);
-	STORE(seat->flags, settings->flags);
-	memcpy(seat->rules, settings->rules, sizeof(seat->rules));
+	STORE(seat->lease, wanted->lease);
+	STORE(seat->flags, wanted->flags);
+	memcpy(seat->rules, wanted->rules, sizeof(seat->rules));
 	__atomic_fetch_add(&board->shared->generation, 1, __ATOMIC_RELEASE);
 	set_bit(&board->shared->watching, board->seat, true);
-	set_bit(&board->shared->marking, board->seat, *settings->rules);
+	set_bit(&board->shared->marking, board->seat, *wanted->rules);
 }
 
 /* Recorders race for a seat by its lease, which is 0 while the seat is free. */
-static bool claim(struct board *board, const struct ringprof_seat *settings)
+static bool claim(struct board *board, const struct ringprof_seat *wanted)
 {
 	struct ringprof_board *shared = board->shared;
 	struct ringprof_seat *seat = seat_of(board);
 	uint64_t lease = LOAD(seat->lease);
 
 	if (lease >= (uint64_t)time(NULL) ||
-	    !__atomic_compare_exchange_n(&seat->lease, &lease, settings->lease, false,
+	    !__atomic_compare_exchange_n(&seat->lease, &lease, wanted->lease, false,
 					 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 		return false;
-	/* What the program asked for before is not asked of this recorder, but a pause holds. */
+	/* Earlier requests for dumps were not meant for this recorder, but the last pause still
+	 * holds. */
 	board->dumps = LOAD(shared->dumps);
 	board->switch_count = LOAD(shared->switch_count);
 	board->switch_count -= board->switch_count > 0;
-	STORE(shared->uses_tsc, settings->flags & RINGPROF_SEAT_TSC);
+	STORE(shared->uses_tsc, wanted->flags & RINGPROF_SEAT_TSC);
 	STORE(seat->dropped, 0);
-	STORE(seat->channel_size, settings->channel_size);
-	STORE(seat->max_depth, settings->max_depth);
-	STORE(seat->pid, settings->pid);
-	STORE(seat->token, settings->token);
+	STORE(seat->channel_size, wanted->channel_size);
+	STORE(seat->max_depth, wanted->max_depth);
+	STORE(seat->pid, wanted->pid);
+	STORE(seat->token, wanted->token);
 	return true;
 }
 
-static bool find_seat(struct board *board, const struct ringprof_seat *settings)
+static bool find_seat(struct board *board, const struct ringprof_seat *wanted)
 {
 	for (board->seat = 0; board->seat < RINGPROF_SEATS; board->seat++)
-		if (LOAD(seat_of(board)->token) == settings->token)
+		if (LOAD(seat_of(board)->token) == wanted->token)
 			return true;
 	for (board->seat = 0; board->seat < RINGPROF_SEATS; board->seat++)
-		if (claim(board, settings))
+		if (claim(board, wanted))
 			return true;
 	return false;
 }
 
-bool board_take_seat(struct board *board, const struct ringprof_seat *settings)
+bool board_take_seat(struct board *board, const struct ringprof_seat *wanted)
 {
-	if (!find_seat(board, settings))
+	if (!find_seat(board, wanted))
 		return false;
 	board->address = LOAD(board->shared->address);
-	board_tell(board, settings);
+	board_tell(board, wanted);
 	set_bit(&board->shared->preamble.seen_by, board->seat, true);
 	return true;
 }
 
-void board_leave_seat(struct board *board, const struct ringprof_seat *settings)
+void board_leave_seat(struct board *board, const struct ringprof_seat *wanted)
 {
 	struct ringprof_seat *seat = seat_of(board);
 
-	if (LOAD(seat->token) != settings->token)
+	if (LOAD(seat->token) != wanted->token)
 		return;
 	set_bit(&board->shared->marking, board->seat, false);
 	set_bit(&board->shared->watching, board->seat, false);
@@ -123,16 +124,16 @@ void board_leave_seat(struct board *board, const struct ringprof_seat *settings)
 	STORE(seat->lease, 0);
 }
 
-bool board_renew_lease(struct board *board, const struct ringprof_seat *settings)
+bool board_renew_lease(struct board *board, const struct ringprof_seat *wanted)
 {
 	struct ringprof_seat *seat = seat_of(board);
-	bool is_ours = LOAD(seat->token) == settings->token;
+	bool is_ours = LOAD(seat->token) == wanted->token;
 
 	if (is_ours && LOAD(board->shared->watching) >> board->seat & 1) {
-		STORE(seat->lease, settings->lease);
+		STORE(seat->lease, wanted->lease);
 		return true;
 	}
-	board_tell(board, settings);
+	board_tell(board, wanted);
 	return false;
 }
 

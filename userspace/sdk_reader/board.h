@@ -12,7 +12,7 @@ struct board {
 	struct ringprof_board *shared;
 	uint64_t inode, address;
 	unsigned int seat;
-	uint32_t dumps, switch_count; /* that have been dealt with */
+	uint32_t dumps, switch_count; /* the board's counts, as last read */
 	uint64_t dropped;
 	bool is_lost;
 };
@@ -20,15 +20,15 @@ struct board {
 /* Applies a glob to a seat's rules. False if they have no room for it. */
 bool seat_add_rule(struct ringprof_seat *seat, const char *glob, bool on);
 
-/* Takes a free seat, or the one that was taken in advance. False if others have them all. */
-bool board_take_seat(struct board *board, const struct ringprof_seat *settings);
-void board_leave_seat(struct board *board, const struct ringprof_seat *settings);
+/* Takes the seat that the environment had reserved, or else a free one. False if all are taken. */
+bool board_take_seat(struct board *board, const struct ringprof_seat *wanted);
+void board_leave_seat(struct board *board, const struct ringprof_seat *wanted);
 /* False once the program has overwritten the board, or another recorder has the seat. */
-bool board_is_ours(const struct board *board, const struct ringprof_seat *settings);
-/* Says again what the recorder wants, and until when. */
-void board_tell(struct board *board, const struct ringprof_seat *settings);
+bool board_is_ours(const struct board *board, const struct ringprof_seat *wanted);
+/* Writes into the seat what the recorder wants, and until when. */
+void board_tell(struct board *board, const struct ringprof_seat *wanted);
 /* False if the program had taken the recorder for dead. */
-bool board_renew_lease(struct board *board, const struct ringprof_seat *settings);
+bool board_renew_lease(struct board *board, const struct ringprof_seat *wanted);
 
 /* Adds the markers in the program's source, each a letter as in the catalog and then a name. */
 void board_list_markers(const struct ringprof_board *shared, struct interner *markers);

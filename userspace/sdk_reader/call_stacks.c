@@ -4,50 +4,57 @@
 /* Deep recursion by ever new paths makes stacks far faster than segments can end. */
 enum { MAX_STACK_BYTES = 128 << 20 };
 
-void call_stacks_forget(struct call_stacks *stacks)
+/* Its cache leads from a stack and a frame to the longer stack, and from this key to a frame. */
+static const char cache_owner;
+#define UNKNOWN_FRAME_KEY UINT64_MAX
+
+bool call_stacks_find_frame(struct user_frames *frames, const struct tracked_process *process,
+			    uint64_t address, uint32_t *frame)
 {
-	map_deinit(&stacks->by_caller);
-	free(stacks->room);
-	*stacks = (struct call_stacks){ .samples = stacks->samples };
+	struct segment *segment = frames->processes->segment;
+	struct map *cache = segment_cache(segment, &cache_owner);
+
+	if (unwind_find_frame(user_frames_host(frames, &process->identity), &process->space,
+			      address, frame))
+		return true;
+	if (!map_get(cache, UNKNOWN_FRAME_KEY))
+		map_put(cache, UNKNOWN_FRAME_KEY,
+			1 + profile_add_frame(&segment->profile,
+					      segment_add_module(segment, MODULE_UNREAD, "", ""),
+					      0));
+	*frame = (uint32_t)map_get(cache, UNKNOWN_FRAME_KEY) - 1;
+	return false;
 }
 
-uint32_t call_stacks_find_frame(struct call_stacks *stacks, const struct tracked_process *process,
-				uint64_t address)
+static uint32_t add_stack(struct profile *profile, uint32_t caller, uint32_t frame)
 {
-	struct samples *samples = stacks->samples;
-	struct profile *profile = &samples->segment->profile;
-	uint32_t frame;
-
-	files_make_room(samples->processes->files);
-	samples->unwinding = &process->identity;
-	if (unwind_find_frame(&samples->host, &process->space, address, &frame))
-		return frame;
-	if (!stacks->unknown) {
-		uint32_t module = segment_add_module(samples->segment, MODULE_UNREAD, "", "");
-
-		stacks->unknown = profile_add_frame(profile, module, 0) + 1;
-	}
-	return stacks->unknown - 1;
-}
-
-uint32_t call_stacks_add(struct call_stacks *stacks, uint32_t caller, uint32_t frame)
-{
-	struct profile *profile = &stacks->samples->segment->profile;
 	const struct stack *outer = profile_stack(profile, caller);
 	bool is_cut = caller && (stack_is_truncated(outer) || outer->depth == UNWIND_MAX_FRAMES ||
 				 profile->stacks.arena.size > MAX_STACK_BYTES);
 	/* Even a cut stack keeps the caller, so that the counts by caller stay exact. */
 	uint16_t kept = is_cut ? 1 : outer->depth;
+	struct stack *stack = alloc_resize(NULL, 1, sizeof(*stack) + (kept + 1) * sizeof(frame));
 
-	if (!stacks->room)
-		stacks->room = stack_create();
-	*stacks->room = (struct stack){ .depth = (uint16_t)(kept + 1),
-					.end = is_cut ? STACK_END_DEPTH : STACK_END_COMPLETE };
-	memcpy(stacks->room->frames, outer->frames + outer->depth - kept, kept * sizeof(frame));
-	stacks->room->frames[kept] = frame;
+	*stack = (struct stack){ .depth = (uint16_t)(kept + 1),
+				 .end = is_cut ? STACK_END_DEPTH : STACK_END_COMPLETE };
+	memcpy(stack->frames, outer->frames + outer->depth - kept, kept * sizeof(frame));
+	stack->frames[kept] = frame;
 
-	uint32_t stack = profile_add_stack(profile, stacks->room);
+	uint32_t id = profile_add_stack(profile, stack);
 
-	map_put(&stacks->by_caller, (uint64_t)caller << 32 | frame, stack);
+	free(stack);
+	return id;
+}
+
+uint32_t call_stacks_extend(struct segment *segment, uint32_t caller, uint32_t frame)
+{
+	struct map *cache = segment_cache(segment, &cache_owner);
+	uint64_t key = (uint64_t)caller << 32 | frame;
+	uint32_t stack = (uint32_t)map_get(cache, key);
+
+	if (!stack) {
+		stack = add_stack(&segment->profile, caller, frame);
+		map_put(cache, key, stack);
+	}
 	return stack;
 }

@@ -9,75 +9,73 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "track/redact.h"
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
 enum {
-	/* Each is a mapping, and one program must not use up the recorder's. */
+	/* Each file takes one of the mappings that a process may have; no one client gets them all.
+	 */
 	MAX_FILES = 32768,
 	MAX_FILES_OF_ONE = 8192,
-	BATCH = 16384, /* notes; their events still fit a cache when they are written */
-	BATCHES_A_POLL = 32,
-	BUSY_POLL_MS = 10,
 	QUIET_CHANNEL_SIZE = 16 << 20, /* for heartbeats, and for markers that ctl may enable */
-};
-
-struct sdk_client {
-	struct tracked_process *process;
-	VEC(struct board) boards;
-	VEC(struct note_queue *) queues;
 };
 
 _Static_assert(sizeof(struct ringprof_board) % 4096 == 0, "a board replaces whole pages");
 
-static uint32_t choose_channel_size(const struct record_options *options)
+static uint32_t choose_channel_size(const struct sdk_settings *settings, uint32_t buffer_size)
 {
 	uint32_t size = RINGPROF_MIN_CHANNEL;
 
-	if (!options->buffer_size)
-		return options->calls || options->markers ? RINGPROF_MAX_CHANNEL :
-							    QUIET_CHANNEL_SIZE;
-	while (size < options->buffer_size)
+	if (!buffer_size)
+		return settings->calls || settings->markers ? RINGPROF_MAX_CHANNEL :
+							      QUIET_CHANNEL_SIZE;
+	while (size < buffer_size)
 		size *= 2;
 	return size;
 }
 
-static void end_program(void *context, struct tracked_process *process, uint64_t time);
-
-void clients_init(struct sdk_clients *clients, struct samples *samples,
-		  void (*spill)(void *context), void *context)
+/* With a cgroup as the target, a process may be outside it, unless we have run it to trace its
+ * calls. */
+static bool may_be_outside_target(const struct sdk_clients *clients)
 {
-	const struct record_options *options = samples->segment->options;
-	struct ringprof_seat *settings = &clients->settings;
+	return clients->reader.segment->source->settings->cgroup && !clients->settings->calls;
+}
 
-	*clients = (struct sdk_clients){ .spill = spill, .context = context };
-	note_reader_init(&clients->reader, samples);
-	samples->processes->end_program = end_program;
-	samples->processes->end_context = clients;
-	clients->pauses.only_resumed = options->paused;
+void clients_init(struct sdk_clients *clients, const struct sdk_settings *settings,
+		  struct user_frames *frames, bool in_standby)
+{
+	struct segment *segment = frames->processes->segment;
+	struct ringprof_seat *seat = &clients->seat;
 
-	settings->pid = (uint32_t)getpid();
-	settings->token = (hash_word(clock_ns(CLOCK_REALTIME)) ^ settings->pid) | UINT64_C(1) << 63;
-	settings->channel_size = choose_channel_size(options);
-	settings->max_depth = options->max_depth ? options->max_depth : RINGPROF_MAX_CALL_DEPTH;
-	settings->flags =
-		(clients->reader.ticks.are_tsc ? RINGPROF_SEAT_TSC : 0) |
-		(samples->segment->source->misses_shared_files ? RINGPROF_SEAT_KNOCK : 0) |
-		(options->calls ? RINGPROF_SEAT_CALLS : 0) |
-		(options->paused ? RINGPROF_SEAT_ASLEEP : 0);
+	*clients = (struct sdk_clients){
+		.settings = settings,
+		.reader = { segment, frames, .min_duration = settings->min_duration,
+			    .began = segment->now },
+		.pauses.only_resumed = in_standby,
+	};
+	ticks_init(&clients->reader.ticks, segment->source);
 
-	char *globs = alloc_string(options->markers ? options->markers : ""), *rest = globs;
+	seat->pid = (uint32_t)getpid();
+	seat->token = (hash_word(clock_ns(CLOCK_REALTIME)) ^ seat->pid) | UINT64_C(1) << 63;
+	seat->channel_size = choose_channel_size(settings, segment->source->settings->buffer_size);
+	seat->max_depth = settings->max_depth ? settings->max_depth : RINGPROF_MAX_CALL_DEPTH;
+	seat->flags = (clients->reader.ticks.are_tsc ? RINGPROF_SEAT_TSC : 0) |
+		      (segment->source->misses_shared_files ? RINGPROF_SEAT_KNOCK : 0) |
+		      (settings->calls ? RINGPROF_SEAT_CALLS : 0) |
+		      (in_standby ? RINGPROF_SEAT_ASLEEP : 0);
 
-	for (const char *glob; options->markers && (glob = strsep(&rest, ","));)
-		seat_add_rule(settings, glob, true);
+	char *globs = alloc_string(settings->markers ? settings->markers : ""), *rest = globs;
+
+	for (const char *glob; settings->markers && (glob = strsep(&rest, ","));)
+		seat_add_rule(seat, glob, true);
 	free(globs);
-	/* With a cgroup as the target, the command may be there only to say for how long. */
-	clients->setting =
-		options->cgroup && !options->calls ?
+	clients->variable =
+		may_be_outside_target(clients) ?
 			alloc_string("") :
 			alloc_printf("%d %" PRIx64 " %x %u %u %u %s", RINGPROF_SDK_VERSION,
-				     settings->token, settings->flags, settings->channel_size,
-				     settings->max_depth, settings->pid, settings->rules);
+				     seat->token, seat->flags, seat->channel_size, seat->max_depth,
+				     seat->pid, seat->rules);
 }
 
 static void warn_of(struct sdk_clients *clients, const struct tracked_process *process,
@@ -90,7 +88,7 @@ static void warn_of(struct sdk_clients *clients, const struct tracked_process *p
 
 static void drop_board(struct sdk_clients *clients, struct board *board)
 {
-	board_leave_seat(board, &clients->settings);
+	board_leave_seat(board, &clients->seat);
 	map_remove(&clients->by_inode, board->inode);
 	munmap(board->shared, sizeof(*board->shared));
 }
@@ -98,7 +96,7 @@ static void drop_board(struct sdk_clients *clients, struct board *board)
 static void drop_queue(struct sdk_clients *clients, struct note_queue *queue)
 {
 	map_remove(&clients->by_inode, queue->inode);
-	note_queue_destroy(queue);
+	note_queue_destroy(&clients->reader, queue);
 }
 
 static void destroy_client(struct sdk_clients *clients, struct sdk_client *client)
@@ -123,17 +121,17 @@ void clients_deinit(struct sdk_clients *clients)
 	while (clients->all.count)
 		destroy_client(clients, clients->all.items[clients->all.count - 1]);
 	vec_free(&clients->all);
-	free(clients->setting);
+	free(clients->variable);
 	map_deinit(&clients->by_inode);
 	pauses_deinit(&clients->pauses);
-	note_reader_deinit(&clients->reader);
+	vec_free(&clients->reader.gaps);
 }
 
-/* To be asked after a word is read from the board, and before it is believed. */
+/* Call this after reading a word from the board, and before using it. */
 static bool can_trust(struct sdk_clients *clients, const struct tracked_process *process,
 		      struct board *board)
 {
-	if (board->is_lost || board_is_ours(board, &clients->settings))
+	if (board->is_lost || board_is_ours(board, &clients->seat))
 		return !board->is_lost;
 	board->is_lost = true;
 	warn_of(clients, process,
@@ -141,7 +139,7 @@ static bool can_trust(struct sdk_clients *clients, const struct tracked_process 
 	/* Nothing could end the pause any more. */
 	if (pauses_latest(&clients->pauses, &process->identity) == PAUSE_PAUSED)
 		pauses_note(&clients->pauses, &process->identity, clients->reader.segment->now,
-			    PAUSE_UNSAID);
+			    PAUSE_NEITHER);
 	return false;
 }
 
@@ -166,7 +164,7 @@ static void read_switches(struct sdk_clients *clients, const struct tracked_proc
 
 		if (!can_trust(clients, process, board))
 			return;
-		/* One from before the first recorder came may be by another clock. */
+		/* A switch from before the first recorder came may be stamped by another clock. */
 		if (time < 0 || time > ticks_to_time(&reader->ticks, ticks_now(&reader->ticks)))
 			time = 0;
 		pauses_note(&clients->pauses, &process->identity, (uint64_t)time,
@@ -204,15 +202,15 @@ static struct sdk_client *client_of(struct sdk_clients *clients, struct tracked_
 static bool add_board(struct sdk_clients *clients, struct tracked_process *process,
 		      struct board board)
 {
-	clients->settings.lease = (uint64_t)time(NULL) + RINGPROF_LEASE_SECONDS;
-	if (!board_take_seat(&board, &clients->settings)) {
+	clients->seat.lease = (uint64_t)time(NULL) + RINGPROF_LEASE_SECONDS;
+	if (!board_take_seat(&board, &clients->seat)) {
 		warn_of(clients, process, "four other recorders have them");
 		return false;
 	}
 
 	struct sdk_client *client = client_of(clients, process);
 
-	clients->has_seen_any |= LOAD(board.shared->catalog_size) > 0;
+	clients->has_seen_markers |= LOAD(board.shared->catalog_size) > 0;
 	/* After dlclose, another object may come to the same place. */
 	vec_for_each(known, &client->boards) {
 		if (known->address != board.address)
@@ -230,8 +228,8 @@ static bool add_board(struct sdk_clients *clients, struct tracked_process *proce
 static bool add_file(struct sdk_clients *clients, struct tracked_process *process,
 		     const struct ringprof_map *map, struct ringprof_preamble *file)
 {
-	struct ringprof_channel *queue = (struct ringprof_channel *)file;
-	size_t size = clients->settings.channel_size;
+	struct ringprof_channel *channel = (struct ringprof_channel *)file;
+	size_t size = clients->seat.channel_size;
 	uint64_t magic = LOAD(file->magic);
 
 	if (LOAD(file->version) != RINGPROF_SDK_VERSION) {
@@ -243,30 +241,29 @@ static bool add_file(struct sdk_clients *clients, struct tracked_process *proces
 		return add_board(clients, process,
 				 (struct board){ .shared = (struct ringprof_board *)file,
 						 .inode = map->inode });
-	if (magic != RINGPROF_CHANNEL_MAGIC || LOAD(queue->token) != clients->settings.token ||
-	    map->size != RINGPROF_CHANNEL_DATA + size || LOAD(queue->tail))
+	if (magic != RINGPROF_CHANNEL_MAGIC || LOAD(channel->token) != clients->seat.token ||
+	    map->size != RINGPROF_CHANNEL_DATA + size || LOAD(channel->tail))
 		return false;
 
 	struct sdk_client *client = client_of(clients, process);
 
-	vec_push(&client->queues, note_queue_create(&clients->reader, process, map, queue, size));
+	vec_push(&client->queues, note_queue_create(&clients->reader, process, map, channel, size));
 	__atomic_store_n(&file->seen_by, UINT32_MAX, __ATOMIC_RELEASE);
 	return true;
 }
 
-/* Returns an errno value. */
+/* Maps a board or a channel. Returns 0, or an errno value. */
 static int open_file(struct sdk_clients *clients, struct tracked_process *process,
 		     const struct ringprof_map *given)
 {
 	struct sample_source *source = clients->reader.segment->source;
-	const struct record_options *options = clients->reader.segment->options;
 	const struct sdk_client *client = process->client;
 	struct ringprof_map map = *given;
 	char path[PATH_MAX];
 	struct stat status;
 
 	/* Perf events tell of the mappings of processes outside the cgroup too. */
-	if (source->misses_shared_files && options->cgroup && !options->calls)
+	if (source->misses_shared_files && may_be_outside_target(clients))
 		return ENODEV;
 	if (clients->by_inode.count >= MAX_FILES ||
 	    (client && client->boards.count + client->queues.count >= MAX_FILES_OF_ONE))
@@ -314,7 +311,8 @@ static const char *explain(int cause)
 void clients_take_map(struct sdk_clients *clients, const struct ringprof_map *map)
 {
 	struct segment *segment = clients->reader.segment;
-	struct tracked_process *process = processes_find(clients->reader.processes, &map->record);
+	struct tracked_process *process =
+		processes_find(clients->reader.frames->processes, &map->record);
 
 	if (process_is_current(process, &map->record) && !process->exit_time) {
 		process->space.has_labels = true;
@@ -323,67 +321,19 @@ void clients_take_map(struct sdk_clients *clients, const struct ringprof_map *ma
 				    0 :
 				    open_file(clients, process, map);
 
-		if (cause && (segment->options->markers || segment->options->calls))
+		if (cause && (clients->settings->markers || clients->settings->calls))
 			warn_of(clients, process, explain(cause));
 	}
 	segment->source->drop_hold(segment->source, map->hold);
 }
 
-/* Returns true if it has left some for later. */
-static bool read_queue(struct sdk_clients *clients, struct note_queue *queue, uint64_t until,
-		       size_t batches)
-{
-	bool has_more = true;
-
-	for (; has_more && batches; batches--) {
-		has_more = note_queue_read(&clients->reader, queue, until, BATCH);
-		if (clients->reader.segment->profile.events.count >= BATCH / 4)
-			clients->spill(clients->context);
-	}
-	return has_more;
-}
-
-/* No more than the channels can hold, as the program may go on writing. */
-static void read_to(struct sdk_clients *clients, struct sdk_client *client, uint64_t until)
-{
-	vec_for_each(queue, &client->queues)
-		read_queue(clients, *queue, until, (*queue)->words / BATCH + 1);
-}
-
-static void finish_client(struct sdk_clients *clients, struct sdk_client *client, uint64_t time)
+void clients_remove(struct sdk_clients *clients, struct sdk_client *client, uint64_t time)
 {
 	vec_for_each(board, &client->boards)
 		read_board(clients, client->process, board);
-	/* The two clocks agree only so well, and the last notes come just before the end. */
-	read_to(clients, client, time + NS_PER_MS);
 	vec_for_each(queue, &client->queues)
 		note_queue_finish(&clients->reader, *queue, time);
 	destroy_client(clients, client);
-}
-
-static void end_program(void *context, struct tracked_process *process, uint64_t time)
-{
-	struct sdk_clients *clients = context;
-
-	/* An exit has a record to itself, but an exec may first show in the middle of a sample. */
-	clients->needs_segment =
-		process->is_alive ||
-		map_get_pointer(&clients->reader.processes->by_id, process->identity.id) != process;
-	finish_client(clients, process->client, time);
-	clients->needs_segment = false;
-	pauses_end(&clients->pauses, &process->identity, time, process->is_alive);
-}
-
-void clients_catch_up(struct sdk_clients *clients, const struct ringprof_record *record)
-{
-	if (!clients->reader.segment->options->calls)
-		return;
-
-	struct tracked_process *process =
-		map_get_pointer(&clients->reader.processes->by_id, record->id);
-
-	if (process && process->client && process->is_alive)
-		read_to(clients, process->client, record->time);
 }
 
 void clients_prepare(struct sdk_clients *clients)
@@ -392,7 +342,7 @@ void clients_prepare(struct sdk_clients *clients)
 		ticks_calibrate(&clients->reader.ticks, clients->reader.segment->source);
 }
 
-static void poll_queues(struct sdk_clients *clients, struct sdk_client *client, size_t batches)
+static void poll_queues(struct sdk_clients *clients, struct sdk_client *client)
 {
 	struct note_reader *reader = &clients->reader;
 	bool is_paused =
@@ -404,12 +354,12 @@ static void poll_queues(struct sdk_clients *clients, struct sdk_client *client, 
 		struct note_queue *queue = *entry;
 		uint64_t silence = is_paused ? 0 : note_queue_silence(reader, queue, now);
 
-		clients->has_backlog |= read_queue(clients, queue, now, batches);
 		clients->silence = silence > clients->silence ? silence : clients->silence;
 		if (!note_queue_has_ended(queue)) {
 			client->queues.items[kept++] = queue;
 			continue;
 		}
+		/* This reads no note, but counts the last that were dropped. */
 		note_queue_read(reader, queue, now, 0);
 		note_queue_finish(reader, queue, queue->time);
 		drop_queue(clients, queue);
@@ -420,23 +370,20 @@ static void poll_queues(struct sdk_clients *clients, struct sdk_client *client, 
 
 void clients_poll(struct sdk_clients *clients)
 {
-	size_t batches = BATCHES_A_POLL / (clients->by_inode.count + 1) + 1;
-
-	clients->settings.lease = (uint64_t)time(NULL) + RINGPROF_LEASE_SECONDS;
-	clients->has_backlog = clients->has_queues = false;
+	clients->seat.lease = (uint64_t)time(NULL) + RINGPROF_LEASE_SECONDS;
+	clients->has_queues = false;
 	clients->silence = 0;
 	vec_for_each(entry, &clients->all) {
 		struct sdk_client *client = *entry;
 
 		vec_for_each(board, &client->boards) {
 			read_board(clients, client->process, board);
-			if (!board->is_lost && !board_renew_lease(board, &clients->settings))
+			if (!board->is_lost && !board_renew_lease(board, &clients->seat))
 				warn_of(clients, client->process,
 					"for a while it took the recorder for dead, and counted nothing");
 		}
-		/* After lost records, its calls cannot be named until it has been replayed. */
 		if (client->process->is_alive)
-			poll_queues(clients, client, batches);
+			poll_queues(clients, client);
 	}
 	if (clients->reader.longest_stall > clients->silence)
 		clients->silence = clients->reader.longest_stall;
@@ -455,12 +402,12 @@ static void tell_all(struct sdk_clients *clients)
 {
 	vec_for_each(client, &clients->all)
 		vec_for_each(board, &(*client)->boards)
-			board_tell(board, &clients->settings);
+			board_tell(board, &clients->seat);
 }
 
 bool clients_enable(struct sdk_clients *clients, const char *glob, bool on)
 {
-	if (!seat_add_rule(&clients->settings, glob, on))
+	if (!seat_add_rule(&clients->seat, glob, on))
 		return false;
 	tell_all(clients);
 	return true;
@@ -482,7 +429,7 @@ size_t clients_count_markers(const struct sdk_clients *clients, const char *glob
 
 void clients_end_standby(struct sdk_clients *clients)
 {
-	clients->settings.flags &= ~(uint32_t)RINGPROF_SEAT_ASLEEP;
+	clients->seat.flags &= ~(uint32_t)RINGPROF_SEAT_ASLEEP;
 	tell_all(clients);
 }
 
@@ -495,31 +442,24 @@ void clients_cut(struct sdk_clients *clients)
 			note_queue_cut_stall(&clients->reader, *queue, now);
 }
 
-void clients_stop(struct sdk_clients *clients)
+void clients_warn_if_unused(struct sdk_clients *clients)
 {
 	struct segment *segment = clients->reader.segment;
 
-	while (clients->all.count)
-		finish_client(clients, clients->all.items[clients->all.count - 1], segment->now);
-	if (segment->options->calls && !clients->reader.has_seen_calls)
+	if (clients->settings->calls && !clients->reader.has_seen_calls)
 		segment_warn(
 			segment,
 			"no calls were traced: build %s with -finstrument-functions, and link it dynamically",
-			segment_public_path(segment, segment->options->command[0]));
-	if (segment->options->markers && !clients->has_seen_any)
+			redact(segment, TEXT_PATH, segment->settings->command[0]));
+	if (clients->settings->markers && !clients->has_seen_markers)
 		segment_warn(segment,
 			     "no recorded program has markers: they come from <ringprof/sdk.h>");
 }
 
-int clients_timeout(const struct sdk_clients *clients, int most)
+bool clients_are_busy(const struct sdk_clients *clients)
 {
-	const struct ringprof_seat *settings = &clients->settings;
-	bool may_flood = *settings->rules || settings->flags & RINGPROF_SEAT_CALLS;
-	bool is_awaited = clients->all.count && settings->flags & RINGPROF_SEAT_ASLEEP;
+	bool may_flood = *clients->seat.rules || clients->seat.flags & RINGPROF_SEAT_CALLS;
 
-	if (clients->has_backlog)
-		return 0;
-	if ((clients->has_queues && may_flood) || is_awaited)
-		return most < BUSY_POLL_MS ? most : BUSY_POLL_MS;
-	return most;
+	return (clients->has_queues && may_flood) ||
+	       (clients->all.count && clients->seat.flags & RINGPROF_SEAT_ASLEEP);
 }

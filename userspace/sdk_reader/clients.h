@@ -1,56 +1,66 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The recorded programs that use the SDK, or whose calls are traced: their boards and channels. */
+/* The recorded processes that use the SDK, or whose calls are traced: their boards and queues. */
 #pragma once
 
 #include "sdk_reader/board.h"
 #include "sdk_reader/note_queue.h"
 #include "sdk_reader/pauses.h"
 
+struct sdk_settings {
+	char *markers; /* globs, separated by commas, or NULL */
+	bool calls;
+	uint32_t max_depth;    /* of calls; 0 for no limit */
+	uint64_t min_duration; /* of a call, in nanoseconds */
+};
+
+struct sdk_client {
+	struct tracked_process *process;
+	VEC(struct board) boards;
+	VEC(struct note_queue *) queues;
+};
+
 struct sdk_clients {
+	const struct sdk_settings *settings;
 	struct note_reader reader;
-	struct ringprof_seat settings;
-	char *setting; /* the same, as RINGPROF_SDK_VARIABLE has it; may be empty */
+	struct ringprof_seat seat; /* what this recorder asks of every client */
+	char *variable;		   /* the same, as RINGPROF_SDK_VARIABLE has it; may be empty */
 	struct pauses pauses;
 	VEC(struct sdk_client *) all;
-	struct map by_inode; /* the files that are mapped here */
-
-	/* Called when many events have gathered, to have them written. */
-	void (*spill)(void *context);
-	void *context;
-	bool needs_segment; /* whoever is being served holds indexes into it: spill() must not end
-			       it */
+	struct map by_inode; /* the boards and channels that are mapped here */
 
 	uint64_t dump_requests;
 	uint64_t silence; /* as heartbeat_silence in struct collector_status */
 	bool is_asked_to_resume;
-	bool has_backlog, has_queues, has_seen_any;
+	bool has_queues, has_seen_markers;
 };
 
-void clients_init(struct sdk_clients *clients, struct samples *samples,
-		  void (*spill)(void *context), void *context);
-/* Before the tasks go. */
+/* In standby, the recording is paused until `ctl` or one of the clients resumes it. */
+void clients_init(struct sdk_clients *clients, const struct sdk_settings *settings,
+		  struct user_frames *frames, bool in_standby);
+/* Call it before processes_deinit(). */
 void clients_deinit(struct sdk_clients *clients);
 
-/* For a record with RINGPROF_MAP_SHARED. */
+/* Takes a record with RINGPROF_MAP_SHARED. */
 void clients_take_map(struct sdk_clients *clients, const struct ringprof_map *map);
-/* Before a record changes a process's mappings: reads the calls that the old ones must name. */
-void clients_catch_up(struct sdk_clients *clients, const struct ringprof_record *record);
-/* Before and after each drain of the source. */
+/* Records the client's open calls and spans as ending at that time, and frees it. */
+void clients_remove(struct sdk_clients *clients, struct sdk_client *client, uint64_t time);
+
+/* Call the first before each drain, and the second after the drain and the reading of the queues.
+ */
 void clients_prepare(struct sdk_clients *clients);
 void clients_poll(struct sdk_clients *clients);
-/* Removes what programs had paused from the open segment's events, from that index on. */
+/* Removes what clients had paused from the open segment's events, from that index on. */
 void clients_filter(struct sdk_clients *clients, size_t from);
 
-/* Holds for programs that come later too. False if there is no room for the rule. */
+/* The rule holds for later clients too. False if there is no room for it. */
 bool clients_enable(struct sdk_clients *clients, const char *glob, bool on);
 /* Returns how many of the known markers match. */
 size_t clients_count_markers(const struct sdk_clients *clients, const char *glob);
-/* Tells the programs that the recorder no longer waits for one of them to resume. */
 void clients_end_standby(struct sdk_clients *clients);
+
 /* Records the stalls in progress. */
 void clients_cut(struct sdk_clients *clients);
-/* Records the calls and spans in progress, and lets go of the programs. */
-void clients_stop(struct sdk_clients *clients);
-
-/* The milliseconds that the next poll may wait, of the `most` that it otherwise could. */
-int clients_timeout(const struct sdk_clients *clients, int most);
+/* When the recording ends: warns if markers or calls were wanted, and there were none. */
+void clients_warn_if_unused(struct sdk_clients *clients);
+/* Whether a queue could fill, or a client waits for an answer, so that polls should come often. */
+bool clients_are_busy(const struct sdk_clients *clients);

@@ -26,29 +26,6 @@ struct open_span {
 	uint16_t cpu;
 };
 
-void note_reader_init(struct note_reader *reader, struct samples *samples)
-{
-	*reader = (struct note_reader){ .segment = samples->segment,
-					.processes = samples->processes,
-					.stacks.samples = samples,
-					.began = samples->segment->now };
-	ticks_init(&reader->ticks, samples->segment->source);
-}
-
-void note_reader_deinit(struct note_reader *reader)
-{
-	call_stacks_forget(&reader->stacks);
-	vec_free(&reader->gaps);
-}
-
-void note_reader_begin_segment(struct note_reader *reader)
-{
-	call_stacks_forget(&reader->stacks);
-	memset(reader->kinds, 0, sizeof(reader->kinds));
-	reader->rebuilt_bytes = 0;
-	reader->segment_number++;
-}
-
 struct note_queue *note_queue_create(const struct note_reader *reader,
 				     struct tracked_process *process,
 				     const struct ringprof_map *map,
@@ -76,41 +53,27 @@ static uint64_t *chunks_of(const struct note_queue *queue)
 	return (uint64_t *)queue->shared + RINGPROF_CHANNEL_DATA / sizeof(uint64_t);
 }
 
-void note_queue_destroy(struct note_queue *queue)
+void note_queue_destroy(struct note_reader *reader, struct note_queue *queue)
 {
 	size_t size = queue->words * sizeof(uint64_t);
 
-	/* A thread that lives on keeps its mapping. */
+	/* A thread that lives on keeps its mapping, so the memory must be freed explicitly. */
 	madvise(chunks_of(queue), size, MADV_REMOVE);
 	munmap(queue->shared, RINGPROF_CHANNEL_DATA + size);
 	vec_for_each(span, &queue->spans)
 		free(span->name);
 	vec_free(&queue->spans);
 	vec_free(&queue->calls);
-	map_deinit(&queue->frames);
+	segment_drop_cache(reader->segment, queue);
 	free(queue);
 }
 
-static void add_kind(struct note_reader *reader, enum note_kind kind)
-{
-	static const char *const names[NOTE_KINDS] = { KIND_CALL, KIND_MARKER, KIND_COUNTER,
-						       KIND_SPAN, KIND_STALL };
-	struct profile *profile = &reader->segment->profile;
-	bool is_instant = kind == NOTE_KIND_MARKER || kind == NOTE_KIND_COUNTER;
-	struct kind added = { profile_add_string(profile, names[kind]),
-			      is_instant ? MEASURE_COUNT : MEASURE_DURATION };
-
-	reader->kinds[kind] = profile_add_kind(profile, added) + 1U;
-}
-
 static inline void add_event(struct note_reader *reader, const struct note_queue *queue,
-			     enum note_kind kind, struct event event)
+			     const char *kind, enum measure measure, struct event event)
 {
-	if (!reader->kinds[kind])
-		add_kind(reader, kind);
 	event.time += reader->segment->epoch;
 	event.thread = queue->thread;
-	event.kind = (uint16_t)(reader->kinds[kind] - 1);
+	event.kind = segment_kind(reader->segment, kind, measure);
 	vec_push(&reader->segment->profile.events, event);
 }
 
@@ -131,29 +94,27 @@ static uint16_t checked_cpu(uint64_t cpu)
 static inline uint32_t stack_of_call(struct note_reader *reader, struct note_queue *queue,
 				     size_t depth, uint64_t address)
 {
-	uint64_t frame = map_get(&queue->frames, address);
+	struct map *cache = segment_cache(reader->segment, queue);
+	uint64_t known = map_get(cache, address);
+	uint32_t frame = (uint32_t)(known - 1);
 
-	if (!frame) {
-		frame = call_stacks_find_frame(&reader->stacks, queue->process, address) + 1U;
-		if (frame != reader->stacks.unknown)
-			map_put(&queue->frames, address, frame);
-	}
-	return call_stacks_extend(&reader->stacks, depth ? queue->calls.items[depth - 1].stack : 0,
-				  (uint32_t)(frame - 1));
+	if (!known && call_stacks_find_frame(reader->frames, queue->process, address, &frame))
+		map_put(cache, address, frame + UINT64_C(1));
+	return call_stacks_extend(reader->segment, depth ? queue->calls.items[depth - 1].stack : 0,
+				  frame);
 }
 
-/* Brings what refers to the open segment, or to the task's mappings, up to date. */
+/* Brings what refers to the open segment, or to the process's mappings, up to date. */
 static void refresh(struct note_reader *reader, struct note_queue *queue)
 {
-	bool is_new_segment = queue->segment_number != reader->segment_number;
-
-	if (is_new_segment || queue->space_version != queue->process->space.version)
-		map_deinit(&queue->frames);
+	if (queue->space_version != queue->process->space.version)
+		segment_drop_cache(reader->segment, queue);
 	queue->space_version = queue->process->space.version;
-	if (!is_new_segment)
+	if (queue->segment_number == reader->segment->number)
 		return;
-	queue->segment_number = reader->segment_number;
-	queue->thread = processes_thread(reader->processes, queue->process, &queue->identity);
+	queue->segment_number = reader->segment->number;
+	queue->thread =
+		processes_thread(reader->frames->processes, queue->process, &queue->identity);
 
 	const struct profile *profile = &reader->segment->profile;
 	size_t before = profile->stacks.arena.size;
@@ -161,7 +122,7 @@ static void refresh(struct note_reader *reader, struct note_queue *queue)
 	for (size_t i = 0; i < queue->calls.count; i++)
 		queue->calls.items[i].stack =
 			stack_of_call(reader, queue, i, queue->calls.items[i].address);
-	reader->rebuilt_bytes += profile->stacks.arena.size - before;
+	reader->segment->carried_bytes += profile->stacks.arena.size - before;
 }
 
 static inline bool enter_call(struct note_reader *reader, struct note_queue *queue, size_t depth,
@@ -189,20 +150,14 @@ static inline bool leave_call(struct note_reader *reader, struct note_queue *que
 	uint64_t duration = queue->time - call->time;
 
 	queue->calls.count = depth;
-	if (!call->is_inherited && duration >= reader->segment->options->min_duration &&
+	if (!call->is_inherited && duration >= reader->min_duration &&
 	    skip_gap(reader, call->time) == call->time)
-		add_event(reader, queue, NOTE_KIND_CALL,
+		add_event(reader, queue, KIND_CALL, MEASURE_DURATION,
 			  (struct event){ .time = call->time,
 					  .weight = duration,
 					  .stack = call->stack,
 					  .cpu = call->cpu });
 	return true;
-}
-
-static struct field text_field(struct profile *profile, const char *name, const char *text)
-{
-	return (struct field){ profile_add_string(profile, name), FIELD_STRING,
-			       profile_add_string(profile, text) };
 }
 
 /* `next` is followed by zeros past `end`. Returns 0 unless the fields are sound, the name first. */
@@ -211,14 +166,15 @@ static uint32_t add_fields(struct profile *profile, const char *next, const char
 	static const enum field_type types[] = { [RINGPROF_FIELD_INT] = FIELD_SIGNED,
 						 [RINGPROF_FIELD_UINT] = FIELD_UNSIGNED,
 						 [RINGPROF_FIELD_HEX] = FIELD_HEX,
-						 [RINGPROF_FIELD_DOUBLE] = FIELD_REAL };
+						 [RINGPROF_FIELD_DOUBLE] = FIELD_REAL,
+						 [RINGPROF_FIELD_STRING] = FIELD_STRING };
 	struct field fields[PROFILE_MAX_FIELDS];
 	size_t count = 0;
 
 	if (*next != RINGPROF_FIELD_STRING)
 		return 0;
 	/* A field of a later version's type ends the list. */
-	while (next<end && * next> 0 && *next <= RINGPROF_FIELD_STRING &&
+	while (next < end && *next >= RINGPROF_FIELD_INT && *next <= RINGPROF_FIELD_STRING &&
 	       count < ARRAY_SIZE(fields)) {
 		size_t type = (size_t)*next;
 		const char *name = count ? next + 1 : "name", *value = strchr(next + 1, '\0') + 1;
@@ -227,12 +183,11 @@ static uint32_t add_fields(struct profile *profile, const char *next, const char
 						       value + sizeof(uint64_t);
 		if (next > end)
 			return 0;
-		if (type == RINGPROF_FIELD_STRING) {
-			fields[count++] = text_field(profile, name, value);
-			continue;
-		}
 		fields[count] = (struct field){ profile_add_string(profile, name), types[type], 0 };
-		memcpy(&fields[count++].value, value, sizeof(uint64_t));
+		if (type == RINGPROF_FIELD_STRING)
+			fields[count++].value = profile_add_string(profile, value);
+		else
+			memcpy(&fields[count++].value, value, sizeof(uint64_t));
 	}
 	return profile_add_fields(profile, fields, count);
 }
@@ -245,19 +200,22 @@ static void record_span(struct note_reader *reader, struct note_queue *queue,
 	if (skip_gap(reader, span->time) != span->time)
 		return;
 
-	struct field fields[2] = { text_field(profile, "name", span->name) };
+	struct field fields[2] = { segment_text_field(reader->segment, "name", span->name) };
 
 	if (!is_finished)
-		fields[1] = text_field(profile, "state", "unfinished");
+		fields[1] = segment_text_field(reader->segment, "state", "unfinished");
 	add_event(
-		reader, queue, NOTE_KIND_SPAN,
+		reader, queue, KIND_SPAN, MEASURE_DURATION,
 		(struct event){ .time = span->time,
 				.weight = queue->time - span->time,
 				.fields = profile_add_fields(profile, fields, is_finished ? 1 : 2),
 				.cpu = span->cpu });
 }
 
-/* For a span whose end has not come. It may have been dropped long ago, and counted then. */
+/*
+ * Ends a span whose end has not come. If the thread has dropped any ends, this may be one of them,
+ * and its length is unknown. The thread has counted those as lost; any more are counted here.
+ */
 static void abandon_span(struct note_reader *reader, struct note_queue *queue,
 			 struct open_span *span)
 {
@@ -265,7 +223,7 @@ static void abandon_span(struct note_reader *reader, struct note_queue *queue,
 
 	if (!dropped_ends)
 		record_span(reader, queue, span, false);
-	else if (++queue->forgotten_spans > dropped_ends)
+	else if (++queue->abandoned_spans > dropped_ends)
 		reader->segment->profile.tallies[TALLY_LOST_PROGRAM]++;
 	free(span->name);
 }
@@ -319,7 +277,7 @@ static void record_stall(struct note_reader *reader, struct note_queue *queue, u
 	start = skip_gap(reader, start);
 	if (start >= end)
 		return;
-	add_event(reader, queue, NOTE_KIND_STALL,
+	add_event(reader, queue, KIND_STALL, MEASURE_DURATION,
 		  (struct event){ .time = start, .weight = end - start, .cpu = cpu });
 	if (end - start > reader->longest_stall)
 		reader->longest_stall = end - start;
@@ -346,8 +304,8 @@ static bool take_long_note(struct note_reader *reader, struct note_queue *queue,
 			add_fields(&reader->segment->profile, fields, (const char *)(note + words));
 		if (!event.fields)
 			return false;
-		add_event(reader, queue,
-			  type == RINGPROF_NOTE_MARK ? NOTE_KIND_MARKER : NOTE_KIND_COUNTER, event);
+		add_event(reader, queue, type == RINGPROF_NOTE_MARK ? KIND_MARKER : KIND_COUNTER,
+			  MEASURE_COUNT, event);
 	} else if (type == RINGPROF_NOTE_BEGIN) {
 		begin_span(reader, queue, span, fields + 2);
 	} else if (type == RINGPROF_NOTE_END && take_span(queue, span.id, &span)) {
@@ -378,7 +336,7 @@ static inline size_t take_note(struct note_reader *reader, struct note_queue *qu
 	return 2;
 }
 
-static bool give_up(struct note_reader *reader, struct note_queue *queue)
+static bool mark_damaged(struct note_reader *reader, struct note_queue *queue)
 {
 	const struct ringprof_record *process = &queue->process->identity;
 
@@ -395,7 +353,7 @@ bool note_queue_count_drops(struct note_reader *reader, uint64_t dropped, uint64
 {
 	struct segment *segment = reader->segment;
 
-	/* None can drop more than one a nanosecond. */
+	/* No program can drop more than one note a nanosecond. */
 	if (dropped < *counted || dropped > segment->now - reader->began + NS_PER_S)
 		return false;
 	segment->profile.tallies[TALLY_LOST_PROGRAM] += dropped - *counted;
@@ -414,7 +372,7 @@ bool note_queue_read(struct note_reader *reader, struct note_queue *queue, uint6
 
 	if (head - queue->tail > queue->words ||
 	    !note_queue_count_drops(reader, LOAD(queue->shared->dropped), &queue->dropped))
-		return give_up(reader, queue);
+		return mark_damaged(reader, queue);
 	if (head == queue->tail)
 		return false;
 
@@ -437,7 +395,7 @@ bool note_queue_read(struct note_reader *reader, struct note_queue *queue, uint6
 			int64_t time = ticks_offset_to_time(
 				ticks, (int64_t)(first - origin) >> RINGPROF_NOTE_TICKS_SHIFT);
 
-			/* A note from the future would hold up all that follow it. */
+			/* A later note waits for the next round, unless its time is impossible. */
 			if (time > (int64_t)until && time <= (int64_t)(present + NS_PER_MS))
 				break;
 			if (time > (int64_t)queue->time && time <= (int64_t)until)
@@ -445,7 +403,7 @@ bool note_queue_read(struct note_reader *reader, struct note_queue *queue, uint6
 			words = take_note(reader, queue, note, first, room);
 		}
 		if (!words || words > room)
-			return give_up(reader, queue);
+			return mark_damaged(reader, queue);
 		queue->tail += words;
 	}
 	__atomic_store_n(&queue->shared->tail, queue->tail, __ATOMIC_RELEASE);
@@ -489,7 +447,7 @@ void note_queue_finish(struct note_reader *reader, struct note_queue *queue, uin
 
 	if (queue->is_damaged || !(queue->calls.count + queue->spans.count))
 		return;
-	/* The returns that were dropped after the last note have been counted. */
+	/* Calls whose returns were dropped after the last note are already counted as lost. */
 	if (open_calls >> 16 == queue->tail && (uint16_t)open_calls < queue->calls.count)
 		queue->calls.count = (uint16_t)open_calls;
 	refresh(reader, queue);

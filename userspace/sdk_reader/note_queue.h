@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Turns the notes that one thread of a program writes into events.
+ * Turns the notes that one thread of a program writes into events. The SDK calls the queue's
+ * shared memory a channel.
  *
  * The program can change its channel at any moment, so each word is read once, and checked after
  * that. A channel that is found damaged is read no further.
@@ -11,31 +12,19 @@
 #include "sdk_reader/call_stacks.h"
 #include "sdk_reader/ticks.h"
 
-enum note_kind {
-	NOTE_KIND_CALL,
-	NOTE_KIND_MARKER,
-	NOTE_KIND_COUNTER,
-	NOTE_KIND_SPAN,
-	NOTE_KIND_STALL,
-	NOTE_KINDS
-};
-
+/* A time during which the whole recording was paused. */
 struct pause_interval {
 	uint64_t paused_at, resumed_at;
 };
 
-/* What all of a recorder's channels share. */
+/* What all queues share. */
 struct note_reader {
 	struct segment *segment;
-	struct processes *processes;
+	struct user_frames *frames;
 	struct ticks ticks;
-	struct call_stacks stacks;
-	uint32_t kinds[NOTE_KINDS]; /* in the open segment, plus one */
-	uint64_t segment_number;    /* how many have begun */
+	uint64_t min_duration; /* shorter calls are left out */
 	uint64_t began;
 	uint64_t longest_stall;
-	size_t rebuilt_bytes; /* of the open segment's stacks: those of calls that were open before
-			       */
 	VEC(struct pause_interval) gaps; /* in time order */
 	bool has_seen_calls;
 };
@@ -48,37 +37,35 @@ struct note_queue {
 	uint64_t inode;
 
 	uint64_t tail, dropped;
-	uint64_t forgotten_spans;
+	uint64_t abandoned_spans;
 	uint64_t chunk;	     /* the word at which the tail's chunk starts */
 	uint64_t time;	     /* of the last note */
 	uint64_t stall_from; /* any stall before this has been recorded */
 	bool is_damaged;
 
+	/* `thread`, and the stacks of the open calls, hold in the segment with this number. */
+	uint64_t segment_number;
 	uint32_t thread;
-	uint64_t segment_number,
-		space_version; /* in which these two, and the open calls' stacks, hold */
-	struct map frames;     /* from a function's address to its frame plus one */
+	/* The queue's cache, from a function's address to its frame plus one, is for these
+	 * mappings. */
+	uint64_t space_version;
 	VEC(struct open_call) calls;
 	VEC(struct open_span) spans;
 };
-
-void note_reader_init(struct note_reader *reader, struct samples *samples);
-void note_reader_deinit(struct note_reader *reader);
-void note_reader_begin_segment(struct note_reader *reader);
 
 /* Takes over the mapping, which has `size` bytes of chunks. */
 struct note_queue *note_queue_create(const struct note_reader *reader,
 				     struct tracked_process *process,
 				     const struct ringprof_map *map,
 				     struct ringprof_channel *shared, size_t size);
-void note_queue_destroy(struct note_queue *queue);
+void note_queue_destroy(struct note_reader *reader, struct note_queue *queue);
 
 /* Reads notes up to a time. Returns true if it stopped only because it had read `most`. */
 bool note_queue_read(struct note_reader *reader, struct note_queue *queue, uint64_t until,
 		     size_t most);
 /* Whether the thread is gone, and has left nothing unread. */
 bool note_queue_has_ended(const struct note_queue *queue);
-/* For how long the thread's next heartbeat has been due, by that time. */
+/* How long the thread has gone without a heartbeat, at that time. */
 uint64_t note_queue_silence(const struct note_reader *reader, const struct note_queue *queue,
 			    uint64_t time);
 /* Records the stall in progress, if there is one. */
@@ -86,5 +73,6 @@ void note_queue_cut_stall(struct note_reader *reader, struct note_queue *queue, 
 /* Records the calls and spans that are still open, as ending then. */
 void note_queue_finish(struct note_reader *reader, struct note_queue *queue, uint64_t time);
 
-/* Counts what a program says that it has dropped since `*counted`. False if that cannot be true. */
+/* Counts what a program claims to have dropped since `*counted`. False if the claim is impossible.
+ */
 bool note_queue_count_drops(struct note_reader *reader, uint64_t dropped, uint64_t *counted);

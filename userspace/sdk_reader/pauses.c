@@ -3,7 +3,9 @@
 
 #include "base/clock.h"
 
-#define EXIT_GRACE (5 * NS_PER_S)
+/* A process's last samples may be unwound this long after its exit, if they wait for a remote file.
+ */
+#define HISTORY_DELAY (5 * NS_PER_S)
 
 enum { MAX_SWITCHES = 4096 };
 
@@ -56,7 +58,7 @@ void pauses_note(struct pauses *pauses, const struct ringprof_record *process, u
 	}
 	vec_push(&history->switches, (struct pause_switch){ time, state });
 
-	/* The boards of a process are read one after the other. */
+	/* A process's boards are read one after the other, so a switch may come out of order. */
 	struct pause_switch *switches = history->switches.items;
 
 	for (size_t i = history->switches.count - 1; i && switches[i - 1].time > time; i--) {
@@ -74,7 +76,7 @@ void pauses_end(struct pauses *pauses, const struct ringprof_record *process, ui
 		return;
 	history->exit_time = time;
 	if (is_exec)
-		pauses_note(pauses, process, time, PAUSE_UNSAID);
+		pauses_note(pauses, process, time, PAUSE_NEITHER);
 }
 
 void pauses_sweep(struct pauses *pauses, uint64_t now)
@@ -86,7 +88,7 @@ void pauses_sweep(struct pauses *pauses, uint64_t now)
 		uint64_t last = history->switches.items[history->switches.count - 1].time;
 
 		if (history->exit_time >= last && history->exit_time &&
-		    history->exit_time + EXIT_GRACE < now)
+		    history->exit_time + HISTORY_DELAY < now)
 			vec_push(&gone, (uint32_t)slot->key);
 	}
 	vec_for_each(pid, &gone) {
@@ -100,7 +102,7 @@ static enum pause_state state_at(const struct history *history, uint64_t time)
 {
 	size_t before = history ? vec_count_up_to(&history->switches, time, time) : 0;
 
-	return before ? history->switches.items[before - 1].state : PAUSE_UNSAID;
+	return before ? history->switches.items[before - 1].state : PAUSE_NEITHER;
 }
 
 enum pause_state pauses_latest(const struct pauses *pauses, const struct ringprof_record *process)
@@ -123,7 +125,7 @@ void pauses_filter(const struct pauses *pauses, struct segment *segment, size_t 
 			state_at(find(pauses, process->pid, process->start - segment->epoch),
 				 event->time - segment->epoch);
 
-		if (state == PAUSE_RESUMED || (state == PAUSE_UNSAID && !pauses->only_resumed))
+		if (state == PAUSE_RESUMED || (state == PAUSE_NEITHER && !pauses->only_resumed))
 			profile->events.items[kept++] = *event;
 	}
 	profile->events.count = kept;

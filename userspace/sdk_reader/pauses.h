@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* When processes had their own recording paused, so that their events of then can be left out. */
+/* When each process had paused its own recording, so that its events of that time can be left out.
+ */
 #pragma once
 
 #include "track/segment.h"
 
-enum pause_state { PAUSE_UNSAID, PAUSE_PAUSED, PAUSE_RESUMED };
+enum pause_state { PAUSE_NEITHER, PAUSE_PAUSED, PAUSE_RESUMED };
 
 /* Starts zeroed. */
 struct pauses {
 	struct map by_pid;
-	bool only_resumed; /* a process that has said nothing counts as paused */
+	bool only_resumed; /* a process that has neither paused nor resumed counts as paused */
 };
 
 void pauses_deinit(struct pauses *pauses);
@@ -17,7 +18,7 @@ void pauses_deinit(struct pauses *pauses);
 /* Times are the source's. */
 void pauses_note(struct pauses *pauses, const struct ringprof_record *process, uint64_t time,
 		 enum pause_state state);
-/* After an exec the process starts afresh. After an exit, its last samples are still to come. */
+/* After an exec the process is no longer paused. After an exit its history stays for a while. */
 void pauses_end(struct pauses *pauses, const struct ringprof_record *process, uint64_t time,
 		bool is_exec);
 void pauses_sweep(struct pauses *pauses, uint64_t now);

@@ -14,7 +14,6 @@ struct found_label {
 
 void labels_deinit(struct labels *labels)
 {
-	map_deinit(&labels->frames);
 	vec_free(&labels->unplaced);
 	vec_free(&labels->found);
 	vec_free(&labels->frame_sps);
@@ -38,7 +37,7 @@ static void search_piece(struct labels *labels, const struct stack_piece *piece,
 	}
 }
 
-/* Leaves them in rising order of address, each once although pieces may overlap. */
+/* Finds the labels in rising order of address, each once although pieces may overlap. */
 static void search_stack(struct labels *labels, const struct user_stack *stack)
 {
 	labels->found.count = 0;
@@ -52,8 +51,8 @@ static void search_stack(struct labels *labels, const struct user_stack *stack)
 }
 
 /*
- * Frame i lies between its own sp and its caller's, and ends with its return address. A label that
- * remembers another is left over from a function that longjmp has ended.
+ * Frame i lies between its own sp and its caller's, and ends with its return address. A label
+ * that holds another return address is left over from a function that longjmp has ended.
  */
 static bool find_owner(struct found_label *found, const struct user_stack *stack,
 		       const uint64_t *sps, size_t depth)
@@ -81,32 +80,29 @@ static int compare_innermost_first(const void *left, const void *right)
 				      COMPARE(b->label.serial, a->label.serial);
 }
 
-static uint32_t label_frame(struct labels *labels, struct profile *profile,
+/* The segment's cache leads from a label's text and its site's frame to its own frame plus one. */
+static uint32_t label_frame(struct labels *labels, struct segment *segment,
 			    struct unwind_host *host, const struct address_space *space,
 			    const struct ringprof_label *label)
 {
-	struct location location = { .function = profile_add_text(profile, label->text,
-								  sizeof(label->text)) };
+	string_id text = profile_add_text(&segment->profile, label->text, sizeof(label->text));
 	uint32_t site = UINT32_MAX;
 	bool has_site = unwind_find_frame(host, space, label->site, &site);
-	uint64_t key = (uint64_t)location.function << 32 | site;
-	uint64_t known = map_get(&labels->frames, key);
+	uint64_t key = (uint64_t)text << 32 | site;
+	uint64_t known = map_get(segment_cache(segment, labels), key);
 
 	if (known)
 		return (uint32_t)(known - 1);
 
-	struct module module = { .kind = MODULE_LABEL,
-				 .path = profile_add_string(profile, "[label]") };
-	uint32_t frame = profile_add_frame(profile, profile_add_module(profile, module), 0);
+	uint32_t frame = segment_add_pseudo_frame(segment, MODULE_LABEL, "[label]", 0, text);
 
-	profile_name_frame(profile, frame, 0, &location, 1);
-	map_put(&labels->frames, key, (uint64_t)frame + 1);
+	map_put(segment_cache(segment, labels), key, (uint64_t)frame + 1);
 	if (has_site)
 		vec_push(&labels->unplaced, (struct label_site){ frame, site });
 	return frame;
 }
 
-size_t labels_unwind(struct labels *labels, struct profile *profile, struct unwind_host *host,
+size_t labels_unwind(struct labels *labels, struct segment *segment, struct unwind_host *host,
 		     const struct address_space *space, const struct user_stack *stack,
 		     uint32_t *frames_end, enum stack_end *end)
 {
@@ -131,7 +127,7 @@ size_t labels_unwind(struct labels *labels, struct profile *profile, struct unwi
 	vec_sort(&labels->found, compare_innermost_first);
 	for (size_t i = 0; i < depth; i++) {
 		for (; next < kept && labels->found.items[next].owner == i; next++)
-			*--frames = label_frame(labels, profile, host, space,
+			*--frames = label_frame(labels, segment, host, space,
 						&labels->found.items[next].label);
 		*--frames = *--native;
 	}

@@ -12,8 +12,7 @@ struct label_site {
 
 /* Starts zeroed. */
 struct labels {
-	struct map frames; /* from a text's string and a site's frame, to the label's plus one */
-	VEC(struct label_site) unplaced;
+	VEC(struct label_site) unplaced; /* until the site has its names, or the segment ends */
 	VEC(struct found_label) found;
 	VEC(uint64_t) frame_sps;
 	VEC(uint32_t) native;
@@ -22,9 +21,12 @@ struct labels {
 void labels_deinit(struct labels *labels);
 
 /* As unwind(), with the labels. */
-size_t labels_unwind(struct labels *labels, struct profile *profile, struct unwind_host *host,
+size_t labels_unwind(struct labels *labels, struct segment *segment, struct unwind_host *host,
 		     const struct address_space *space, const struct user_stack *stack,
 		     uint32_t *frames_end, enum stack_end *end);
 
-/* Notes how deep among inlined functions each label lies, once that place has its names. */
+/*
+ * Notes how deep among inlined functions each label lies, once its site has names. The last call in
+ * a segment must say that no more names come.
+ */
 void labels_place(struct labels *labels, struct profile *profile, bool more_names_come);

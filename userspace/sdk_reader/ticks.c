@@ -7,8 +7,7 @@
 
 #define BASE_AGE (2 * NS_PER_S)
 
-/* The kernel keeps time by the processor's counter only if that is steady, and equal on all CPUs.
- */
+/* The kernel keeps time by the TSC only if that is steady, and equal on all CPUs. */
 static bool kernel_trusts_tsc(void)
 {
 	FILE *in = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
@@ -25,7 +24,7 @@ uint64_t ticks_now(const struct ticks *ticks)
 	return ticks->are_tsc ? __builtin_ia32_rdtsc() : clock_ns(CLOCK_MONOTONIC);
 }
 
-/* The best of three, as any one may be interrupted. */
+/* Reads both clocks three times and keeps the quickest, since any one try may be interrupted. */
 static struct tick_reading read_both(const struct ticks *ticks, struct sample_source *source)
 {
 	struct tick_reading best = { 0 };

@@ -3,39 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "uapi/ringprof.h"
-
-/* Runs modprobe, and leaves the first line of its complaint. */
-static void load_module(char *complaint, size_t size)
-{
-	char *const arguments[] = { "modprobe", "ringprof", NULL };
-	char *const environment[] = { "LC_ALL=C", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", NULL };
-	posix_spawn_file_actions_t actions;
-	int ends[2];
-	pid_t pid;
-
-	if (pipe2(ends, O_CLOEXEC))
-		return;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-	if (!posix_spawn(&pid, "/sbin/modprobe", &actions, NULL, arguments, environment))
-		waitpid(pid, NULL, 0);
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-
-	ssize_t length = read(ends[0], complaint, size - 1);
-
-	complaint[length > 0 ? length : 0] = '\0';
-	complaint[strcspn(complaint, "\n")] = '\0';
-	close(ends[0]);
-}
 
 static enum module_state explain_absence(const char *complaint, struct error *error)
 {
@@ -121,7 +95,8 @@ bool module_probe(bool load, struct module_probe *probe, struct error *error)
 	char complaint[256] = "";
 
 	if (load && !geteuid() && access(RINGPROF_DEVICE, F_OK))
-		load_module(complaint, sizeof(complaint));
+		child_read_line((char *[]){ "/sbin/modprobe", "ringprof", NULL }, STDERR_FILENO,
+				complaint, sizeof(complaint));
 	*probe = (struct module_probe){ .fd = open(RINGPROF_DEVICE, O_RDWR | O_CLOEXEC) };
 	if (probe->fd >= 0)
 		probe->state = check_version(probe, error);

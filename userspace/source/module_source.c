@@ -7,8 +7,8 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
-#include "privsep/broker_server.h"
 #include "source/module_probe.h"
 #include "source/module_rings.h"
 
@@ -172,7 +172,7 @@ static void drop_hold(struct sample_source *source, uint64_t hold)
 	open_hold(source, hold, RINGPROF_FILE_DROP, NULL);
 }
 
-static int open_small_vdso(struct sample_source *source)
+static int open_32bit_vdso(struct sample_source *source)
 {
 	char image[64 << 10];
 	struct ringprof_vdso request = { .buffer = (uintptr_t)image, .size = sizeof(image) };
@@ -235,22 +235,23 @@ static bool explain_setup(const struct source_request *request, struct error *er
 static bool set_up(struct module_source *module, const struct source_request *request,
 		   struct error *error)
 {
-	const struct record_options *options = request->options;
+	const struct source_settings *settings = request->settings;
 	uint64_t cpus[PROFILE_MAX_CPUS / 64 + 1] = { 0 };
 
-	vec_for_each(cpu, &options->cpus)
+	vec_for_each(cpu, &settings->cpus)
 		cpus[*cpu / 64] |= UINT64_C(1) << *cpu % 64;
 
 	struct ringprof_config config = {
 		.abi_version = RINGPROF_ABI_VERSION,
-		.flags = (request->pids->count ? RINGPROF_ONLY_TRACKED : 0) |
+		.flags = (request->pids.count ? RINGPROF_ONLY_TRACKED : 0) |
 			 (request->cgroup_fd >= 0 ? RINGPROF_ONLY_CGROUP : 0),
-		.frequency = options->frequency,
-		.unwind = source_unwind(options->unwind),
-		.stack_size = options->stack_size ? options->stack_size : RECORD_DEFAULT_STACK_SIZE,
+		.frequency = settings->frequency,
+		.unwind = source_unwind(settings->unwind),
+		.stack_size =
+			settings->stack_size ? settings->stack_size : RECORD_DEFAULT_STACK_SIZE,
 		.ring_size = request->ring_size,
 		.cgroup_fd = request->cgroup_fd,
-		.cpu_mask_size = options->cpus.count ? sizeof(cpus) : 0,
+		.cpu_mask_size = settings->cpus.count ? sizeof(cpus) : 0,
 		.cpu_mask = (uintptr_t)cpus,
 	};
 	bool done = !ioctl(module->source.fd, RINGPROF_IOC_SETUP, &config);
@@ -297,13 +298,13 @@ struct sample_source *module_source_create(const struct source_request *request,
 		.replay = replay,
 		.open_hold = open_hold,
 		.drop_hold = drop_hold,
-		.open_small_vdso = open_small_vdso,
+		.open_32bit_vdso = open_32bit_vdso,
 		.name_kernel = name_kernel,
 		.destroy = destroy,
 		.control = control,
 		.snapshot = snapshot,
 	};
-	if (set_up(module, request, error) && track(probe.fd, request->pids, error))
+	if (set_up(module, request, error) && track(probe.fd, &request->pids, error))
 		return &module->source;
 	destroy(&module->source);
 	return NULL;

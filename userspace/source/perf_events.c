@@ -159,7 +159,7 @@ static void remove_rings(struct perf_events *events)
 	events->rings.count = 0;
 }
 
-static bool add_rings(struct perf_events *events, const struct record_options *options,
+static bool add_rings(struct perf_events *events, const struct source_settings *settings,
 		      const struct number_list *cpus, uint32_t size)
 {
 	uint32_t task_size = size / 8 < LARGEST_TASK_RING ? size / 8 : LARGEST_TASK_RING;
@@ -167,7 +167,7 @@ static bool add_rings(struct perf_events *events, const struct record_options *o
 	vec_for_each(cpu, cpus) {
 		if (!add_ring(events, *cpu, false, task_size))
 			return false;
-		if (options->frequency && options_cover_cpu(options, *cpu) &&
+		if (settings->frequency && settings_cover_cpu(settings, *cpu) &&
 		    !add_ring(events, *cpu, true, size))
 			return false;
 	}
@@ -180,11 +180,11 @@ static bool add_rings(struct perf_events *events, const struct record_options *o
  * wait for large rings to be cleared.
  */
 static uint32_t default_ring_size(const struct perf_events *events,
-				  const struct record_options *options, size_t cpus)
+				  const struct source_settings *settings, size_t cpus)
 {
 	uint64_t per_second =
-		(uint64_t)options->frequency * (events->stack_size + SAMPLE_WITHOUT_STACK);
-	uint64_t wanted = options_follow_command(options) ? per_second / 5 : per_second;
+		(uint64_t)settings->frequency * (events->stack_size + SAMPLE_WITHOUT_STACK);
+	uint64_t wanted = events->follows_command ? per_second / 5 : per_second;
 	uint64_t budget = (uint64_t)get_phys_pages() * (uint64_t)getpagesize() / 32;
 	uint64_t most = (budget < LARGEST_DEFAULT_TOTAL ? budget : LARGEST_DEFAULT_TOTAL) / cpus;
 	uint32_t size = 2 << 20;
@@ -198,14 +198,14 @@ static uint32_t default_ring_size(const struct perf_events *events,
 static bool make_rings(struct perf_events *events, const struct source_request *request,
 		       const struct number_list *cpus, struct error *error)
 {
-	const struct record_options *options = request->options;
-	uint32_t size = options->buffer_size ? request->ring_size :
-					       default_ring_size(events, options, cpus->count);
+	const struct source_settings *settings = request->settings;
+	uint32_t size = settings->buffer_size ? request->ring_size :
+						default_ring_size(events, settings, cpus->count);
 
-	while (!add_rings(events, options, cpus, size)) {
+	while (!add_rings(events, settings, cpus, size)) {
 		if (errno != EPERM && errno != ENOMEM)
 			return explain("anything", error);
-		if (options->buffer_size || size <= SMALLEST_RING) {
+		if (settings->buffer_size || size <= SMALLEST_RING) {
 			error_set(error, "cannot make a perf ring of %s for each CPU: %s",
 				  text_size(size).text,
 				  errno == EPERM ? "this user may not lock that much memory" :
@@ -218,7 +218,7 @@ static bool make_rings(struct perf_events *events, const struct source_request *
 	}
 
 	/* In a small ring, shorter stacks lose less than missing samples would. */
-	uint32_t most = size / (options->stack_size ? 4 : FEWEST_SAMPLES_IN_RING);
+	uint32_t most = size / (settings->stack_size ? 4 : FEWEST_SAMPLES_IN_RING);
 
 	events->stack_size = events->stack_size < most ? events->stack_size : most;
 	return true;
@@ -315,17 +315,18 @@ static bool attach_trees(struct perf_events *events, const struct number_list *r
 bool perf_events_open(struct perf_events *events, const struct source_request *request,
 		      struct error *error)
 {
-	const struct record_options *options = request->options;
-	uint32_t stack_size = options->stack_size ? options->stack_size : PERF_MAX_RECORD;
+	const struct source_settings *settings = request->settings;
+	uint32_t stack_size = settings->stack_size ? settings->stack_size : PERF_MAX_RECORD;
 	struct number_list cpus = { 0 };
 
 	stack_size = stack_size < PERF_MAX_RECORD ? stack_size : PERF_MAX_RECORD - 1;
 	*events = (struct perf_events){
 		.epoll = epoll_create1(EPOLL_CLOEXEC),
-		.period = NS_PER_S / (options->frequency ? options->frequency : 1),
-		.stack_size = options->unwind == UNWIND_NONE ? 0 : stack_size & ~7U,
-		.wants_data_maps = options->markers && !options_follow_command(options),
+		.period = NS_PER_S / (settings->frequency ? settings->frequency : 1),
+		.stack_size = settings->unwind == UNWIND_NONE ? 0 : stack_size & ~7U,
+		.follows_command = request->command_pid && request->pids.count,
 	};
+	events->wants_data_maps = request->wants_markers && !events->follows_command;
 	proc_list_online_cpus(&cpus);
 
 	bool done =
@@ -334,10 +335,10 @@ bool perf_events_open(struct perf_events *events, const struct source_request *r
 	vec_free(&cpus);
 	if (!done)
 		return false;
-	if (request->pids->count)
-		return attach_trees(events, request->pids, error);
+	if (request->pids.count)
+		return attach_trees(events, &request->pids, error);
 	return attach(events, -1, request->cgroup_fd) ||
-	       explain(options->cgroup ? "a cgroup" : "the whole system", error);
+	       explain(settings->cgroup ? "a cgroup" : "the whole system", error);
 }
 
 void perf_events_close(struct perf_events *events)

@@ -36,6 +36,7 @@ struct perf_events {
 	uint64_t period;
 	uint32_t stack_size; /* 0 for no user stacks */
 	bool has_kernel, has_cgroups;
+	bool follows_command;
 	bool wants_data_maps; /* of mappings that are not executable */
 	bool may_repeat; /* a thread may have inherited events and been given its own as well */
 };

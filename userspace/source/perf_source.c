@@ -49,12 +49,12 @@ static uint64_t now(struct sample_source *source)
 static bool start(struct sample_source *source, struct error *error)
 {
 	struct perf_source *perf = perf_of(source);
-	const struct record_options *options = perf->tasks.options;
 
 	(void)error;
 	/* Only one command's rings, at a modest rate, outlast the reading of the kernel's names. */
 	if (perf->events.has_kernel && perf->events.samplers.count &&
-	    (!options_follow_command(options) || options->frequency > RECORD_DEFAULT_FREQUENCY))
+	    (!perf->events.follows_command ||
+	     source->settings->frequency > RECORD_DEFAULT_FREQUENCY))
 		perf_kernel_prepare(&perf->kernel);
 	perf->has_stopped = false;
 	perf_events_enable(&perf->events, true);
@@ -282,20 +282,20 @@ static void destroy(struct sample_source *source)
 
 static bool check_request(const struct source_request *request, struct error *error)
 {
-	if (request->options->stack_size > PERF_MAX_RECORD) {
+	if (request->settings->stack_size > PERF_MAX_RECORD) {
 		error_set(error, "a --stack-size over 64K needs the ringprof module");
 		return error_advise(error, "With perf events, give 64K or less.");
 	}
-	if (request->pids->count && request->cgroup_fd >= 0) {
+	if (request->pids.count && request->cgroup_fd >= 0) {
 		error_set(error, "-p together with --cgroup needs the ringprof module");
 		return error_advise(error, "With perf events, give only one of them.");
 	}
 	return true;
 }
 
-static void warn_of_limits(struct perf_source *perf, const struct record_options *options)
+static void warn_of_limits(struct perf_source *perf, const struct source_settings *settings)
 {
-	uint32_t wanted = options->stack_size ? options->stack_size : PERF_MAX_RECORD;
+	uint32_t wanted = settings->stack_size ? settings->stack_size : PERF_MAX_RECORD;
 	uint32_t granted = perf->events.stack_size;
 	char stacks[128] = "";
 
@@ -320,7 +320,7 @@ struct sample_source *perf_source_create(const struct source_request *request, s
 
 	broker_channel_init(&perf->channel, request->broker, BROKER_TIMEOUT_MS);
 	perf->files.channel = &perf->channel;
-	perf->tasks.options = request->options;
+	perf->tasks.source = &perf->source;
 	perf->tasks.files = &perf->files;
 	perf->tasks.opener = perf->kernel.opener = &perf->channel.opener;
 	perf->kernel.source = &perf->source;
@@ -346,6 +346,6 @@ struct sample_source *perf_source_create(const struct source_request *request, s
 	}
 	vec_for_each(pid, &perf->events.processes)
 		perf_tasks_find(&perf->tasks, *pid);
-	warn_of_limits(perf, request->options);
+	warn_of_limits(perf, request->settings);
 	return &perf->source;
 }

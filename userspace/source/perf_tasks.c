@@ -207,7 +207,7 @@ static void add_command(struct perf_tasks *tasks, struct perf_process *process,
 {
 	struct proc_stat stat;
 
-	if (process->has_command || tasks->options->is_private)
+	if (process->has_command)
 		return;
 
 	size_t size = proc_read_command(tasks->opener, record->process.record.tid, record->command,
@@ -224,7 +224,8 @@ static void add_command(struct perf_tasks *tasks, struct perf_process *process,
 
 static uint16_t sampled_flag(const struct perf_tasks *tasks, unsigned int cpu)
 {
-	return !tasks->options->cgroup && options_cover_cpu(tasks->options, cpu) ?
+	return !tasks->source->settings->cgroup &&
+			       settings_cover_cpu(tasks->source->settings, cpu) ?
 		       RINGPROF_PROCESS_SAMPLED :
 		       0;
 }
@@ -386,7 +387,7 @@ static int compare_ids(const void *a, const void *b)
 
 static uint32_t next_followed(struct perf_tasks *tasks, uint32_t id)
 {
-	if (id <= 1 && !options_follow_processes(tasks->options)) {
+	if (id <= 1 && !tasks->source->follows_processes) {
 		proc_list(0, &tasks->listed);
 	} else if (id <= 1) {
 		tasks->listed.count = 0;

@@ -29,7 +29,7 @@ struct perf_process {
 
 /* Starts zeroed, but for the first three. */
 struct perf_tasks {
-	const struct record_options *options;
+	const struct sample_source *source;
 	struct perf_files *files;
 	struct opener *opener;
 	struct map by_pid;

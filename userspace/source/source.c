@@ -28,30 +28,29 @@ uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory, bool for_event
 	return size;
 }
 
-static uint32_t choose_ring_size(const struct record_options *options)
+static uint32_t choose_ring_size(const struct source_settings *settings, bool has_bursts)
 {
 	uint32_t size = RECORD_MIN_BUFFER;
 
-	if (!options->buffer_size)
+	if (!settings->buffer_size)
 		return source_default_ring_size(
 			(uint64_t)get_nprocs_conf(),
-			(uint64_t)get_phys_pages() * (uint64_t)getpagesize(),
-			options_first_event(options) && !options->every_thread);
-	while (size < options->buffer_size)
+			(uint64_t)get_phys_pages() * (uint64_t)getpagesize(), has_bursts);
+	while (size < settings->buffer_size)
 		size *= 2;
 	return size;
 }
 
-static bool check_targets(const struct record_options *options, struct error *error)
+static bool check_targets(const struct source_settings *settings, struct error *error)
 {
-	vec_for_each(pid, &options->pids) {
+	vec_for_each(pid, &settings->pids) {
 		if (kill((pid_t)*pid, 0) && errno == ESRCH) {
 			error_set(error, "cannot record process %u: there is no such process",
 				  *pid);
 			return error_advise(error, "Look its pid up with ps or pgrep.");
 		}
 	}
-	vec_for_each(cpu, &options->cpus) {
+	vec_for_each(cpu, &settings->cpus) {
 		if (*cpu >= (uint32_t)get_nprocs_conf()) {
 			error_set(error, "cannot record CPU %u: there is no such CPU", *cpu);
 			return error_advise(error, "This machine has CPUs 0 to %d.",
@@ -64,8 +63,8 @@ static bool check_targets(const struct record_options *options, struct error *er
 static struct sample_source *choose_source(const struct source_request *request,
 					   struct error *error)
 {
-	enum source_choice choice = request->options->source;
-	const char *needs_module = options_first_event(request->options);
+	enum source_choice choice = request->settings->choice;
+	const char *needs_module = request->module_option;
 	bool unavailable = false;
 
 	if (choice == SOURCE_PERF && needs_module) {
@@ -101,35 +100,32 @@ static struct sample_source *choose_source(const struct source_request *request,
 	return NULL;
 }
 
-struct sample_source *source_create(const struct record_options *options, uint32_t command_pid,
-				    struct broker *broker, struct error *error)
+struct sample_source *source_create(struct source_request request, struct error *error)
 {
-	struct number_list pids = { 0 };
-	struct source_request request = { .options = options,
-					  .ring_size = choose_ring_size(options),
-					  .pids = &pids,
-					  .cgroup_fd = -1,
-					  .broker = broker };
+	const struct source_settings *settings = request.settings;
 
-	if (!check_targets(options, error))
+	if (!check_targets(settings, error))
 		return NULL;
-	if (options->cgroup) {
-		request.cgroup_fd = cgroup_open(options->cgroup, error);
-		if (request.cgroup_fd < 0)
-			return NULL;
-	}
-	if (options_follow_processes(options)) {
-		vec_append(&pids, options->pids.items, options->pids.count);
-		if (command_pid)
-			vec_push(&pids, command_pid);
+	request.ring_size = choose_ring_size(settings, request.has_bursts);
+	request.cgroup_fd = settings->cgroup ? cgroup_open(settings->cgroup, error) : -1;
+	if (settings->cgroup && request.cgroup_fd < 0)
+		return NULL;
+	if (!settings->whole_system) {
+		vec_append(&request.pids, settings->pids.items, settings->pids.count);
+		/* With only a cgroup as the target, the command just says for how long. */
+		if (request.command_pid && (request.pids.count || !settings->cgroup))
+			vec_push(&request.pids, request.command_pid);
 	}
 
 	struct sample_source *source = choose_source(&request, error);
 
-	if (source)
-		source->command_pid = command_pid;
+	if (source) {
+		source->settings = settings;
+		source->command_pid = request.command_pid;
+		source->follows_processes = request.pids.count;
+	}
 	if (request.cgroup_fd >= 0)
 		close(request.cgroup_fd);
-	vec_free(&pids);
+	vec_free(&request.pids);
 	return source;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Where samples come from. Every source speaks in the records of uapi/ringprof.h, so that the rest
- * of capture/ does not know which one it has.
+ * Where samples come from. Every source delivers the records of uapi/ringprof.h, so that nothing
+ * above this folder needs to know which one it has.
  */
 #pragma once
 
@@ -11,14 +11,18 @@
 #include "base/error.h"
 #include "privsep/broker_client.h"
 #include "profile/profile.h"
-#include "record/options.h"
+#include "source/settings.h"
 #include "uapi/ringprof.h"
 
 struct record_sink {
-	/* The record has passed record_is_valid(), and lasts until this returns. */
+	/*
+	 * The record lasts until this returns. One from the module's rings has passed
+	 * record_is_valid(); replays, snapshots and what the perf source builds are taken as
+	 * written.
+	 */
 	void (*take)(struct record_sink *sink, unsigned int cpu,
 		     const struct ringprof_record *record);
-	/* Map or process records went missing at this point. */
+	/* Map or process records were lost at this point, so what is known may be out of date. */
 	void (*mark_stale)(struct record_sink *sink);
 	uint64_t *tallies; /* by enum tally: the source adds what it lost */
 };
@@ -38,13 +42,16 @@ struct replayed {
 
 struct sample_source {
 	const char *name;
+	const struct source_settings *settings;
 	int fd; /* readable when a drain is urgent */
 	uint32_t cpus;
 	uint32_t command_pid;	/* or 0 */
+	bool follows_processes; /* only the command, the named processes and their descendants */
 	uint64_t kernel_anchor; /* see struct module */
 	/* Unless 0, stacks have no known top: a copy stops near this size, or at a missing page. */
 	uint32_t fixed_copy_size;
-	bool misses_shared_files; /* a program must keep one open until the recorder has it */
+	bool misses_shared_files; /* an SDK client must keep its memfd open until the reader has it
+				   */
 	const char *warning;	  /* for the profile, or NULL */
 
 	/* The time is CLOCK_MONOTONIC's, as records have it. */
@@ -53,15 +60,14 @@ struct sample_source {
 	void (*stop)(struct sample_source *source);
 	/* Delivers, in time order, all that has happened up to the time that it returns. */
 	uint64_t (*drain)(struct sample_source *source, struct record_sink *sink);
-	/* Describes the first followed process whose id is at least `id`. False if there is none.
-	 */
+	/* Describes the first followed process from `id` on. False if there is none. */
 	bool (*replay)(struct sample_source *source, uint32_t id, struct replayed *replayed);
 	/* A descriptor for a map record's file, or a negative errno value. `path` has PATH_MAX. */
 	int (*open_hold)(struct sample_source *source, uint64_t hold, enum ringprof_file_action how,
 			 char *path);
 	void (*drop_hold)(struct sample_source *source, uint64_t hold);
 	/* A descriptor for the 32-bit vdso, or a negative errno value. May be NULL. */
-	int (*open_small_vdso)(struct sample_source *source);
+	int (*open_32bit_vdso)(struct sample_source *source);
 	/* The texts last until the next call. */
 	bool (*name_kernel)(struct sample_source *source, uint64_t address,
 			    struct kernel_symbol *symbol);
@@ -75,11 +81,17 @@ struct sample_source {
 };
 
 struct source_request {
-	const struct record_options *options;
-	uint32_t ring_size;		/* a power of two */
-	const struct number_list *pids; /* the process trees to follow; none for the whole system */
-	int cgroup_fd;			/* or -1 */
-	struct broker *broker;
+	const struct source_settings *settings;
+	struct child *broker;
+	uint32_t command_pid;	   /* or 0 */
+	const char *module_option; /* an option in use that only the module can serve, or NULL */
+	bool has_bursts;	   /* records may come much faster than the timer's */
+	bool wants_markers;
+
+	/* source_create() fills in the rest. */
+	uint32_t ring_size;	 /* a power of two */
+	struct number_list pids; /* the process trees to follow; none for the whole system */
+	int cgroup_fd;		 /* or -1 */
 };
 
 /*
@@ -91,9 +103,8 @@ struct sample_source *module_source_create(const struct source_request *request,
 
 struct sample_source *perf_source_create(const struct source_request *request, struct error *error);
 
-/* The one that the options name, or the best that can be had. */
-struct sample_source *source_create(const struct record_options *options, uint32_t command_pid,
-				    struct broker *broker, struct error *error);
+/* The one that the settings name, or the best that can be had. */
+struct sample_source *source_create(struct source_request request, struct error *error);
 
 /* Each CPU's ring when the user names no size. Events come in bursts, and get a larger one. */
 uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory, bool for_events);

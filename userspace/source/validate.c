@@ -21,7 +21,7 @@ static bool pieces_are_valid(const uint8_t *next, const uint8_t *end)
 	return true;
 }
 
-static bool sample_is_valid(const struct ringprof_sample *sample)
+bool sample_is_valid(const struct ringprof_sample *sample)
 {
 	size_t size = sample->record.size;
 
@@ -36,36 +36,6 @@ static bool sample_is_valid(const struct ringprof_sample *sample)
 	fixed += sizeof(struct ringprof_user);
 	return size >= fixed &&
 	       pieces_are_valid((const uint8_t *)sample + fixed, (const uint8_t *)sample + size);
-}
-
-static bool syscall_is_valid(const struct ringprof_syscall *call, size_t size)
-{
-	size_t needed = sizeof(*call);
-
-	for (size_t i = 0; size >= sizeof(*call) && i < sizeof(call->text_sizes) / sizeof(__u16);
-	     i++)
-		needed += call->text_sizes[i];
-	return size >= needed;
-}
-
-static bool detail_is_valid(const struct ringprof_sample *sample)
-{
-	const struct ringprof_wait *wait = sample_detail(sample);
-	const struct ringprof_hit *hit = sample_detail(sample);
-	size_t size = sample->detail_size;
-
-	switch (sample->record.type) {
-	case RINGPROF_RECORD_WAIT:
-		return size >= sizeof(*wait) && wait->state <= RINGPROF_WAIT_SHORT;
-	case RINGPROF_RECORD_WAKE:
-		return size >= sizeof(struct ringprof_wake);
-	case RINGPROF_RECORD_SYSCALL:
-		return !sample->nr_kernel && syscall_is_valid(sample_detail(sample), size);
-	case RINGPROF_RECORD_EVENT:
-		return size >= sizeof(*hit) && hit->data_size <= size - sizeof(*hit);
-	default:
-		return size >= sizeof(struct ringprof_thread_state);
-	}
 }
 
 bool record_is_valid(const struct ringprof_record *record, size_t available)
@@ -91,7 +61,6 @@ bool record_is_valid(const struct ringprof_record *record, size_t available)
 		return record->size >= sizeof(*process) &&
 		       process->command_size <= record->size - sizeof(*process);
 	default:
-		return !record_is_event(record) ||
-		       (sample_is_valid(sample) && detail_is_valid(sample));
+		return true;
 	}
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Checks a source's records, so that nothing later has to. */
+/* The parts of a record, and the checks that they all lie inside it. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,14 +7,13 @@
 
 #include "uapi/ringprof.h"
 
-/* Whether the record is whole and consistent within `available` bytes. It is aligned to 8. */
+/*
+ * Whether the record, which is aligned to 8, is whole and consistent within `available` bytes. Of
+ * an event, or any other type that it does not know, this checks only the size.
+ */
 bool record_is_valid(const struct ringprof_record *record, size_t available);
-
-/* Whether it is a struct ringprof_sample with a detail. */
-static inline bool record_is_event(const struct ringprof_record *record)
-{
-	return record->type >= RINGPROF_RECORD_WAIT && record->type <= RINGPROF_RECORD_THREAD;
-}
+/* For an event: checks all but what its detail holds, which is for the event's handler. */
+bool sample_is_valid(const struct ringprof_sample *sample);
 
 static inline const void *sample_detail(const struct ringprof_sample *sample)
 {

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -26,12 +25,13 @@ struct answer {
 	char path[PATH_MAX];
 };
 
-/* The state of the keeper's own process. */
+/* The state of the file process itself. */
 struct file_server {
-	const struct record_options *options;
+	const struct store_settings *settings;
 	const sigset_t *mask;
 	struct file_series series;
-	struct single_file plain;
+	struct new_file file;	  /* the one that is being written */
+	bool is_plain;		  /* it is the file that -o names, and not one of the series */
 	char *newest;		  /* the file of the series that was finished last */
 	struct path_list waiting; /* for their commands */
 	struct map running;	  /* from a command's pid to its file's path */
@@ -40,24 +40,18 @@ struct file_server {
 /* The shell gets the path as a parameter, so nothing in a name is ever taken for code. */
 static void start_command(struct file_server *server, char *path)
 {
-	char *line = alloc_printf("%s \"$@\"", server->options->on_rotate);
+	char *line = alloc_printf("%s \"$@\"", server->settings->on_rotate);
 	char *arguments[] = { "sh", "-c", line, "sh", path, NULL };
-	posix_spawnattr_t attributes;
-	pid_t pid;
-
 	/* In a session of its own, it outlives the Ctrl-C that ends the recording. */
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, server->mask);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+	struct program shell = { "/bin/sh", arguments, .mask = server->mask,
+				 .leaves_session = true };
+	struct child command;
+	struct error error;
 
-	int cause = posix_spawn(&pid, "/bin/sh", NULL, &attributes, arguments, environ);
-
-	if (cause)
-		warning_print("cannot run the --on-rotate command for %s: %s", path,
-			      strerror(cause));
+	if (child_run(&command, &shell, &error))
+		map_put_pointer(&server->running, (uint64_t)command.pid, alloc_string(path));
 	else
-		map_put_pointer(&server->running, (uint64_t)pid, alloc_string(path));
-	posix_spawnattr_destroy(&attributes);
+		warning_print("no --on-rotate command for %s: %s", path, error.message);
 	free(line);
 }
 
@@ -85,7 +79,7 @@ static void start_commands(struct file_server *server)
 	for (size_t i = 0; i < waiting->count; i++) {
 		char *path = waiting->items[i];
 
-		if (!server->options->on_rotate || access(path, F_OK)) {
+		if (!server->settings->on_rotate || access(path, F_OK)) {
 			free(path);
 		} else if (server->running.count < MAX_COMMANDS) {
 			start_command(server, path);
@@ -100,12 +94,12 @@ static void start_commands(struct file_server *server)
 	waiting->count = kept;
 }
 
-static bool is_spared(const struct file_server *server, const char *path)
+static bool must_keep(const struct file_server *server, const char *path)
 {
 	map_for_each(command, &server->running)
 		if (!strcmp(command->pointer, path))
 			return true;
-	/* After the clock was set back, it is not the last by name. */
+	/* After the clock was set back, the newest file is not the last by name. */
 	return server->newest && !strcmp(server->newest, path);
 }
 
@@ -113,13 +107,13 @@ static void delete_old_files(struct file_server *server)
 {
 	struct path_list paths = { 0 };
 
-	if (!server->options->keep)
+	if (!server->settings->keep)
 		return;
 	series_list(&server->series, &paths);
-	for (size_t i = 0; i + server->options->keep < paths.count; i++) {
+	for (size_t i = 0; i + server->settings->keep < paths.count; i++) {
 		const char *path = paths.items[i];
 
-		if (is_spared(server, path))
+		if (must_keep(server, path))
 			continue;
 		if (unlink(path) && errno != ENOENT)
 			warning_print("cannot delete %s: %s", path, strerror(errno));
@@ -132,53 +126,47 @@ static void delete_old_files(struct file_server *server)
 	path_list_deinit(&paths);
 }
 
-static void discard_file(struct file_server *server)
-{
-	if (server->series.fd >= 0)
-		series_discard_file(&server->series);
-	single_file_deinit(&server->plain);
-	server->plain = (struct single_file){ .fd = -1 };
-}
-
 static bool finish_file(struct file_server *server, struct error *error)
 {
-	struct file_series *series = &server->series;
+	struct new_file *file = &server->file;
 
-	if (server->plain.fd >= 0) {
-		if (!single_file_commit(&server->plain, error) ||
-		    !single_file_close(&server->plain, error))
-			return false;
-		vec_push(&server->waiting, alloc_string(series->plain_path));
-	} else if (series->fd >= 0) {
-		if (!series_finish_file(series, error))
-			return false;
-		free(server->newest);
-		server->newest = alloc_string(series->path);
-		vec_push(&server->waiting, alloc_string(series->path));
+	if (file->fd < 0)
+		return true;
+	if (!(server->is_plain ? single_file_commit(file, error) : new_file_commit(file, error)) ||
+	    !new_file_close(file, error)) {
+		/* A file of the series stays under its unfinished name, for the next run to adopt.
+		 */
+		if (!server->is_plain) {
+			free(file->temporary);
+			file->temporary = NULL;
+		}
+		return false;
 	}
+	if (!server->is_plain) {
+		free(server->newest);
+		server->newest = alloc_string(file->path);
+	}
+	vec_push(&server->waiting, alloc_string(file->path));
 	return true;
 }
 
 static void serve(struct file_server *server, unsigned int steps)
 {
-	struct file_series *series = &server->series;
+	struct new_file *file = &server->file;
 	struct answer answer = { .done = true };
-	int fd = -1;
 
 	if (steps & FILE_PROCESS_FINISH)
 		answer.done = finish_file(server, &answer.error);
-	discard_file(server);
-	if (answer.done && steps & FILE_PROCESS_BEGIN) {
-		answer.done = series_begin_file(series, &answer.error);
-		snprintf(answer.path, sizeof(answer.path), "%s", series->path);
-		fd = series->fd;
-	} else if (answer.done && steps & FILE_PROCESS_BEGIN_PLAIN) {
-		answer.done =
-			single_file_prepare(&server->plain, series->plain_path, &answer.error);
-		snprintf(answer.path, sizeof(answer.path), "%s", series->plain_path);
-		fd = server->plain.fd;
+	new_file_deinit(file);
+	server->is_plain = steps & FILE_PROCESS_BEGIN_PLAIN;
+	if (answer.done && steps & (FILE_PROCESS_BEGIN | FILE_PROCESS_BEGIN_PLAIN)) {
+		answer.done = server->is_plain ?
+				      single_file_prepare(file, server->series.plain_path,
+							  &answer.error) :
+				      series_begin_file(&server->series, file, &answer.error);
+		snprintf(answer.path, sizeof(answer.path), "%s", file->path);
 	}
-	message_send(FILE_PROCESS_SOCKET, &answer, sizeof(answer), fd);
+	message_send(FILE_PROCESS_SOCKET, &answer, sizeof(answer), file->fd);
 }
 
 /* What a reader that failed or was killed has written is still worth having. */
@@ -187,14 +175,16 @@ static void rescue_file(struct file_server *server)
 	struct stat status;
 	struct error error;
 
-	if (!fstat(server->series.fd, &status) && status.st_size && !finish_file(server, &error))
+	if (!server->is_plain && !fstat(server->file.fd, &status) && status.st_size &&
+	    !finish_file(server, &error))
 		error_print(&error);
-	discard_file(server);
+	new_file_deinit(&server->file);
 }
 
 /* It inherits blocked signals, and ends when the reader has gone and the commands are done. */
-static int file_process_main(struct file_server *server, int socket)
+static int file_process_main(int socket, void *context)
 {
+	struct file_server *server = context;
 	struct signalfd_siginfo received;
 	sigset_t children;
 	unsigned int steps;
@@ -233,57 +223,44 @@ static int file_process_main(struct file_server *server, int socket)
 	return EXIT_SUCCESS;
 }
 
-bool file_process_start(struct file_process *file_process, const struct record_options *options,
+bool file_process_start(struct child *process, const struct store_settings *settings,
 			const sigset_t *mask, struct error *error)
 {
-	struct file_server server = { .options = options, .mask = mask, .plain.fd = -1 };
-	int ends[2];
+	struct file_server server = { .settings = settings, .mask = mask, .file = NO_NEW_FILE };
+	bool started = series_init(&server.series, settings->output, error) &&
+		       child_start(process, "the process that keeps the files", file_process_main,
+				   &server, error);
 
-	*file_process = (struct file_process){ .socket = -1 };
-	if (!series_init(&server.series, options->output, error))
-		return false;
-	if (!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
-		file_process->socket = ends[0];
-		file_process->pid = fork();
-		if (!file_process->pid)
-			_exit(file_process_main(&server, ends[1]));
-		close(ends[1]);
-	}
 	series_deinit(&server.series);
-	if (file_process->pid > 0)
-		return true;
-	error_set(error, "cannot start the process that keeps the files: %s", strerror(errno));
-	return error_advise(error, "Raise the limits on processes and open files (ulimit -u, -n).");
+	return started;
 }
 
-void file_process_stop(struct file_process *file_process)
+void file_process_stop(struct child *process)
 {
-	struct pollfd ended = { .fd = file_process->socket, .events = POLLIN };
+	struct pollfd ended = { .fd = process->socket, .events = POLLIN };
 
-	if (file_process->socket < 0)
+	if (process->socket < 0)
 		return;
-	shutdown(file_process->socket, SHUT_WR);
-	if (file_process->pid > 0 && poll(&ended, 1, EXIT_TIMEOUT_MS) > 0)
-		waitpid(file_process->pid, NULL, 0);
-	else if (file_process->pid > 0)
+	shutdown(process->socket, SHUT_WR);
+	if (poll(&ended, 1, EXIT_TIMEOUT_MS) > 0)
+		child_wait(process, 0);
+	else
 		warning_print("the --on-rotate command goes on in the background");
-	close(file_process->socket);
+	child_close_socket(process);
 }
 
-bool file_process_ask(struct file_process *file_process, unsigned int steps,
-		      struct series_file *file, struct error *error)
+bool file_process_ask(struct child *process, unsigned int steps, struct series_file *file,
+		      struct error *error)
 {
 	struct answer answer;
-	int cause = file->fd >= 0 && close(file->fd) ? errno : 0;
+	bool is_closed = file->fd < 0 || !close(file->fd);
 
 	file->fd = -1;
 	/* Some filesystems report a failed write only now. */
-	if (cause && steps & FILE_PROCESS_FINISH) {
-		error_set(error, "cannot write %s: %s", file->path, strerror(cause));
-		return error_advise(error, "Free some space, or choose another place with -o.");
-	}
-	if (!message_send(file_process->socket, &steps, sizeof(steps), -1) ||
-	    !message_receive(file_process->socket, &answer, sizeof(answer), &file->fd)) {
+	if (!is_closed && steps & FILE_PROCESS_FINISH)
+		return error_cannot_write(error, file->path);
+	if (!message_send(process->socket, &steps, sizeof(steps), -1) ||
+	    !message_receive(process->socket, &answer, sizeof(answer), &file->fd)) {
 		error_set(error, "cannot make a file: the process ringprof-keeper has ended");
 		return error_advise(error, "Start the recording again.");
 	}

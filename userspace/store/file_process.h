@@ -1,21 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The reader may create no file once it runs. For --rotate and --last a small process does that for
- * it, deletes old files, and runs the --on-rotate command. It takes no name from the reader, and
- * reads no profile.
+ * The reader may create no file once it runs. For --rotate and --last a small process, called
+ * ringprof-keeper, does that for it, deletes old files, and runs the --on-rotate command. It takes
+ * no name from the reader, and reads no profile.
  */
 #pragma once
 
 #include <limits.h>
-#include <signal.h>
 
-#include "base/error.h"
-#include "record/options.h"
-
-struct file_process {
-	int socket;
-	pid_t pid;
-};
+#include "base/child.h"
+#include "store/settings.h"
 
 /* What to do, in this order. One file is open at a time. */
 enum file_process_step {
@@ -31,11 +25,11 @@ struct series_file {
 };
 
 /* Commands get `mask` as their signal mask, and the priority and limits that the caller has now. */
-bool file_process_start(struct file_process *file_process, const struct record_options *options,
+bool file_process_start(struct child *process, const struct store_settings *settings,
 			const sigset_t *mask, struct error *error);
 /* Waits a few seconds for commands that still run, and then leaves them to it. */
-void file_process_stop(struct file_process *file_process);
+void file_process_stop(struct child *process);
 
 /* Closes `file` if it is open, and fills it in if the steps begin one. */
-bool file_process_ask(struct file_process *file_process, unsigned int steps,
-		      struct series_file *file, struct error *error);
+bool file_process_ask(struct child *process, unsigned int steps, struct series_file *file,
+		      struct error *error);

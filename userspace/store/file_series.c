@@ -17,12 +17,6 @@
 #define UNFINISHED ".part"
 #define TIME_SHAPE "-00000000T000000.000Z"
 
-static bool refuse(const char *path, struct error *error)
-{
-	error_set(error, "cannot write %s: %s", path, strerror(errno));
-	return error_advise(error, "Name a file in a directory that you can write to, with -o.");
-}
-
 bool series_init(struct file_series *series, const char *output, struct error *error)
 {
 	struct stat status;
@@ -31,7 +25,7 @@ bool series_init(struct file_series *series, const char *output, struct error *e
 	const char *name = is_directory ? "profile" EXTENSION : text_basename(output);
 	size_t length = strlen(name);
 
-	*series = (struct file_series){ .fd = -1 };
+	*series = (struct file_series){ 0 };
 	if (!strcmp(output, "-") || (!is_directory && path_is_written_in_place(output))) {
 		error_set(error, "cannot write several files to %s", output);
 		return error_advise(error,
@@ -42,7 +36,7 @@ bool series_init(struct file_series *series, const char *output, struct error *e
 
 	series->directory = realpath(directory, NULL);
 	if (!series->directory)
-		refuse(output, error);
+		error_cannot_write(error, output);
 	free(directory);
 	if (!series->directory)
 		return false;
@@ -58,11 +52,9 @@ void series_deinit(struct file_series *series)
 	free(series->directory);
 	free(series->stem);
 	free(series->plain_path);
-	free(series->path);
-	free(series->unfinished_path);
 }
 
-static void choose_name(struct file_series *series)
+static char *next_path(struct file_series *series)
 {
 	uint64_t ms = clock_ns(CLOCK_REALTIME) / NS_PER_MS;
 	struct tm parts;
@@ -74,43 +66,26 @@ static void choose_name(struct file_series *series)
 	series->last_ms = ms;
 	strftime(time, sizeof(time), "%Y%m%dT%H%M%S",
 		 gmtime_r(&(time_t){ (time_t)(ms / 1000) }, &parts));
-	free(series->path);
-	free(series->unfinished_path);
-	series->path = alloc_printf("%s/%s-%s.%03uZ" EXTENSION, series->directory, series->stem,
-				    time, (unsigned int)(ms % 1000));
-	series->unfinished_path = alloc_printf("%s" UNFINISHED, series->path);
+	return alloc_printf("%s/%s-%s.%03uZ" EXTENSION, series->directory, series->stem, time,
+			    (unsigned int)(ms % 1000));
 }
 
-bool series_begin_file(struct file_series *series, struct error *error)
+bool series_begin_file(struct file_series *series, struct new_file *file, struct error *error)
 {
-	do {
-		choose_name(series);
-		errno = EEXIST;
-		if (access(series->path, F_OK))
-			series->fd = open(series->unfinished_path,
-					  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	} while (series->fd < 0 && errno == EEXIST);
-	if (series->fd < 0)
-		return refuse(series->path, error);
-	flock(series->fd, LOCK_EX | LOCK_NB); /* for series_adopt() */
-	give_to_sudo_user(series->fd, series->path);
+	for (bool is_taken = true; is_taken;) {
+		char *path = next_path(series);
+
+		new_file_deinit(file);
+		is_taken = !access(path, F_OK) ||
+			   (!new_file_create(file, path, UNFINISHED, error) && errno == EEXIST);
+		free(path);
+	}
+	if (file->fd < 0)
+		return false;
+	flock(file->fd,
+	      LOCK_EX | LOCK_NB); /* tells series_adopt() that it is still being written */
+	give_to_sudo_user(file->fd, file->path);
 	return true;
-}
-
-bool series_finish_file(struct file_series *series, struct error *error)
-{
-	bool named = !rename(series->unfinished_path, series->path) || refuse(series->path, error);
-	bool closed = !close(series->fd) || refuse(series->path, error);
-
-	series->fd = -1;
-	return named && closed;
-}
-
-void series_discard_file(struct file_series *series)
-{
-	unlink(series->unfinished_path);
-	close(series->fd);
-	series->fd = -1;
 }
 
 static bool is_member(const struct file_series *series, const char *name, const char *ending)

@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/new_file.h"
 #include "base/vec.h"
 
 struct file_series {
@@ -15,8 +15,6 @@ struct file_series {
 	char *stem;
 	char *plain_path; /* the one that was asked for, without a time */
 	uint64_t last_ms; /* in the latest name */
-	int fd;		  /* of the file that is being written, or -1 */
-	char *path, *unfinished_path;
 };
 
 struct path_list {
@@ -27,9 +25,8 @@ struct path_list {
 bool series_init(struct file_series *series, const char *output, struct error *error);
 void series_deinit(struct file_series *series);
 
-bool series_begin_file(struct file_series *series, struct error *error);
-bool series_finish_file(struct file_series *series, struct error *error);
-void series_discard_file(struct file_series *series);
+/* Call new_file_deinit() after a failure too. */
+bool series_begin_file(struct file_series *series, struct new_file *file, struct error *error);
 
 /* Finishes the files that a killed recorder left, and appends their paths. */
 void series_adopt(struct file_series *series, struct path_list *adopted);

@@ -11,17 +11,17 @@
 #include "base/text.h"
 
 #define SHORTEST_DUMP_INTERVAL NS_PER_S
-/* A dump waits so long for a stall to end, so as to hold all of it. */
+/* A dump waits up to this long for a stall to end, so that it holds all of the stall. */
 #define STALL_TIMEOUT NS_PER_S
 
-/* Each segment names its addresses anew, so more of them would cost more than they trim. */
+/* Old data goes a segment at a time. More segments would trim closer, but each names all anew. */
 enum { SEGMENTS = 10, MAX_BYTES = 64 << 20 };
 
-bool flight_init(struct flight_recorder *flight, const struct record_options *options,
+bool flight_init(struct flight_recorder *flight, const struct store_settings *settings,
 		 struct error *error)
 {
 	*flight = (struct flight_recorder){ .fd = memfd_create("ringprof-last", MFD_CLOEXEC),
-					    .options = options };
+					    .settings = settings };
 	vec_push(&flight->segments, (struct collector_mark){ 0 });
 	if (flight->fd >= 0)
 		return true;
@@ -36,7 +36,7 @@ void flight_deinit(struct flight_recorder *flight)
 	vec_free(&flight->segments);
 }
 
-static uint64_t less_or_zero(uint64_t number, uint64_t amount)
+static uint64_t subtract_or_zero(uint64_t number, uint64_t amount)
 {
 	return number > amount ? number - amount : 0;
 }
@@ -44,7 +44,7 @@ static uint64_t less_or_zero(uint64_t number, uint64_t amount)
 static void drop_old_segments(struct flight_recorder *flight, const struct collector_status *status)
 {
 	struct collector_mark *segments = flight->segments.items;
-	uint64_t since = less_or_zero(status->recorded, flight->options->last);
+	uint64_t since = subtract_or_zero(status->recorded, flight->settings->last);
 	size_t old = 0;
 
 	if (flight->cause && flight->keep_since < since)
@@ -57,7 +57,7 @@ static void drop_old_segments(struct flight_recorder *flight, const struct colle
 		if (!flight->was_cut_short)
 			warning_print(
 				"the last %s take over %d MiB, so dumps will hold less; record fewer events",
-				text_duration(flight->options->last).text, MAX_BYTES >> 20);
+				text_duration(flight->settings->last).text, MAX_BYTES >> 20);
 		flight->was_cut_short = true;
 	}
 	if (!old)
@@ -68,26 +68,26 @@ static void drop_old_segments(struct flight_recorder *flight, const struct colle
 	memmove(segments, segments + old, flight->segments.count * sizeof(*segments));
 }
 
-static void notice(struct flight_recorder *flight, const struct collector_status *status,
-		   const char *cause, uint64_t length)
+static void request_dump(struct flight_recorder *flight, const struct collector_status *status,
+			 const char *cause, uint64_t length)
 {
 	if (flight->cause)
 		return;
 	flight->cause = cause;
-	flight->keep_since = less_or_zero(status->recorded, length);
+	flight->keep_since = subtract_or_zero(status->recorded, length);
 }
 
 static void notice_stalls(struct flight_recorder *flight, const struct collector_status *status)
 {
-	uint64_t stall = flight->options->stall;
+	uint64_t stall = flight->settings->stall;
 	bool hangs = status->heartbeat_silence >= stall + STALL_TIMEOUT;
 
 	if (status->longest_stall >= stall)
-		notice(flight, status, "a late heartbeat", status->longest_stall);
+		request_dump(flight, status, "a late heartbeat", status->longest_stall);
 	if (hangs && !flight->has_seen_hang)
-		notice(flight, status, "a missing heartbeat", status->heartbeat_silence);
+		request_dump(flight, status, "a missing heartbeat", status->heartbeat_silence);
 	if (status->longest_syscall >= stall)
-		notice(flight, status, "a slow system call", status->longest_syscall);
+		request_dump(flight, status, "a slow system call", status->longest_syscall);
 	flight->has_seen_hang = hangs;
 }
 
@@ -95,10 +95,10 @@ void flight_update(struct flight_recorder *flight, const struct collector_status
 {
 	if (status->segment_start.bytes > flight->segments.items[flight->segments.count - 1].bytes)
 		vec_push(&flight->segments, status->segment_start);
-	if (flight->options->stall)
+	if (flight->settings->stall)
 		notice_stalls(flight, status);
 	if (status->dump_requests != flight->requests_seen)
-		notice(flight, status, "ringprof_dump()", 0);
+		request_dump(flight, status, "ringprof_dump()", 0);
 	flight->requests_seen = status->dump_requests;
 	drop_old_segments(flight, status);
 }
@@ -108,8 +108,8 @@ uint64_t flight_segment_time_left(const struct flight_recorder *flight,
 {
 	if (status->is_paused)
 		return UINT64_MAX;
-	return less_or_zero(flight->options->last / SEGMENTS,
-			    status->recorded - status->segment_start.recorded);
+	return subtract_or_zero(flight->settings->last / SEGMENTS,
+				status->recorded - status->segment_start.recorded);
 }
 
 bool flight_wants_segment(const struct flight_recorder *flight,
@@ -126,7 +126,7 @@ bool flight_wants_dump(const struct flight_recorder *flight, const struct collec
 
 void flight_note_dump(struct flight_recorder *flight, const struct collector_status *status)
 {
-	uint64_t last = flight->options->last;
+	uint64_t last = flight->settings->last;
 
 	/* However often programs stall, their dumps take no more room than a plain recording. */
 	if (flight->cause)

@@ -1,24 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A flight recorder: the last few segments, in a file in memory whose start is given back. */
+/* A flight recorder: the last few segments, kept in a memfd whose older pages are freed. */
 #pragma once
 
 #include "collect/collector.h"
+#include "store/settings.h"
 
 struct flight_recorder {
 	int fd; /* for the writer */
-	const struct record_options *options;
+	const struct store_settings *settings;
 	VEC(struct collector_mark) segments; /* where each that is kept begins */
 	bool was_cut_short;		     /* by the limit on memory */
 
 	/* Dumps that the recorded programs cause. */
 	const char *cause;     /* of one that is still to be written, or NULL */
-	uint64_t next_allowed; /* an elapsed time */
-	uint64_t keep_since;   /* a recorded time */
+	uint64_t next_allowed; /* the elapsed time before which none is written */
+	uint64_t keep_since;   /* the recorded time at which its cause began */
 	uint64_t requests_seen;
 	bool has_seen_hang; /* a heartbeat that is still missing has had its dump */
 };
 
-bool flight_init(struct flight_recorder *flight, const struct record_options *options,
+bool flight_init(struct flight_recorder *flight, const struct store_settings *settings,
 		 struct error *error);
 void flight_deinit(struct flight_recorder *flight);
 
@@ -30,7 +31,7 @@ bool flight_wants_segment(const struct flight_recorder *flight,
 			  const struct collector_status *status);
 bool flight_wants_dump(const struct flight_recorder *flight, const struct collector_status *status);
 
-/* A dump is being made, and holds whatever was waiting for one. */
+/* A dump is being made, which serves every cause that was waiting for one. */
 void flight_note_dump(struct flight_recorder *flight, const struct collector_status *status);
 /* Copies all that is kept, which must end with a whole segment. Sets errno on failure. */
 bool flight_copy(const struct flight_recorder *flight, const struct collector_status *status,

@@ -8,13 +8,6 @@
 #include <unistd.h>
 
 #include "base/parse.h"
-#include "base/text.h"
-
-static bool refuse(const struct single_file *single, struct error *error)
-{
-	error_set(error, "cannot write %s: %s", single->name, strerror(errno));
-	return error_advise(error, "Name a file in a directory that you can write to, with -o.");
-}
 
 uint32_t sudo_user(void)
 {
@@ -47,70 +40,44 @@ bool path_is_written_in_place(const char *path)
 	return !stat(path, &status) && !S_ISREG(status.st_mode);
 }
 
-bool single_file_prepare(struct single_file *single, const char *path, struct error *error)
+bool single_file_prepare(struct new_file *file, const char *path, struct error *error)
 {
-	*single = (struct single_file){ .name = path };
-	if (!strcmp(path, "-")) {
-		single->name = "standard output";
-		single->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	} else if (path_is_written_in_place(path)) {
-		single->fd = open(path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);
-	} else {
-		int directory = (int)(text_basename(path) - path);
-
-		single->temporary = alloc_printf("%.*s.ringprof-XXXXXX", directory, path);
-		single->fd = mkostemp(single->temporary, O_CLOEXEC);
-		if (single->fd >= 0)
-			give_to_sudo_user(single->fd, path);
+	if (!strcmp(path, "-"))
+		*file = (struct new_file){ .fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0),
+					   .path = alloc_string("standard output") };
+	else if (path_is_written_in_place(path))
+		*file = (struct new_file){ .fd = open(path,
+						      O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC),
+					   .path = alloc_string(path) };
+	else if (new_file_create(file, path, NULL, error))
+		give_to_sudo_user(file->fd, path);
+	if (file->fd < 0) {
+		error_cannot_write(error, file->path);
+		return error_advise(error,
+				    "Name a file in a directory that you can write to, with -o.");
 	}
-	if (single->fd < 0)
-		return refuse(single, error);
-	if (!isatty(single->fd))
+	if (!isatty(file->fd))
 		return true;
 	error_set(error, "cannot write %s: it is a terminal, and a profile is not text",
-		  single->name);
+		  file->path);
 	return error_advise(error, "Redirect it, or name a file with -o.");
 }
 
-bool single_file_commit(struct single_file *single, struct error *error)
+bool single_file_commit(struct new_file *file, struct error *error)
 {
-	if (!single->temporary)
+	if (!file->temporary)
 		return true;
 
-	char *old = alloc_printf("%s.old", single->name);
-	bool moved = !rename(single->name, old), committed = false;
+	char *old = alloc_printf("%s.old", file->path);
+	bool moved = !rename(file->path, old);
 
 	if (!moved && errno != ENOENT) {
-		error_set(error, "cannot keep the last %s as %s: %s", single->name, old,
+		error_set(error, "cannot keep the last %s as %s: %s", file->path, old,
 			  strerror(errno));
 		error_advise(error, "Move them away, or name another file with -o.");
-	} else if (rename(single->temporary, single->name)) {
-		refuse(single, error);
-		if (moved && rename(old, single->name))
-			error_advise(error, "The last profile is now %s.", old);
-	} else {
-		free(single->temporary);
-		single->temporary = NULL;
-		committed = true;
+	} else if (!new_file_commit(file, error) && moved && rename(old, file->path)) {
+		error_advise(error, "The last profile is now %s.", old);
 	}
 	free(old);
-	return committed;
-}
-
-bool single_file_close(struct single_file *single, struct error *error)
-{
-	int fd = single->fd;
-
-	single->fd = -1;
-	return !close(fd) || refuse(single, error);
-}
-
-void single_file_deinit(struct single_file *single)
-{
-	if (single->fd >= 0) {
-		close(single->fd);
-		if (single->temporary)
-			unlink(single->temporary);
-	}
-	free(single->temporary);
+	return !file->temporary;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "store/storage.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -9,34 +8,33 @@
 /* A segment cannot end before its names are there, and meanwhile the rings fill. */
 #define NAMING_TIMEOUT (30 * NS_PER_MS)
 
-bool storage_init(struct storage *storage, const struct record_options *options,
+bool storage_init(struct storage *storage, const struct store_settings *settings,
 		  const sigset_t *mask, struct storage_observer observer, struct error *error)
 {
-	*storage = (struct storage){ .options = options,
+	*storage = (struct storage){ .settings = settings,
 				     .observer = observer,
 				     .single.fd = -1,
 				     .file_process.socket = -1,
 				     .file.fd = -1,
 				     .flight.fd = -1,
-				     .rotate_at = options->rotate };
-	if (!options->last && !options->rotate) {
-		if (!single_file_prepare(&storage->single, options->output, error))
+				     .rotate_at = settings->rotate };
+	if (!settings->last && !settings->rotate) {
+		if (!single_file_prepare(&storage->single, settings->output, error))
 			return false;
-		storage->writer = profile_writer_create(storage->single.fd, storage->single.name);
+		storage->writer = profile_writer_create(storage->single.fd, storage->single.path);
 		return true;
 	}
-	/* A flight recorder too makes a file now: the first dump is a bad time to learn it cannot.
-	 */
-	if (!file_process_start(&storage->file_process, options, mask, error) ||
+	/* A flight recorder makes a trial file, so that a bad path fails now and not at a dump. */
+	if (!file_process_start(&storage->file_process, settings, mask, error) ||
 	    !file_process_ask(&storage->file_process, FILE_PROCESS_BEGIN, &storage->file, error))
 		return false;
-	if (options->rotate) {
+	if (settings->rotate) {
 		storage->writer = profile_writer_create(storage->file.fd, storage->file.path);
 		return true;
 	}
 	if (!file_process_ask(&storage->file_process, FILE_PROCESS_DISCARD, &storage->file,
 			      error) ||
-	    !flight_init(&storage->flight, options, error))
+	    !flight_init(&storage->flight, settings, error))
 		return false;
 	storage->writer = profile_writer_create(storage->flight.fd, "the recording in memory");
 	return true;
@@ -45,7 +43,7 @@ bool storage_init(struct storage *storage, const struct record_options *options,
 void storage_deinit(struct storage *storage)
 {
 	profile_writer_destroy(storage->writer);
-	single_file_deinit(&storage->single);
+	new_file_deinit(&storage->single);
 	flight_deinit(&storage->flight);
 	if (storage->file.fd >= 0)
 		close(storage->file.fd);
@@ -59,7 +57,7 @@ bool storage_commit(struct storage *storage, struct error *error)
 
 bool storage_request(struct storage *storage, const char *cause)
 {
-	if (!storage->options->last && !storage->options->rotate)
+	if (!storage->settings->last && !storage->settings->rotate)
 		return false;
 	storage->requested = cause;
 	return true;
@@ -85,9 +83,9 @@ static bool write_dump(struct storage *storage, const struct collector_status *s
 		return false;
 	if (flight_copy(&storage->flight, status, storage->file.fd))
 		return finish_file(storage, 0, error);
-	error_set(error, "cannot write %s: %s", storage->file.path, strerror(errno));
+	error_cannot_write(error, storage->file.path);
 	file_process_ask(&storage->file_process, FILE_PROCESS_DISCARD, &storage->file, &ignored);
-	return error_advise(error, "Free some space, or choose another place with -o.");
+	return false;
 }
 
 /* A dump that fails does not end the recording: the next may find room. */
@@ -117,14 +115,14 @@ static bool rotate(struct storage *storage, const struct collector_status *statu
 
 static void schedule_rotation(struct storage *storage, const struct collector_status *status)
 {
-	uint64_t period = storage->options->rotate;
+	uint64_t period = storage->settings->rotate;
 
 	storage->rotate_at = (status->elapsed / period + 1) * period;
 }
 
 static bool wants_file(struct storage *storage, const struct collector_status *status)
 {
-	if (storage->options->last)
+	if (storage->settings->last)
 		return storage->requested || flight_wants_dump(&storage->flight, status);
 	/* Empty files would push the last real ones out of --keep. */
 	if (status->recorded == storage->rotated_at)
@@ -144,20 +142,20 @@ static bool wait_for_names(struct collector *collector)
 
 bool storage_advance(struct storage *storage, struct collector *collector, struct error *error)
 {
-	const struct record_options *options = storage->options;
+	const struct store_settings *settings = storage->settings;
 
-	if (!options->last && !options->rotate)
+	if (!settings->last && !settings->rotate)
 		return true;
 
 	struct collector_status status = collector_status(collector);
 
-	if (options->last)
+	if (settings->last)
 		flight_update(&storage->flight, &status);
 	collector_forget_stalls(collector);
 
 	bool ends_file = wants_file(storage, &status);
 
-	if (!ends_file && !(options->last && flight_wants_segment(&storage->flight, &status)))
+	if (!ends_file && !(settings->last && flight_wants_segment(&storage->flight, &status)))
 		return true;
 	if (ends_file && !storage->has_cut) {
 		collector_cut(collector);
@@ -170,7 +168,7 @@ bool storage_advance(struct storage *storage, struct collector *collector, struc
 		return false;
 	storage->has_cut = false;
 	status = collector_status(collector);
-	if (options->rotate) {
+	if (settings->rotate) {
 		schedule_rotation(storage, &status);
 		return rotate(storage, &status, error);
 	}
@@ -183,9 +181,9 @@ uint64_t storage_time_left(const struct storage *storage, const struct collector
 {
 	if (storage->requested || storage->has_cut)
 		return 0;
-	if (storage->options->last)
+	if (storage->settings->last)
 		return flight_segment_time_left(&storage->flight, status);
-	if (!storage->options->rotate)
+	if (!storage->settings->rotate)
 		return UINT64_MAX;
 	return storage->rotate_at > status->elapsed ? storage->rotate_at - status->elapsed : 0;
 }
@@ -193,14 +191,14 @@ uint64_t storage_time_left(const struct storage *storage, const struct collector
 bool storage_finish(struct storage *storage, const struct collector_status *status,
 		    struct error *error)
 {
-	if (storage->options->rotate) {
+	if (storage->settings->rotate) {
 		if (!finish_file(storage, 0, error))
 			return false;
 		storage->observer.wrote(storage->observer.context, storage->last_path, NULL, NULL);
 		return true;
 	}
-	if (!storage->options->last)
-		return single_file_close(&storage->single, error);
+	if (!storage->settings->last)
+		return new_file_close(&storage->single, error);
 	flight_update(&storage->flight, status);
 	if (storage->requested ||
 	    (storage->flight.cause && status->elapsed >= storage->flight.next_allowed))

@@ -14,25 +14,25 @@ struct storage_observer {
 };
 
 struct storage {
-	const struct record_options *options;
+	const struct store_settings *settings;
 	struct storage_observer observer;
 	struct profile_writer *writer;
-	struct single_file single;
-	struct file_process file_process;
+	struct new_file single;
+	struct child file_process;
 	struct series_file file;
 	struct flight_recorder flight;
 
 	const char *requested; /* why a file is wanted now, or NULL */
 	bool has_cut;	       /* the waits in progress are in the segment that is about to end */
-	uint64_t rotate_at;    /* an elapsed time */
-	uint64_t rotated_at;   /* a recorded time */
+	uint64_t rotate_at;    /* as `elapsed` in the status */
+	uint64_t rotated_at;   /* as `recorded` there */
 	unsigned int files;
 	char last_path[PATH_MAX];
 };
 
-/* Call it first, while the process is as the user started it. Deinitialise it after a failure too.
+/* Call it before the process changes its limits or priority, and storage_deinit() even on failure.
  */
-bool storage_init(struct storage *storage, const struct record_options *options,
+bool storage_init(struct storage *storage, const struct store_settings *settings,
 		  const sigset_t *mask, struct storage_observer observer, struct error *error);
 void storage_deinit(struct storage *storage);
 /* The recording has begun, and may replace the last. */

@@ -7,8 +7,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "privsep/broker_server.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "symbols/jit.h"
+#include "track/redact.h"
 
 enum { ADDRESS_BITS = 47, MAX_READS_AT_EXIT = 256 };
 
@@ -27,7 +29,6 @@ struct jit_frames {
 	int fds[JIT_FORMAT_COUNT];
 	struct jit_names *names; /* NULL until there is a file */
 	uint64_t read_in_round;
-	struct map frames; /* from an address and its entry, to the frame plus one */
 	VEC(struct unnamed) unnamed;
 };
 
@@ -51,7 +52,7 @@ struct jit_frames *jit_frames_create(const struct ringprof_record *process, uint
 	return jit;
 }
 
-void jit_frames_release(struct jit_frames *jit)
+void jit_frames_release(struct jit_frames *jit, struct segment *segment)
 {
 	while (jit && !--jit->references) {
 		struct jit_frames *parent = jit->parent;
@@ -61,7 +62,7 @@ void jit_frames_release(struct jit_frames *jit)
 				close(jit->fds[i]);
 		if (jit->names)
 			jit_names_destroy(jit->names);
-		map_deinit(&jit->frames);
+		segment_drop_cache(segment, jit);
 		vec_free(&jit->unnamed);
 		free(jit);
 		jit = parent;
@@ -98,7 +99,8 @@ static int open_perf_map(const struct jit_frames *jit, struct segment *segment)
 
 	int fd = opener->open(opener, jit->pid, path);
 
-	/* A process that is gone has no root, but if it shared our pids it most likely had ours. */
+	/* A process that is gone has no root. If it was in our pid namespace, it likely had our
+	 * root. */
 	if (fd < 0 && jit->inner_pid == jit->pid && kill((pid_t)jit->pid, 0) && errno == ESRCH)
 		fd = opener->open(opener, 0, path);
 	if (fd < 0)
@@ -128,20 +130,21 @@ static bool read_more(struct jit_frames *jit, struct segment *segment)
 	return more;
 }
 
+/* The cache leads from an address and the entry that covers it, or 0, to the frame plus one. */
 static uint64_t frame_key(uint64_t address, uint32_t entry)
 {
 	return address ^ (uint64_t)entry << ADDRESS_BITS;
 }
 
-static void name_the_unnamed(struct jit_frames *jit, struct segment *segment)
+static void retry_unnamed(struct jit_frames *jit, struct segment *segment)
 {
 	struct resolved resolved;
 	size_t kept = 0;
 
 	vec_for_each(unnamed, &jit->unnamed) {
 		if (jit_names_find(jit->names, unnamed->address, unnamed->time, &resolved)) {
-			segment_name_frame(segment, unnamed->frame, &resolved);
-			map_remove(&jit->frames, frame_key(unnamed->address, 0));
+			redact_name_frame(segment, unnamed->frame, &resolved);
+			map_remove(segment_cache(segment, jit), frame_key(unnamed->address, 0));
 		} else {
 			jit->unnamed.items[kept++] = *unnamed;
 		}
@@ -153,7 +156,7 @@ static void name_the_unnamed(struct jit_frames *jit, struct segment *segment)
 static void catch_up(struct jit_frames *jit, struct segment *segment)
 {
 	if (jit->read_in_round != segment->round && read_more(jit, segment))
-		name_the_unnamed(jit, segment);
+		retry_unnamed(jit, segment);
 }
 
 uint32_t jit_frames_find(struct jit_frames *jit, struct segment *segment, uint64_t address,
@@ -168,7 +171,7 @@ uint32_t jit_frames_find(struct jit_frames *jit, struct segment *segment, uint64
 	names = jit->names || !jit->parent ? jit->names : jit->parent->names;
 
 	uint32_t entry = names ? jit_names_find(names, address, time, NULL) : 0;
-	uint64_t known = map_get(&jit->frames, frame_key(address, entry));
+	uint64_t known = map_get(segment_cache(segment, jit), frame_key(address, entry));
 
 	if (known)
 		return (uint32_t)(known - 1);
@@ -176,9 +179,9 @@ uint32_t jit_frames_find(struct jit_frames *jit, struct segment *segment, uint64
 	uint32_t module = segment_add_module(segment, MODULE_JIT, "[jit]", "");
 	uint32_t frame = profile_add_frame(&segment->profile, module, address);
 
-	map_put(&jit->frames, frame_key(address, entry), (uint64_t)frame + 1);
+	map_put(segment_cache(segment, jit), frame_key(address, entry), (uint64_t)frame + 1);
 	if (entry && jit_names_find(names, address, time, &resolved))
-		segment_name_frame(segment, frame, &resolved);
+		redact_name_frame(segment, frame, &resolved);
 	else
 		vec_push(&jit->unnamed, (struct unnamed){ address, time, frame });
 	return frame;
@@ -191,13 +194,6 @@ void jit_frames_complete(struct jit_frames *jit, struct segment *segment)
 	for (int reads = 0; reads < MAX_READS_AT_EXIT && read_more(jit, segment);)
 		reads++;
 	if (jit->names)
-		name_the_unnamed(jit, segment);
-}
-
-void jit_frames_forget(struct jit_frames *jit)
-{
-	for (; jit; jit = jit->parent) {
-		map_deinit(&jit->frames);
-		jit->unnamed.count = 0;
-	}
+		retry_unnamed(jit, segment);
+	jit->unnamed.count = 0;
 }

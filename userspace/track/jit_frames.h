@@ -8,7 +8,7 @@
 struct jit_frames *jit_frames_create(const struct ringprof_record *process, uint32_t inner_pid,
 				     struct jit_frames *parent);
 /* Gives up the creator's reference. */
-void jit_frames_release(struct jit_frames *jit);
+void jit_frames_release(struct jit_frames *jit, struct segment *segment);
 
 /* A JIT announces its dump by mapping it. Taking the dump ends the record's hold. */
 bool jit_is_dump(const struct ringprof_map *map);
@@ -17,7 +17,8 @@ void jit_frames_take_dump(struct jit_frames *jit, struct segment *segment,
 
 uint32_t jit_frames_find(struct jit_frames *jit, struct segment *segment, uint64_t address,
 			 uint64_t time);
-/* Reads all that is left, as some runtimes write their names only at exit. */
+/*
+ * The last chance to name the frames so far, when the process or the segment ends. It reads all
+ * that is left, since some runtimes write their names only at exit.
+ */
 void jit_frames_complete(struct jit_frames *jit, struct segment *segment);
-/* The frames so far belong to a profile that is finished. */
-void jit_frames_forget(struct jit_frames *jit);

@@ -33,7 +33,7 @@ static void read_build_id(struct kernel_frames *frames)
 
 void kernel_frames_init(struct kernel_frames *frames, struct segment *segment, struct namer *namer)
 {
-	*frames = (struct kernel_frames){ .segment = segment, .namer = namer };
+	*frames = (struct kernel_frames){ .segment = segment, .namer = namer, .generation = 1 };
 	read_build_id(frames);
 }
 
@@ -41,7 +41,6 @@ void kernel_frames_deinit(struct kernel_frames *frames)
 {
 	if (frames->vmlinux)
 		namer_close(frames->namer, frames->vmlinux);
-	kernel_frames_forget(frames);
 }
 
 static uint32_t add_module(struct kernel_frames *frames, const char *name)
@@ -65,7 +64,7 @@ static struct named_file *find_vmlinux(struct kernel_frames *frames)
 	uint64_t anchor = frames->segment->source->kernel_anchor;
 	struct utsname system;
 
-	if (frames->segment->options->tables_only || !anchor || !*frames->build_id)
+	if (frames->segment->settings->tables_only || !anchor || !*frames->build_id)
 		return NULL;
 	if (!frames->vmlinux && !uname(&system))
 		frames->vmlinux = namer_open_kernel(system.release, frames->build_id, anchor);
@@ -82,7 +81,12 @@ static bool frame_is(const struct profile *profile, uint32_t id, uint32_t module
 				0);
 }
 
-uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address)
+/*
+ * An entry of the cache has a frame in its lower half, and in its upper the last generation for
+ * which that holds. `expired` is the address's old entry, or 0; its frame is kept if the name is
+ * the same.
+ */
+static uint64_t look_up(struct kernel_frames *frames, uint64_t address, uint64_t expired)
 {
 	struct sample_source *source = frames->segment->source;
 	struct profile *profile = &frames->segment->profile;
@@ -92,36 +96,34 @@ uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address)
 	struct location name = { .function = profile_add_text(
 					 profile, symbol.name,
 					 length_without_clone_suffix(symbol.name)) };
-	uint64_t doubted = map_get(&frames->doubted, address);
-	uint32_t frame = (uint32_t)(doubted - 1);
+	uint32_t frame = (uint32_t)expired;
 
-	if (!doubted || !frame_is(profile, frame, module, name.function)) {
+	if (!expired || !frame_is(profile, frame, module, name.function)) {
 		frame = profile_add_frame(profile, module, address);
 		if (named)
 			profile_name_frame(profile, frame, symbol.offset, &name, 1);
 	}
-	map_put(&frames->trusted, address, (uint64_t)frame + 1);
 
 	/* The kernel lists a BPF program without a module. */
 	if (!named || symbol.module || !strncmp(symbol.name, "bpf_", 4))
-		vec_push(&frames->loadable, address);
-	else if (find_vmlinux(frames))
+		return (uint64_t)frames->generation << 32 | frame;
+	if (find_vmlinux(frames))
 		namer_request(frames->namer, frames->vmlinux, frame, address);
-	return frame;
+	return (uint64_t)UINT32_MAX << 32 | frame;
 }
 
-void kernel_frames_doubt_loadable(struct kernel_frames *frames)
+void kernel_frames_find(struct kernel_frames *frames, const __u64 *addresses, size_t count,
+			uint32_t *found)
 {
-	vec_for_each(address, &frames->loadable) {
-		map_put(&frames->doubted, *address, map_get(&frames->trusted, *address));
-		map_remove(&frames->trusted, *address);
+	struct map *cache = segment_cache(frames->segment, frames);
+
+	while (count--) {
+		uint64_t entry = map_get(cache, addresses[count]);
+
+		if (entry >> 32 < frames->generation) {
+			entry = look_up(frames, addresses[count], entry);
+			map_put(cache, addresses[count], entry);
+		}
+		*found++ = (uint32_t)entry;
 	}
-	frames->loadable.count = 0;
-}
-
-void kernel_frames_forget(struct kernel_frames *frames)
-{
-	map_deinit(&frames->trusted);
-	map_deinit(&frames->doubted);
-	vec_free(&frames->loadable);
 }

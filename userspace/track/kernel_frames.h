@@ -7,26 +7,20 @@
 struct kernel_frames {
 	struct segment *segment;
 	struct namer *namer;
-	struct named_file *vmlinux; /* NULL if lines are not wanted */
+	struct named_file *vmlinux; /* NULL until lines are first wanted */
 	char build_id[2 * 64 + 1];
-	struct map trusted;	/* from an address to its frame plus one */
-	struct map doubted;	/* the same, for frames to look at again before they are used */
-	VEC(uint64_t) loadable; /* trusted addresses outside the core kernel */
+	uint32_t generation; /* an address outside the core kernel is looked up once in each */
 };
 
 void kernel_frames_init(struct kernel_frames *frames, struct segment *segment, struct namer *namer);
 void kernel_frames_deinit(struct kernel_frames *frames);
 
-uint32_t kernel_frames_add(struct kernel_frames *frames, uint64_t address);
-
-static inline uint32_t kernel_frames_find(struct kernel_frames *frames, uint64_t address)
-{
-	uint64_t known = map_get(&frames->trusted, address);
-
-	return known ? (uint32_t)(known - 1) : kernel_frames_add(frames, address);
-}
+/* Takes addresses with the innermost first, and writes their frames with the outermost first. */
+void kernel_frames_find(struct kernel_frames *frames, const __u64 *addresses, size_t count,
+			uint32_t *found);
 
 /* Modules and BPF programs come and go, and others take their addresses. Call this often. */
-void kernel_frames_doubt_loadable(struct kernel_frames *frames);
-/* The frames so far belong to a profile that is finished. */
-void kernel_frames_forget(struct kernel_frames *frames);
+static inline void kernel_frames_expire(struct kernel_frames *frames)
+{
+	frames->generation++;
+}

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "track/mapped_files.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "privsep/broker_server.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "track/redact.h"
 
 /*
  * How long a file stays open after its last mapping has gone. An open file keeps its mount busy,
@@ -25,13 +28,14 @@ void files_init(struct files *files, struct segment *segment, struct namer *name
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 
-	/* Each has debug files beside it, and as many again may be waiting to be closed. */
+	/* An open file has its debug files open too, and as many more may be waiting to be closed.
+	 */
 	size_t spare = limit.rlim_cur > SPARE_DESCRIPTORS ? limit.rlim_cur - SPARE_DESCRIPTORS : 0;
 	size_t most = spare / DESCRIPTORS_PER_FILE + 2;
 
 	*files = (struct files){ .segment = segment,
 				 .namer = namer,
-				 .most_open = most < MAX_OPEN ? most : MAX_OPEN };
+				 .max_open = most < MAX_OPEN ? most : MAX_OPEN };
 }
 
 static bool is_vdso(const struct ringprof_map *map)
@@ -40,7 +44,7 @@ static bool is_vdso(const struct ringprof_map *map)
 }
 
 /* There is one vdso for 64-bit programs, and one for those that live below 4 GiB. */
-static bool is_small_vdso(const struct ringprof_map *map)
+static bool is_32bit_vdso(const struct ringprof_map *map)
 {
 	return is_vdso(map) && map->start <= UINT32_MAX;
 }
@@ -65,7 +69,7 @@ static struct mapped_file *find(const struct files *files, const struct ringprof
 		if (known->inode == map->inode && known->device == map->device &&
 		    known->generation == map->generation && known->size == map->size &&
 		    known->mtime == map->mtime && is_vdso(known) == is_vdso(map) &&
-		    is_small_vdso(known) == is_small_vdso(map))
+		    is_32bit_vdso(known) == is_32bit_vdso(map))
 			break;
 	}
 	return file;
@@ -143,7 +147,7 @@ static bool fail(struct files *files, struct mapped_file *file, const char *why)
 {
 	file->has_failed = true;
 	segment_warn(files->segment, "cannot read %s: %s; it shows as offsets",
-		     segment_public_path(files->segment, file_path(file)), why);
+		     redact(files->segment, TEXT_PATH, file_path(file)), why);
 	return false;
 }
 
@@ -216,9 +220,9 @@ static int open_vdso(struct files *files, const struct mapped_file *file)
 					  .address = file->map.start,
 					  .size = file->map.end - file->map.start };
 
-	if (is_small_vdso(&file->map)) {
+	if (is_32bit_vdso(&file->map)) {
 		struct sample_source *source = files->segment->source;
-		int fd = source->open_small_vdso ? source->open_small_vdso(source) : -1;
+		int fd = source->open_32bit_vdso ? source->open_32bit_vdso(source) : -1;
 
 		return fd >= 0 ? fd : broker_ask(&files->segment->channel, &request, -1);
 	}
@@ -226,22 +230,23 @@ static int open_vdso(struct files *files, const struct mapped_file *file)
 	return file_from_memory((const void *)getauxval(AT_SYSINFO_EHDR), request.size);
 }
 
-bool files_open(struct files *files, struct mapped_file *file, const struct ringprof_record *user)
+bool files_open(struct files *files, struct mapped_file *file, const struct ringprof_record *record)
 {
 	file->used_at = files->segment->now;
 	if (file->named || file->has_failed || is_remote(file))
 		return file->named != NULL;
-	file->pid = user->pid;
+	file->pid = record->pid;
 	return accept_descriptor(files, file,
 				 is_vdso(&file->map) ? open_vdso(files, file) :
-						       open_hold(files, file, user->id));
+						       open_hold(files, file, record->id));
 }
 
 bool files_check_intact(struct files *files, struct mapped_file *file)
 {
 	if (!file->named)
 		return false;
-	/* Once a round, as asking can be as slow as reading. The namer checks for itself. */
+	/* Check once a round, since fstat() can cost as much as a read. The namer makes its own
+	 * check. */
 	if (is_vdso(&file->map) || is_remote(file) || file->checked_in == files->segment->round)
 		return true;
 	if (!file_is_unchanged(file->fd, file->map.size, file->map.mtime))
@@ -259,10 +264,12 @@ static bool holds_generated_code(struct files *files, struct mapped_file *file)
 
 	if (fd < 0)
 		return false;
-	/* A file with a name that has changed since may be a program that was cut short. */
+	/* A file that has a name, and has changed since it was mapped, may be a truncated program.
+	 */
 	struct stat status;
-	bool is_data = !file_is_elf(fd) && ((!fstat(fd, &status) && !status.st_nlink) ||
-					    file_is_unchanged(fd, file->map.size, file->map.mtime));
+	bool is_data = !file_has_magic(fd, ELFMAG) &&
+		       ((!fstat(fd, &status) && !status.st_nlink) ||
+			file_is_unchanged(fd, file->map.size, file->map.mtime));
 
 	close(fd);
 	return is_data;
@@ -309,8 +316,9 @@ struct mapped_file *files_map(struct files *files, const struct ringprof_map *ma
 		file->unwind = (struct unwind_file){ 0 };
 		file->has_failed = false;
 	}
-	/* Without the module, this can only be had from a live process. */
-	if (is_small_vdso(map) && !file->named) {
+	/* Without the module, the 32-bit vdso can only be copied from a live process, so do it now.
+	 */
+	if (is_32bit_vdso(map) && !file->named) {
 		int fd = open_vdso(files, file);
 
 		if (fd >= 0)
@@ -330,17 +338,17 @@ void files_count_mapping(void *files, struct unwind_file *unwind_file, int chang
 }
 
 static bool begin_fetch(struct files *files, struct mapped_file *file,
-			const struct ringprof_record *user)
+			const struct ringprof_record *record)
 {
 	struct broker_request request = { .job = BROKER_FETCH,
-					  .pid = user->pid,
+					  .pid = record->pid,
 					  .size = file->map.size,
 					  .mtime = file->map.mtime };
-	int located = open_hold(files, file, user->id);
+	int located = open_hold(files, file, record->id);
 
 	if (located < 0)
 		return accept_descriptor(files, file, located);
-	file->pid = user->pid;
+	file->pid = record->pid;
 	file->fetch = alloc_zeroed(1, sizeof(*file->fetch));
 	file->fetch_began = clock_ns(CLOCK_MONOTONIC);
 	files->fetches++;
@@ -355,14 +363,14 @@ static bool begin_fetch(struct files *files, struct mapped_file *file,
 }
 
 bool files_must_wait(struct files *files, struct mapped_file *file,
-		     const struct ringprof_record *user)
+		     const struct ringprof_record *record)
 {
 	if (!is_remote(file) || file->has_failed)
 		return false;
 	file->used_at = files->segment->now;
 	if (file->named)
 		return false;
-	return file->fetch || files->fetches == MAX_FETCHES || begin_fetch(files, file, user);
+	return file->fetch || files->fetches == MAX_FETCHES || begin_fetch(files, file, record);
 }
 
 void files_poll_fetches(struct files *files, bool give_up)
@@ -384,19 +392,20 @@ void files_poll_fetches(struct files *files, bool give_up)
 	}
 }
 
-/* What no process maps goes first, and what is hard to get again goes last. */
+/* Files that nobody maps are closed first, and those that are costly to open again last. */
 static bool closes_before(const struct mapped_file *a, const struct mapped_file *b)
 {
-	bool a_dear = is_remote(a) || is_vdso(&a->map), b_dear = is_remote(b) || is_vdso(&b->map);
+	bool a_is_costly = is_remote(a) || is_vdso(&a->map),
+	     b_is_costly = is_remote(b) || is_vdso(&b->map);
 
 	if (!a->mappings != !b->mappings)
 		return !a->mappings;
-	return a_dear != b_dear ? b_dear : a->used_at < b->used_at;
+	return a_is_costly != b_is_costly ? b_is_costly : a->used_at < b->used_at;
 }
 
 void files_make_room(struct files *files)
 {
-	while (files->open_count > files->most_open) {
+	while (files->open_count > files->max_open) {
 		struct mapped_file *oldest = NULL;
 
 		vec_for_each(file, &files->in_use)
@@ -406,7 +415,7 @@ void files_make_room(struct files *files)
 			break;
 		close_file(files, oldest);
 	}
-	while (namer_unclosed(files->namer) > files->most_open)
+	while (namer_unclosed(files->namer) > files->max_open)
 		namer_exchange(files->namer, 100);
 }
 
@@ -434,7 +443,7 @@ void files_sweep(struct files *files)
 	files->in_use.count = kept;
 }
 
-void files_begin_segment(struct files *files)
+void files_forget_frames(struct files *files)
 {
 	struct map old = files->by_hash;
 

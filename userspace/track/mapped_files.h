@@ -2,9 +2,10 @@
 /*
  * The files that recorded processes have mapped.
  *
- * A file stays behind its hold until a sample needs it, and can be closed and opened again, so the
- * descriptors in use are bounded however many files there are. Soon after its last mapping goes it
- * is closed and its hold dropped. What the unwinder has cached of it lasts until the segment ends.
+ * The source keeps a hold on each file, through which it can be opened. That is done only when a
+ * sample needs it, and can be done again, so the descriptors in use are bounded however many files
+ * there are. Soon after its last mapping goes, a file is closed and its hold dropped. What the
+ * unwinder has cached of it lasts until the segment ends.
  */
 #pragma once
 
@@ -12,8 +13,8 @@
 #include "unwind/unwind.h"
 
 struct mapped_file {
-	struct unwind_file unwind; /* first, so that the one leads to the other */
-	struct ringprof_map map;   /* a record of it, with the hold that is kept */
+	struct unwind_file unwind; /* first, so that its address is that of the whole */
+	struct ringprof_map map;   /* one of its map records: the one whose hold is kept */
 	struct mapped_file *same_hash;
 	char *path; /* NULL until it has been opened */
 
@@ -37,7 +38,7 @@ struct files {
 	struct namer *namer;
 	struct map by_hash;
 	VEC(struct mapped_file *) in_use; /* mapped, held or open */
-	size_t count, open_count, most_open, fetches;
+	size_t count, open_count, max_open, fetches;
 };
 
 void files_init(struct files *files, struct segment *segment, struct namer *namer);
@@ -49,13 +50,14 @@ struct mapped_file *files_map(struct files *files, const struct ringprof_map *ma
 void files_count_mapping(void *files, struct unwind_file *unwind_file, int change);
 
 /* Opens it if need be, for the process of that record. False if it cannot be read. */
-bool files_open(struct files *files, struct mapped_file *file, const struct ringprof_record *user);
+bool files_open(struct files *files, struct mapped_file *file,
+		const struct ringprof_record *record);
 bool files_check_intact(struct files *files, struct mapped_file *file);
 const char *file_path(const struct mapped_file *file);
 
 /* Whether samples must wait for a copy of this file. The first call starts the copy. */
 bool files_must_wait(struct files *files, struct mapped_file *file,
-		     const struct ringprof_record *user);
+		     const struct ringprof_record *record);
 /* Takes the copies that have arrived. With `give_up`, or after some seconds, stops waiting. */
 void files_poll_fetches(struct files *files, bool give_up);
 
@@ -65,4 +67,5 @@ void files_make_room(struct files *files);
 void files_rehold(struct files *files, struct mapped_file *file, uint32_t id);
 /* Lets go of files that are no longer mapped. */
 void files_sweep(struct files *files);
-void files_begin_segment(struct files *files);
+/* After a segment has ended: empties the unwinder's caches, and frees the files not in use. */
+void files_forget_frames(struct files *files);

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "privsep/broker_server.h"
+#include "base/file.h"
+#include "track/redact.h"
 
 enum { TIMEOUT_MS = 5000, LARGEST_JOB = 2048 };
 
@@ -17,15 +18,17 @@ struct request {
 
 struct named_file {
 	int fd;		/* -1 for the kernel */
-	char *path;	/* the kernel: its release */
-	char *build_id; /* the kernel's */
+	char *path;	/* or, for the kernel, its release */
+	char *build_id; /* only for the kernel, as is the anchor */
 	uint64_t anchor;
 	uint32_t pid;
 	bool may_change;
 	uint64_t size, mtime;
 
-	struct job *open_job;	   /* the recorder's: one that has not been handed over */
-	struct resolver *resolver; /* the thread's, as is the rest */
+	/* Only the collector's thread uses this: the job that has not been handed over yet. */
+	struct job *open_job;
+	/* Only the naming thread uses these. */
+	struct resolver *resolver;
 	bool resolver_tried;
 };
 
@@ -34,7 +37,7 @@ struct answer {
 	struct source_location *locations;
 };
 
-/* Goes from the recorder to the thread and back, and belongs to one of them at a time. */
+/* Goes from the collector's thread to the naming thread and back, and belongs to one at a time. */
 struct job {
 	struct job *next;
 	struct named_file *file;
@@ -51,14 +54,16 @@ struct job_list {
 };
 
 struct namer {
+	/* Only the collector's thread uses these. */
 	struct segment *segment;
-	struct job_list collected; /* the recorder's, as are the counts */
+	struct job_list collected;
 	size_t unanswered, unclosed;
-
 	pthread_t thread;
 	bool started;
+
+	/* Only the naming thread uses these. */
 	int niceness;
-	struct broker_channel channel; /* the thread's, as are the options */
+	struct broker_channel channel;
 	struct resolver_options options;
 
 	pthread_mutex_t lock; /* guards the rest */
@@ -202,7 +207,7 @@ struct namer *namer_create(struct segment *segment)
 	broker_channel_init(&namer->channel, segment->channel.broker, TIMEOUT_MS);
 	namer->options = (struct resolver_options){ .opener = &namer->channel.opener,
 						    .debug_directories = no_directories,
-						    .tables_only = segment->options->tables_only };
+						    .tables_only = segment->settings->tables_only };
 	pthread_mutex_init(&namer->lock, NULL);
 	pthread_cond_init(&namer->has_work, NULL);
 	pthread_cond_init(&namer->has_answers, NULL);
@@ -232,7 +237,8 @@ void namer_destroy(struct namer *namer)
 	pthread_cond_signal(&namer->has_work);
 	pthread_mutex_unlock(&namer->lock);
 
-	/* The user would not wait for this job. It keeps what it uses until the process ends. */
+	/* The user has chosen not to wait for this job, so what it uses stays until the process
+	 * ends. */
 	if (working) {
 		pthread_detach(namer->thread);
 		return;
@@ -301,7 +307,7 @@ static void apply_answers(struct segment *segment, const struct job *job)
 
 	if (job->file_changed) {
 		segment_warn(segment, "%s changed before it was read; it shows as offsets",
-			     segment_public_path(segment, job->file->path));
+			     redact(segment, TEXT_PATH, job->file->path));
 		return;
 	}
 	vec_for_each(answer, &job->answers) {
@@ -309,7 +315,7 @@ static void apply_answers(struct segment *segment, const struct job *job)
 		resolved.symbol_offset = answer->symbol_offset;
 		memcpy(resolved.locations, answer->locations,
 		       answer->count * sizeof(*answer->locations));
-		segment_name_frame(segment, answer->frame, &resolved);
+		redact_name_frame(segment, answer->frame, &resolved);
 	}
 }
 
@@ -322,7 +328,7 @@ void namer_exchange(struct namer *namer, int wait_ms)
 	for (struct job *job = namer->collected.first; job; job = job->next)
 		job->file->open_job = NULL;
 
-	/* Signalled without the lock, or the thread would wake only to wait for that. */
+	/* The signal comes after the unlock, or the thread would wake only to wait for the lock. */
 	if (namer->collected.first) {
 		pthread_mutex_lock(&namer->lock);
 		list_move(&namer->waiting, &namer->collected);

@@ -29,5 +29,6 @@ void namer_request(struct namer *namer, struct named_file *file, uint32_t frame,
  * none, and some are to come, it waits for at most that long.
  */
 void namer_exchange(struct namer *namer, int wait_ms);
+/* How many addresses still wait for their names, and how many files to be closed. */
 size_t namer_unanswered(const struct namer *namer);
 size_t namer_unclosed(const struct namer *namer);

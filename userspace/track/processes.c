@@ -5,23 +5,24 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "privsep/broker_server.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "track/redact.h"
 
 /* A process goes on running in the kernel for a moment after its exit record. */
-#define EXIT_GRACE (500 * NS_PER_MS)
+#define EXIT_DELAY (500 * NS_PER_MS)
 #define FIRST_REPLAY_INTERVAL (250 * NS_PER_MS)
 #define LONGEST_REPLAY_INTERVAL (16 * NS_PER_S)
 
 enum {
-	KNOWN_THREADS = 8192,
 	IDENTITY_OFFSET = offsetof(struct ringprof_record, start_time),
 	IDENTITY_SIZE = sizeof(struct ringprof_record) - IDENTITY_OFFSET,
 };
 
-/* A cache, by tid, of what the start of a record came to in the open segment. */
+/* What the segment's cache has for a tid: the header of its last record, and its thread then. */
 struct known_thread {
 	uint8_t identity[IDENTITY_SIZE];
-	uint32_t thread; /* plus one */
+	uint32_t thread;
 };
 
 void processes_init(struct processes *processes, struct segment *segment, struct files *files)
@@ -30,7 +31,6 @@ void processes_init(struct processes *processes, struct segment *segment, struct
 		.segment = segment,
 		.files = files,
 		.generated.is_jit = true,
-		.threads = alloc_zeroed(KNOWN_THREADS, sizeof(struct known_thread)),
 	};
 }
 
@@ -51,14 +51,12 @@ static void release_program(struct processes *processes, struct tracked_process 
 	clear_mappings(processes, process);
 	if (process->jit)
 		jit_frames_complete(process->jit, processes->segment);
-	jit_frames_release(process->jit);
+	jit_frames_release(process->jit, processes->segment);
 	process->jit = NULL;
 }
 
 static void destroy_process(struct processes *processes, struct tracked_process *process)
 {
-	if (process->client)
-		processes->end_program(processes->end_context, process, processes->segment->now);
 	release_program(processes, process);
 	free(process->command);
 	free(process);
@@ -69,11 +67,14 @@ void processes_deinit(struct processes *processes)
 	map_for_each(slot, &processes->by_id)
 		destroy_process(processes, slot->pointer);
 	map_deinit(&processes->by_id);
-	map_deinit(&processes->cgroups);
-	free(processes->threads);
 }
 
-/* Adds the task to the open segment, or brings its entry up to date. */
+static bool is_listed(const struct processes *processes, const struct tracked_process *process)
+{
+	return process->listed_in == processes->segment->number;
+}
+
+/* Lists the process in the open segment, or brings its entry up to date. Returns its index. */
 static uint32_t publish(struct processes *processes, struct tracked_process *process)
 {
 	struct profile *profile = &processes->segment->profile;
@@ -88,26 +89,33 @@ static uint32_t publish(struct processes *processes, struct tracked_process *pro
 		.name = process->identity.id ? profile_add_text(profile, process->identity.comm,
 								sizeof(process->identity.comm)) :
 					       profile_add_string(profile, "swapper"),
-		.command = profile_add_string(profile, process->command ? process->command : ""),
+		.command = redact_string(processes->segment, TEXT_PERSONAL, process->command),
 	};
 
-	process->index = profile_add_process(profile, entry) + 1;
-	return process->index - 1;
+	process->listed_in = processes->segment->number;
+	return profile_add_process(profile, entry);
 }
 
 static void end_program(struct processes *processes, struct tracked_process *process, uint64_t time)
 {
-	if (process->client)
-		processes->end_program(processes->end_context, process, time);
 	if (!process->exit_time) {
 		process->exit_time = time;
-		if (process->index)
+		if (is_listed(processes, process))
 			publish(processes, process);
 	}
 	release_program(processes, process);
 }
 
-/* The record is of a later program in the same process, or of a later process with the same id. */
+bool process_is_superseded(const struct tracked_process *process,
+			   const struct ringprof_record *record)
+{
+	const struct ringprof_record *known = &process->identity;
+
+	if (record->start_time != known->start_time)
+		return record->start_time > known->start_time;
+	return (int32_t)(record->exec_id - known->exec_id) > 0;
+}
+
 static void replace_process(struct processes *processes, struct tracked_process *process,
 			    const struct ringprof_record *record)
 {
@@ -135,13 +143,8 @@ struct tracked_process *processes_find(struct processes *processes,
 		process = alloc_zeroed(1, sizeof(*process));
 		process->identity = *record;
 		map_put_pointer(&processes->by_id, record->id, process);
-	} else if (!process_is_current(process, record) && record->id) {
-		const struct ringprof_record *known = &process->identity;
-
-		if (record->start_time > known->start_time ||
-		    (record->start_time == known->start_time &&
-		     (int32_t)(record->exec_id - known->exec_id) > 0))
-			replace_process(processes, process, record);
+	} else if (process_is_superseded(process, record) && record->id && !process->client) {
+		replace_process(processes, process, record);
 	}
 	process->seen_at = record->time;
 	return process;
@@ -195,7 +198,7 @@ static void inherit(struct processes *processes, struct tracked_process *child,
 		child->jit = jit_frames_create(&fork->record, fork->inner_pid, process_jit(parent));
 	if (parent->command && !child->command)
 		child->command = alloc_string(parent->command);
-	if (fork->record.flags & RINGPROF_PROCESS_SAMPLED && !parent->index)
+	if (fork->record.flags & RINGPROF_PROCESS_SAMPLED && !is_listed(processes, parent))
 		publish(processes, parent);
 }
 
@@ -210,7 +213,6 @@ static void take_command(struct tracked_process *process, const struct ringprof_
 	for (size_t i = 0; i < length; i++)
 		if (!command[i])
 			command[i] = ' ';
-	free(process->command);
 	process->command = command;
 }
 
@@ -227,7 +229,7 @@ void processes_take_notice(struct processes *processes, const struct ringprof_pr
 	process->inner_pid = notice->inner_pid;
 	if (record->type == RINGPROF_RECORD_EXISTING)
 		memcpy(process->identity.comm, record->comm, sizeof(record->comm));
-	if (notice->command_size && !process->command && !processes->segment->options->is_private)
+	if (notice->command_size && !process->command)
 		take_command(process, notice);
 
 	if (record->type == RINGPROF_RECORD_FORK)
@@ -238,59 +240,65 @@ void processes_take_notice(struct processes *processes, const struct ringprof_pr
 		end_program(processes, process, record->time);
 
 	/* One that was there before, or is outside the target, is left out until it is sampled. */
-	if (process->index || (began && record->flags & RINGPROF_PROCESS_SAMPLED))
+	if (is_listed(processes, process) || (began && record->flags & RINGPROF_PROCESS_SAMPLED))
 		publish(processes, process);
 }
 
-static string_id cgroup_path(struct processes *processes, const struct ringprof_record *record)
+static string_id cgroup_path(struct segment *segment, const struct ringprof_record *record)
 {
 	enum { ROOT_CGROUP = 1 };
-	struct segment *segment = processes->segment;
-	uint64_t known = map_get(&processes->cgroups, record->cgroup);
+	static const char owner;
+	struct map *paths = segment_cache(segment, &owner);
+	string_id id = (string_id)map_get(paths, record->cgroup);
 
-	if (known)
-		return (string_id)(known - 1);
+	if (record->cgroup <= ROOT_CGROUP)
+		return segment_constant(segment, "/");
+	if (id)
+		return id;
 
 	struct broker_request request = { .job = BROKER_CGROUP,
 					  .pid = record->pid,
 					  .address = record->cgroup };
-	bool ask = record->cgroup > ROOT_CGROUP && !segment->options->is_private;
-	int fd = ask ? broker_ask(&segment->channel, &request, -1) : -1;
+	int fd = broker_ask(&segment->channel, &request, -1);
 	char path[PATH_MAX] = "";
 
-	if (fd < 0 || pread(fd, path, sizeof(path) - 1, 0) <= 0)
-		snprintf(path, sizeof(path),
-			 record->cgroup <= ROOT_CGROUP ? "/" : "[cgroup %" PRIu64 "]",
-			 (uint64_t)record->cgroup);
+	if (fd >= 0 && pread(fd, path, sizeof(path) - 1, 0) > 0)
+		id = redact_string(segment, TEXT_PERSONAL, path);
 	if (fd >= 0)
 		close(fd);
-
-	string_id id = profile_add_string(&segment->profile, path);
-
-	map_put(&processes->cgroups, record->cgroup, (uint64_t)id + 1);
+	if (!id) {
+		snprintf(path, sizeof(path), "[cgroup %" PRIu64 "]", (uint64_t)record->cgroup);
+		id = profile_add_string(&segment->profile, path);
+	}
+	map_put(paths, record->cgroup, id);
 	return id;
 }
 
 uint32_t processes_thread(struct processes *processes, struct tracked_process *process,
 			  const struct ringprof_record *record)
 {
-	struct known_thread *known = &processes->threads[record->tid % KNOWN_THREADS];
+	struct map *threads = segment_cache(processes->segment, processes);
+	struct known_thread *known = map_get_pointer(threads, record->tid);
 	const uint8_t *identity = (const uint8_t *)record + IDENTITY_OFFSET;
 
-	if (known->thread && !memcmp(known->identity, identity, IDENTITY_SIZE))
-		return known->thread - 1;
+	if (!known) {
+		known = arena_alloc(&processes->segment->arena, sizeof(*known));
+		map_put_pointer(threads, record->tid, known);
+	} else if (!memcmp(known->identity, identity, IDENTITY_SIZE)) {
+		return known->thread;
+	}
 
 	struct profile *profile = &processes->segment->profile;
 	struct thread thread = {
-		.process = process->index ? process->index - 1 : publish(processes, process),
+		.process = publish(processes, process),
 		.tid = record->tid,
 		.name = profile_add_text(profile, record->comm, sizeof(record->comm)),
-		.cgroup = cgroup_path(processes, record),
+		.cgroup = cgroup_path(processes->segment, record),
 	};
 
 	memcpy(known->identity, identity, IDENTITY_SIZE);
-	known->thread = profile_add_thread(profile, thread) + 1;
-	return known->thread - 1;
+	known->thread = profile_add_thread(profile, thread);
+	return known->thread;
 }
 
 void processes_request_replay(struct processes *processes, struct tracked_process *process)
@@ -313,6 +321,7 @@ void processes_mark_stale(struct processes *processes)
 
 		clear_mappings(processes, process);
 		set_alive(processes, process, false);
+		/* Its delay starts with the first sweep after the replay. */
 		process->seen_at = UINT64_MAX;
 	}
 }
@@ -329,7 +338,10 @@ static uint32_t find_mapper(const struct processes *processes, const struct mapp
 	return 0;
 }
 
-/* Containers reach one file through many mounts. Ours must be that of a process that still runs. */
+/*
+ * Containers reach one file through many mounts, and a hold keeps one of those busy. It must be the
+ * mount of a process that still runs.
+ */
 static void move_holds(struct processes *processes)
 {
 	vec_for_each(entry, &processes->files->in_use) {
@@ -345,6 +357,12 @@ static void move_holds(struct processes *processes)
 	}
 }
 
+bool process_has_expired(const struct tracked_process *process, uint64_t now)
+{
+	return !process->is_alive && process->seen_at <= now &&
+	       now - process->seen_at >= EXIT_DELAY;
+}
+
 void processes_sweep(struct processes *processes)
 {
 	uint64_t now = processes->segment->now;
@@ -353,10 +371,10 @@ void processes_sweep(struct processes *processes)
 	map_for_each(slot, &processes->by_id) {
 		struct tracked_process *process = slot->pointer;
 
-		if (process->seen_at > now)
-			process->seen_at = now;
-		if (!process->is_alive && now - process->seen_at >= EXIT_GRACE)
+		if (process_has_expired(process, now))
 			vec_push(&gone, process);
+		else if (process->seen_at > now)
+			process->seen_at = now;
 	}
 	vec_for_each(process, &gone) {
 		map_remove(&processes->by_id, (*process)->identity.id);
@@ -366,16 +384,12 @@ void processes_sweep(struct processes *processes)
 	move_holds(processes);
 }
 
-void processes_end_segment(struct processes *processes)
+void processes_complete_names(struct processes *processes)
 {
 	map_for_each(slot, &processes->by_id) {
 		struct tracked_process *process = slot->pointer;
 
 		if (process->jit)
 			jit_frames_complete(process->jit, processes->segment);
-		jit_frames_forget(process->jit);
-		process->index = 0;
 	}
-	map_deinit(&processes->cgroups);
-	memset(processes->threads, 0, KNOWN_THREADS * sizeof(*processes->threads));
 }

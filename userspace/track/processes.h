@@ -6,18 +6,19 @@
 #include "track/mapped_files.h"
 
 struct tracked_process {
-	struct ringprof_record identity; /* the start of one of its records */
+	struct ringprof_record identity; /* the header of one of its records */
 	uint32_t ppid, inner_pid;
 	uint64_t exec_time;
 	char *command;
 
 	struct address_space space;
 	bool maps_remote_files;
-	struct jit_frames *jit;	   /* NULL until needed */
-	struct sdk_client *client; /* NULL unless it shares memory with the recorder */
+	struct jit_frames *jit; /* NULL until needed */
+	/* NULL unless it uses the SDK. The collector ends the client before the program ends. */
+	struct sdk_client *client;
 
-	uint32_t index; /* its index in the open segment plus one, or 0 */
-	bool is_alive;	/* announced, and not known to have exited */
+	uint64_t listed_in; /* the number of the last segment that lists it */
+	bool is_alive;	    /* a process record has announced it, and none its exit */
 	uint64_t exit_time, seen_at;
 	uint64_t replay_after, replay_interval;
 };
@@ -28,21 +29,16 @@ struct processes {
 	struct map by_id;
 	size_t alive;
 	struct unwind_file generated; /* what all mappings without a program file point to */
-	struct map cgroups; /* from an id to its path's string in the open segment, plus one */
-	struct known_thread *threads;
-
-	/* Told of a task with a `program`, while its mappings are still there. */
-	void (*end_program)(void *context, struct tracked_process *process, uint64_t time);
-	void *end_context;
 };
 
 void processes_init(struct processes *processes, struct segment *segment, struct files *files);
 void processes_deinit(struct processes *processes);
 
-/* The task that a record is about, which may be new. */
+/* The process that a record is about. It is added if it is new, and replaced if superseded. */
 struct tracked_process *processes_find(struct processes *processes,
 				       const struct ringprof_record *record);
-/* False for a straggler from a program that the task no longer runs. */
+
+/* Whether the record is from the program that the process runs now, and not from an earlier one. */
 static inline bool process_is_current(const struct tracked_process *process,
 				      const struct ringprof_record *record)
 {
@@ -50,17 +46,25 @@ static inline bool process_is_current(const struct tracked_process *process,
 	       process->identity.exec_id == record->exec_id;
 }
 
+/* Whether the record is from a later program in the process, or a later process with its id. */
+bool process_is_superseded(const struct tracked_process *process,
+			   const struct ringprof_record *record);
+/* Whether the next sweep will forget it. */
+bool process_has_expired(const struct tracked_process *process, uint64_t now);
+struct jit_frames *process_jit(struct tracked_process *process);
+
 void processes_take_map(struct processes *processes, const struct ringprof_map *map);
+/* Takes the record of a fork, an exec, an exit, or a process that was already running. */
 void processes_take_notice(struct processes *processes, const struct ringprof_process *notice);
 /* The record's thread in the open segment. */
 uint32_t processes_thread(struct processes *processes, struct tracked_process *process,
 			  const struct ringprof_record *record);
-struct jit_frames *process_jit(struct tracked_process *process);
 
-/* Asks the source for the task's mappings again, but ever less often. */
+/* Asks the source for the process's mappings again, but less often each time. */
 void processes_request_replay(struct processes *processes, struct tracked_process *process);
-/* Records were lost: nothing is known of any task until it is replayed. */
+/* Records were lost: nothing is known of any process until it is replayed. */
 void processes_mark_stale(struct processes *processes);
-/* Forgets tasks that have exited, and moves holds off the mounts that only they were using. */
+/* Forgets processes that have exited, and moves holds off the mounts that only they were using. */
 void processes_sweep(struct processes *processes);
-void processes_end_segment(struct processes *processes);
+/* Before a segment ends: names what can still be named of generated code. */
+void processes_complete_names(struct processes *processes);

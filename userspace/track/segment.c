@@ -2,8 +2,188 @@
 #include "track/segment.h"
 
 #include <stdarg.h>
+#include <stdio.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
 
-#include "base/text.h"
+#include "base/clock.h"
+#include "track/redact.h"
+
+/* Less than the time after which the module takes the reader for stopped, and ends its holds. */
+enum { BROKER_TIMEOUT_MS = RINGPROF_HOLD_MS * 2 / 3 };
+
+struct declared_kind {
+	const char *name;
+	enum measure measure;
+};
+
+static string_id add_command(struct segment *segment)
+{
+	VEC(char) line = { 0 };
+
+	for (char **word = segment->settings->command; word && *word; word++) {
+		vec_append(&line, *word, strlen(*word));
+		vec_push(&line, word[1] ? ' ' : '\0');
+	}
+
+	string_id id = redact_string(segment, TEXT_PERSONAL, line.items);
+
+	vec_free(&line);
+	return id;
+}
+
+static void begin(struct segment *segment)
+{
+	const struct segment_settings *settings = segment->settings;
+	struct profile *profile = &segment->profile;
+	uint64_t start = segment->now + segment->epoch;
+	struct utsname system = { 0 };
+
+	profile_init(profile);
+	uname(&system);
+
+	struct origin origin = {
+		.host = settings->host ? profile_add_string(profile, settings->host) :
+					 redact_string(segment, TEXT_PERSONAL, system.nodename),
+		.kernel = profile_add_string(profile, system.release),
+		.architecture = profile_add_string(profile, system.machine),
+		.source = profile_add_string(profile, segment->source->name),
+		.recorder = profile_add_string(profile, RINGPROF_VERSION),
+		.command = add_command(segment),
+		.tags = profile_add_string(profile, settings->tags ? settings->tags : ""),
+		.cpus = (uint32_t)get_nprocs_conf(),
+		.frequency = segment->source->settings->frequency,
+	};
+
+	segment->number++;
+	segment->began = segment->now;
+	segment->origin = profile_add_origin(profile, origin);
+	vec_push(&profile->intervals, (struct interval){ start, start, segment->origin });
+	vec_for_each(kind, &segment->declared_kinds)
+		segment_kind(segment, kind->name, kind->measure);
+}
+
+static void end(struct segment *segment)
+{
+	map_for_each(slot, &segment->caches) {
+		map_deinit(slot->pointer);
+		free(slot->pointer);
+	}
+	map_deinit(&segment->caches);
+	map_deinit(&segment->constants);
+	map_deinit(&segment->kinds);
+	arena_deinit(&segment->arena);
+	profile_deinit(&segment->profile);
+	segment->carried_bytes = 0;
+}
+
+/* Being preempted between the two clocks would shift every time, so the quickest try counts. */
+static void find_epoch(struct segment *segment)
+{
+	uint64_t quickest = UINT64_MAX;
+
+	for (int try = 0; try < 3; try++) {
+		uint64_t before = clock_ns(CLOCK_REALTIME);
+
+		segment->now = segment->source->now(segment->source);
+
+		uint64_t after = clock_ns(CLOCK_REALTIME);
+
+		if (after - before < quickest) {
+			quickest = after - before;
+			segment->epoch = after - segment->now;
+		}
+	}
+}
+
+void segment_init(struct segment *segment, const struct segment_settings *settings,
+		  struct sample_source *source, struct child *broker)
+{
+	*segment = (struct segment){ .settings = settings, .source = source };
+	broker_channel_init(&segment->channel, broker, BROKER_TIMEOUT_MS);
+	find_epoch(segment);
+	begin(segment);
+}
+
+void segment_deinit(struct segment *segment)
+{
+	end(segment);
+	vec_free(&segment->declared_kinds);
+	broker_channel_deinit(&segment->channel);
+}
+
+void segment_begin_next(struct segment *segment)
+{
+	end(segment);
+	begin(segment);
+}
+
+size_t segment_size(const struct segment *segment)
+{
+	const struct profile *profile = &segment->profile;
+	size_t interned = profile_stack_count(profile) + profile->strings.entries.count +
+			  profile->field_lists.entries.count;
+
+	return profile->stacks.arena.size - segment->carried_bytes + profile->strings.arena.size +
+	       profile->field_lists.arena.size + segment->arena.size + interned * 32 +
+	       (profile->frames.count + profile->threads.count) * 80 +
+	       profile->processes.count * 128;
+}
+
+struct map *segment_cache(struct segment *segment, const void *owner)
+{
+	struct map *cache = map_get_pointer(&segment->caches, (uintptr_t)owner);
+
+	if (!cache) {
+		cache = alloc_zeroed(1, sizeof(*cache));
+		map_put_pointer(&segment->caches, (uintptr_t)owner, cache);
+	}
+	return cache;
+}
+
+void segment_drop_cache(struct segment *segment, const void *owner)
+{
+	struct map *cache = segment_cache(segment, owner);
+
+	map_remove(&segment->caches, (uintptr_t)owner);
+	map_deinit(cache);
+	free(cache);
+}
+
+string_id segment_constant(struct segment *segment, const char *text)
+{
+	string_id id = (string_id)map_get(&segment->constants, (uintptr_t)text);
+
+	if (!id && (id = profile_add_string(&segment->profile, text)))
+		map_put(&segment->constants, (uintptr_t)text, id);
+	return id;
+}
+
+uint16_t segment_kind(struct segment *segment, const char *name, enum measure measure)
+{
+	uint64_t known = map_get(&segment->kinds, (uintptr_t)name);
+
+	if (known)
+		return (uint16_t)(known - 1);
+
+	uint16_t kind = profile_add_kind(&segment->profile,
+					 (struct kind){ segment_constant(segment, name), measure });
+
+	map_put(&segment->kinds, (uintptr_t)name, kind + 1U);
+	return kind;
+}
+
+void segment_declare_kind(struct segment *segment, const char *name, enum measure measure)
+{
+	vec_push(&segment->declared_kinds, (struct declared_kind){ name, measure });
+	segment_kind(segment, name, measure);
+}
+
+struct field segment_text_field(struct segment *segment, const char *name, const char *text)
+{
+	return segment_field(segment, name, FIELD_STRING,
+			     profile_add_string(&segment->profile, text));
+}
 
 void segment_warn(struct segment *segment, const char *format, ...)
 {
@@ -22,86 +202,42 @@ uint32_t segment_machine_thread(struct segment *segment)
 	/* The idle task has pid 0 too, and starts at the epoch. */
 	struct process process = { .start = segment->epoch + 1,
 				   .origin = segment->origin,
-				   .name = profile_add_string(profile, "[machine]") };
+				   .name = segment_constant(segment, "[machine]") };
 
 	return profile_add_thread(profile,
 				  (struct thread){ .process = profile_add_process(profile, process),
 						   .name = process.name });
 }
 
-struct field segment_text_field(struct segment *segment, const char *name, const char *text)
-{
-	string_id name_id = profile_add_string(&segment->profile, name);
-
-	return (struct field){ name_id, FIELD_STRING, profile_add_string(&segment->profile, text) };
-}
-
 void segment_add_instant(struct segment *segment, const char *kind, uint32_t thread, uint64_t time,
 			 const struct field *fields, size_t count)
 {
-	struct profile *profile = &segment->profile;
-	struct kind counted = { profile_add_string(profile, kind), MEASURE_COUNT };
-
-	vec_push(&profile->events,
+	vec_push(&segment->profile.events,
 		 (struct event){ .time = time + segment->epoch,
 				 .weight = 1,
 				 .thread = thread,
-				 .fields = profile_add_fields(profile, fields, count),
-				 .kind = profile_add_kind(profile, counted) });
-}
-
-const char *segment_public_path(const struct segment *segment, const char *path)
-{
-	return segment->options->is_private ? text_basename(path) : path;
+				 .fields = profile_add_fields(&segment->profile, fields, count),
+				 .kind = segment_kind(segment, kind, MEASURE_COUNT) });
 }
 
 uint32_t segment_add_module(struct segment *segment, enum module_kind kind, const char *path,
 			    const char *build_id)
 {
-	struct profile *profile = &segment->profile;
 	struct module module = {
 		.kind = kind,
-		.path = profile_add_string(profile, segment_public_path(segment, path)),
-		.build_id = profile_add_string(profile, build_id),
+		.path = redact_string(segment, TEXT_PATH, path),
+		.build_id = profile_add_string(&segment->profile, build_id),
 	};
 
-	return profile_add_module(profile, module);
+	return profile_add_module(&segment->profile, module);
 }
 
-/*
- * JITs and compilers put paths into function names: "JS:*sum /home/me/app.js:3:1". A directory may
- * hold spaces, so all goes from a path's first slash to the name's last.
- */
-static string_id add_name_without_directories(struct profile *profile, const char *name)
+uint32_t segment_add_pseudo_frame(struct segment *segment, enum module_kind kind,
+				  const char *module, uint64_t address, string_id name)
 {
-	const char *first = strchr(name, '/'), *last = strrchr(name, '/');
+	uint32_t frame = profile_add_frame(&segment->profile,
+					   segment_add_module(segment, kind, module, ""), address);
 
-	while (first && first > name && !strchr(" :(<'\"", first[-1]))
-		first = strchr(first + 1, '/');
-	if (!first)
-		return profile_add_string(profile, name);
-
-	char *shorter = alloc_printf("%.*s%s", (int)(first - name), name, last + 1);
-	string_id id = profile_add_string(profile, shorter);
-
-	free(shorter);
-	return id;
-}
-
-void segment_name_frame(struct segment *segment, uint32_t frame, const struct resolved *resolved)
-{
-	struct profile *profile = &segment->profile;
-	struct location locations[PROFILE_MAX_LOCATIONS];
-
-	if (!segment->options->is_private) {
-		profile_name_resolved(profile, frame, resolved);
-		return;
-	}
-	for (uint32_t i = 0; i < resolved->count; i++)
-		locations[i] = (struct location){
-			add_name_without_directories(profile, resolved->locations[i].function),
-			profile_add_string(profile, text_basename(resolved->locations[i].file)),
-			resolved->locations[i].line,
-		};
-	profile_name_frame(profile, frame, resolved->symbol_offset, locations, resolved->count);
+	profile_name_frame(&segment->profile, frame, 0, &(struct location){ .function = name }, 1);
+	return frame;
 }

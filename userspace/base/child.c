@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+bool child_start(struct child *child, const char *name, child_main *main, void *context,
+		 struct error *error)
+{
+	int ends[2] = { -1, -1 };
+	pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) ? -1 : fork();
+
+	if (!pid) {
+		close(ends[0]);
+		_exit(main(ends[1], context));
+	}
+	*child = (struct child){ .pid = pid > 0 ? pid : 0, .socket = ends[0] };
+	if (pid < 0) {
+		error_set(error, "cannot start %s: %s", name, strerror(errno));
+		error_advise(error,
+			     "Raise the limits on processes and open files (ulimit -u, -n).");
+		child_close_socket(child);
+	}
+	close(ends[1]);
+	return pid > 0;
+}
+
+void child_close_socket(struct child *child)
+{
+	if (child->socket >= 0)
+		close(child->socket);
+	child->socket = -1;
+}
+
+bool child_wait(struct child *child, int options)
+{
+	int status;
+
+	if (child->pid && TEMP_FAILURE_RETRY(waitpid(child->pid, &status, options)) == child->pid) {
+		child->pid = 0;
+		child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	}
+	return !child->pid;
+}
+
+/* A successful exec closes the socket, and a failed one sends errno through it. */
+static int exec_main(int socket, void *context)
+{
+	const struct program *program = context;
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	for (int fd = 0; program->streams && fd <= STDERR_FILENO; fd++)
+		dup2(program->streams[fd] < 0 ? null : program->streams[fd], fd);
+	if (program->leaves_session)
+		setsid();
+	sigprocmask(SIG_SETMASK, program->mask, NULL);
+	execve(program->path, program->arguments,
+	       program->environment ? program->environment : environ);
+	send(socket, &(int){ errno }, sizeof(int), MSG_NOSIGNAL);
+	return 127;
+}
+
+bool child_run(struct child *child, const struct program *program, struct error *error)
+{
+	int cause = 0;
+
+	if (!child_start(child, program->path, exec_main, (void *)program, error))
+		return false;
+	TEMP_FAILURE_RETRY(read(child->socket, &cause, sizeof(cause)));
+	child_close_socket(child);
+	if (!cause)
+		return true;
+	child_wait(child, 0);
+	error_set(error, "cannot run %s: %s", program->path, strerror(cause));
+	return error_advise(error, "Check that it is installed, and that this user may run it.");
+}
+
+void child_read_line(char *const *arguments, int stream, char *line, size_t size)
+{
+	static char *const environment[] = { "LC_ALL=C", "PATH=/usr/sbin:/usr/bin:/sbin:/bin",
+					     NULL };
+	int streams[] = { -1, -1, -1 }, ends[2];
+	struct program program = { arguments[0], arguments, environment, .streams = streams };
+	struct child child;
+	struct error ignored;
+
+	memset(line, 0, size);
+	if (pipe2(ends, O_CLOEXEC))
+		return;
+	streams[stream] = ends[1];
+	if (child_run(&child, &program, &ignored))
+		child_wait(&child, 0);
+	close(ends[1]);
+	if (read(ends[0], line, size - 1) > 0)
+		line[strcspn(line, "\n")] = '\0';
+	close(ends[0]);
+}

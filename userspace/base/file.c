@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/file.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+/* 9p is not here: its server is the hypervisor, without which nothing else runs either. */
+bool filesystem_is_remote(uint64_t magic)
+{
+	enum { LUSTRE_MAGIC = 0x0bd00bd0, ORANGEFS_MAGIC = 0x20030528 };
+	static const uint64_t remote[] = {
+		FUSE_SUPER_MAGIC, NFS_SUPER_MAGIC,  CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC,
+		CEPH_SUPER_MAGIC, CODA_SUPER_MAGIC, AFS_SUPER_MAGIC,  AFS_FS_MAGIC,
+		LUSTRE_MAGIC,	  ORANGEFS_MAGIC,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(remote); i++)
+		if (magic == remote[i])
+			return true;
+	return false;
+}
+
+bool file_has_magic(int fd, const char magic[4])
+{
+	char start[4];
+
+	return pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+	       !memcmp(start, magic, sizeof(start));
+}
+
+uint64_t file_mtime(const struct stat *status)
+{
+	return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+}
+
+bool file_is_unchanged(int fd, uint64_t size, uint64_t mtime)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && (uint64_t)status.st_size == size &&
+	       file_mtime(&status) == mtime;
+}
+
+int file_from_memory(const void *data, size_t size)
+{
+	int fd = memfd_create("ringprof", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	if (pwrite(fd, data, size, 0) == (ssize_t)size)
+		return fd;
+	close(fd);
+	return -ENOMEM;
+}
