@@ -91,7 +91,7 @@ $(foreach flavour,$(FLAVOURS),$(EXPORT_OBJECTS:%=$(BUILD)/$(flavour)/%)): \
 
 # The names of system calls, by number, from the kernel's headers.
 SYSCALL_NAMES := $(BUILD)/generated/syscall_names_64.h $(BUILD)/generated/syscall_names_32.h
-$(FLAVOURS:%=$(BUILD)/%/userspace/events/syscall_table.o) source-flags: $(SYSCALL_NAMES)
+$(FLAVOURS:%=$(BUILD)/%/userspace/arch/x86_64/syscall_signatures.o) source-flags: $(SYSCALL_NAMES)
 
 $(BUILD)/generated/syscall_names_%.h:
 	$(call announce,GEN)

@@ -9,26 +9,15 @@
 #include "base/alloc.h"
 #include "uapi/ringprof.h"
 
-/* The Makefile makes these lists from asm/unistd_64.h and asm/unistd_32.h. */
-static const char *const names_64bit[] = {
-#include "syscall_names_64.h"
-};
-
-static const char *const names_32bit[] = {
-#include "syscall_names_32.h"
-};
-
 bool syscall_name(bool is_32bit, int32_t number, char *name, size_t size)
 {
-	const char *const *names = is_32bit ? names_32bit : names_64bit;
-	size_t count = is_32bit ? ARRAY_SIZE(names_32bit) : ARRAY_SIZE(names_64bit);
-	bool is_named = number >= 0 && (size_t)number < count && names[number];
+	const char *known = syscall_known_name(is_32bit, number);
 
-	if (is_named)
-		snprintf(name, size, "%s", names[number]);
+	if (known)
+		snprintf(name, size, "%s", known);
 	else
 		snprintf(name, size, "syscall_%d", number);
-	return is_named;
+	return known;
 }
 
 bool syscall_exists(const char *glob)
@@ -43,7 +32,7 @@ bool syscall_exists(const char *glob)
 	return false;
 }
 
-/* What follows the first `length` bytes of the name in the list, or NULL. */
+/* The arguments of the call that is named by the first `length` bytes of `name`, or NULL. */
 static const char *find_in(const char *const *signatures, const char *name, size_t length)
 {
 	for (; *signatures; signatures++)

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "arch/x86_64/machine.h"
 #include "base/clock.h"
 
 #define BASE_AGE (2 * NS_PER_S)
@@ -11,8 +12,9 @@
 static bool kernel_trusts_tsc(void)
 {
 	FILE *in = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
-	char name[8] = "";
-	bool trusts = in && fgets(name, sizeof(name), in) && !strcmp(name, "tsc\n");
+	char name[32] = "";
+	bool trusts =
+		in && fgets(name, sizeof(name), in) && !strcmp(name, MACHINE_CLOCKSOURCE "\n");
 
 	if (in)
 		fclose(in);
@@ -21,7 +23,7 @@ static bool kernel_trusts_tsc(void)
 
 uint64_t ticks_now(const struct ticks *ticks)
 {
-	return ticks->are_tsc ? __builtin_ia32_rdtsc() : clock_ns(CLOCK_MONOTONIC);
+	return ticks->are_tsc ? machine_ticks() : clock_ns(CLOCK_MONOTONIC);
 }
 
 /* Reads both clocks three times and keeps the quickest, since any one try may be interrupted. */

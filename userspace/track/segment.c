@@ -6,6 +6,7 @@
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
+#include "arch/x86_64/machine.h"
 #include "base/clock.h"
 #include "track/redact.h"
 
@@ -46,7 +47,7 @@ static void begin(struct segment *segment)
 		.host = settings->host ? profile_add_string(profile, settings->host) :
 					 redact_string(segment, TEXT_PERSONAL, system.nodename),
 		.kernel = profile_add_string(profile, system.release),
-		.architecture = profile_add_string(profile, system.machine),
+		.architecture = profile_add_string(profile, MACHINE_NAME),
 		.source = profile_add_string(profile, segment->source->name),
 		.recorder = profile_add_string(profile, RINGPROF_VERSION),
 		.command = add_command(segment),

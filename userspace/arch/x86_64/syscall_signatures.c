@@ -5,7 +5,21 @@
  */
 #include "arch/x86_64/syscall_signatures.h"
 
-#include <stddef.h>
+#include "base/alloc.h"
+
+const char *syscall_known_name(bool is_32bit, int32_t number)
+{
+	/* The Makefile makes these lists from asm/unistd_64.h and asm/unistd_32.h. */
+	static const char *const names_64bit[] = {
+#include "syscall_names_64.h"
+	};
+	static const char *const names_32bit[] = {
+#include "syscall_names_32.h"
+	};
+	size_t count = is_32bit ? ARRAY_SIZE(names_32bit) : ARRAY_SIZE(names_64bit);
+
+	return (uint32_t)number < count ? (is_32bit ? names_32bit : names_64bit)[number] : NULL;
+}
 
 const char *const syscall_signatures[] = {
 	"accept fd *addr *addrlen",
