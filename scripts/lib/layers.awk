@@ -1,32 +1,44 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Reports each include in userspace/ that points up or sideways.
 BEGIN {
-	count = split("sdk;base;binary profile;unwind symbols;capture report export;cli", layers, ";")
-	for (level = 1; level <= count; level++) {
-		split(layers[level], folders, " ")
-		for (i in folders)
-			height[folders[i]] = level
-	}
+	# Each list starts with its lowest layer. Folders that share a layer do not see each other.
+	lower = "sdk;base;binary profile;unwind symbols"
+	add_layers(lower ";privsep;source;track;events sdk_reader;collect;store;record;cli")
+	add_layers(lower ";report export;cli")
+
+	# arch/ has the machine's part of these folders, so it sees them and they see it.
+	allow("unwind symbols source track events sdk_reader report", "arch")
+	allow("arch", "base binary profile unwind symbols report")
+	allow("source track events sdk_reader collect arch", "uapi")
 }
 
-function complain(message) {
-	print FILENAME ":" FNR ": " message
-	failed = 1
+function allow(includers, included,    from, to, i, j) {
+	split(includers, from, " ")
+	split(included, to, " ")
+	for (i in from)
+		for (j in to)
+			allowed[from[i], to[j]] = 1
+}
+
+function add_layers(list,    layers, upper, below) {
+	for (upper = split(list, layers, ";"); upper > 1; upper--)
+		for (below = 1; below < upper; below++)
+			allow(layers[upper], layers[below])
+}
+
+# The first folder of a path within userspace/, or nothing for a bare name.
+function folder_of(path) {
+	sub(/^userspace\//, "", path)
+	return sub(/\/.*/, "", path) ? path : ""
 }
 
 /^#[ \t]*include[ \t]*("|<uapi\/)/ {
-	parts = split(FILENAME, path, "/")
-	from = path[parts - 1]
 	split($0, quoted, /["<>]/)
-	to = quoted[2]
-	if (!sub(/\/.*/, "", to))
-		to = from
-
-	if (to == "uapi") {
-		if (from != "capture")
-			complain("only capture/ may include uapi/")
-	} else if (to != from && !(to in height && from in height && height[to] < height[from])) {
-		complain(from "/ may not include " to "/")
+	from = folder_of(FILENAME)
+	to = folder_of(quoted[2])
+	if (to != "" && to != from && !((from, to) in allowed)) {
+		print FILENAME ":" FNR ": " from "/ may not include " to "/"
+		failed = 1
 	}
 }
 
