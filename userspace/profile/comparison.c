@@ -256,16 +256,6 @@ void comparison_judge(struct comparison *comparison)
 	free(all);
 }
 
-void comparison_deinit(struct comparison *comparison)
-{
-	vec_for_each(run, &comparison->runs)
-		vec_free(&run->functions);
-	vec_free(&comparison->runs);
-	vec_free(&comparison->changes);
-	interner_deinit(&comparison->names);
-	arena_deinit(&comparison->arena);
-}
-
 double change_percent(const struct change *change)
 {
 	double old = change->mean[SIDE_OLD], new = change->mean[SIDE_NEW];

@@ -25,7 +25,7 @@ struct change {
 	bool significant;
 };
 
-/* Starts zeroed. Add the runs, at least one a side, and then judge them. */
+/* Starts zeroed. Add the runs, at least one a side, and then judge them. It is never freed. */
 struct comparison {
 	bool shares;
 	size_t run_counts[SIDE_COUNT];
@@ -46,7 +46,6 @@ struct comparison {
 bool comparison_add_run(struct comparison *comparison, enum side side, const struct view *view,
 			struct error *error);
 void comparison_judge(struct comparison *comparison);
-void comparison_deinit(struct comparison *comparison);
 
 /* Of the old value. Infinite for what is new. */
 double change_percent(const struct change *change);

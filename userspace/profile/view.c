@@ -24,6 +24,7 @@ struct builder {
 	const struct filter *filter;
 	struct bytes matches; /* by function */
 	struct bytes key;
+	struct path path;
 	struct window window;
 	uint64_t *own_times; /* of calls, by event; NULL where they keep their whole durations */
 };
@@ -140,26 +141,9 @@ static void add_frame(struct builder *builder, uint32_t id)
 	}
 }
 
-static bool shows_frame(const struct view *view, const struct frame_entries *run)
+static bool shows_side(const struct view *view, bool user, bool kernel)
 {
-	return (run->user || !view->user_only) && (run->kernel || !view->kernel_only);
-}
-
-static bool shows_truncation(const struct view *view, const struct stack *stack)
-{
-	return stack_is_truncated(stack) && !view->kernel_only;
-}
-
-/*
- * In a stack, a label follows the frame that it lies in. It is shown before the functions that were
- * inlined into its scope, and this returns their number. The frame has `total` entries, of which
- * only the last `inlined` come after any earlier label.
- */
-static size_t inlined_past_label(const struct frame_entries *label, size_t total, size_t inlined)
-{
-	size_t past = total > label->label_depth ? total - label->label_depth : 0;
-
-	return past < inlined ? past : inlined;
+	return (user || !view->user_only) && (kernel || !view->kernel_only);
 }
 
 static void insert_entry(struct path *path, size_t from_end, uint32_t entry)
@@ -172,22 +156,28 @@ static void insert_entry(struct path *path, size_t from_end, uint32_t entry)
 	*place = entry;
 }
 
+/*
+ * In a stack, a label follows the frame that it lies in. It is shown before those of the frame's
+ * functions that were inlined into its scope, but never before an earlier label.
+ */
 void view_expand(const struct view *view, uint32_t id, struct path *path)
 {
 	const struct stack *stack = profile_stack(view->profile, id);
-
-	size_t total = 0, inlined = 0;
+	size_t total = 0,
+	       inlined = 0; /* the last frame's entries, and those after its last label */
 
 	path->count = 0;
-	if (shows_truncation(view, stack))
+	if (stack_is_truncated(stack) && !view->kernel_only)
 		vec_push(path, view->truncated);
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct frame_entries *run = &view->frames[stack->frames[i]];
 
-		if (!shows_frame(view, run))
+		if (!shows_side(view, run->user, run->kernel))
 			continue;
 		if (run->label_depth) {
-			inlined = inlined_past_label(run, total, inlined);
+			size_t inside = total > run->label_depth ? total - run->label_depth : 0;
+
+			inlined = inside < inlined ? inside : inlined;
 			insert_entry(path, inlined, view->frame_entries.items[run->first]);
 			continue;
 		}
@@ -210,27 +200,18 @@ static bool filter_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
 	struct view *view = builder->view;
 	const struct stack *stack = profile_stack(view->profile, id);
 	uint8_t matches = stack_is_truncated(stack) ? entry_matches(builder, view->truncated) : 0;
-	size_t total = 0, inlined = 0;
 
-	*leaf = shows_truncation(view, stack) ? view->truncated : view->unknown;
 	for (size_t i = 0; i < stack->depth; i++) {
-		const struct frame_entries *run = &view->frames[stack->frames[i]];
-
-		if (!run->count)
+		if (!view->frames[stack->frames[i]].count)
 			add_frame(builder, stack->frames[i]);
-		matches |= run->matches;
-		total = run->label_depth ? total : run->count;
-		inlined = run->label_depth ? inlined_past_label(run, total, inlined) : total - 1;
-		if (shows_frame(view, run) && !(run->label_depth && inlined))
-			*leaf = view->frame_entries.items[run->first + run->count - 1];
+		matches |= view->frames[stack->frames[i]].matches;
 	}
+	view_expand(view, id, &builder->path);
+	*leaf = builder->path.items[builder->path.count - 1];
 	if (*leaf == view->unknown) {
-		bool user = stack->context == CONTEXT_USER;
-
-		if (!shows_frame(view,
-				 &(struct frame_entries){
-					 .user = user,
-					 .kernel = !user && stack->context < CONTEXT_UNKNOWN }))
+		if (!shows_side(view, stack->context == CONTEXT_USER,
+				stack->context == CONTEXT_KERNEL ||
+					stack->context == CONTEXT_SOFTIRQ))
 			return false;
 		matches |= entry_matches(builder, *leaf);
 	}
@@ -437,6 +418,7 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	interner_deinit(&view->entry_keys);
 	vec_free(&builder.matches);
 	vec_free(&builder.key);
+	vec_free(&builder.path);
 	return true;
 }
 

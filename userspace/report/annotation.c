@@ -10,14 +10,6 @@
 
 enum { HOTTEST_SHOWN = 5, CONTEXT_LINES = 4, LONGEST_COLD_RUN = 30 };
 
-/* A line or an instruction, as it is shown. */
-struct item {
-	uint64_t self, total;
-	const char *file, *text;
-	uint32_t line;
-	uint64_t address;
-};
-
 struct items {
 	VEC_FIELDS(struct item);
 };
@@ -34,13 +26,8 @@ static struct item spot_item(const struct annotation *annotation, const struct s
 
 	return (struct item){ spot->self,  spot->total,
 			      file,	   line_text(annotation, file, entry->line),
-			      entry->line, entry->address };
-}
-
-static struct item instruction_item(const struct instruction *instruction)
-{
-	return (struct item){ instruction->self, instruction->total, instruction->file,
-			      instruction->text, instruction->line,  instruction->address };
+			      entry->line, entry->address,
+			      false };
 }
 
 static int compare_heat(const void *left, const void *right)
@@ -76,7 +63,7 @@ static struct items find_instructions(const struct annotation *annotation)
 	if (annotation->disassembly) {
 		vec_for_each(instruction, &annotation->disassembly->instructions)
 			if (instruction->total)
-				vec_push(&sampled, instruction_item(instruction));
+				vec_push(&sampled, *instruction);
 	} else {
 		vec_for_each(spot, &annotation->heat->addresses) {
 			vec_push(&sampled, spot_item(annotation, spot));
@@ -194,22 +181,20 @@ static void add_place(struct listing *listing, enum style style, const char *fil
 
 static void list_instructions(struct listing *listing)
 {
-	const struct instruction *previous = NULL;
+	const struct item *previous = NULL;
 
 	add_columns(listing->table, "Where", "Source and instructions");
-	vec_for_each(instruction, &listing->annotation->disassembly->instructions) {
-		struct item item = instruction_item(instruction);
-
-		if (previous && instruction->after_gap)
+	vec_for_each(item, &listing->annotation->disassembly->instructions) {
+		if (previous && item->after_gap)
 			add_remark(listing, STYLE_DIM, "..");
-		if (item.line && (!previous || previous->line != item.line ||
-				  strcmp(previous->file, item.file) != 0)) {
+		if (item->line && (!previous || previous->line != item->line ||
+				   strcmp(previous->file, item->file) != 0)) {
 			add_shares(listing, &(struct item){ 0 });
-			add_place(listing, STYLE_CYAN, item.file, item.line);
+			add_place(listing, STYLE_CYAN, item->file, item->line);
 		}
-		add_instruction(listing, &item);
+		add_instruction(listing, item);
 		table_set_lead(listing->table, "    ");
-		previous = instruction;
+		previous = item;
 	}
 }
 

@@ -76,7 +76,7 @@ static const char *keep(struct disassembler *state, const char *text)
 }
 
 /* Sets the instruction's file and line. Returns false if they lie outside what is annotated. */
-static bool locate(struct disassembler *state, struct instruction *instruction)
+static bool locate(struct disassembler *state, struct item *instruction)
 {
 	const char *function, *file;
 	uint32_t level = 0, line;
@@ -143,7 +143,7 @@ static void list_function(struct disassembler *state)
 
 	for (uint64_t address = start; address < end && end - start <= MAX_FUNCTION_BYTES;) {
 		struct decoded decoded = instruction_decode(state->binary, address);
-		struct instruction instruction = { .address = address, .file = "" };
+		struct item instruction = { .address = address, .file = "" };
 		bool wanted = locate(state, &instruction);
 
 		if (!decoded.size)

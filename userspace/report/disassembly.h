@@ -14,15 +14,17 @@ struct code_namer {
 	void (*close)(void *names);
 };
 
-struct instruction {
-	uint64_t address, self, total;
-	const char *text, *file;
+/* An instruction or a source line, as it is listed. */
+struct item {
+	uint64_t self, total;
+	const char *file, *text;
 	uint32_t line;
-	bool after_gap;
+	uint64_t address;
+	bool after_gap; /* the instructions before it are left out */
 };
 
 struct disassembly {
-	VEC(struct instruction) instructions; /* by binary and address */
+	VEC(struct item) instructions; /* by binary and address */
 	struct arena arena;
 };
 

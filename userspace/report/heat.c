@@ -122,28 +122,18 @@ bool heat_covers(const struct heat *heat, const char *function, const char *file
 	return heat->function ? !strcmp(heat->function, function) : !strcmp(heat->file, file);
 }
 
-/* Adds up the weight at each line or address. One that recurs within a stack counts once. */
-struct spot_counter {
-	const struct view *view;
-	struct spots *spots;
-	struct interner keys;
-	VEC(const struct used_stack *) last;
-};
-
-static void count_spot(struct spot_counter *counter, uint64_t file, uint64_t place,
-		       uint32_t entry_id, const struct used_stack *stack, bool is_self)
+static void count_spot(const struct view *view, struct spots *spots, uint64_t file, uint64_t place,
+		       uint32_t entry, const struct used_stack *stack, bool is_self)
 {
 	uint64_t key[] = { file, place };
-	uint32_t id = interner_add(&counter->keys, key, sizeof(key));
+	uint32_t id = interner_add(&spots->keys, key, sizeof(key));
 
-	if (id >= counter->last.count) {
-		vec_push(counter->spots,
-			 (struct spot){ *view_entry(counter->view, entry_id), entry_id, 0, 0 });
-		vec_push(&counter->last, NULL);
-	}
-	counter->spots->items[id].self += is_self ? stack->weight : 0;
-	counter->spots->items[id].total += counter->last.items[id] == stack ? 0 : stack->weight;
-	counter->last.items[id] = stack;
+	if (id >= spots->count)
+		vec_push(spots,
+			 (struct spot){ .entry = *view_entry(view, entry), .entry_id = entry });
+	spots->items[id].self += is_self ? stack->weight : 0;
+	spots->items[id].total += spots->items[id].last_counted == stack ? 0 : stack->weight;
+	spots->items[id].last_counted = stack;
 }
 
 static int compare_spots(const void *left, const void *right)
@@ -156,18 +146,9 @@ static int compare_spots(const void *left, const void *right)
 				      COMPARE(a->entry_id, b->entry_id);
 }
 
-static void counter_finish(struct spot_counter *counter)
-{
-	vec_sort(counter->spots, compare_spots);
-	interner_deinit(&counter->keys);
-	vec_free(&counter->last);
-}
-
 static void measure(struct heat *heat)
 {
 	const struct view *view = heat->view;
-	struct spot_counter lines = { .view = view, .spots = &heat->lines };
-	struct spot_counter addresses = { .view = view, .spots = &heat->addresses };
 	bool *covered = alloc_zeroed(view->entries.count, sizeof(*covered));
 	struct path path = { 0 };
 
@@ -184,10 +165,11 @@ static void measure(struct heat *heat)
 			const struct entry *entry = view_entry(view, id);
 
 			if (covered[id] && entry->line)
-				count_spot(&lines, entry->file, entry->line, id, stack, is_self);
-			if (covered[id]) {
-				count_spot(&addresses, entry->module, entry->address, id, stack,
+				count_spot(view, &heat->lines, entry->file, entry->line, id, stack,
 					   is_self);
+			if (covered[id]) {
+				count_spot(view, &heat->addresses, entry->module, entry->address,
+					   id, stack, is_self);
 				heat->self += is_self ? stack->weight : 0;
 				found = true;
 			}
@@ -196,8 +178,10 @@ static void measure(struct heat *heat)
 		}
 		heat->total += found ? stack->weight : 0;
 	}
-	counter_finish(&lines);
-	counter_finish(&addresses);
+	vec_sort(&heat->lines, compare_spots);
+	vec_sort(&heat->addresses, compare_spots);
+	interner_deinit(&heat->lines.keys);
+	interner_deinit(&heat->addresses.keys);
 	vec_free(&path);
 	free(covered);
 }

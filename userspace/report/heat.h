@@ -9,10 +9,12 @@ struct spot {
 	struct entry entry; /* one of those at this line or address */
 	uint32_t entry_id;
 	uint64_t self, total;
+	const struct used_stack *last_counted; /* so that recursion counts once */
 };
 
 struct spots {
 	VEC_FIELDS(struct spot);
+	struct interner keys; /* only while they are counted */
 };
 
 struct heat {
