@@ -94,14 +94,15 @@ MAIN=';_start;[^;]+;[^;]+;main'
 	done
 }
 
-# json_keys READER PROFILE: every path to a value in what the commands print as JSON.
+# json_keys READER PROFILE: the keys in what the commands print as JSON, but for those that depend
+# on what happened during the recording.
 json_keys() {
 	local command
 	for command in info 'annotate serve' "diff $2" 'report --'{flat,graph,tree,callers} \
 		'report --'{processes,stalls,'longest --event span'}; do
 		# shellcheck disable=SC2086 # it holds several words
 		"$1" $command --json "$2" | jq -r --arg command "${command/ $2/}" '
-			del(.truncated[]?, .truncated_in[]?, .lost_by_cause[]?) | paths |
+			del((.events, .truncated, .truncated_in, .lost_by_cause, .rows[]?.during)[]?) | paths |
 			"\($command): \(map(strings) | .[-2:] | join("."))"'
 	done | sort -u
 }
