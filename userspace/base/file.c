@@ -2,13 +2,14 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
+#include "base/vec.h"
 
 /* 9p is not here: its server is the hypervisor, without which nothing else runs either. */
 bool filesystem_is_remote(uint64_t magic)
@@ -57,4 +58,46 @@ int file_from_memory(const void *data, size_t size)
 		return fd;
 	close(fd);
 	return -ENOMEM;
+}
+
+char *file_read_text(int fd, size_t *size)
+{
+	enum { STEP = 4096 };
+	VEC(char) text = { 0 };
+
+	for (ssize_t got = fd >= 0; got > 0; text.count += got > 0 ? (size_t)got : 0) {
+		vec_reserve(&text, STEP);
+		got = pread(fd, text.items + text.count, text.capacity - text.count,
+			    (off_t)text.count);
+	}
+	if (size)
+		*size = text.count;
+	vec_push(&text, '\0');
+	return text.items;
+}
+
+char *path_read_text(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+
+	char *path = alloc_vprintf(format, args);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char *text = file_read_text(fd, NULL);
+
+	va_end(args);
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return text;
+}
+
+bool path_has_line(const char *path, const char *line)
+{
+	char *text = path_read_text("%s", path);
+	bool same = strcspn(text, "\n") == strlen(line) && !strncmp(text, line, strlen(line));
+
+	free(text);
+	return same;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Small questions about open files. */
+/* Small things that are asked of files, or done with them. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,3 +18,12 @@ bool file_is_unchanged(int fd, uint64_t size, uint64_t mtime);
 
 /* A descriptor for a copy of those bytes, or a negative errno value. */
 int file_from_memory(const void *data, size_t size);
+
+/*
+ * All of a file, from its start, with a zero byte after it; free() it. What cannot be read, as when
+ * `fd` is negative, is empty, with the cause in errno. `size` may be NULL.
+ */
+char *file_read_text(int fd, size_t *size);
+char *path_read_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Whether the file's first line is this, as for a setting in /proc or /sys. */
+bool path_has_line(const char *path, const char *line);

@@ -86,3 +86,30 @@ bool parse_number_list(const char *text, uint32_t max, struct number_list *list)
 			return !*text;
 	}
 }
+
+void word_list_split(struct word_list *list, const char *text)
+{
+	do {
+		size_t length = strcspn(text, ",");
+
+		vec_push(list, alloc_printf("%.*s", (int)length, text));
+		text += length;
+	} while (*text++);
+}
+
+void word_list_deinit(struct word_list *list)
+{
+	vec_for_each(word, list)
+		free(*word);
+	vec_free(list);
+}
+
+static int compare_words(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void word_list_sort(struct word_list *list)
+{
+	vec_sort(list, compare_words);
+}

@@ -11,6 +11,11 @@ struct number_list {
 	VEC_FIELDS(uint32_t);
 };
 
+/* It owns its words. */
+struct word_list {
+	VEC_FIELDS(char *);
+};
+
 bool parse_number(const char *text, uint64_t *number);
 /* "4096", "256K", "4M", "1GiB": powers of 1024. */
 bool parse_size(const char *text, uint64_t *bytes);
@@ -18,3 +23,8 @@ bool parse_size(const char *text, uint64_t *bytes);
 bool parse_duration(const char *text, uint64_t *nanoseconds);
 /* Appends "0,2-4" as 0, 2, 3, 4. No number may exceed `max`. */
 bool parse_number_list(const char *text, uint32_t max, struct number_list *list);
+
+/* Appends the words between the text's commas, empty ones too. */
+void word_list_split(struct word_list *list, const char *text);
+void word_list_sort(struct word_list *list);
+void word_list_deinit(struct word_list *list);

@@ -2,6 +2,7 @@
 /* Text that came from other programs, and numbers for people to read. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -17,6 +18,11 @@ void text_sanitize(char *text);
 /* Builds a list in a zeroed `text`. The separator goes between parts. free() the finished text. */
 void text_append(struct bytes *text, const char *separator, const char *part);
 char *text_finish(struct bytes *text);
+
+static inline bool text_starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
 
 const char *text_basename(const char *path);
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/child.h"
+#include "base/file.h"
 #include "cli/command.h"
 #include "source/module_probe.h"
 
@@ -47,23 +48,12 @@ finding_make(enum grade grade, const char *fix, const char *format, ...)
 
 #define finding_ok(...) finding_make(GRADE_OK, "", __VA_ARGS__)
 
-static void read_setting(const char *path, char *line, int size)
+static void read_setting(const char *path, char *line, size_t size)
 {
-	FILE *file = fopen(path, "re");
+	char *text = path_read_text("%s", path);
 
-	if (!file || !fgets(line, size, file))
-		line[0] = '\0';
-	line[strcspn(line, "\n")] = '\0';
-	if (file)
-		fclose(file);
-}
-
-static bool setting_is(const char *path, const char *value)
-{
-	char line[16];
-
-	read_setting(path, line, sizeof(line));
-	return !strcmp(line, value);
+	snprintf(line, size, "%.*s", (int)strcspn(text, "\n"), text);
+	free(text);
 }
 
 static void machine_examine(struct machine *machine)
@@ -81,7 +71,7 @@ static struct finding check_module(const struct machine *machine)
 {
 	if (*machine->loaded)
 		return finding_ok("loaded");
-	if (setting_is("/proc/sys/kernel/modules_disabled", "1"))
+	if (path_has_line("/proc/sys/kernel/modules_disabled", "1"))
 		return finding_make(GRADE_FAIL,
 				    "Load it at boot, then restart: "
 				    "echo ringprof | sudo tee /etc/modules-load.d/ringprof.conf",
@@ -156,7 +146,7 @@ static struct finding check_secure_boot(const struct machine *machine)
 	if (on)
 		return finding_make(GRADE_WARN, ENROL_KEY,
 				    "on: the module loads only if signed with an enrolled key");
-	if (setting_is("/sys/module/module/parameters/sig_enforce", "Y"))
+	if (path_has_line("/sys/module/module/parameters/sig_enforce", "Y"))
 		return finding_make(GRADE_WARN, "Restart without module.sig_enforce=1, or sign it.",
 				    "off, but this kernel loads only signed modules");
 	return finding_ok("off");
@@ -200,7 +190,7 @@ static struct finding check_permissions(const struct machine *machine)
 static struct finding check_kptr_restrict(const struct machine *machine)
 {
 	(void)machine;
-	if (setting_is("/proc/sys/kernel/kptr_restrict", "2"))
+	if (path_has_line("/proc/sys/kernel/kptr_restrict", "2"))
 		return finding_make(
 			GRADE_WARN, "sudo sysctl kernel.kptr_restrict=1",
 			"2 hides kernel addresses: without the module, kernel frames will have no names");

@@ -65,7 +65,7 @@ static int list_markers(uint32_t pid, const char *word)
 static int list_events(const char *word)
 {
 	char *glob = glob_of(word);
-	struct tracepoint_names tracepoints = { 0 };
+	struct word_list tracepoints = { 0 };
 	size_t count = list_counters(glob);
 	struct error error;
 	bool listed = tracepoints_find(glob, &tracepoints, &error);
@@ -81,7 +81,7 @@ static int list_events(const char *word)
 		error_set(&error, "no event on this machine matches '%s'", word);
 		listed = error_advise(&error, "'ringprof list' shows them all.");
 	}
-	tracepoint_names_deinit(&tracepoints);
+	word_list_deinit(&tracepoints);
 	free(glob);
 	fflush(stdout);
 	return listed ? EXIT_SUCCESS : command_fail(&error);

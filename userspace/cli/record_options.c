@@ -74,21 +74,17 @@ static int take_off_cpu(const struct option_use *use)
 
 int record_options_add_syscalls(struct record_options *options, const char *globs)
 {
-	for (const char *glob = globs;; glob += strcspn(glob, ",") + 1) {
-		int length = (int)strcspn(glob, ",");
-
-		if (!length)
+	word_list_split(&options->collect.events.syscalls, globs);
+	vec_for_each(glob, &options->collect.events.syscalls) {
+		if (!**glob)
 			return command_misused(
 				"bad --syscalls '%s': give names or globs, such as read,open*",
 				globs);
-		vec_push(&options->collect.events.syscalls, alloc_printf("%.*s", length, glob));
-		if (!syscall_exists(options->collect.events.syscalls
-					    .items[options->collect.events.syscalls.count - 1]))
-			return command_misused("bad --syscalls '%s': no system call matches '%.*s'",
-					       globs, length, glob);
-		if (!glob[length])
-			return 0;
+		if (!syscall_exists(*glob))
+			return command_misused("bad --syscalls '%s': no system call matches '%s'",
+					       globs, *glob);
 	}
+	return 0;
 }
 
 static int take_syscalls(const struct option_use *use)

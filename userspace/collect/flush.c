@@ -105,7 +105,7 @@ static bool segment_should_end(struct collector *collector)
 	size_t size = segment_size(segment) + collector->files.count * BYTES_PER_FILE;
 	size_t budget = (size_t)segment->source->cpus * SEGMENT_BYTES_PER_CPU;
 
-	budget = budget < LARGEST_SEGMENT_BYTES ? budget : LARGEST_SEGMENT_BYTES;
+	budget = MIN(budget, LARGEST_SEGMENT_BYTES);
 	if (size < budget && segment->now - segment->began < LONGEST_SEGMENT)
 		return false;
 	return collector_settle(collector, 0) ||

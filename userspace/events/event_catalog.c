@@ -3,11 +3,12 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/file.h"
 
 #define TRACEFS "/sys/kernel/tracing"
 #define EVENTS TRACEFS "/events"
@@ -68,7 +69,7 @@ static bool is_subdirectory(const struct dirent *entry)
 	return entry->d_type == DT_DIR && entry->d_name[0] != '.';
 }
 
-static void find_in_group(const char *group, const char *glob, struct tracepoint_names *names)
+static void find_in_group(const char *group, const char *glob, struct word_list *names)
 {
 	char *path = alloc_printf(EVENTS "/%s", group);
 	DIR *directory = opendir(path);
@@ -86,12 +87,7 @@ static void find_in_group(const char *group, const char *glob, struct tracepoint
 	free(path);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-bool tracepoints_find(const char *glob, struct tracepoint_names *names, struct error *error)
+bool tracepoints_find(const char *glob, struct word_list *names, struct error *error)
 {
 	DIR *directory = opendir(EVENTS);
 
@@ -109,37 +105,22 @@ bool tracepoints_find(const char *glob, struct tracepoint_names *names, struct e
 			find_in_group(entry->d_name, glob, names);
 	closedir(directory);
 	free(groups);
-	vec_sort(names, compare_names);
+	word_list_sort(names);
 	return true;
 }
 
-void tracepoint_names_deinit(struct tracepoint_names *names)
+char *tracepoint_read_format(const char *name, struct error *error)
 {
-	vec_for_each(name, names)
-		free(*name);
-	vec_free(names);
-}
-
-bool tracepoint_read_format(const char *name, struct bytes *format, struct error *error)
-{
-	enum { STEP = 4096 };
 	int group_length = (int)strcspn(name, ":");
 	char *path =
 		alloc_printf(EVENTS "/%.*s/%s/format", group_length, name, name + group_length + 1);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? -1 : 1;
+	char *format = path_read_text("%s", path);
 
-	while (size > 0) {
-		vec_reserve(format, STEP);
-		size = read(fd, format->items + format->count, STEP);
-		format->count += size > 0 ? (size_t)size : 0;
-	}
-	if (size < 0)
+	if (!*format) {
 		explain_tracefs(path, error);
-	else
-		format->items[format->count] = '\0';
-	if (fd >= 0)
-		close(fd);
+		free(format);
+		format = NULL;
+	}
 	free(path);
-	return !size;
+	return format;
 }

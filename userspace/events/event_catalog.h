@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "base/vec.h"
+#include "base/parse.h"
 
 struct counter_type {
 	const char *name;
@@ -21,12 +21,7 @@ extern const struct counter_type counter_types[];
 /* Whether this machine has a PMU that counts it. True if that cannot be found out. */
 bool counter_is_available(const struct counter_type *type);
 
-struct tracepoint_names {
-	VEC_FIELDS(char *);
-};
-
 /* Appends, in order, each "group:name" that matches. */
-bool tracepoints_find(const char *glob, struct tracepoint_names *names, struct error *error);
-void tracepoint_names_deinit(struct tracepoint_names *names);
-/* The text of its format file, with a final zero that is not counted. */
-bool tracepoint_read_format(const char *name, struct bytes *format, struct error *error);
+bool tracepoints_find(const char *glob, struct word_list *names, struct error *error);
+/* The text of its format file, or NULL; free() it. */
+char *tracepoint_read_format(const char *name, struct error *error);

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "events/handler.h"
 
 /* A little less than the time between the collector's polls, so that each takes a reading. */
@@ -75,7 +77,7 @@ struct machine_meters {
 	struct handler base;
 	VEC(struct counter) metered;
 	VEC(struct cpu_ticks) cpus; /* ALL_CPUS, then each by its number plus one */
-	VEC(char) text;
+	char *text;		    /* of the file that was read last */
 	int stat_fd, meminfo_fd;
 	uint64_t now;
 };
@@ -100,14 +102,8 @@ static void close_if_open(int fd)
 /* The text lasts until the next call, and is empty if the file cannot be read. */
 static char *read_text(struct machine_meters *machine, int fd)
 {
-	ssize_t size;
-
-	vec_extend(&machine->text, 4096);
-	while ((size = pread(fd, machine->text.items, machine->text.count, 0)) ==
-	       (ssize_t)machine->text.count)
-		vec_extend(&machine->text, 2 * machine->text.count);
-	machine->text.items[size > 0 ? size : 0] = '\0';
-	return machine->text.items;
+	free(machine->text);
+	return machine->text = file_read_text(fd, NULL);
 }
 
 static char *read_text_once(struct machine_meters *machine, const char *folder, const char *file)
@@ -136,7 +132,7 @@ static void add_event(struct machine_meters *machine, uint32_t thread, const cha
 		      const char *unit, double value)
 {
 	struct segment *segment = machine->base.segment;
-	bool is_whole = !strcmp(unit, "Hz") || !strncmp(unit, "bytes", 5);
+	bool is_whole = !strcmp(unit, "Hz") || text_starts_with(unit, "bytes");
 	double real = round(value * 1000) / 1000;
 	struct field fields[] = {
 		segment_text_field(segment, "name", name),
@@ -170,7 +166,7 @@ static char *name_counter(struct machine_meters *machine, const struct meter_typ
 
 	if (!type->is_named_apart)
 		return alloc_string(type->name);
-	if (!strncmp(device, "cpu", 3) &&
+	if (text_starts_with(device, "cpu") &&
 	    !settings_cover_cpu(machine->base.segment->source->settings,
 				(uint32_t)number_in(device + 3, 0)))
 		return NULL;
@@ -202,7 +198,7 @@ static void add_meter(struct machine_meters *machine, const struct meter_type *t
 	struct meter meter = { name ? open_in(folder, type->file) : -1, -1, NAN };
 	struct counter *counter = meter.fd >= 0 ? find_counter(machine, type, name) : NULL;
 
-	/* A battery may tell its power in both ways. */
+	/* A battery may give both its power and its current; the first type that fits is used. */
 	if (counter && counter->type == type) {
 		if (type->factor)
 			meter.factor_fd = open_in(folder, type->factor);
@@ -268,10 +264,11 @@ static void deinit(void *state)
 	close_if_open(machine->meminfo_fd);
 	vec_free(&machine->metered);
 	vec_free(&machine->cpus);
-	vec_free(&machine->text);
+	free(machine->text);
 }
 
-/* A total that has wrapped round, or a device that has gone, gives no reading rather than a lie. */
+/* A total that has wrapped round, or a device that has gone, gives no reading rather than a wrong
+ * one. */
 static void read_counter(struct machine_meters *machine, struct counter *counter, uint32_t thread)
 {
 	const struct meter_type *type = counter->type;
@@ -331,7 +328,7 @@ static void read_cpus(struct machine_meters *machine, uint32_t thread)
 {
 	char *rest = read_text(machine, machine->stat_fd), *line;
 
-	while ((line = strsep(&rest, "\n")) && !strncmp(line, "cpu", 3))
+	while ((line = strsep(&rest, "\n")) && text_starts_with(line, "cpu"))
 		read_cpu(machine, line, thread);
 }
 

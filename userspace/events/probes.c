@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+#include "base/text.h"
 #include "events/event_catalog.h"
 #include "events/handler.h"
 #include "events/tracepoint.h"
@@ -169,10 +170,10 @@ static bool add_tracepoint(struct probes *probes, const struct event_choice *cho
 			   const char *name, struct error *error)
 {
 	struct tracepoint tracepoint = { 0 };
-	struct bytes format = { 0 };
-	bool added = tracepoint_read_format(name, &format, error);
+	char *format = tracepoint_read_format(name, error);
+	bool added = format;
 
-	if (added && !tracepoint_init(&tracepoint, (const char *)format.items)) {
+	if (added && !tracepoint_init(&tracepoint, format)) {
 		error_set(error, "cannot record %s: libtraceevent cannot read its format", name);
 		added = error_advise(error, "Leave it out, or install a newer libtraceevent.");
 	}
@@ -182,7 +183,7 @@ static bool add_tracepoint(struct probes *probes, const struct event_choice *cho
 			     &tracepoint, error);
 	if (!added)
 		tracepoint_deinit(&tracepoint);
-	vec_free(&format);
+	free(format);
 	return added;
 }
 
@@ -190,7 +191,7 @@ static bool add_tracepoint(struct probes *probes, const struct event_choice *cho
 static bool add_tracepoints(struct probes *probes, const struct event_choice *choice,
 			    struct error *error)
 {
-	struct tracepoint_names names = { 0 };
+	struct word_list names = { 0 };
 	bool added = false;
 
 	if (strpbrk(choice->name, ":*?[") && !tracepoints_find(choice->name, &names, error))
@@ -200,7 +201,7 @@ static bool add_tracepoints(struct probes *probes, const struct event_choice *ch
 		return error_advise(error, "'ringprof list' shows what there is.");
 	}
 	if (probes->by_id.count + names.count > RINGPROF_MAX_EVENTS) {
-		tracepoint_names_deinit(&names);
+		word_list_deinit(&names);
 		return explain_too_many(choice->name, error);
 	}
 	vec_for_each(name, &names) {
@@ -209,7 +210,7 @@ static bool add_tracepoints(struct probes *probes, const struct event_choice *ch
 		else
 			segment_warn(probes->base.segment, "%s", error->message);
 	}
-	tracepoint_names_deinit(&names);
+	word_list_deinit(&names);
 	return added;
 }
 
@@ -218,9 +219,9 @@ static bool add_choice(struct probes *probes, const struct event_choice *choice,
 {
 	if (is_known(probes, choice->name))
 		return true;
-	if (!strncmp(choice->name, KPROBE_PREFIX, strlen(KPROBE_PREFIX)))
+	if (text_starts_with(choice->name, KPROBE_PREFIX))
 		return add_kprobe(probes, choice, error);
-	if (!strncmp(choice->name, UPROBE_PREFIX, strlen(UPROBE_PREFIX)))
+	if (text_starts_with(choice->name, UPROBE_PREFIX))
 		return add_uprobe(probes, choice, error);
 	for (const struct counter_type *type = counter_types; type->name; type++)
 		if (!strcmp(type->name, choice->name))

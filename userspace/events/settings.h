@@ -14,10 +14,10 @@ struct event_choice {
 
 struct event_settings {
 	bool off_cpu, off_cpu_wakers;
-	uint64_t min_wait;     /* shorter waits are only summed */
-	uint64_t max_wait;     /* of a longer wait, only this much of the end is kept; 0 for all */
-	VEC(char *) syscalls;  /* globs */
-	uint64_t min_duration; /* of a system call */
+	uint64_t min_wait; /* shorter waits are only summed */
+	uint64_t max_wait; /* of a longer wait, only this much of the end is kept; 0 for all */
+	struct word_list syscalls; /* globs */
+	uint64_t min_duration;	   /* of a system call */
 	VEC(struct event_choice) probes;
 	bool every_thread; /* the stack of each, when the recording ends */
 	bool counters, logs;

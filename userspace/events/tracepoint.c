@@ -47,7 +47,7 @@ static string_id add_string(struct segment *segment, const struct tep_format_fie
 static string_id add_array(struct profile *profile, const struct tep_format_field *format,
 			   const uint8_t *bytes, size_t size)
 {
-	size_t width = format->elementsize, shown = size < MAX_ARRAY_BYTES ? size : MAX_ARRAY_BYTES;
+	size_t width = format->elementsize, shown = MIN(size, MAX_ARRAY_BYTES);
 	char text[4 * MAX_ARRAY_BYTES + 8], *end = text;
 
 	if (width == 2 || width == 4 || width == 8) {

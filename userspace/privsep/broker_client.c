@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "privsep/message.h"
 
 bool broker_start(struct child *broker, pid_t command, struct error *error)
@@ -87,7 +88,7 @@ static int open_through_broker(struct opener *opener, uint32_t pid, const char *
 
 	if (path[0] != '/' || strlen(path) >= sizeof(request.path))
 		return -EINVAL;
-	if (stuck && !strncmp(path, stuck, strlen(stuck)))
+	if (stuck && text_starts_with(path, stuck))
 		return -ETIMEDOUT;
 	memcpy(request.path, path, strlen(path));
 

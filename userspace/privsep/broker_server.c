@@ -32,7 +32,8 @@
 #define LARGEST_COPY (INT64_C(1) << 30)
 enum {
 	LARGEST_VDSO = 64 << 10,
-	/* No channel waits this long. A worker that lingered would keep the mount busy. */
+	/* By then its channel has given up, and a worker that lingered would keep the mount busy.
+	 */
 	LONGEST_JOB_S = 10,
 	/* A worker that waits for a dead file server never ends, so their number has a limit. */
 	MAX_WORKERS = 64,
@@ -69,7 +70,7 @@ static bool owner_of_process(uint32_t pid, struct stat *status)
 	return !stat(path, status);
 }
 
-/* Anyone can write to /tmp: the name must not be a link's, nor the file another user's. */
+/* Anyone can write to /tmp, so refuse a link, and a file that another user owns. */
 static bool is_own_perf_map(int fd, const struct broker_request *request)
 {
 	char target[PATH_MAX] = "";

@@ -7,8 +7,7 @@
 
 #include "base/error.h"
 
-/* Takes a directory under the cgroup2 mount, or a path as /proc/PID/cgroup has it. -1 on failure.
- */
+/* Takes a directory under the cgroup2 mount, or a path as in /proc/PID/cgroup. -1 on failure. */
 int cgroup_open(const char *path, struct error *error);
-/* The path as /proc/PID/cgroup has it. Process `pid` is asked if the id cannot be looked up. */
+/* The path as in /proc/PID/cgroup. Process `pid` is asked if the id cannot be looked up. */
 bool cgroup_find_path(uint64_t id, uint32_t pid, char *path, size_t size);

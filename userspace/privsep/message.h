@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Messages with a descriptor attached, over the helper's sockets. -1 stands for no descriptor. */
+/* Messages with a descriptor attached, over a child's socket. -1 stands for no descriptor. */
 #pragma once
 
 #include <stdbool.h>

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "privsep/sdk_memfd.h"
 #include "profile/profile.h"
 
@@ -29,34 +30,23 @@ void proc_list(uint32_t pid, struct number_list *ids)
 	closedir(directory);
 }
 
-/* Appends a file's numbers and ranges. */
-static void append_numbers(const char *path, int separator, uint32_t max, struct number_list *list)
+/* Appends the numbers and ranges in a text, and frees that. */
+static void append_numbers(char *text, uint32_t max, struct number_list *list)
 {
-	FILE *in = fopen(path, "re");
-	char *word = NULL;
-	size_t size = 0;
-
-	if (!in)
-		return;
-	while (getdelim(&word, &size, separator, in) > 0) {
-		word[strcspn(word, " \n")] = '\0';
+	for (char *rest = text, *word; (word = strsep(&rest, " \n"));)
 		parse_number_list(word, max, list);
-	}
-	free(word);
-	fclose(in);
+	free(text);
 }
 
 void proc_append_children(uint32_t pid, uint32_t tid, struct number_list *pids)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%u/task/%u/children", pid, tid);
-	append_numbers(path, ' ', INT32_MAX, pids);
+	append_numbers(path_read_text("/proc/%u/task/%u/children", pid, tid), INT32_MAX, pids);
 }
 
 void proc_list_online_cpus(struct number_list *cpus)
 {
-	append_numbers("/sys/devices/system/cpu/online", '\n', PROFILE_MAX_CPUS - 1, cpus);
+	append_numbers(path_read_text("/sys/devices/system/cpu/online"), PROFILE_MAX_CPUS - 1,
+		       cpus);
 	if (cpus->count)
 		return;
 	/* A container may have no /sys. */
@@ -139,21 +129,14 @@ size_t proc_read_command(struct opener *opener, uint32_t tid, char *arguments, s
 	return read_entry(opener, tid, "cmdline", arguments, size);
 }
 
-bool proc_read_maps(struct opener *opener, uint32_t tid, struct bytes *text)
+char *proc_read_maps(struct opener *opener, uint32_t tid)
 {
-	enum { CHUNK = 16 << 10 };
 	int fd = open_entry(opener, tid, "maps");
+	char *text = file_read_text(fd, NULL);
 
-	text->count = 0;
-	if (fd < 0)
-		return false;
-	for (ssize_t got = 1; got > 0; text->count += got > 0 ? (size_t)got : 0) {
-		vec_reserve(text, CHUNK);
-		got = read(fd, text->items + text->count, CHUNK);
-	}
-	close(fd);
-	vec_push(text, 0);
-	return text->count > 1;
+	if (fd >= 0)
+		close(fd);
+	return text;
 }
 
 /* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH" */

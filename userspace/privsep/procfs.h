@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What perf events do not say, from /proc. Any process may be gone by the time it is asked about.
- */
+/* What perf events do not say, from /proc. A process may be gone by the time it is asked about. */
 #pragma once
 
 #include "base/parse.h"
@@ -22,9 +21,9 @@ struct proc_mapping {
 	const char *path;
 };
 
-/* The threads of a process, or with pid 0 all processes, in place of what the list held. */
+/* Replaces the list with the threads of a process, or with all processes if the pid is 0. */
 void proc_list(uint32_t pid, struct number_list *ids);
-/* These two are for before the reader gives up its privileges. */
+/* Call these two before the reader gives up its privileges. */
 void proc_append_children(uint32_t pid, uint32_t tid, struct number_list *pids);
 void proc_list_online_cpus(struct number_list *cpus);
 
@@ -34,7 +33,7 @@ uint32_t proc_read_inner_pid(struct opener *opener, uint32_t pid);
 /* Returns how many bytes of arguments there were room for. */
 size_t proc_read_command(struct opener *opener, uint32_t tid, char *arguments, size_t size);
 
-/* Replaces the text with /proc/TID/maps. False if that is empty or cannot be read. */
-bool proc_read_maps(struct opener *opener, uint32_t tid, struct bytes *text);
+/* The text of /proc/TID/maps, which is empty if it cannot be read; free() it. */
+char *proc_read_maps(struct opener *opener, uint32_t tid);
 /* Takes the next mapping of code or of the SDK from such a text, which it cuts into lines. */
 bool proc_next_mapping(char **text, struct proc_mapping *mapping);

@@ -30,8 +30,7 @@ static bool is_link_to_one(int folder, const char *link)
 	       sdk_memfd_has_path(target);
 }
 
-/* The process can swap what a link leads to, so the file is pinned, checked, and only then opened.
- */
+/* The process can change what a link leads to, so pin the file, check it, and only then open it. */
 static int open_link(int folder, const char *link, uint64_t inode)
 {
 	int pinned = openat(folder, link, O_PATH | O_CLOEXEC), fd = -1;

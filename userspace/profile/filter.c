@@ -6,23 +6,6 @@
 
 #include "profile/fields.h"
 
-void word_list_split(struct word_list *list, const char *text)
-{
-	do {
-		size_t length = strcspn(text, ",");
-
-		vec_push(list, alloc_printf("%.*s", (int)length, text));
-		text += length;
-	} while (*text++);
-}
-
-void word_list_deinit(struct word_list *list)
-{
-	vec_for_each(word, list)
-		free(*word);
-	vec_free(list);
-}
-
 bool pattern_list_add(struct pattern_list *list, const char *pattern, struct error *error)
 {
 	regex_t *compiled = alloc_zeroed(1, sizeof(*compiled));

@@ -15,10 +15,6 @@
 /* Stands for the kinds "cpu" and "off-cpu" together. */
 #define KIND_WALL "wall"
 
-struct word_list {
-	VEC_FIELDS(char *);
-};
-
 struct pattern_list {
 	VEC_FIELDS(regex_t *);
 };
@@ -47,9 +43,6 @@ void filter_deinit(struct filter *filter);
 /* The same filter for another kind. It borrows from both arguments: do not release it. */
 struct filter filter_for_kind(const struct filter *filter, char **kind);
 
-/* Adds each of the words between commas. */
-void word_list_split(struct word_list *list, const char *text);
-void word_list_deinit(struct word_list *list);
 /* A POSIX extended regular expression. */
 bool pattern_list_add(struct pattern_list *list, const char *pattern, struct error *error);
 bool pattern_list_matches(const struct pattern_list *list, const char *text);

@@ -50,7 +50,7 @@ static bool become(const struct passwd *user)
 }
 
 /*
- * The SDK's variable comes through the socket, and means go. A successful exec closes the socket,
+ * It waits for the SDK's variable to come through the socket. A successful exec closes the socket,
  * and a failed one sends errno back.
  */
 static int command_main(int socket, void *context)
@@ -97,7 +97,7 @@ bool command_release(struct child *child, const char *name, const char *sdk_vari
 	int cause = 0;
 
 	send(child->socket, sdk_variable, strlen(sdk_variable) + 1, MSG_NOSIGNAL);
-	/* An exec that hangs on a file server is part of what there is to record. */
+	/* Do not wait long: if the exec hangs on a file server, that is worth recording. */
 	if (poll(&answer, 1, EXEC_TIMEOUT_MS) != 1 ||
 	    read(child->socket, &cause, sizeof(cause)) != sizeof(cause))
 		return true;

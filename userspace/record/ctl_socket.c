@@ -227,7 +227,8 @@ static bool connect_to(int socket, const struct ctl_address *recorder, struct er
 
 	uid_t user = peer_of(socket).uid;
 
-	/* Anyone can give a socket any name. */
+	/* Anyone can give a socket any name, so check that the owner in the name is the real one.
+	 */
 	if (!user || user == recorder->owner)
 		return true;
 	error_set(error, "will not talk to recorder %u: its socket is not its owner's",

@@ -91,7 +91,7 @@ static void wait_for(struct run *run, int fd, int wait_ms)
 		}
 		run->interruptions++;
 		run->last_signal = (int)received.ssi_signo;
-		/* What comes from the terminal has reached the command too. */
+		/* A signal from the terminal has reached the command too. */
 		if (run->command.pid && received.ssi_code != SI_KERNEL)
 			broker_signal_command(&run->broker, run->last_signal);
 	}
@@ -210,8 +210,7 @@ static bool targets_have_ended(const struct run *run, const struct collector_sta
 	return options->source.pids.count;
 }
 
-/* Milliseconds. */
-static int time_to_sleep(const struct run *run, const struct collector_status *status)
+static int sleep_time_ms(const struct run *run, const struct collector_status *status)
 {
 	uint64_t duration = run->options->duration;
 	uint64_t left = storage_time_left(&run->storage, status);
@@ -239,7 +238,7 @@ static bool record(struct run *run, struct error *error)
 		if (!storage_advance(&run->storage, run->collector, error))
 			return false;
 		status = collector_status(run->collector);
-		wait_for(run, run->source->fd, time_to_sleep(run, &status));
+		wait_for(run, run->source->fd, sleep_time_ms(run, &status));
 		if (run->interruptions || targets_have_ended(run, &status))
 			return true;
 		if (run->has_request)
@@ -248,7 +247,7 @@ static bool record(struct run *run, struct error *error)
 	}
 }
 
-/* Another interruption means that the user will not wait for names. */
+/* Waits for the last names, unless the user interrupts again, and completes the file. */
 static bool finish(struct run *run, struct error *error)
 {
 	int interruptions = run->interruptions;

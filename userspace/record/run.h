@@ -15,7 +15,7 @@ struct record_observer {
 
 struct record_result {
 	struct collector_status status;
-	unsigned int files; /* with --last or --rotate, as is the next */
+	unsigned int files; /* this and last_path are for --last and --rotate */
 	char last_path[PATH_MAX];
 	int command_status; /* 0 without a command */
 };

@@ -354,7 +354,7 @@ static void poll_queues(struct sdk_clients *clients, struct sdk_client *client)
 		struct note_queue *queue = *entry;
 		uint64_t silence = is_paused ? 0 : note_queue_silence(reader, queue, now);
 
-		clients->silence = silence > clients->silence ? silence : clients->silence;
+		clients->silence = MAX(silence, clients->silence);
 		if (!note_queue_has_ended(queue)) {
 			client->queues.items[kept++] = queue;
 			continue;

@@ -15,9 +15,8 @@ static size_t read_boards(uint32_t pid, int memory, struct interner *markers)
 {
 	struct ringprof_board *board = alloc_zeroed(1, sizeof(*board));
 	struct proc_mapping mapping;
-	struct bytes maps = { 0 };
 	size_t count = 0;
-	char *text = proc_read_maps(&opener_direct, pid, &maps) ? (char *)maps.items : NULL;
+	char *maps = proc_read_maps(&opener_direct, pid), *text = maps;
 
 	while (proc_next_mapping(&text, &mapping)) {
 		if (!sdk_memfd_has_path(mapping.path) ||
@@ -29,7 +28,7 @@ static size_t read_boards(uint32_t pid, int memory, struct interner *markers)
 		board_list_markers(board, markers);
 		count++;
 	}
-	vec_free(&maps);
+	free(maps);
 	free(board);
 	return count;
 }

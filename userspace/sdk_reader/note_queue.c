@@ -83,7 +83,7 @@ static inline uint64_t skip_gap(const struct note_reader *reader, uint64_t time)
 	size_t before = reader->gaps.count ? vec_count_up_to(&reader->gaps, paused_at, time) : 0;
 	uint64_t end = before ? reader->gaps.items[before - 1].resumed_at : 0;
 
-	return end > time ? end : time;
+	return MAX(end, time);
 }
 
 static uint16_t checked_cpu(uint64_t cpu)
@@ -451,7 +451,7 @@ void note_queue_finish(struct note_reader *reader, struct note_queue *queue, uin
 	if (open_calls >> 16 == queue->tail && (uint16_t)open_calls < queue->calls.count)
 		queue->calls.count = (uint16_t)open_calls;
 	refresh(reader, queue);
-	queue->time = time > queue->time ? time : queue->time;
+	queue->time = MAX(time, queue->time);
 	while (queue->calls.count)
 		leave_call(reader, queue, queue->calls.count - 1);
 	while (queue->spans.count)

@@ -79,23 +79,22 @@ void pauses_end(struct pauses *pauses, const struct ringprof_record *process, ui
 		pauses_note(pauses, process, time, PAUSE_NEITHER);
 }
 
+static bool has_expired(const struct history *history, uint64_t now)
+{
+	uint64_t last = history->switches.items[history->switches.count - 1].time;
+
+	return history->exit_time && history->exit_time >= last &&
+	       history->exit_time + HISTORY_DELAY < now;
+}
+
 void pauses_sweep(struct pauses *pauses, uint64_t now)
 {
-	struct number_list gone = { 0 };
-
 	map_for_each(slot, &pauses->by_pid) {
-		const struct history *history = slot->pointer;
-		uint64_t last = history->switches.items[history->switches.count - 1].time;
-
-		if (history->exit_time >= last && history->exit_time &&
-		    history->exit_time + HISTORY_DELAY < now)
-			vec_push(&gone, (uint32_t)slot->key);
+		while (slot->pointer && has_expired(slot->pointer, now)) {
+			destroy_history(slot->pointer);
+			map_remove(&pauses->by_pid, slot->key);
+		}
 	}
-	vec_for_each(pid, &gone) {
-		destroy_history(map_get_pointer(&pauses->by_pid, *pid));
-		map_remove(&pauses->by_pid, *pid);
-	}
-	vec_free(&gone);
 }
 
 static enum pause_state state_at(const struct history *history, uint64_t time)

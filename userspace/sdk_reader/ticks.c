@@ -1,25 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sdk_reader/ticks.h"
 
-#include <stdio.h>
-
 #include "arch/x86_64/machine.h"
 #include "base/clock.h"
+#include "base/file.h"
 
+#define CLOCKSOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 #define BASE_AGE (2 * NS_PER_S)
-
-/* The kernel keeps time by the TSC only if that is steady, and equal on all CPUs. */
-static bool kernel_trusts_tsc(void)
-{
-	FILE *in = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
-	char name[32] = "";
-	bool trusts =
-		in && fgets(name, sizeof(name), in) && !strcmp(name, MACHINE_CLOCKSOURCE "\n");
-
-	if (in)
-		fclose(in);
-	return trusts;
-}
 
 uint64_t ticks_now(const struct ticks *ticks)
 {
@@ -46,7 +33,9 @@ static struct tick_reading read_both(const struct ticks *ticks, struct sample_so
 
 void ticks_init(struct ticks *ticks, struct sample_source *source)
 {
-	*ticks = (struct ticks){ .are_tsc = kernel_trusts_tsc(), .rate = INT64_C(1) << 32 };
+	/* The kernel keeps time by the counter only if that is steady, and equal on all CPUs. */
+	*ticks = (struct ticks){ .are_tsc = path_has_line(CLOCKSOURCE, MACHINE_CLOCKSOURCE),
+				 .rate = INT64_C(1) << 32 };
 	ticks->latest = ticks->base = ticks->next_base = read_both(ticks, source);
 }
 

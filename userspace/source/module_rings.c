@@ -54,7 +54,7 @@ static uint64_t ring_peek(const struct rings *rings, struct ring *ring, uint64_t
 	if (!available)
 		return UINT64_MAX;
 	if (available <= rings->size && !(available % 8) &&
-	    record_is_valid(record, available < rings->max_record ? available : rings->max_record))
+	    record_is_valid(record, MIN(available, rings->max_record)))
 		return record->time;
 	tallies[TALLY_LOST_READER]++;
 	ring_consume(ring, available & ~UINT64_C(7));
@@ -83,7 +83,7 @@ void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink)
 		struct ring *ring = &rings->rings.items[i];
 		uint64_t lost_at = ring_read_control(ring, sink->tallies);
 
-		rings->lost_at = lost_at < rings->lost_at ? lost_at : rings->lost_at;
+		rings->lost_at = MIN(lost_at, rings->lost_at);
 		merge_heap_add(&rings->heap, i, ring_peek(rings, ring, sink->tallies));
 	}
 	merge_heap_drain(&rings->heap, until, ring_read, rings, sink);

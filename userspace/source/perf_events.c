@@ -54,7 +54,7 @@ static struct perf_event_attr tracking_event(const struct perf_events *events)
 	struct perf_event_attr attr = plain_event();
 
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-	/* A program that has not been told of this recorder does not knock. */
+	/* The SDK maps its memfd executable for a moment only if it knows of this recorder. */
 	attr.mmap_data = events->wants_data_maps;
 	attr.ksymbol = events->has_kernel;
 	return attr;
@@ -220,7 +220,7 @@ static bool make_rings(struct perf_events *events, const struct source_request *
 	/* In a small ring, shorter stacks lose less than missing samples would. */
 	uint32_t most = size / (settings->stack_size ? 4 : FEWEST_SAMPLES_IN_RING);
 
-	events->stack_size = events->stack_size < most ? events->stack_size : most;
+	events->stack_size = MIN(events->stack_size, most);
 	return true;
 }
 
@@ -270,8 +270,7 @@ static bool attach_tree(struct perf_events *events, uint32_t root, struct map *s
 		for (size_t j = 0; done && j < threads.count; j++) {
 			uint32_t tid = threads.items[j];
 
-			/* A descendant may be another user's, and any thread may have just ended.
-			 */
+			/* A descendant may be another user's, and a thread may have ended. */
 			if (!map_get(seen, tid)) {
 				map_put(seen, tid, pid);
 				if (attach(events, (int)tid, -1))

@@ -22,8 +22,8 @@ struct perf_ring {
 	const uint8_t *data;
 	uint64_t size, head, tail;
 	uint64_t throttled_at;
-	uint64_t earlier_tail; /* when the head was last read */
-	uint64_t most_unread;  /* an upper bound, from the writing of the newest record until now */
+	uint64_t earlier_tail; /* the tail at the previous drain */
+	uint64_t most_unread;  /* the most that it can have held since its newest record */
 };
 
 struct perf_events {
@@ -37,7 +37,7 @@ struct perf_events {
 	uint32_t stack_size; /* 0 for no user stacks */
 	bool has_kernel, has_cgroups;
 	bool follows_command;
-	bool wants_data_maps; /* of mappings that are not executable */
+	bool wants_data_maps; /* to see the SDK's memfds, which are not executable */
 	bool may_repeat; /* a thread may have inherited events and been given its own as well */
 };
 

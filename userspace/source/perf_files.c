@@ -37,7 +37,7 @@ static uint64_t nanoseconds(struct statx_timestamp time)
 }
 
 /* This never waits for a file server. */
-static bool look_at(int fd, struct statx *status)
+static bool stat_cached(int fd, struct statx *status)
 {
 	return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS | STATX_MNT_ID,
 		      status);
@@ -61,8 +61,9 @@ static int open_in(struct perf_files *files, enum place place, const struct proc
 }
 
 /*
- * On overlayfs and btrfs, stat() gives another device than perf does. Within the process's own
- * view the inode is proof enough; elsewhere the two devices must have been seen together.
+ * On overlayfs and btrfs, stat() gives another device than perf does. For a file
+ * reached through the process, an equal inode is enough. For one under our own root, the two
+ * device numbers must have been seen together before.
  */
 static bool has_inode(struct perf_files *files, const struct held_file *file, enum place place,
 		      const struct proc_mapping *mapping)
@@ -105,7 +106,7 @@ static bool has_changed_since(const struct held_file *file, const struct proc_ma
 	       strncmp(text_basename(mapping->path), "jit-", 4) != 0;
 }
 
-/* The helper only locates a remote file. Any remote filesystem's magic has it fetched later. */
+/* The broker gives O_PATH for a remote file. Calling that FUSE has it copied when it is needed. */
 static uint64_t filesystem_of(int fd)
 {
 	struct statfs filesystem;
@@ -115,8 +116,8 @@ static uint64_t filesystem_of(int fd)
 	return fstatfs(fd, &filesystem) ? 0 : (uint64_t)filesystem.f_type;
 }
 
-static void seek(struct perf_files *files, const struct proc_mapping *mapping,
-		 const struct ringprof_record *record, struct held_file *file)
+static void find_and_open(struct perf_files *files, const struct proc_mapping *mapping,
+			  const struct ringprof_record *record, struct held_file *file)
 {
 	int cause = map_get(&files->stuck_devices, mapping->device) ? -ETIMEDOUT : -ENOENT;
 
@@ -128,7 +129,8 @@ static void seek(struct perf_files *files, const struct proc_mapping *mapping,
 			continue;
 		}
 		file->fs_magic = filesystem_of(file->fd);
-		if (look_at(file->fd, &file->status) && has_inode(files, file, place, mapping)) {
+		if (stat_cached(file->fd, &file->status) &&
+		    has_inode(files, file, place, mapping)) {
 			file->generation = generation_of(file->fd);
 			if (!has_changed_since(file, mapping, record->time))
 				return;
@@ -141,7 +143,7 @@ static void seek(struct perf_files *files, const struct proc_mapping *mapping,
 	*file = (struct held_file){ .fd = cause };
 }
 
-/* One look serves for every mapping that was made before it. */
+/* A check holds for every mapping that was made before it, so those need no other. */
 static bool is_unchanged(struct held_file *file, uint64_t mapped_at)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
@@ -149,7 +151,7 @@ static bool is_unchanged(struct held_file *file, uint64_t mapped_at)
 
 	if (mapped_at < file->checked_at)
 		return true;
-	if (!look_at(file->fd, &status) || status.stx_size != file->status.stx_size ||
+	if (!stat_cached(file->fd, &status) || status.stx_size != file->status.stx_size ||
 	    nanoseconds(status.stx_mtime) != nanoseconds(file->status.stx_mtime))
 		return false;
 	file->checked_at = now;
@@ -167,7 +169,7 @@ static struct held_file *find(struct perf_files *files, const struct proc_mappin
 	    !has_changed_since(file, mapping, record->time))
 		return file;
 	file = alloc_zeroed(1, sizeof(*file));
-	seek(files, mapping, record, file);
+	find_and_open(files, mapping, record, file);
 	file->key = key;
 	file->path = alloc_string(mapping->path);
 	if (file->fd >= 0)
@@ -175,15 +177,11 @@ static struct held_file *find(struct perf_files *files, const struct proc_mappin
 	return file;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 static bool is_plain_memory(const char *path)
 {
-	return path[0] != '/' || starts_with(path, "//anon") || starts_with(path, "/dev/zero") ||
-	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV");
+	return path[0] != '/' || text_starts_with(path, "//anon") ||
+	       text_starts_with(path, "/dev/zero") || text_starts_with(path, "/anon_hugepage") ||
+	       text_starts_with(path, "/SYSV");
 }
 
 static void describe_shared(struct perf_files *files, const struct proc_mapping *mapping,
@@ -226,8 +224,8 @@ void perf_files_describe(struct perf_files *files, const struct proc_mapping *ma
 	file->holds++;
 	map_put_pointer(&files->by_hold, hold, file);
 	/* JITs map their code from shared memory. */
-	if (file->fd < 0 && (starts_with(file->path, "/memfd:") ||
-			     (file->fd == -ENOEXEC && starts_with(file->path, "/dev/shm/")))) {
+	if (file->fd < 0 && (text_starts_with(file->path, "/memfd:") ||
+			     (file->fd == -ENOEXEC && text_starts_with(file->path, "/dev/shm/")))) {
 		perf_files_drop(files, hold);
 		return;
 	}

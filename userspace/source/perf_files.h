@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Holds, without a module to keep them. Perf gives a mapping's path, device and inode; the file is
- * sought at once, and is held by a descriptor if it proves to be that one.
+ * Does for perf events what the module's holds do: keeps each mapped file within reach. Perf gives
+ * a mapping's path, device and inode. The file is sought at once, and kept open if it is that one.
  */
 #pragma once
 
@@ -9,18 +9,19 @@
 #include "privsep/procfs.h"
 #include "uapi/ringprof.h"
 
-/* Starts zeroed, but for the channel. */
+/* The owner sets the channel; the rest starts zeroed. */
 struct perf_files {
 	struct broker_channel *channel;
 	struct map by_hold, by_inode; /* to struct held_file */
-	struct map device_pairs;      /* what perf and stat() are known to call one filesystem */
-	struct map stuck_devices;     /* those whose server has failed to answer */
+	struct map
+		device_pairs; /* perf's and stat()'s numbers for one filesystem, hashed together */
+	struct map stuck_devices; /* those whose server has failed to answer */
 	uint64_t last_hold;
 };
 
 void perf_files_deinit(struct perf_files *files);
 
-/* Fills in a map record, whose start already says which thread mapped it, and when. */
+/* Fills in a map record, whose header already says which thread mapped it, and when. */
 void perf_files_describe(struct perf_files *files, const struct proc_mapping *mapping,
 			 struct ringprof_map *map);
 /* As open_hold and drop_hold in struct sample_source. */

@@ -4,13 +4,13 @@
 
 #include "source/source.h"
 
-/* Starts zeroed, but for the first two. */
+/* The owner sets the first two members; the rest start zeroed. */
 struct perf_kernel {
 	struct sample_source *source; /* gets the anchor, or a warning */
 	struct opener *opener;
 	struct kallsyms *kallsyms; /* NULL if hidden */
 	uint64_t read_at;
-	bool is_stale; /* BPF programs have come or gone since */
+	bool is_stale; /* BPF programs have come or gone since it was read */
 	uint64_t softirq_entry;
 };
 

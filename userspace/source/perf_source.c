@@ -51,7 +51,10 @@ static bool start(struct sample_source *source, struct error *error)
 	struct perf_source *perf = perf_of(source);
 
 	(void)error;
-	/* Only one command's rings, at a modest rate, outlast the reading of the kernel's names. */
+	/*
+	 * Reading /proc/kallsyms takes long enough for the rings to overflow, unless they are those
+	 * of one command at a modest rate. In every other case, read it before sampling starts.
+	 */
 	if (perf->events.has_kernel && perf->events.samplers.count &&
 	    (!perf->events.follows_command ||
 	     source->settings->frequency > RECORD_DEFAULT_FREQUENCY))
@@ -119,7 +122,7 @@ static void take_sample(struct perf_source *perf, const struct perf_ring *ring,
 		sink->tallies[TALLY_IDLE]++;
 		return;
 	}
-	/* Its mappings went with its exit record. */
+	/* After its exit record, a process has no mappings to unwind with. */
 	if (process->exit_time && process->exit_time <= origin->time)
 		record->flags &= (uint16_t)~RINGPROF_SAMPLE_USER_STACK;
 	if (!process->is_introduced && record->flags & RINGPROF_SAMPLE_USER_STACK)
@@ -165,7 +168,7 @@ static uint64_t read_ring(void *context, size_t index, struct record_sink *sink)
 		   perf_tasks_is_repeat(
 			   &perf->tasks, &origin,
 			   (uint32_t)map_get(&perf->events.attached_to, origin.event))) {
-		/* The thread's other events have said the same. */
+		/* The thread's other set of events has reported this too. */
 	} else if (header.type == PERF_RECORD_SAMPLE) {
 		take_sample(perf, ring, &header, &origin, sink);
 	} else {
@@ -196,8 +199,8 @@ static bool may_have_ended_full(const struct perf_events *events)
 	return false;
 }
 
-static void tell_loss(struct perf_source *perf, uint64_t total, enum tally cause,
-		      struct record_sink *sink)
+static void count_loss(struct perf_source *perf, uint64_t total, enum tally cause,
+		       struct record_sink *sink)
 {
 	if (total <= perf->lost_told)
 		return;
@@ -209,14 +212,14 @@ static void tell_loss(struct perf_source *perf, uint64_t total, enum tally cause
  * A full ring announces its losses with the next sample, and after the end there is none. The
  * events' own counts have those, but also samples that some kernels drop without announcement.
  */
-static void tell_losses(struct perf_source *perf, struct record_sink *sink)
+static void count_losses(struct perf_source *perf, struct record_sink *sink)
 {
-	tell_loss(perf, perf->lost, TALLY_LOST_RING_FULL, sink);
+	count_loss(perf, perf->lost, TALLY_LOST_RING_FULL, sink);
 	if (perf->has_stopped)
-		tell_loss(perf, perf_events_lost(&perf->events),
-			  may_have_ended_full(&perf->events) ? TALLY_LOST_RING_FULL :
-							       TALLY_LOST_KERNEL,
-			  sink);
+		count_loss(perf, perf_events_lost(&perf->events),
+			   may_have_ended_full(&perf->events) ? TALLY_LOST_RING_FULL :
+								TALLY_LOST_KERNEL,
+			   sink);
 }
 
 static uint64_t drain(struct sample_source *source, struct record_sink *sink)
@@ -229,7 +232,7 @@ static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 		merge_heap_add(&perf->heap, i, peek(&perf->events.rings.items[i]));
 	}
 	merge_heap_drain(&perf->heap, until, read_ring, perf, sink);
-	tell_losses(perf, sink);
+	count_losses(perf, sink);
 	if (until - perf->swept_at >= SWEEP_INTERVAL) {
 		perf_tasks_sweep(&perf->tasks, perf->swept_at);
 		perf->swept_at = until;

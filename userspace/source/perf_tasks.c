@@ -55,7 +55,6 @@ void perf_tasks_deinit(struct perf_tasks *tasks)
 		destroy_process(slot->pointer);
 	map_deinit(&tasks->by_pid);
 	vec_free(&tasks->listed);
-	vec_free(&tasks->scratch);
 }
 
 static struct perf_thread *find_thread(struct perf_process *process, uint32_t tid)
@@ -201,7 +200,7 @@ static struct ringprof_process describe(struct perf_tasks *tasks, struct perf_pr
 	return described;
 }
 
-/* By now the process may be running yet another program, which its name would show. */
+/* The process may have run another program since the record; then its name differs. */
 static void add_command(struct perf_tasks *tasks, struct perf_process *process,
 			struct process_record *record)
 {
@@ -246,7 +245,8 @@ static void take_fork(struct perf_tasks *tasks, const struct task_record *fork, 
 		return;
 	}
 
-	/* A replay may have got ahead of this record, and its records must stay this process's. */
+	/* If a replay has already described the child, keep the start time that its records gave.
+	 */
 	const struct perf_process *known = map_get_pointer(&tasks->by_pid, fork->pid);
 	uint64_t start_time =
 		known && known->learned_at > time && known->start_time ? known->start_time : time;
@@ -403,19 +403,20 @@ static uint32_t next_followed(struct perf_tasks *tasks, uint32_t id)
 	return 0;
 }
 
-/* Returns the thread that it asked, since a leader that has exited has no mappings. */
-static uint32_t read_maps(struct perf_tasks *tasks, const struct perf_process *process)
+/* A leader that has exited has no mappings, so this tries other threads, and says which answered.
+ */
+static char *read_maps(struct perf_tasks *tasks, const struct perf_process *process, uint32_t *tid)
 {
-	if (proc_read_maps(tasks->opener, process->pid, &tasks->scratch))
-		return process->pid;
-	map_for_each(slot, &process->threads) {
-		const struct perf_thread *thread = slot->pointer;
+	char *text = proc_read_maps(tasks->opener, *tid = process->pid);
 
-		if (slot->key != process->pid && !thread->has_exited &&
-		    proc_read_maps(tasks->opener, (uint32_t)slot->key, &tasks->scratch))
-			return (uint32_t)slot->key;
+	map_for_each(slot, &process->threads) {
+		if (*text || slot->key == process->pid ||
+		    ((struct perf_thread *)slot->pointer)->has_exited)
+			continue;
+		free(text);
+		text = proc_read_maps(tasks->opener, *tid = (uint32_t)slot->key);
 	}
-	return 0;
+	return text;
 }
 
 uint32_t perf_tasks_replay(struct perf_tasks *tasks, uint32_t id, struct bytes *records)
@@ -428,48 +429,47 @@ uint32_t perf_tasks_replay(struct perf_tasks *tasks, uint32_t id, struct bytes *
 
 	if (process && process->is_stale && !process->exit_time)
 		learn_from_proc(tasks, process);
-	if (!process || process->exit_time || !(origin.tid = read_maps(tasks, process)))
+	if (!process || process->exit_time)
 		return pid;
-	record.process = describe(tasks, process, &origin, RINGPROF_RECORD_EXISTING);
-	add_command(tasks, process, &record);
-	vec_append(records, &record, record.process.record.size);
-	for (char *text = (char *)tasks->scratch.items; proc_next_mapping(&text, &mapping);) {
+
+	char *maps = read_maps(tasks, process, &origin.tid);
+
+	if (*maps) {
+		record.process = describe(tasks, process, &origin, RINGPROF_RECORD_EXISTING);
+		add_command(tasks, process, &record);
+		vec_append(records, &record, record.process.record.size);
+	}
+	for (char *text = maps; proc_next_mapping(&text, &mapping);) {
 		struct ringprof_map map = describe_map(tasks, process, &origin, &mapping);
 
 		vec_append(records, &map, sizeof(map));
 	}
+	free(maps);
 	return pid;
 }
 
 static void sweep_threads(struct perf_process *process)
 {
-	struct number_list gone = { 0 };
-
-	map_for_each(slot, &process->threads)
-		if (((struct perf_thread *)slot->pointer)->has_exited && slot->key != process->pid)
-			vec_push(&gone, (uint32_t)slot->key);
-	vec_for_each(tid, &gone) {
-		free(map_get_pointer(&process->threads, *tid));
-		map_remove(&process->threads, *tid);
+	map_for_each(slot, &process->threads) {
+		while (slot->pointer && ((struct perf_thread *)slot->pointer)->has_exited &&
+		       slot->key != process->pid) {
+			free(slot->pointer);
+			map_remove(&process->threads, slot->key);
+		}
 	}
-	vec_free(&gone);
 }
 
 void perf_tasks_sweep(struct perf_tasks *tasks, uint64_t before)
 {
-	struct number_list gone = { 0 };
-
 	map_for_each(slot, &tasks->by_pid) {
-		struct perf_process *process = slot->pointer;
+		struct perf_process *process;
 
-		if (process->exit_time && process->exit_time < before)
-			vec_push(&gone, process->pid);
-		else if (process->threads.count > process->live_threads)
+		while ((process = slot->pointer) && process->exit_time &&
+		       process->exit_time < before) {
+			map_remove(&tasks->by_pid, slot->key);
+			destroy_process(process);
+		}
+		if (process && process->threads.count > process->live_threads)
 			sweep_threads(process);
 	}
-	vec_for_each(pid, &gone) {
-		destroy_process(map_get_pointer(&tasks->by_pid, *pid));
-		map_remove(&tasks->by_pid, *pid);
-	}
-	vec_free(&gone);
 }

@@ -17,41 +17,44 @@ struct perf_thread {
 struct perf_process {
 	uint32_t pid, ppid, inner_pid, exec_id;
 	uint64_t start_time, exit_time;
-	uint64_t learned_at; /* from /proc, or 0 */
+	uint64_t learned_at; /* when /proc was last asked about it, or 0 */
 	char comm[COMM_SIZE];
 	bool has_command;
 	bool has_jit;
 	bool is_stale;	    /* records have been lost since its threads were listed */
-	bool is_introduced; /* since its last exec, and since it first had generated code */
+	bool is_introduced; /* see perf_tasks_introduce(); cleared by an exec and by generated code
+			     */
 	struct map threads;
 	size_t live_threads;
 };
 
-/* Starts zeroed, but for the first three. */
+/* The owner sets the first three members; the rest start zeroed. */
 struct perf_tasks {
 	const struct sample_source *source;
 	struct perf_files *files;
 	struct opener *opener;
 	struct map by_pid;
 	struct number_list listed; /* the processes that a round of replays goes through */
-	struct bytes scratch;
 };
 
 void perf_tasks_deinit(struct perf_tasks *tasks);
 
 /* Asks /proc about a process that is new here. */
 struct perf_process *perf_tasks_find(struct perf_tasks *tasks, uint32_t pid);
-/* Fills in the start of a record, but for its type, flags, size and cgroup. */
+/* Fills in a record's header, except for its type, flags, size and cgroup. */
 void perf_tasks_identify(struct perf_tasks *tasks, struct perf_process *process,
 			 const struct perf_origin *origin, struct ringprof_record *record);
-/* Of a thread's sets of events, each known by the thread it was opened on, only one is heard. */
+/*
+ * A thread may have its own events and inherited ones, which report the same things. Only the set
+ * that is seen first counts. A set is known by the thread that it was opened on.
+ */
 bool perf_tasks_is_repeat(struct perf_tasks *tasks, const struct perf_origin *origin,
 			  uint32_t attached_to);
 
 /* Translates a map, name, fork or exit record, and ignores any other. */
 void perf_tasks_take(struct perf_tasks *tasks, const struct perf_event_header *header,
 		     const struct perf_origin *origin, unsigned int cpu, struct record_sink *sink);
-/* Before a program's first sample: tells what was not worth asking /proc until now. */
+/* Before a program's first sample: adds its inner pid, and tries again for its command line. */
 void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process,
 			  const struct perf_origin *origin, struct record_sink *sink);
 

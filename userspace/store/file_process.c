@@ -33,7 +33,7 @@ struct file_server {
 	struct new_file file;	  /* the one that is being written */
 	bool is_plain;		  /* it is the file that -o names, and not one of the series */
 	char *newest;		  /* the file of the series that was finished last */
-	struct path_list waiting; /* for their commands */
+	struct word_list waiting; /* for their commands */
 	struct map running;	  /* from a command's pid to its file's path */
 };
 
@@ -73,7 +73,7 @@ static void reap_commands(struct file_server *server)
 
 static void start_commands(struct file_server *server)
 {
-	struct path_list *waiting = &server->waiting;
+	struct word_list *waiting = &server->waiting;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < waiting->count; i++) {
@@ -105,7 +105,7 @@ static bool must_keep(const struct file_server *server, const char *path)
 
 static void delete_old_files(struct file_server *server)
 {
-	struct path_list paths = { 0 };
+	struct word_list paths = { 0 };
 
 	if (!server->settings->keep)
 		return;
@@ -123,7 +123,7 @@ static void delete_old_files(struct file_server *server)
 					"--keep deleted %s before the --on-rotate command got to it",
 					path);
 	}
-	path_list_deinit(&paths);
+	word_list_deinit(&paths);
 }
 
 static bool finish_file(struct file_server *server, struct error *error)

@@ -60,7 +60,8 @@ static char *next_path(struct file_series *series)
 	struct tm parts;
 	char time[32];
 
-	/* A clock that was set back is believed, but two files never share a millisecond. */
+	/* Two files never share a millisecond, but names do follow a clock that was set far back.
+	 */
 	if (ms <= series->last_ms && series->last_ms - ms < 1000)
 		ms = series->last_ms + 1;
 	series->last_ms = ms;
@@ -99,12 +100,7 @@ static bool is_member(const struct file_series *series, const char *name, const 
 	return !strcmp(name, ending);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void list(const struct file_series *series, const char *ending, struct path_list *paths)
+static void list(const struct file_series *series, const char *ending, struct word_list *paths)
 {
 	DIR *directory = opendir(series->directory);
 
@@ -114,17 +110,17 @@ static void list(const struct file_series *series, const char *ending, struct pa
 		if (is_member(series, entry->d_name, ending))
 			vec_push(paths, alloc_printf("%s/%s", series->directory, entry->d_name));
 	closedir(directory);
-	vec_sort(paths, compare_paths);
+	word_list_sort(paths);
 }
 
-void series_list(const struct file_series *series, struct path_list *paths)
+void series_list(const struct file_series *series, struct word_list *paths)
 {
 	list(series, EXTENSION, paths);
 }
 
-void series_adopt(struct file_series *series, struct path_list *adopted)
+void series_adopt(struct file_series *series, struct word_list *adopted)
 {
-	struct path_list left = { 0 };
+	struct word_list left = { 0 };
 
 	list(series, EXTENSION UNFINISHED, &left);
 	vec_for_each(path, &left) {
@@ -144,12 +140,5 @@ void series_adopt(struct file_series *series, struct path_list *adopted)
 			close(fd);
 		free(finished);
 	}
-	path_list_deinit(&left);
-}
-
-void path_list_deinit(struct path_list *paths)
-{
-	vec_for_each(path, paths)
-		free(*path);
-	vec_free(paths);
+	word_list_deinit(&left);
 }

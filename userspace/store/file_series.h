@@ -8,17 +8,13 @@
 #include <stdint.h>
 
 #include "base/new_file.h"
-#include "base/vec.h"
+#include "base/parse.h"
 
 struct file_series {
 	char *directory; /* absolute */
 	char *stem;
 	char *plain_path; /* the one that was asked for, without a time */
 	uint64_t last_ms; /* in the latest name */
-};
-
-struct path_list {
-	VEC_FIELDS(char *);
 };
 
 /* `output` is a file's name, or a directory. */
@@ -29,7 +25,6 @@ void series_deinit(struct file_series *series);
 bool series_begin_file(struct file_series *series, struct new_file *file, struct error *error);
 
 /* Finishes the files that a killed recorder left, and appends their paths. */
-void series_adopt(struct file_series *series, struct path_list *adopted);
+void series_adopt(struct file_series *series, struct word_list *adopted);
 /* Appends the paths of the complete files, those of earlier runs too, oldest first. */
-void series_list(const struct file_series *series, struct path_list *paths);
-void path_list_deinit(struct path_list *paths);
+void series_list(const struct file_series *series, struct word_list *paths);

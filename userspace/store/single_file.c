@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/parse.h"
+#include "base/text.h"
 
 uint32_t sudo_user(void)
 {
@@ -35,7 +36,7 @@ bool path_is_written_in_place(const char *path)
 	struct stat status;
 
 	if (!lstat(path, &status) && S_ISLNK(status.st_mode) &&
-	    (!strncmp(path, "/dev/", 5) || !strncmp(path, "/proc/", 6)))
+	    (text_starts_with(path, "/dev/") || text_starts_with(path, "/proc/")))
 		return true;
 	return !stat(path, &status) && !S_ISREG(status.st_mode);
 }

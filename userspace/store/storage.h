@@ -35,7 +35,7 @@ struct storage {
 bool storage_init(struct storage *storage, const struct store_settings *settings,
 		  const sigset_t *mask, struct storage_observer observer, struct error *error);
 void storage_deinit(struct storage *storage);
-/* The recording has begun, and may replace the last. */
+/* Call it once the recording has begun: only then does its file replace the previous one. */
 bool storage_commit(struct storage *storage, struct error *error);
 
 /* Asks for a dump, or for an early rotation. False if there is only ever one file. */

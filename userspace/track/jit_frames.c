@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "symbols/jit.h"
 #include "track/redact.h"
 
@@ -71,7 +72,7 @@ void jit_frames_release(struct jit_frames *jit, struct segment *segment)
 
 bool jit_is_dump(const struct ringprof_map *map)
 {
-	return !strncmp(map->name, "jit-", 4) && memchr(map->name, 0, sizeof(map->name)) &&
+	return text_starts_with(map->name, "jit-") && memchr(map->name, 0, sizeof(map->name)) &&
 	       !fnmatch("jit-[0-9]*.dump", map->name, 0);
 }
 

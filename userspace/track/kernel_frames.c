@@ -105,7 +105,7 @@ static uint64_t look_up(struct kernel_frames *frames, uint64_t address, uint64_t
 	}
 
 	/* The kernel lists a BPF program without a module. */
-	if (!named || symbol.module || !strncmp(symbol.name, "bpf_", 4))
+	if (!named || symbol.module || text_starts_with(symbol.name, "bpf_"))
 		return (uint64_t)frames->generation << 32 | frame;
 	if (find_vmlinux(frames))
 		namer_request(frames->namer, frames->vmlinux, frame, address);

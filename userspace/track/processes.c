@@ -2,11 +2,11 @@
 #include "track/processes.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "track/redact.h"
 
 /* A process goes on running in the kernel for a moment after its exit record. */
@@ -260,16 +260,15 @@ static string_id cgroup_path(struct segment *segment, const struct ringprof_reco
 					  .pid = record->pid,
 					  .address = record->cgroup };
 	int fd = broker_ask(&segment->channel, &request, -1);
-	char path[PATH_MAX] = "";
+	char *path = file_read_text(fd, NULL);
 
-	if (fd >= 0 && pread(fd, path, sizeof(path) - 1, 0) > 0)
-		id = redact_string(segment, TEXT_PERSONAL, path);
+	if (!(id = redact_string(segment, TEXT_PERSONAL, path)))
+		id = profile_add_string(
+			&segment->profile,
+			text_format("[cgroup %" PRIu64 "]", (uint64_t)record->cgroup).text);
 	if (fd >= 0)
 		close(fd);
-	if (!id) {
-		snprintf(path, sizeof(path), "[cgroup %" PRIu64 "]", (uint64_t)record->cgroup);
-		id = profile_add_string(&segment->profile, path);
-	}
+	free(path);
 	map_put(paths, record->cgroup, id);
 	return id;
 }
@@ -366,21 +365,17 @@ bool process_has_expired(const struct tracked_process *process, uint64_t now)
 void processes_sweep(struct processes *processes)
 {
 	uint64_t now = processes->segment->now;
-	VEC(struct tracked_process *) gone = { 0 };
 
 	map_for_each(slot, &processes->by_id) {
-		struct tracked_process *process = slot->pointer;
+		struct tracked_process *process;
 
-		if (process_has_expired(process, now))
-			vec_push(&gone, process);
-		else if (process->seen_at > now)
+		while ((process = slot->pointer) && process_has_expired(process, now)) {
+			map_remove(&processes->by_id, slot->key);
+			destroy_process(processes, process);
+		}
+		if (process && process->seen_at > now)
 			process->seen_at = now;
 	}
-	vec_for_each(process, &gone) {
-		map_remove(&processes->by_id, (*process)->identity.id);
-		destroy_process(processes, *process);
-	}
-	vec_free(&gone);
 	move_holds(processes);
 }
 

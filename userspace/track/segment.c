@@ -8,6 +8,7 @@
 
 #include "arch/x86_64/machine.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "track/redact.h"
 
 /* Less than the time after which the module takes the reader for stopped, and ends its holds. */
@@ -20,16 +21,15 @@ struct declared_kind {
 
 static string_id add_command(struct segment *segment)
 {
-	VEC(char) line = { 0 };
+	struct bytes line = { 0 };
 
-	for (char **word = segment->settings->command; word && *word; word++) {
-		vec_append(&line, *word, strlen(*word));
-		vec_push(&line, word[1] ? ' ' : '\0');
-	}
+	for (char **word = segment->settings->command; word && *word; word++)
+		text_append(&line, " ", *word);
 
-	string_id id = redact_string(segment, TEXT_PERSONAL, line.items);
+	char *text = text_finish(&line);
+	string_id id = redact_string(segment, TEXT_PERSONAL, text);
 
-	vec_free(&line);
+	free(text);
 	return id;
 }
 
