@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "track/segment.h"
+
+#include "check.h"
+#include "events/dispatch.h"
+#include "track/redact.h"
+
+static struct segment segment;
+
+static uint64_t tell_time(struct sample_source *source)
+{
+	(void)source;
+	return 1000;
+}
+
+static void begin(const struct segment_settings *settings)
+{
+	static const struct source_settings everywhere;
+	static struct sample_source source = { .name = "test",
+					       .settings = &everywhere,
+					       .now = tell_time };
+
+	segment_init(&segment, settings, &source, NULL);
+}
+
+static const char *text(string_id id)
+{
+	return profile_string(&segment.profile, id);
+}
+
+TEST(caches_and_constants_end_with_their_segment)
+{
+	static const char word[] = "word";
+	int one, other;
+
+	begin(&(struct segment_settings){ 0 });
+	map_put(segment_cache(&segment, &one), 7, 70);
+	CHECK_INT(map_get(segment_cache(&segment, &one), 7), 70);
+	CHECK_INT(map_get(segment_cache(&segment, &other), 7), 0);
+	CHECK_STR(text(segment_constant(&segment, word)), "word");
+
+	segment_begin_next(&segment);
+	profile_add_string(&segment.profile, "what now has the word's old index");
+	CHECK_INT(map_get(segment_cache(&segment, &one), 7), 0);
+	CHECK_STR(text(segment_constant(&segment, word)), "word");
+	segment_deinit(&segment);
+}
+
+TEST(only_declared_kinds_are_listed_in_the_next_segment)
+{
+	begin(&(struct segment_settings){ 0 });
+	segment_kind(&segment, KIND_MARKER, MEASURE_COUNT);
+	segment_declare_kind(&segment, KIND_OFF_CPU, MEASURE_DURATION);
+	CHECK_INT(segment_kind(&segment, KIND_OFF_CPU, MEASURE_DURATION), 1);
+
+	segment_begin_next(&segment);
+	CHECK_INT(segment.profile.kinds.count, 1);
+	CHECK_STR(text(segment.profile.kinds.items[0].name), KIND_OFF_CPU);
+	CHECK_INT(segment_kind(&segment, KIND_OFF_CPU, MEASURE_DURATION), 0);
+	segment_deinit(&segment);
+}
+
+static void check_recorded(bool is_private, const char *command, const char *function,
+			   const char *file)
+{
+	struct resolved resolved = { 1,
+				     0,
+				     { { "JS:*sum /home/a b/app.js:3:1", "/src/app.js", 3 } } };
+	char *words[] = { "cat", "/home/secret", NULL };
+
+	begin(&(struct segment_settings){ .command = words, .is_private = is_private });
+
+	const struct profile *profile = &segment.profile;
+	uint32_t module = segment_add_module(&segment, MODULE_JIT, "[jit]", "");
+
+	redact_name_frame(&segment, profile_add_frame(&segment.profile, module, 0), &resolved);
+	CHECK_STR(text(profile->origins.items[0].command), command);
+	CHECK_INT(!profile->origins.items[0].host, is_private);
+	CHECK_STR(text(profile->locations.items[0].function), function);
+	CHECK_STR(text(profile->locations.items[0].file), file);
+	segment_deinit(&segment);
+}
+
+TEST(a_private_segment_has_no_command_host_or_directory)
+{
+	check_recorded(false, "cat /home/secret", "JS:*sum /home/a b/app.js:3:1", "/src/app.js");
+	check_recorded(true, "", "JS:*sum app.js:3:1", "app.js");
+}
+
+TEST(each_handler_checks_the_detail_of_its_records)
+{
+	struct {
+		struct ringprof_sample sample;
+		struct ringprof_syscall call;
+	} record = { .sample = { .record.size = sizeof(record),
+				 .detail_size = sizeof(record.call) } };
+	struct ringprof_record *header = &record.sample.record;
+
+	header->type = RINGPROF_RECORD_SYSCALL;
+	CHECK(!event_record_is_damaged(header));
+	record.call.text_sizes[5] = 1;
+	CHECK(event_record_is_damaged(header));
+
+	record.sample.detail_size = 0;
+	for (header->type = RINGPROF_RECORD_WAIT; header->type <= RINGPROF_RECORD_THREAD;
+	     header->type++)
+		CHECK(event_record_is_damaged(header));
+	/* A type that a later module adds is skipped, and is no damage. */
+	CHECK(!event_record_is_damaged(header));
+}
