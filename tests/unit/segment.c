@@ -108,3 +108,36 @@ TEST(each_handler_checks_the_detail_of_its_records)
 	/* A type that a later module adds is skipped, and is no damage. */
 	CHECK(!event_record_is_damaged(header));
 }
+
+TEST(a_waker_that_is_ahead_of_its_exec_does_not_spoil_later_samples)
+{
+	struct ringprof_record before = { .id = 5, .pid = 5, .tid = 5, .comm = "old" };
+	struct ringprof_record after = {
+		.id = 5, .exec_id = 1, .pid = 5, .tid = 5, .time = 1, .comm = "new"
+	};
+	struct processes processes;
+
+	begin(&(struct segment_settings){ 0 });
+	processes_init(&processes, &segment, NULL);
+
+	struct tracked_process *process = processes_find(&processes, &before);
+
+	/* While it has an SDK client, only the collector may end its program. */
+	process->client = (struct sdk_client *)&processes;
+	processes_thread(&processes, processes_find(&processes, &after), &after);
+	process->client = NULL;
+
+	uint32_t thread = processes_thread(&processes, processes_find(&processes, &after), &after);
+	uint32_t index = segment.profile.threads.items[thread].process;
+
+	CHECK_STR(text(segment.profile.processes.items[index].name), "new");
+
+	/* Another thread adds nothing to what has to be written of the process. */
+	size_t changes = segment.profile.changed_processes.count;
+
+	after.tid = 6;
+	processes_thread(&processes, process, &after);
+	CHECK_INT(segment.profile.changed_processes.count, changes);
+	processes_deinit(&processes);
+	segment_deinit(&segment);
+}

@@ -18,8 +18,10 @@ bool error_cannot_write(struct error *error, const char *path)
 	error_set(error, "cannot write %s: %s", path, strerror(cause));
 	if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
 		error_advise(error, "Free some space, or send the output elsewhere.");
+	else if (cause == EIO)
+		error_advise(error, "'dmesg' may say what is wrong with the disk.");
 	else
-		error_advise(error, "Name a file in a directory that you can write to.");
+		error_advise(error, "Name a file in a directory that you can write to, with -o.");
 	errno = cause;
 	return false;
 }

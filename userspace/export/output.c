@@ -87,7 +87,11 @@ bool output_init(struct output *output, const char *path, struct error *error)
 		output->stream = fopen(path, "we");
 	else if (!access(path, W_OK) && realpath(path, target))
 		open_new_file(output, target, status.st_mode & 0777, error);
-	return output->stream || error_cannot_write(error, path);
+	if (output->stream)
+		return true;
+	error_cannot_write(error, path);
+	/* Not every command names its output with -o. */
+	return error_advise(error, "Name a file in a directory that you can write to.");
 }
 
 void output_deinit(struct output *output)
@@ -112,8 +116,9 @@ bool output_flush(struct output *output, struct error *error)
 
 bool output_commit(struct output *output, struct error *error)
 {
+	if (!output_flush(output, error) ||
+	    (output->file.path && !new_file_close(&output->file, error)))
+		return false;
 	replace_unfinished(output->file.temporary, NULL);
-	return output_flush(output, error) &&
-	       (!output->file.path ||
-		(new_file_close(&output->file, error) && new_file_commit(&output->file, error)));
+	return new_file_commit(&output->file, error);
 }

@@ -52,11 +52,8 @@ bool single_file_prepare(struct new_file *file, const char *path, struct error *
 					   .path = alloc_string(path) };
 	else if (new_file_create(file, path, NULL, error))
 		give_to_sudo_user(file->fd, path);
-	if (file->fd < 0) {
-		error_cannot_write(error, file->path);
-		return error_advise(error,
-				    "Name a file in a directory that you can write to, with -o.");
-	}
+	if (file->fd < 0)
+		return error_cannot_write(error, file->path);
 	if (!isatty(file->fd))
 		return true;
 	error_set(error, "cannot write %s: it is a terminal, and a profile is not text",

@@ -93,7 +93,8 @@ static uint32_t publish(struct processes *processes, struct tracked_process *pro
 	};
 
 	process->listed_in = processes->segment->number;
-	return profile_add_process(profile, entry);
+	process->index = profile_add_process(profile, entry);
+	return process->index;
 }
 
 static void end_program(struct processes *processes, struct tracked_process *process, uint64_t time)
@@ -280,21 +281,25 @@ uint32_t processes_thread(struct processes *processes, struct tracked_process *p
 	struct known_thread *known = map_get_pointer(threads, record->tid);
 	const uint8_t *identity = (const uint8_t *)record + IDENTITY_OFFSET;
 
-	if (!known) {
-		known = arena_alloc(&processes->segment->arena, sizeof(*known));
-		map_put_pointer(threads, record->tid, known);
-	} else if (!memcmp(known->identity, identity, IDENTITY_SIZE)) {
+	if (known && !memcmp(known->identity, identity, IDENTITY_SIZE))
 		return known->thread;
-	}
 
 	struct profile *profile = &processes->segment->profile;
 	struct thread thread = {
-		.process = publish(processes, process),
+		.process = is_listed(processes, process) ? process->index :
+							   publish(processes, process),
 		.tid = record->tid,
 		.name = profile_add_text(profile, record->comm, sizeof(record->comm)),
 		.cgroup = cgroup_path(processes->segment, record),
 	};
 
+	/* A waker's record may be ahead of what is known of its process. Do not remember that. */
+	if (!process_is_current(process, record))
+		return profile_add_thread(profile, thread);
+	if (!known) {
+		known = arena_alloc(&processes->segment->arena, sizeof(*known));
+		map_put_pointer(threads, record->tid, known);
+	}
 	memcpy(known->identity, identity, IDENTITY_SIZE);
 	known->thread = profile_add_thread(profile, thread);
 	return known->thread;
@@ -369,7 +374,8 @@ void processes_sweep(struct processes *processes)
 	map_for_each(slot, &processes->by_id) {
 		struct tracked_process *process;
 
-		while ((process = slot->pointer) && process_has_expired(process, now)) {
+		while ((process = slot->pointer) && !process->client &&
+		       process_has_expired(process, now)) {
 			map_remove(&processes->by_id, slot->key);
 			destroy_process(processes, process);
 		}

@@ -18,6 +18,7 @@ struct tracked_process {
 	struct sdk_client *client;
 
 	uint64_t listed_in; /* the number of the last segment that lists it */
+	uint32_t index;	    /* in that segment */
 	bool is_alive;	    /* a process record has announced it, and none its exit */
 	uint64_t exit_time, seen_at;
 	uint64_t replay_after, replay_interval;
