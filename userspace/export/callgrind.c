@@ -98,7 +98,7 @@ static void add_events(struct callgrind *graph)
 		/* Groups of events are numbered in the order in which their shares come. */
 		uint32_t root = (uint32_t)view->functions.count + share->group;
 
-		if (root == graph->nodes.count)
+		if (root >= graph->nodes.count)
 			add_thread_node(graph, grouping_value(&grouping, share->group, 0));
 		view_expand(view, share->stack, &path);
 		add_path(graph, root, &path, rounding_next(&rounding, share->weight),
