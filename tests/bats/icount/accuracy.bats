@@ -7,8 +7,9 @@ load ../work
 # 5,000 samples put three points at 4.6 standard errors of the largest share.
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	record split -F 10000 -- sh -c "$PROGRAMS/work-a split slow 500 12500
-		$PROGRAMS/work-a split in-step 500 100"
+	# At a real-time priority the work has the whole CPU, and the recorder catches up in between.
+	record split -F 10000 --buffer 32M -- sh -c "chrt --fifo 1 $PROGRAMS/work-a split slow 500 12500
+		sleep 0.5; chrt --fifo 1 $PROGRAMS/work-a split in-step 500 100"
 }
 
 setup() {
