@@ -77,8 +77,9 @@ debian_kernel_fetch() {
 	6.12 | 6.12-rt) flavour=$1-amd64 ;;
 	newest) apt_use_backports ;;
 	esac
+	# The headers accept an unsigned image in place of the signed one, which is the same again.
 	# shellcheck disable=SC2046
-	debian_download $(kernel_packages linux-{image,headers}-"$flavour" | sort -u)
+	debian_download $(kernel_packages linux-{image,headers}-"$flavour" | grep -v unsigned | sort -u)
 
 	mkdir -p usr/lib
 	ln -s usr/lib lib
