@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # Totals and deadlines that must hold when things go wrong. Idle time costs nothing on this clock.
+# Without -i, mount and umount look for helpers among the host's files, and the clock leaps.
 
 bats_require_minimum_version 1.5.0
 load ../work
@@ -18,7 +19,7 @@ setup() {
 
 teardown() {
 	echo 25 >"$GOVERNOR"
-	umount disk 2>/dev/null || true
+	umount -i disk 2>/dev/null || true
 }
 
 # due HZ: the samples that are due for the CPU time that `times` wrote to the file "busy".
@@ -64,7 +65,7 @@ due() {
 }
 
 @test "so it is after a full disk, and the command runs on" {
-	mount -t tmpfs -o size=64K none disk
+	mount -i -t tmpfs -o size=64K none disk
 	run -1 ringprof record --source module --symbols table -F 10000 -o disk/full.rprof -- sh -c '
 		./work forked early 20; sleep 1; cat /dev/zero >disk/rest
 		./work spin late 150; sleep 1; cp /sys/module/ringprof/refcnt sessions'
@@ -75,36 +76,36 @@ due() {
 }
 
 @test "a filesystem unmounts 2 s after its last program, while recording goes on" {
-	mount -t tmpfs none disk
+	mount -i -t tmpfs none disk
 	cp work disk
-	record unmount -a -- sh -ec 'disk/work spin before 50; sleep 2; umount disk
+	record unmount -a -- sh -ec 'disk/work spin before 50; sleep 2; umount -i disk
 		./work spin after 50'
 	expect_stacks unmount before "$MAIN;spin;outer;hot"
 	expect_stacks unmount after "$MAIN;spin;outer;hot"
 }
 
 @test "so it does at a low rate, and when it is a second mount of a program on the root" {
-	mount -t tmpfs none disk
+	mount -i -t tmpfs none disk
 	cp work disk
-	record low -a -F 19 -- sh -ec 'disk/work spin before 300; sleep 2; umount disk'
+	record low -a -F 19 -- sh -ec 'disk/work spin before 300; sleep 2; umount -i disk'
 	(($(samples low "^=before;$MAIN;spin;outer;hot") > 0))
 
 	mkdir -p /on-root
 	cp work /on-root
-	record bound -a -- sh -ec '/on-root/work spin first 50; mount --bind /on-root disk
-		disk/work spin second 50; sleep 2; umount disk'
+	record bound -a -- sh -ec '/on-root/work spin first 50; mount -i --bind /on-root disk
+		disk/work spin second 50; sleep 2; umount -i disk'
 	expect_stacks bound second "$MAIN;spin;outer;hot"
 }
 
 # bats test_tags=core
 @test "the holds of a stopped reader expire, and a program that still runs has its names" {
-	mount -t tmpfs none disk
+	mount -i -t tmpfs none disk
 	cp work disk
 	record expired -- bash -ec 'sleep 0.2; trap "kill -CONT $PPID" EXIT; kill -STOP $PPID
 		disk/work spin gone 5
 		{ sleep 5; echo; } | ./work await running 50 >/dev/null &
-		umount disk 2>/dev/null && exit 1
-		sleep 4; umount disk; kill -CONT $PPID; wait'
+		umount -i disk 2>/dev/null && exit 1
+		sleep 4; umount -i disk; kill -CONT $PPID; wait'
 	expect_stacks expired running "$MAIN;await;outer;hot"
 	[[ $(samples expired '^=gone;.*hot') == 0 ]]
 }
