@@ -7,6 +7,9 @@ PS4='+ $SECONDS s: '
 unset MODPROBE_OPTIONS
 export PATH=/usr/local/bin:/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive KCFLAGS=-g0
 work=$PWD running=$(<6.1.release) other=$(<6.12.release)
+# The compiler's many processes start faster so; see scripts/lib/guest-bats.
+echo 0 >/proc/sys/kernel/randomize_va_space
+export LANG=C
 
 # A writable system with both kernels' headers, whose dpkg knows the host's packages.
 mkdir -p /run/{upper,overlay,kernels} /var/lib/dpkg/{info,updates} /var/cache/debconf /boot
