@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/vec.h"
 
 enum { CHUNK_SIZE = 64 * 1024 };
 
@@ -17,7 +17,7 @@ void *arena_alloc(struct arena *arena, size_t size)
 {
 	size = (size + 7) & ~(size_t)7;
 	if (size > arena->left || !arena->next) {
-		size_t room = size > CHUNK_SIZE ? size : CHUNK_SIZE;
+		size_t room = MAX(size, CHUNK_SIZE);
 		struct arena_chunk *chunk = alloc_resize(NULL, 1, sizeof(*chunk) + room);
 
 		chunk->next = arena->chunks;

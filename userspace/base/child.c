@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 bool child_start(struct child *child, const char *name, child_main *main, void *context,
 		 struct error *error)
 {
@@ -31,8 +33,7 @@ bool child_start(struct child *child, const char *name, child_main *main, void *
 
 void child_close_socket(struct child *child)
 {
-	if (child->socket >= 0)
-		close(child->socket);
+	close_if_open(child->socket);
 	child->socket = -1;
 }
 

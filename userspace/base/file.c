@@ -11,6 +11,12 @@
 #include "base/clock.h"
 #include "base/vec.h"
 
+void close_if_open(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
 /* 9p is not here: its server is the hypervisor, without which nothing else runs either. */
 bool filesystem_is_remote(uint64_t magic)
 {
@@ -76,6 +82,14 @@ char *file_read_text(int fd, size_t *size)
 	return text.items;
 }
 
+char *file_read_and_close(int fd, size_t *size)
+{
+	char *text = file_read_text(fd, size);
+
+	close_if_open(fd);
+	return text;
+}
+
 char *path_read_text(const char *format, ...)
 {
 	va_list args;
@@ -83,12 +97,9 @@ char *path_read_text(const char *format, ...)
 	va_start(args, format);
 
 	char *path = alloc_vprintf(format, args);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char *text = file_read_text(fd, NULL);
+	char *text = file_read_and_close(open(path, O_RDONLY | O_CLOEXEC), NULL);
 
 	va_end(args);
-	if (fd >= 0)
-		close(fd);
 	free(path);
 	return text;
 }

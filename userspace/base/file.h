@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+/* A negative descriptor is left alone, and so is errno then. */
+void close_if_open(int fd);
 /* Whether using a file on a filesystem with this magic number may wait for a server for ever. */
 bool filesystem_is_remote(uint64_t magic);
 
@@ -24,6 +26,7 @@ int file_from_memory(const void *data, size_t size);
  * `fd` is negative, is empty, with the cause in errno. `size` may be NULL.
  */
 char *file_read_text(int fd, size_t *size);
+char *file_read_and_close(int fd, size_t *size);
 char *path_read_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Whether the file's first line is this, as for a setting in /proc or /sys. */
 bool path_has_line(const char *path, const char *line);

@@ -62,8 +62,7 @@ void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);
 void map_deinit(struct map *map);
 
-/* The only change allowed meanwhile is to remove `slot`'s entry. Another may then take its place.
- */
+/* The loop may only remove `slot`'s own entry, and another may then take its place. */
 #define map_for_each(slot, map)                                           \
 	for (struct map_slot * (slot) = (map)->slots;                     \
 	     (slot) && (slot) < (map)->slots + (map)->capacity; (slot)++) \

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 
 bool error_cannot_write(struct error *error, const char *path)
@@ -47,8 +48,7 @@ void new_file_deinit(struct new_file *file)
 {
 	if (file->temporary)
 		unlink(file->temporary);
-	if (file->fd >= 0)
-		close(file->fd);
+	close_if_open(file->fd);
 	free(file->temporary);
 	free(file->path);
 	*file = NO_NEW_FILE;

@@ -41,7 +41,7 @@ static bool has_crc(const struct elf_file *file, uint32_t expected)
 	if (file->size > MAX_CHECKSUMMED_BYTES)
 		return false;
 	for (uint64_t at = 0; at < file->size; at += sizeof(block)) {
-		size_t size = file->size - at < sizeof(block) ? file->size - at : sizeof(block);
+		size_t size = MIN(file->size - at, sizeof(block));
 
 		if (!elf_file_read_offset(file, at, block, size))
 			return false;
@@ -165,15 +165,6 @@ static void try_root(struct lookup *lookup, uint32_t pid, const char *path)
 	try_path(lookup, pid, SYSTEM_DIRECTORY "%.*s/%s", length, path, lookup->link);
 }
 
-static struct elf_file *lookup_finish(struct lookup *lookup, char **found_path)
-{
-	if (found_path)
-		*found_path = lookup->best_path;
-	else
-		free(lookup->best_path);
-	return lookup->best;
-}
-
 static struct elf_file *look_everywhere(struct lookup *lookup, const char *path, char **found_path)
 {
 	try_directories(lookup, path);
@@ -182,7 +173,11 @@ static struct elf_file *look_everywhere(struct lookup *lookup, const char *path,
 	try_root(lookup, 0, path);
 	if (!lookup_is_done(lookup) && lookup->search->download)
 		try_file(lookup, lookup->search->download(lookup->build_id, path), path);
-	return lookup_finish(lookup, found_path);
+	if (found_path)
+		*found_path = lookup->best_path;
+	else
+		free(lookup->best_path);
+	return lookup->best;
 }
 
 /* Loads a section that holds a file name, followed by a CRC or a build id. */
@@ -236,7 +231,8 @@ struct elf_file *debug_file_open(const struct debug_search *search, const char *
 	struct lookup lookup = { .search = search, .build_id = build_id, .accepts_stripped = true };
 
 	try_both_roots(&lookup, path);
-	return lookup_finish(&lookup, NULL);
+	free(lookup.best_path);
+	return lookup.best;
 }
 
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
@@ -259,7 +255,7 @@ struct elf_file *debug_file_find_shared(const struct debug_search *search,
 				      alloc_printf("%.*s/%s", folder_length(path), path, link);
 
 	try_both_roots(&lookup, full);
-	if (!strncmp(link, SYSTEM_DIRECTORY "/", sizeof(SYSTEM_DIRECTORY)))
+	if (text_starts_with(link, SYSTEM_DIRECTORY "/"))
 		try_directories(&lookup, link + strlen(SYSTEM_DIRECTORY));
 
 	struct elf_file *found = look_everywhere(&lookup, full, NULL);

@@ -49,15 +49,11 @@ static uint64_t round_up(uint64_t value, uint64_t unit)
 	return (value + unit - 1) & ~(unit - 1);
 }
 
-static void read_build_id(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t alignment)
+void elf_notes_find_build_id(const char *notes, size_t size, size_t alignment, char *build_id)
 {
-	if (file->build_id[0] || size > MAX_NOTE_BYTES)
-		return;
-
-	uint8_t *notes = elf_file_load(file, offset, size);
 	Elf32_Nhdr note;
 
-	for (uint64_t at = 0; notes && at + sizeof(note) <= size;) {
+	for (uint64_t at = 0; at + sizeof(note) <= size;) {
 		memcpy(&note, notes + at, sizeof(note));
 
 		uint64_t name = at + sizeof(note);
@@ -67,11 +63,22 @@ static void read_build_id(struct elf_file *file, uint64_t offset, uint64_t size,
 			break;
 		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
 		    !memcmp(notes + name, "GNU", 4) && note.n_descsz <= BUILD_ID_MAX_BYTES) {
-			text_hex(notes + value, note.n_descsz, file->build_id);
+			text_hex(notes + value, note.n_descsz, build_id);
 			break;
 		}
 		at = round_up(value + note.n_descsz, alignment);
 	}
+}
+
+static void read_build_id(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t alignment)
+{
+	if (file->build_id[0] || size > MAX_NOTE_BYTES)
+		return;
+
+	char *notes = elf_file_load(file, offset, size);
+
+	if (notes)
+		elf_notes_find_build_id(notes, size, alignment, file->build_id);
 	free(notes);
 }
 
@@ -219,8 +226,7 @@ size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer
 
 	uint64_t skipped = address - segment->p_vaddr;
 
-	if (size > segment->p_filesz - skipped)
-		size = segment->p_filesz - skipped;
+	size = MIN(size, segment->p_filesz - skipped);
 	return elf_file_read_offset(file, segment->p_offset + skipped, buffer, size) ? size : 0;
 }
 
@@ -254,7 +260,7 @@ bool elf_file_in_plt(const struct elf_file *file, uint64_t address)
 	const struct elf_section *section = elf_file_section_at(file, address);
 
 	return section && (!strcmp(section->name, ".plt") || !strcmp(section->name, ".iplt") ||
-			   !strncmp(section->name, ".plt.", strlen(".plt.")));
+			   text_starts_with(section->name, ".plt."));
 }
 
 uint64_t elf_file_dynamic_value(const struct elf_file *file, int64_t tag)
@@ -266,7 +272,7 @@ uint64_t elf_file_dynamic_value(const struct elf_file *file, int64_t tag)
 	if (!segment)
 		return 0;
 
-	size_t size = segment->p_filesz < sizeof(entries) ? segment->p_filesz : sizeof(entries);
+	size_t size = MIN(segment->p_filesz, sizeof(entries));
 
 	if (!elf_file_read_offset(file, segment->p_offset, entries, size))
 		return 0;

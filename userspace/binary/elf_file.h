@@ -59,3 +59,6 @@ size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer
 bool elf_file_read_offset(const struct elf_file *file, uint64_t offset, void *buffer, size_t size);
 /* The same into new memory, followed by a zero byte; free() it. NULL if they are not all there. */
 void *elf_file_load(const struct elf_file *file, uint64_t offset, uint64_t size);
+
+/* Writes it as in struct elf_file, if the notes have one. */
+void elf_notes_find_build_id(const char *notes, size_t size, size_t alignment, char *build_id);

@@ -331,7 +331,7 @@ bool go_table_frame_size(const struct go_table *table, const struct go_function 
 	       read_value(table, record.frame_sizes, address - function->start, size);
 }
 
-/* A text must follow a zero byte, so that a wrong offset is unlikely to yield one. */
+/* Each text follows a zero byte. Checking that catches most wrong offsets. */
 static const char *read_text(struct go_table *table, int which, uint32_t offset)
 {
 	uint64_t address = part(table, which) + offset;

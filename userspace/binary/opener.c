@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,11 +14,7 @@ static int find_in_root(uint32_t pid, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	char root_path[32];
-
-	snprintf(root_path, sizeof(root_path), "/proc/%u/root", pid);
-
-	int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int root = open(text_format("/proc/%u/root", pid).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	if (root < 0)
 		return -1;

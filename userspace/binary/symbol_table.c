@@ -5,6 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/text.h"
+
 enum {
 	MAX_MINI_DEBUG_BYTES = 128 << 20,
 	MAX_NESTING = 64, /* how many symbols back an enclosing one is sought */
@@ -80,7 +83,7 @@ static uint32_t symbol_penalty(const Elf64_Sym *symbol, const char *name)
 	uint32_t penalty = 0;
 
 	/* The vdso's functions are known by these names, and not by their weak aliases. */
-	if (!strncmp(name, "__vdso_", strlen("__vdso_")))
+	if (text_starts_with(name, "__vdso_"))
 		name += strlen("__vdso_");
 	for (int i = 0; i < 3 && name[i] == '_'; i++)
 		penalty += PENALTY_UNDERSCORE;
@@ -124,7 +127,7 @@ static void add_table(struct symbol_table *table, const struct elf_file *file,
 		struct entry entry = { symbol.st_value, name, (uint32_t)symbol.st_size,
 				       symbol_penalty(&symbol, name) };
 
-		if (!name[0] || name[0] == '@' || !strncmp(name, ".L", 2))
+		if (!name[0] || name[0] == '@' || text_starts_with(name, ".L"))
 			continue;
 		if (versions && versions[i] & VERSION_HIDDEN)
 			entry.penalty |= PENALTY_OLD_VERSION;
@@ -179,7 +182,7 @@ static uint64_t count_by_gnu_hash(const struct elf_file *file, uint64_t offset)
 	uint64_t last = 0;
 
 	for (uint32_t i = 0; buckets && i < header.buckets; i++)
-		last = buckets[i] > last ? buckets[i] : last;
+		last = MAX(buckets[i], last);
 	free(buckets);
 	if (last < header.first_symbol)
 		return 0;
@@ -255,8 +258,7 @@ static void add_mini_debug_table(struct symbol_table *table, const struct elf_fi
 		add_full_table(table, inner);
 		elf_file_destroy(inner);
 	}
-	if (fd >= 0)
-		close(fd);
+	close_if_open(fd);
 	free(packed);
 }
 
@@ -319,8 +321,7 @@ static void guess_missing_sizes(struct symbol_table *table)
 		struct entry entry = entries[i];
 
 		if (!(entry.penalty & PENALTY_NO_SIZE))
-			covered = entry.start + entry.size > covered ? entry.start + entry.size :
-								       covered;
+			covered = MAX(entry.start + entry.size, covered);
 		else if (entry.start < covered)
 			continue;
 		else if (!has_every_function)

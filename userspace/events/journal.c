@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/parse.h"
+#include "base/vec.h"
 
 enum { SD_JOURNAL_LOCAL_ONLY = 1 };
 
@@ -85,8 +85,7 @@ const char *journal_field(struct journal *journal, const char *name, char *text,
 
 	*text = '\0';
 	if (journal->get_data(journal->handle, name, &data, &length) >= 0 && length >= skipped)
-		snprintf(text, size, "%.*s",
-			 (int)(length - skipped < size ? length - skipped : size),
+		snprintf(text, size, "%.*s", (int)MIN(length - skipped, size),
 			 (const char *)data + skipped);
 	return text;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "events/handler.h"
 #include "events/journal.h"
 
@@ -72,8 +73,7 @@ static void deinit(void *state)
 {
 	struct logs *logs = state;
 
-	if (logs->kernel_fd >= 0)
-		close(logs->kernel_fd);
+	close_if_open(logs->kernel_fd);
 	journal_destroy(logs->journal);
 }
 
@@ -122,10 +122,7 @@ static uint64_t place_kernel_line(struct logs *logs, uint64_t stamp)
 {
 	int64_t time = (int64_t)stamp + logs->kernel_skew, now = (int64_t)logs_now(logs);
 
-	if (time > now)
-		time = now;
-	else if (time < (int64_t)logs->kernel_idle_at)
-		time = (int64_t)logs->kernel_idle_at;
+	time = MIN(MAX(time, (int64_t)logs->kernel_idle_at), now);
 	logs->kernel_skew = time - (int64_t)stamp;
 	return (uint64_t)time;
 }

@@ -93,12 +93,6 @@ static int open_in(const char *folder, const char *file)
 	return fd;
 }
 
-static void close_if_open(int fd)
-{
-	if (fd >= 0)
-		close(fd);
-}
-
 /* The text lasts until the next call, and is empty if the file cannot be read. */
 static char *read_text(struct machine_meters *machine, int fd)
 {
@@ -108,11 +102,8 @@ static char *read_text(struct machine_meters *machine, int fd)
 
 static char *read_text_once(struct machine_meters *machine, const char *folder, const char *file)
 {
-	int fd = open_in(folder, file);
-	char *text = read_text(machine, fd);
-
-	close_if_open(fd);
-	return text;
+	free(machine->text);
+	return machine->text = path_read_text("%s/%s", folder, file);
 }
 
 /* NAN if there is none. Some batteries give their current a sign. */
@@ -267,8 +258,7 @@ static void deinit(void *state)
 	free(machine->text);
 }
 
-/* A total that has wrapped round, or a device that has gone, gives no reading rather than a wrong
- * one. */
+/* A total that has wrapped round, or a device that has gone, gives no reading. */
 static void read_counter(struct machine_meters *machine, struct counter *counter, uint32_t thread)
 {
 	const struct meter_type *type = counter->type;
@@ -298,7 +288,7 @@ static void read_counter(struct machine_meters *machine, struct counter *counter
 static void read_cpu(struct machine_meters *machine, char *line, uint32_t thread)
 {
 	enum { IDLE = 3, IOWAIT, STEAL = 7, STATES };
-	char *at = line + strlen("cpu"), name[32];
+	char *at = line + strlen("cpu");
 	size_t index = *at == ' ' ? ALL_CPUS : strtoul(at, &at, 10) + 1;
 	struct cpu_ticks ticks = { 0 };
 
@@ -306,7 +296,9 @@ static void read_cpu(struct machine_meters *machine, char *line, uint32_t thread
 	    (index &&
 	     !settings_cover_cpu(machine->base.segment->source->settings, (uint32_t)index - 1)))
 		return;
-	snprintf(name, sizeof(name), "%.*s.busy", (int)(at - line), line);
+
+	struct short_text name = text_format("%.*s.busy", (int)(at - line), line);
+
 	for (int state = 0; state < STATES; state++) {
 		uint64_t spent = strtoull(at, &at, 10);
 
@@ -318,7 +310,7 @@ static void read_cpu(struct machine_meters *machine, char *line, uint32_t thread
 	struct cpu_ticks *last = &machine->cpus.items[index];
 
 	if (last->all && ticks.all > last->all && ticks.busy >= last->busy)
-		add_event(machine, thread, name, "%",
+		add_event(machine, thread, name.text, "%",
 			  fmin(100, 100.0 * (double)(ticks.busy - last->busy) /
 					    (double)(ticks.all - last->all)));
 	*last = ticks;
@@ -355,13 +347,11 @@ static void read_memory(struct machine_meters *machine, uint32_t thread)
 /* Most of a build's processes are too brief to be worth a timeline each. */
 static void read_process(struct machine_meters *machine, struct tracked_process *process)
 {
-	char file[32];
-
 	if (!process->is_alive || machine->now < process->identity.start_time + INTERVAL)
 		return;
-	snprintf(file, sizeof(file), "proc/%u/statm", process->identity.pid);
 
-	double pages = number_in(read_text_once(machine, machine_meters_root, file), 1);
+	struct short_text file = text_format("proc/%u/statm", process->identity.pid);
+	double pages = number_in(read_text_once(machine, machine_meters_root, file.text), 1);
 
 	if (pages > 0)
 		add_event(machine,

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "events/handler.h"
 #include "events/syscall_table.h"
 #include "track/redact.h"
@@ -125,8 +126,9 @@ static size_t enable(void *state, const char *glob, bool on)
 	size_t count = matched.entries.count;
 
 	interner_deinit(&matched);
-	return count && !handler_control(state, RINGPROF_IOC_SYSCALLS, &syscalls->enabled) ? count :
-											     0;
+	if (!count || handler_control(state, RINGPROF_IOC_SYSCALLS, &syscalls->enabled))
+		return 0;
+	return count;
 }
 
 static bool is_valid(const struct ringprof_sample *sample)
@@ -241,10 +243,10 @@ static uint32_t add_fields(struct segment *segment, const struct known_call *kno
 		fields[count++] = segment_field(segment, "result", FIELD_SIGNED, (uint64_t)*result);
 	if (result && *result < 0 && *result >= -HIGHEST_ERROR) {
 		const char *error = syscall_error_name((int)-*result);
-		char unnamed[16];
+		struct short_text unnamed = text_format("E%d", (int)-*result);
 
-		snprintf(unnamed, sizeof(unnamed), "E%d", (int)-*result);
-		fields[count++] = segment_text_field(segment, "error", error ? error : unnamed);
+		fields[count++] =
+			segment_text_field(segment, "error", error ? error : unnamed.text);
 	}
 	return profile_add_fields(&segment->profile, fields, count);
 }

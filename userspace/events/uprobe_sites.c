@@ -3,8 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
 
+#include "base/file.h"
 #include "binary/debug_file.h"
 #include "binary/function_entries.h"
 #include "symbols/demangle.h"
@@ -46,10 +46,9 @@ static bool find_offsets(const struct elf_file *binary, const char *path, const 
 		struct elf_file *debug = debug_file_find(&(struct debug_search){ .opener = opener },
 							 binary, path, NULL);
 
-		if (debug) {
+		if (debug)
 			function_entries_find(debug, is_wanted, &wanted, &entries);
-			elf_file_destroy(debug);
-		}
+		elf_file_destroy(debug);
 	}
 	vec_for_each(address, &entries.addresses)
 		if (elf_file_offset_of(binary, *address, &offset))
@@ -109,7 +108,6 @@ bool uprobe_sites_find(const char *target, struct opener *opener, struct uprobe_
 
 void uprobe_sites_deinit(struct uprobe_sites *sites)
 {
-	if (sites->fd >= 0)
-		close(sites->fd);
+	close_if_open(sites->fd);
 	vec_free(&sites->offsets);
 }

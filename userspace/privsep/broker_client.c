@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "privsep/message.h"
 
@@ -30,8 +31,7 @@ void broker_signal_command(struct child *broker, int signal)
 
 static void abandon_worker(struct broker_channel *channel)
 {
-	if (channel->socket >= 0)
-		close(channel->socket);
+	close_if_open(channel->socket);
 	channel->socket = -1;
 }
 

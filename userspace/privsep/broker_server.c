@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <grp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
@@ -32,8 +31,7 @@
 #define LARGEST_COPY (INT64_C(1) << 30)
 enum {
 	LARGEST_VDSO = 64 << 10,
-	/* By then its channel has given up, and a worker that lingered would keep the mount busy.
-	 */
+	/* The reader gives up sooner, and a worker that lingered would keep the mount busy. */
 	LONGEST_JOB_S = 10,
 	/* A worker that waits for a dead file server never ends, so their number has a limit. */
 	MAX_WORKERS = 64,
@@ -64,10 +62,7 @@ static int copy_to_memory(int from)
 
 static bool owner_of_process(uint32_t pid, struct stat *status)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%u", pid);
-	return !stat(path, status);
+	return !stat(text_format("/proc/%u", pid).text, status);
 }
 
 /* Anyone can write to /tmp, so refuse a link, and a file that another user owns. */
@@ -165,11 +160,8 @@ static int fetch(const struct broker_request *request, int located)
 static int read_vdso(const struct broker_request *request)
 {
 	static char image[LARGEST_VDSO];
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%u/mem", request->pid);
-
-	int memory = request->size <= sizeof(image) ? open(path, O_RDONLY) : -1;
+	struct short_text path = text_format("/proc/%u/mem", request->pid);
+	int memory = request->size <= sizeof(image) ? open(path.text, O_RDONLY) : -1;
 
 	if (memory < 0)
 		return -ESRCH;
@@ -233,11 +225,9 @@ static int worker_main(int to_broker, void *context)
 		int answer = serve(&request, given), cause = answer < 0 ? -answer : 0;
 
 		alarm(0);
-		if (given >= 0)
-			close(given);
+		close_if_open(given);
 		message_send(OWN_SOCKET, &cause, sizeof(cause), answer < 0 ? -1 : answer);
-		if (answer >= 0)
-			close(answer);
+		close_if_open(answer);
 	}
 	return EXIT_SUCCESS;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "privsep/cgroups.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -14,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 
 /* The caller frees it. */
@@ -83,14 +83,12 @@ static bool path_by_handle(const char *mount, uint64_t id, char *path, size_t si
 	int fd = root < 0 ? -1 : open_by_handle_at(root, handle, O_PATH | O_CLOEXEC);
 	size_t skipped = strlen(mount);
 	bool found = readlink(text_descriptor_path(fd).text, target, sizeof(target) - 1) > 0 &&
-		     !strncmp(target, mount, skipped);
+		     text_starts_with(target, mount);
 
 	if (found)
 		snprintf(path, size, "%s", target[skipped] ? target + skipped : "/");
-	if (fd >= 0)
-		close(fd);
-	if (root >= 0)
-		close(root);
+	close_if_open(fd);
+	close_if_open(root);
 	free(handle);
 	return found;
 }
@@ -98,17 +96,12 @@ static bool path_by_handle(const char *mount, uint64_t id, char *path, size_t si
 /* The process may have moved since, so the directory must turn out to have the right id. */
 static bool path_by_process(const char *mount, uint64_t id, uint32_t pid, char *path, size_t size)
 {
-	char name[32], line[PATH_MAX];
+	char *text = path_read_text("/proc/%u/cgroup", pid);
 	bool found = false;
 
-	snprintf(name, sizeof(name), "/proc/%u/cgroup", pid);
-
-	FILE *in = fopen(name, "re");
-
-	while (in && !found && fgets(line, sizeof(line), in)) {
-		if (strncmp(line, "0::", 3) != 0)
+	for (char *rest = text, *line; !found && (line = strsep(&rest, "\n"));) {
+		if (!text_starts_with(line, "0::"))
 			continue;
-		line[strcspn(line, "\n")] = '\0';
 
 		char *directory = alloc_printf("%s%s", mount, line + 3);
 		struct stat status;
@@ -117,8 +110,7 @@ static bool path_by_process(const char *mount, uint64_t id, uint32_t pid, char *
 		snprintf(path, size, "%s", line + 3);
 		free(directory);
 	}
-	if (in)
-		fclose(in);
+	free(text);
 	return found;
 }
 

@@ -9,17 +9,14 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "privsep/sdk_memfd.h"
 #include "profile/profile.h"
 
 void proc_list(uint32_t pid, struct number_list *ids)
 {
-	char path[32];
+	DIR *directory = opendir(pid ? text_format("/proc/%u/task", pid).text : "/proc");
 	uint64_t id;
-
-	snprintf(path, sizeof(path), "/proc/%u/task", pid);
-
-	DIR *directory = opendir(pid ? path : "/proc");
 
 	ids->count = 0;
 	if (!directory)
@@ -68,10 +65,9 @@ static size_t read_entry(struct opener *opener, uint32_t tid, const char *name, 
 {
 	int fd = open_entry(opener, tid, name);
 	ssize_t got = fd < 0 ? 0 : read(fd, text, size - 1);
-	size_t length = got > 0 ? (size_t)got : 0;
+	size_t length = (size_t)MAX(got, 0);
 
-	if (fd >= 0)
-		close(fd);
+	close_if_open(fd);
 	text[length] = '\0';
 	return length;
 }
@@ -131,12 +127,7 @@ size_t proc_read_command(struct opener *opener, uint32_t tid, char *arguments, s
 
 char *proc_read_maps(struct opener *opener, uint32_t tid)
 {
-	int fd = open_entry(opener, tid, "maps");
-	char *text = file_read_text(fd, NULL);
-
-	if (fd >= 0)
-		close(fd);
-	return text;
+	return file_read_and_close(open_entry(opener, tid, "maps"), NULL);
 }
 
 /* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH" */

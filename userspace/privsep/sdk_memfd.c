@@ -58,12 +58,8 @@ static int open_link(int folder, const char *link, uint64_t inode)
 
 static int open_among_descriptors(uint32_t pid, uint64_t inode)
 {
-	char path[32];
+	DIR *folder = opendir(text_format("/proc/%u/fd", pid).text);
 	int fd = -ENOENT;
-
-	snprintf(path, sizeof(path), "/proc/%u/fd", pid);
-
-	DIR *folder = opendir(path);
 
 	if (!folder)
 		return -errno;

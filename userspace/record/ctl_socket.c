@@ -10,6 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/parse.h"
 #include "store/single_file.h"
 
@@ -71,10 +72,8 @@ void ctl_socket_deinit(struct ctl_socket *ctl)
 	vec_for_each(client, &ctl->idle)
 		close(*client);
 	vec_free(&ctl->idle);
-	if (ctl->listener >= 0)
-		close(ctl->listener);
-	if (ctl->fd >= 0)
-		close(ctl->fd);
+	close_if_open(ctl->listener);
+	close_if_open(ctl->fd);
 	*ctl = (struct ctl_socket){ .fd = -1, .listener = -1 };
 }
 
@@ -178,19 +177,16 @@ static int compare_addresses(const void *left, const void *right)
 void ctl_find(struct ctl_addresses *addresses)
 {
 	static const char listening[] = " 00010000 ";
-	FILE *table = fopen("/proc/net/unix", "re");
-	char line[512];
+	char *table = path_read_text("/proc/net/unix");
 
-	while (table && fgets(line, sizeof(line), table)) {
+	for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
 		char *name = strstr(line, " @" NAME_PREFIX);
 		struct ctl_address address;
 
-		line[strcspn(line, "\n")] = '\0';
 		if (name && strstr(line, listening) && parse_name(name + strlen(" @"), &address))
 			vec_push(addresses, address);
 	}
-	if (table)
-		fclose(table);
+	free(table);
 	vec_sort(addresses, compare_addresses);
 }
 
@@ -227,8 +223,7 @@ static bool connect_to(int socket, const struct ctl_address *recorder, struct er
 
 	uid_t user = peer_of(socket).uid;
 
-	/* Anyone can give a socket any name, so check that the owner in the name is the real one.
-	 */
+	/* Anyone can give a socket any name, so the owner that the name claims is checked. */
 	if (!user || user == recorder->owner)
 		return true;
 	error_set(error, "will not talk to recorder %u: its socket is not its owner's",
@@ -247,7 +242,6 @@ bool ctl_ask(const struct ctl_address *address, const char *request, char answer
 		send(fd, request, strlen(request), MSG_NOSIGNAL);
 		done = receive_answer(fd, address->pid, answer, error);
 	}
-	if (fd >= 0)
-		close(fd);
+	close_if_open(fd);
 	return done;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/run.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/pidfd.h>
 #include <sys/resource.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "events/dispatch.h"
 #include "privsep/drop.h"
 #include "record/command.h"
@@ -120,8 +120,7 @@ static void tell_of_file(void *context, const char *path, const char *cause,
 		observer->dumped(observer->context, path, cause);
 }
 
-/* Handling an event would otherwise cause more of them. It fails only for a process that is gone.
- */
+/* Handling an event would otherwise cause more. Only a process that is gone is refused. */
 static void ignore_own_processes(struct run *run)
 {
 	struct sample_source *source = run->source;
@@ -190,8 +189,7 @@ static bool process_runs(uint32_t pid)
 	struct pollfd exited = { .fd = pidfd_open((pid_t)pid, 0), .events = POLLIN };
 	bool runs = exited.fd >= 0 && !poll(&exited, 1, 0);
 
-	if (exited.fd >= 0)
-		close(exited.fd);
+	close_if_open(exited.fd);
 	return runs;
 }
 

@@ -162,7 +162,7 @@ void board_list_markers(const struct ringprof_board *shared, struct interner *ma
 {
 	size_t size = LOAD(shared->catalog_size);
 
-	size = size < sizeof(shared->catalog) ? size : sizeof(shared->catalog);
+	size = MIN(size, sizeof(shared->catalog));
 
 	char *catalog = memcpy(alloc_zeroed(1, size + 1), shared->catalog, size);
 

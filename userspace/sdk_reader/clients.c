@@ -14,8 +14,7 @@
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
 enum {
-	/* Each file takes one of the mappings that a process may have; no one client gets them all.
-	 */
+	/* The reader may have only so many mappings, and no one client may use them all. */
 	MAX_FILES = 32768,
 	MAX_FILES_OF_ONE = 8192,
 	QUIET_CHANNEL_SIZE = 16 << 20, /* for heartbeats, and for markers that ctl may enable */
@@ -35,8 +34,7 @@ static uint32_t choose_channel_size(const struct sdk_settings *settings, uint32_
 	return size;
 }
 
-/* With a cgroup as the target, a process may be outside it, unless we have run it to trace its
- * calls. */
+/* A client may be outside the target cgroup, unless we have run it to trace its calls. */
 static bool may_be_outside_target(const struct sdk_clients *clients)
 {
 	return clients->reader.segment->source->settings->cgroup && !clients->settings->calls;
@@ -385,8 +383,7 @@ void clients_poll(struct sdk_clients *clients)
 		if (client->process->is_alive)
 			poll_queues(clients, client);
 	}
-	if (clients->reader.longest_stall > clients->silence)
-		clients->silence = clients->reader.longest_stall;
+	clients->silence = MAX(clients->silence, clients->reader.longest_stall);
 	pauses_sweep(&clients->pauses, clients->reader.segment->now);
 }
 

@@ -3,9 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "privsep/procfs.h"
 #include "privsep/sdk_memfd.h"
 #include "sdk_reader/board.h"
@@ -35,11 +35,7 @@ static size_t read_boards(uint32_t pid, int memory, struct interner *markers)
 
 bool marker_list_read(uint32_t pid, struct interner *markers, struct error *error)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%u/mem", pid);
-
-	int memory = open(path, O_RDONLY | O_CLOEXEC);
+	int memory = open(text_format("/proc/%u/mem", pid).text, O_RDONLY | O_CLOEXEC);
 	bool is_gone = memory < 0 && (errno == ENOENT || errno == ESRCH);
 
 	if (memory < 0) {

@@ -279,8 +279,7 @@ static void record_stall(struct note_reader *reader, struct note_queue *queue, u
 		return;
 	add_event(reader, queue, KIND_STALL, MEASURE_DURATION,
 		  (struct event){ .time = start, .weight = end - start, .cpu = cpu });
-	if (end - start > reader->longest_stall)
-		reader->longest_stall = end - start;
+	reader->longest_stall = MAX(reader->longest_stall, end - start);
 	queue->stall_from = end;
 }
 
@@ -383,7 +382,7 @@ bool note_queue_read(struct note_reader *reader, struct note_queue *queue, uint6
 	for (; most && queue->tail != head; most--) {
 		size_t at = queue->tail & (queue->chunk_words - 1), words = queue->chunk_words - at;
 		/* A chunk's last word can only be a jump. */
-		size_t room = words - 1 < head - queue->tail ? words - 1 : head - queue->tail;
+		size_t room = MIN(words - 1, head - queue->tail);
 		const uint64_t *note = chunks + queue->chunk + at;
 		uint64_t first = LOAD(*note);
 

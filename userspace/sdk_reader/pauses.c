@@ -3,8 +3,7 @@
 
 #include "base/clock.h"
 
-/* A process's last samples may be unwound this long after its exit, if they wait for a remote file.
- */
+/* Samples that wait for a remote file may be unwound this long after their process's exit. */
 #define HISTORY_DELAY (5 * NS_PER_S)
 
 enum { MAX_SWITCHES = 4096 };

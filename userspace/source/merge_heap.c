@@ -33,8 +33,7 @@ static void advance(struct merge_heap *heap, uint64_t time)
 	items[at] = moved;
 }
 
-/* Delivers the records from offset `at` on that are no later than `until`. Returns where it
- * stopped. */
+/* Delivers the records from offset `at` up to the time `until`. Returns the next offset. */
 static size_t deliver_replayed(const struct bytes *records, size_t at, uint64_t until,
 			       struct record_sink *sink)
 {

@@ -125,10 +125,9 @@ static bool add_ring(struct perf_events *events, unsigned int cpu, bool has_samp
 {
 	struct perf_event_attr attr = plain_event();
 	size_t page = (size_t)getpagesize();
-	uint32_t watermark = size / 4 < LARGEST_WATERMARK ? size / 4 : LARGEST_WATERMARK;
 
 	attr.disabled = attr.watermark = 1;
-	attr.wakeup_watermark = has_samples ? watermark : TASK_WATERMARK;
+	attr.wakeup_watermark = has_samples ? MIN(size / 4, LARGEST_WATERMARK) : TASK_WATERMARK;
 
 	int fd = open_event(&attr, 0, (int)cpu, 0);
 
@@ -162,10 +161,8 @@ static void remove_rings(struct perf_events *events)
 static bool add_rings(struct perf_events *events, const struct source_settings *settings,
 		      const struct number_list *cpus, uint32_t size)
 {
-	uint32_t task_size = size / 8 < LARGEST_TASK_RING ? size / 8 : LARGEST_TASK_RING;
-
 	vec_for_each(cpu, cpus) {
-		if (!add_ring(events, *cpu, false, task_size))
+		if (!add_ring(events, *cpu, false, MIN(size / 8, LARGEST_TASK_RING)))
 			return false;
 		if (settings->frequency && settings_cover_cpu(settings, *cpu) &&
 		    !add_ring(events, *cpu, true, size))
@@ -186,7 +183,7 @@ static uint32_t default_ring_size(const struct perf_events *events,
 		(uint64_t)settings->frequency * (events->stack_size + SAMPLE_WITHOUT_STACK);
 	uint64_t wanted = events->follows_command ? per_second / 5 : per_second;
 	uint64_t budget = (uint64_t)get_phys_pages() * (uint64_t)getpagesize() / 32;
-	uint64_t most = (budget < LARGEST_DEFAULT_TOTAL ? budget : LARGEST_DEFAULT_TOTAL) / cpus;
+	uint64_t most = MIN(budget, LARGEST_DEFAULT_TOTAL) / cpus;
 	uint32_t size = 2 << 20;
 
 	while (size < wanted && size < LARGEST_DEFAULT_RING && size * UINT64_C(2) <= most)
@@ -262,7 +259,6 @@ static bool attach_tree(struct perf_events *events, uint32_t root, struct map *s
 	vec_push(&pids, root);
 	for (size_t i = 0; done && i < pids.count; i++) {
 		uint32_t pid = pids.items[i];
-		char name[32];
 
 		/* The leader comes first, also if the user has named another thread. */
 		proc_list(pid, &threads);
@@ -281,10 +277,8 @@ static bool attach_tree(struct perf_events *events, uint32_t root, struct map *s
 			if (done)
 				proc_append_children(pid, tid, &pids);
 		}
-		if (!done) {
-			snprintf(name, sizeof(name), "process %u", pid);
-			explain(name, error);
-		}
+		if (!done)
+			explain(text_format("process %u", pid).text, error);
 	}
 	vec_free(&pids);
 	vec_free(&threads);
@@ -318,7 +312,7 @@ bool perf_events_open(struct perf_events *events, const struct source_request *r
 	uint32_t stack_size = settings->stack_size ? settings->stack_size : PERF_MAX_RECORD;
 	struct number_list cpus = { 0 };
 
-	stack_size = stack_size < PERF_MAX_RECORD ? stack_size : PERF_MAX_RECORD - 1;
+	stack_size = MIN(stack_size, PERF_MAX_RECORD - 1);
 	*events = (struct perf_events){
 		.epoll = epoll_create1(EPOLL_CLOEXEC),
 		.period = NS_PER_S / (settings->frequency ? settings->frequency : 1),

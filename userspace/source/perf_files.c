@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "privsep/sdk_memfd.h"
 
@@ -103,10 +104,10 @@ static bool has_changed_since(const struct held_file *file, const struct proc_ma
 		return true;
 	/* A JIT goes on writing to its dump. */
 	return changed > then && changed <= now &&
-	       strncmp(text_basename(mapping->path), "jit-", 4) != 0;
+	       !text_starts_with(text_basename(mapping->path), "jit-");
 }
 
-/* The broker gives O_PATH for a remote file. Calling that FUSE has it copied when it is needed. */
+/* The broker gives a remote file as O_PATH. Reporting FUSE makes the reader fetch a copy. */
 static uint64_t filesystem_of(int fd)
 {
 	struct statfs filesystem;
@@ -266,8 +267,7 @@ static void release(struct perf_files *files, struct held_file *file)
 		return;
 	if (map_get_pointer(&files->by_inode, file->key) == file)
 		map_remove(&files->by_inode, file->key);
-	if (file->fd >= 0)
-		close(file->fd);
+	close_if_open(file->fd);
 	free(file->shared);
 	free(file->path);
 	free(file);

@@ -10,8 +10,7 @@
 
 void perf_kernel_deinit(struct perf_kernel *kernel)
 {
-	if (kernel->kallsyms)
-		kallsyms_destroy(kernel->kallsyms);
+	kallsyms_destroy(kernel->kallsyms);
 	kernel->kallsyms = NULL;
 }
 

@@ -161,7 +161,7 @@ static uint64_t read_ring(void *context, size_t index, struct record_sink *sink)
 		uint64_t pause = origin.time - ring->throttled_at;
 
 		sink->tallies[TALLY_LOST_LATE] +=
-			(pause < LONGEST_THROTTLE ? pause : LONGEST_THROTTLE) / perf->events.period;
+			MIN(pause, LONGEST_THROTTLE) / perf->events.period;
 	} else if (header.type == PERF_RECORD_KSYMBOL) {
 		perf->kernel.is_stale = true;
 	} else if (perf->events.may_repeat &&

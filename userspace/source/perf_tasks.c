@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "source/perf_tasks.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
@@ -245,8 +244,7 @@ static void take_fork(struct perf_tasks *tasks, const struct task_record *fork, 
 		return;
 	}
 
-	/* If a replay has already described the child, keep the start time that its records gave.
-	 */
+	/* A child that a replay has already described keeps the start time given there. */
 	const struct perf_process *known = map_get_pointer(&tasks->by_pid, fork->pid);
 	uint64_t start_time =
 		known && known->learned_at > time && known->start_time ? known->start_time : time;
@@ -403,8 +401,7 @@ static uint32_t next_followed(struct perf_tasks *tasks, uint32_t id)
 	return 0;
 }
 
-/* A leader that has exited has no mappings, so this tries other threads, and says which answered.
- */
+/* A leader that has exited has no mappings, so others are tried. `tid` says whose they are. */
 static char *read_maps(struct perf_tasks *tasks, const struct perf_process *process, uint32_t *tid)
 {
 	char *text = proc_read_maps(tasks->opener, *tid = process->pid);

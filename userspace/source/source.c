@@ -3,11 +3,11 @@
 #include "source/source.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "privsep/cgroups.h"
 
 _Static_assert(RECORD_MAX_FREQUENCY == RINGPROF_MAX_FREQUENCY &&
@@ -19,10 +19,9 @@ _Static_assert(RECORD_MAX_FREQUENCY == RINGPROF_MAX_FREQUENCY &&
 
 uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory, bool for_events)
 {
-	uint64_t budget = memory / 100 > (256 << 20) ? memory / 100 : 256 << 20;
+	uint64_t budget = MIN(MAX(memory / 100, 256 << 20), memory / 8);
 	uint32_t size = for_events ? 32 << 20 : 4 << 20;
 
-	budget = budget < memory / 8 ? budget : memory / 8;
 	while (size > RECORD_MIN_BUFFER && size * cpus > budget)
 		size /= 2;
 	return size;
@@ -124,8 +123,7 @@ struct sample_source *source_create(struct source_request request, struct error 
 		source->command_pid = request.command_pid;
 		source->follows_processes = request.pids.count;
 	}
-	if (request.cgroup_fd >= 0)
-		close(request.cgroup_fd);
+	close_if_open(request.cgroup_fd);
 	vec_free(&request.pids);
 	return source;
 }

@@ -134,8 +134,7 @@ static bool finish_file(struct file_server *server, struct error *error)
 		return true;
 	if (!(server->is_plain ? single_file_commit(file, error) : new_file_commit(file, error)) ||
 	    !new_file_close(file, error)) {
-		/* A file of the series stays under its unfinished name, for the next run to adopt.
-		 */
+		/* A file of the series keeps its unfinished name, for the next run to adopt. */
 		if (!server->is_plain) {
 			free(file->temporary);
 			file->temporary = NULL;

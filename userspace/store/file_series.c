@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "store/single_file.h"
 
@@ -60,8 +61,7 @@ static char *next_path(struct file_series *series)
 	struct tm parts;
 	char time[32];
 
-	/* Two files never share a millisecond, but names do follow a clock that was set far back.
-	 */
+	/* Each file gets a later millisecond, unless the clock was set back a second or more. */
 	if (ms <= series->last_ms && series->last_ms - ms < 1000)
 		ms = series->last_ms + 1;
 	series->last_ms = ms;
@@ -83,15 +83,15 @@ bool series_begin_file(struct file_series *series, struct new_file *file, struct
 	}
 	if (file->fd < 0)
 		return false;
-	flock(file->fd,
-	      LOCK_EX | LOCK_NB); /* tells series_adopt() that it is still being written */
+	/* The lock tells series_adopt() that the file is still being written. */
+	flock(file->fd, LOCK_EX | LOCK_NB);
 	give_to_sudo_user(file->fd, file->path);
 	return true;
 }
 
 static bool is_member(const struct file_series *series, const char *name, const char *ending)
 {
-	if (strncmp(name, series->stem, strlen(series->stem)) != 0)
+	if (!text_starts_with(name, series->stem))
 		return false;
 	name += strlen(series->stem);
 	for (const char *shape = TIME_SHAPE; *shape; shape++, name++)
@@ -136,8 +136,7 @@ void series_adopt(struct file_series *series, struct word_list *adopted)
 			else if (!rename(*path, finished))
 				vec_push(adopted, alloc_string(finished));
 		}
-		if (fd >= 0)
-			close(fd);
+		close_if_open(fd);
 		free(finished);
 	}
 	word_list_deinit(&left);

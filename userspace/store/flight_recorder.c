@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 
 #define SHORTEST_DUMP_INTERVAL NS_PER_S
@@ -31,8 +31,7 @@ bool flight_init(struct flight_recorder *flight, const struct store_settings *se
 
 void flight_deinit(struct flight_recorder *flight)
 {
-	if (flight->fd >= 0)
-		close(flight->fd);
+	close_if_open(flight->fd);
 	vec_free(&flight->segments);
 }
 
@@ -47,8 +46,8 @@ static void drop_old_segments(struct flight_recorder *flight, const struct colle
 	uint64_t since = subtract_or_zero(status->recorded, flight->settings->last);
 	size_t old = 0;
 
-	if (flight->cause && flight->keep_since < since)
-		since = flight->keep_since;
+	if (flight->cause)
+		since = MIN(since, flight->keep_since);
 	for (; old + 1 < flight->segments.count; old++) {
 		if (segments[old + 1].recorded <= since)
 			continue;
@@ -130,9 +129,7 @@ void flight_note_dump(struct flight_recorder *flight, const struct collector_sta
 
 	/* However often programs stall, their dumps take no more room than a plain recording. */
 	if (flight->cause)
-		flight->next_allowed =
-			status->elapsed +
-			(last > SHORTEST_DUMP_INTERVAL ? last : SHORTEST_DUMP_INTERVAL);
+		flight->next_allowed = status->elapsed + MAX(last, SHORTEST_DUMP_INTERVAL);
 	flight->cause = NULL;
 }
 

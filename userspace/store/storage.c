@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "store/storage.h"
 
-#include <unistd.h>
-
 #include "base/clock.h"
+#include "base/file.h"
 
 /* A segment cannot end before its names are there, and meanwhile the rings fill. */
 #define NAMING_TIMEOUT (30 * NS_PER_MS)
@@ -45,8 +44,7 @@ void storage_deinit(struct storage *storage)
 	profile_writer_destroy(storage->writer);
 	new_file_deinit(&storage->single);
 	flight_deinit(&storage->flight);
-	if (storage->file.fd >= 0)
-		close(storage->file.fd);
+	close_if_open(storage->file.fd);
 	file_process_stop(&storage->file_process);
 }
 
@@ -200,8 +198,7 @@ bool storage_finish(struct storage *storage, const struct collector_status *stat
 	if (!storage->settings->last)
 		return new_file_close(&storage->single, error);
 	flight_update(&storage->flight, status);
-	if (storage->requested ||
-	    (storage->flight.cause && status->elapsed >= storage->flight.next_allowed))
+	if (storage->requested || flight_wants_dump(&storage->flight, status))
 		dump(storage, status);
 	return write_dump(storage, status, FILE_PROCESS_BEGIN_PLAIN, error);
 }

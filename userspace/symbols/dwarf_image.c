@@ -145,7 +145,7 @@ static void fetch(const struct dwarf_image *image, const struct section *section
 		while (page < end && !section->has_page[page])
 			section->has_page[page++] = true;
 
-		uint64_t to = page * PAGE_BYTES < section->size ? page * PAGE_BYTES : section->size;
+		uint64_t to = MIN(page * PAGE_BYTES, section->size);
 
 		if (to > from)
 			elf_file_read_offset(image->file, section->offset + from,

@@ -115,7 +115,7 @@ static uint32_t add_text(struct jit_names *names, const char *text, size_t lengt
 {
 	size_t known = names->texts.entries.count;
 
-	length = length < MAX_NAME ? length : MAX_NAME;
+	length = MIN(length, MAX_NAME);
 
 	uint32_t id = interner_add(&names->texts, text, length);
 
@@ -164,7 +164,7 @@ static uint32_t find_entry(const struct jit_names *names, uint64_t address, uint
 			if (address - entry->start >= entry->size)
 				continue;
 			if (entry->time <= time) {
-				newest = link->entry > newest ? link->entry : newest;
+				newest = MAX(link->entry, newest);
 				break;
 			}
 			if (!first_later || link->entry < first_later)
@@ -337,7 +337,7 @@ static uint64_t parse_dump(struct jit_names *names, const char *data, size_t siz
 	for (; done + sizeof(record) <= size; done += record.size) {
 		memcpy(&record, data + done, sizeof(record));
 
-		size_t held = record.size < size - done ? record.size : size - done;
+		size_t held = MIN(record.size, size - done);
 
 		/* Of a record larger than the buffer, the start is enough: the rest is code. */
 		if (record.size < sizeof(record) || record.size > available - done ||
@@ -371,7 +371,7 @@ bool jit_names_read(struct jit_names *names, enum jit_format format, int fd)
 	}
 
 	uint64_t available = (uint64_t)status.st_size - *offset;
-	size_t size = available < READ_BYTES ? available : READ_BYTES;
+	size_t size = MIN(available, READ_BYTES);
 
 	if (!size)
 		return false;

@@ -6,6 +6,7 @@
 
 #include "base/clone_suffix.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 enum {
 	PAGE_BYTES = 4096,
@@ -29,11 +30,6 @@ struct kallsyms {
 	struct arena names;
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 /* Symbols that mark the ends of a section, or the padding before a function. */
 static bool is_marker(const char *name)
 {
@@ -43,7 +39,7 @@ static bool is_marker(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
 		if (!strcmp(name, marks[i]))
 			return true;
-	return name[1] == '_' && (starts_with(name, "__pfx_") || strstr(name, "_text_start") ||
+	return name[1] == '_' && (text_starts_with(name, "__pfx_") || strstr(name, "_text_start") ||
 				  strstr(name, "_text_end"));
 }
 
@@ -53,7 +49,7 @@ static enum rank rank_symbol(char type, const char *name)
 		return RANK_DATA;
 	if (is_marker(name))
 		return RANK_MARKER;
-	if (starts_with(name, "__ia32_") || starts_with(name, "__do_sys_"))
+	if (text_starts_with(name, "__ia32_") || text_starts_with(name, "__do_sys_"))
 		return RANK_SYSCALL_ALIAS;
 	return type == 'T' ? RANK_GLOBAL : RANK_LOCAL;
 }

@@ -2,6 +2,7 @@
 #include "symbols/resolver.h"
 
 #include "arch/x86_64/plt_stubs.h"
+#include "base/text.h"
 #include "binary/debug_file.h"
 #include "binary/function_bounds.h"
 #include "binary/go_table.h"
@@ -65,7 +66,7 @@ static struct resolver *create(struct elf_file *binary, const char *build_id, co
 		*resolver = (struct resolver){ .binary = binary, .debug = debug };
 	resolver->opener = options->opener;
 	resolver->tables_only = options->tables_only;
-	resolver->is_vdso = !strncmp(path, "[vdso", strlen("[vdso"));
+	resolver->is_vdso = text_starts_with(path, "[vdso");
 	if (!options->tables_only)
 		resolver->shared = debug_file_find_shared(search, debug_or_binary(resolver),
 							  debug_path ? debug_path : path);

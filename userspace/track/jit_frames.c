@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -59,10 +58,8 @@ void jit_frames_release(struct jit_frames *jit, struct segment *segment)
 		struct jit_frames *parent = jit->parent;
 
 		for (size_t i = 0; i < JIT_FORMAT_COUNT; i++)
-			if (jit->fds[i] >= 0)
-				close(jit->fds[i]);
-		if (jit->names)
-			jit_names_destroy(jit->names);
+			close_if_open(jit->fds[i]);
+		jit_names_destroy(jit->names);
 		segment_drop_cache(segment, jit);
 		vec_free(&jit->unnamed);
 		free(jit);
@@ -94,16 +91,12 @@ static int open_perf_map(const struct jit_frames *jit, struct segment *segment)
 {
 	struct opener *opener = &segment->channel.opener;
 	struct stat status;
-	char path[64];
+	struct short_text path = text_format("/tmp/perf-%u.map", jit->inner_pid);
+	int fd = opener->open(opener, jit->pid, path.text);
 
-	snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->inner_pid);
-
-	int fd = opener->open(opener, jit->pid, path);
-
-	/* A process that is gone has no root. If it was in our pid namespace, it likely had our
-	 * root. */
+	/* A process that is gone has no root, but in our pid namespace it likely shared ours. */
 	if (fd < 0 && jit->inner_pid == jit->pid && kill((pid_t)jit->pid, 0) && errno == ESRCH)
-		fd = opener->open(opener, 0, path);
+		fd = opener->open(opener, 0, path.text);
 	if (fd < 0)
 		return -1;
 	/* An earlier process with the same pid may have left one. File times run a tick behind. */

@@ -1,40 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "track/kernel_frames.h"
 
-#include <elf.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "base/clone_suffix.h"
+#include "base/file.h"
 #include "base/text.h"
-
-static void read_build_id(struct kernel_frames *frames)
-{
-	struct opener *opener = &frames->segment->channel.opener;
-	int fd = opener->open(opener, 0, "/sys/kernel/notes");
-	uint8_t notes[4096];
-	ssize_t size = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
-	Elf64_Nhdr note;
-
-	for (size_t at = 0; size > 0 && at + sizeof(note) <= (size_t)size;) {
-		memcpy(&note, notes + at, sizeof(note));
-
-		size_t name = at + sizeof(note), value = name + ((size_t)note.n_namesz + 3) / 4 * 4;
-
-		at = value + ((size_t)note.n_descsz + 3) / 4 * 4;
-		if (at <= (size_t)size && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
-		    !memcmp(notes + name, "GNU", 4) &&
-		    note.n_descsz <= sizeof(frames->build_id) / 2)
-			text_hex(notes + value, note.n_descsz, frames->build_id);
-	}
-	if (fd >= 0)
-		close(fd);
-}
 
 void kernel_frames_init(struct kernel_frames *frames, struct segment *segment, struct namer *namer)
 {
+	struct opener *opener = &segment->channel.opener;
+	size_t size;
+	char *notes = file_read_and_close(opener->open(opener, 0, "/sys/kernel/notes"), &size);
+
 	*frames = (struct kernel_frames){ .segment = segment, .namer = namer, .generation = 1 };
-	read_build_id(frames);
+	elf_notes_find_build_id(notes, size, 4, frames->build_id);
+	free(notes);
 }
 
 void kernel_frames_deinit(struct kernel_frames *frames)

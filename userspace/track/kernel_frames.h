@@ -2,13 +2,14 @@
 /* Frames in the kernel. The source names them at once; lines follow if a vmlinux is found. */
 #pragma once
 
+#include "binary/elf_file.h"
 #include "track/namer.h"
 
 struct kernel_frames {
 	struct segment *segment;
 	struct namer *namer;
 	struct named_file *vmlinux; /* NULL until lines are first wanted */
-	char build_id[2 * 64 + 1];
+	char build_id[2 * BUILD_ID_MAX_BYTES + 1];
 	uint32_t generation; /* an address outside the core kernel is looked up once in each */
 };
 

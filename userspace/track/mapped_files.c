@@ -28,14 +28,13 @@ void files_init(struct files *files, struct segment *segment, struct namer *name
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 
-	/* An open file has its debug files open too, and as many more may be waiting to be closed.
-	 */
+	/* Each file has its debug files open too, and as many again may be waiting to close. */
 	size_t spare = limit.rlim_cur > SPARE_DESCRIPTORS ? limit.rlim_cur - SPARE_DESCRIPTORS : 0;
 	size_t most = spare / DESCRIPTORS_PER_FILE + 2;
 
 	*files = (struct files){ .segment = segment,
 				 .namer = namer,
-				 .max_open = most < MAX_OPEN ? most : MAX_OPEN };
+				 .max_open = MIN(most, MAX_OPEN) };
 }
 
 static bool is_vdso(const struct ringprof_map *map)
@@ -245,8 +244,7 @@ bool files_check_intact(struct files *files, struct mapped_file *file)
 {
 	if (!file->named)
 		return false;
-	/* Check once a round, since fstat() can cost as much as a read. The namer makes its own
-	 * check. */
+	/* Once a round, as fstat() can cost as much as a read. The namer checks for itself. */
 	if (is_vdso(&file->map) || is_remote(file) || file->checked_in == files->segment->round)
 		return true;
 	if (!file_is_unchanged(file->fd, file->map.size, file->map.mtime))
@@ -264,8 +262,7 @@ static bool holds_generated_code(struct files *files, struct mapped_file *file)
 
 	if (fd < 0)
 		return false;
-	/* A file that has a name, and has changed since it was mapped, may be a truncated program.
-	 */
+	/* A named file that has changed since it was mapped may be a truncated program. */
 	struct stat status;
 	bool is_data = !file_has_magic(fd, ELFMAG) &&
 		       ((!fstat(fd, &status) && !status.st_nlink) ||
@@ -316,8 +313,7 @@ struct mapped_file *files_map(struct files *files, const struct ringprof_map *ma
 		file->unwind = (struct unwind_file){ 0 };
 		file->has_failed = false;
 	}
-	/* Without the module, the 32-bit vdso can only be copied from a live process, so do it now.
-	 */
+	/* Without the module, the 32-bit vdso can be copied only while its process lives. */
 	if (is_32bit_vdso(map) && !file->named) {
 		int fd = open_vdso(files, file);
 

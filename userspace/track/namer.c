@@ -98,10 +98,8 @@ static struct job *list_take(struct job_list *list)
 
 static void file_release(struct named_file *file)
 {
-	if (file->resolver)
-		resolver_destroy(file->resolver);
-	if (file->fd >= 0)
-		close(file->fd);
+	resolver_destroy(file->resolver);
+	close_if_open(file->fd);
 	file->resolver = NULL;
 	file->fd = -1;
 }

@@ -260,15 +260,12 @@ static string_id cgroup_path(struct segment *segment, const struct ringprof_reco
 	struct broker_request request = { .job = BROKER_CGROUP,
 					  .pid = record->pid,
 					  .address = record->cgroup };
-	int fd = broker_ask(&segment->channel, &request, -1);
-	char *path = file_read_text(fd, NULL);
+	char *path = file_read_and_close(broker_ask(&segment->channel, &request, -1), NULL);
 
 	if (!(id = redact_string(segment, TEXT_PERSONAL, path)))
 		id = profile_add_string(
 			&segment->profile,
 			text_format("[cgroup %" PRIu64 "]", (uint64_t)record->cgroup).text);
-	if (fd >= 0)
-		close(fd);
 	free(path);
 	map_put(paths, record->cgroup, id);
 	return id;

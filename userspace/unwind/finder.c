@@ -104,7 +104,7 @@ static struct excerpt read_around(struct rule_finder *finder, struct rule_query 
 		uint64_t before = query->address - segment->p_vaddr;
 
 		if (segment->p_type == PT_LOAD && before < segment->p_filesz)
-			code.start = query->address - (before < reach ? before : reach);
+			code.start = query->address - MIN(before, reach);
 	}
 	code.size = elf_file_read(finder->file, code.start, finder->bytes, 2 * reach);
 	return code;
