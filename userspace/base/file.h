@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-/* A negative descriptor is left alone, and so is errno then. */
+/* Does nothing for a negative descriptor. */
 void close_if_open(int fd);
 /* Whether using a file on a filesystem with this magic number may wait for a server for ever. */
 bool filesystem_is_remote(uint64_t magic);

@@ -12,8 +12,7 @@ struct collector_settings {
 	struct event_settings events;
 	struct sdk_settings sdk;
 	bool paused;  /* at the start */
-	bool is_live; /* events are printed as they are written, so they should wait for their names
-		       */
+	bool is_live; /* events are printed at once, so they wait for their names */
 };
 
 /* A point in a recording. */

@@ -15,8 +15,7 @@ struct events {
 
 /* Fills in what the wanted events ask of a source. */
 void events_request(const struct event_settings *settings, struct source_request *request);
-/* Whether the record is an event that no handler could take, since its parts do not fit together.
- */
+/* Whether the record is an event whose parts do not fit together. */
 bool event_record_is_damaged(const struct ringprof_record *record);
 
 /* Needs the caller's privileges, and comes before the source is started. */

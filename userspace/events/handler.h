@@ -35,8 +35,8 @@ struct handler_type {
 	const char *option;    /* that asks for them, for the error when there is no module */
 	bool has_bursts;       /* they may come much faster than samples, and need larger rings */
 	uint32_t record_types; /* a bit for each enum ringprof_record_type that it takes */
-	uint32_t
-		snapshots; /* a bit for each enum ringprof_snapshot_kind to take when a file ends */
+	/* A bit for each enum ringprof_snapshot_kind to take when a file ends. */
+	uint32_t snapshots;
 	/* Whether the detail is whole and consistent. The rest of the sample has been checked. */
 	bool (*is_valid)(const struct ringprof_sample *sample);
 	/* Whether to keep one from the command's process before its exec. NULL keeps none. */

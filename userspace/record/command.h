@@ -9,8 +9,7 @@ struct command_settings {
 	const char *user; /* to run it as, or NULL */
 	const sigset_t *mask;
 	bool traces_calls;
-	bool output_is_taken; /* the profile goes to standard output, so the command's goes to
-				 errors */
+	bool output_is_taken; /* by the profile, so the command writes to standard error */
 };
 
 /* The child exits without running the command if its socket is closed before the release. */

@@ -45,9 +45,9 @@ void clients_take_map(struct sdk_clients *clients, const struct ringprof_map *ma
 /* Records the client's open calls and spans as ending at that time, and frees it. */
 void clients_remove(struct sdk_clients *clients, struct sdk_client *client, uint64_t time);
 
-/* Call the first before each drain, and the second after the drain and the reading of the queues.
- */
+/* Call it before each drain. */
 void clients_prepare(struct sdk_clients *clients);
+/* Call it after each drain, once the queues have been read. */
 void clients_poll(struct sdk_clients *clients);
 /* Removes what clients had paused from the open segment's events, from that index on. */
 void clients_filter(struct sdk_clients *clients, size_t from);

@@ -46,8 +46,7 @@ struct note_queue {
 	/* `thread`, and the stacks of the open calls, hold in the segment with this number. */
 	uint64_t segment_number;
 	uint32_t thread;
-	/* The queue's cache, from a function's address to its frame plus one, is for these
-	 * mappings. */
+	/* The mappings for which the queue's cache of frames by address holds. */
 	uint64_t space_version;
 	VEC(struct open_call) calls;
 	VEC(struct open_span) spans;

@@ -13,8 +13,8 @@
 struct perf_files {
 	struct broker_channel *channel;
 	struct map by_hold, by_inode; /* to struct held_file */
-	struct map
-		device_pairs; /* perf's and stat()'s numbers for one filesystem, hashed together */
+	/* A set of perf's and stat()'s numbers for one filesystem, hashed together. */
+	struct map device_pairs;
 	struct map stuck_devices; /* those whose server has failed to answer */
 	uint64_t last_hold;
 };

@@ -22,8 +22,7 @@ struct perf_process {
 	bool has_command;
 	bool has_jit;
 	bool is_stale;	    /* records have been lost since its threads were listed */
-	bool is_introduced; /* see perf_tasks_introduce(); cleared by an exec and by generated code
-			     */
+	bool is_introduced; /* by perf_tasks_introduce(); an exec or a JIT undoes it */
 	struct map threads;
 	size_t live_threads;
 };

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/symbolize.h"
 
-struct frame_list {
-	VEC_FIELDS(uint32_t);
-};
+#include "base/parse.h"
 
 static bool has_line(const struct profile *profile, const struct frame *frame)
 {
@@ -59,7 +57,7 @@ static void improve_frame(struct profile *profile, uint32_t id, struct resolver 
 }
 
 static void improve_module(struct profile *profile, const struct module *module,
-			   const struct frame_list *frames, const struct resolver_options *options,
+			   const struct number_list *frames, const struct resolver_options *options,
 			   const struct symbolize_observer *observer,
 			   struct symbolize_progress *progress)
 {
@@ -86,7 +84,7 @@ static void improve_module(struct profile *profile, const struct module *module,
 struct symbolize_progress symbolize(struct profile *profile, const struct resolver_options *options,
 				    const struct symbolize_observer *observer)
 {
-	struct frame_list *lists = alloc_zeroed(profile->modules.count, sizeof(*lists));
+	struct number_list *lists = alloc_zeroed(profile->modules.count, sizeof(*lists));
 	struct symbolize_progress progress = { 0 };
 
 	for (uint32_t i = 0; i < profile->frames.count; i++) {

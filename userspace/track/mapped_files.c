@@ -310,7 +310,6 @@ struct mapped_file *files_map(struct files *files, const struct ringprof_map *ma
 	/* A file server that has once kept samples waiting gets no second chance. */
 	if (file->has_failed && !file->named && !is_remote(file)) {
 		unwind_file_deinit(&file->unwind);
-		file->unwind = (struct unwind_file){ 0 };
 		file->has_failed = false;
 	}
 	/* Without the module, the 32-bit vdso can be copied only while its process lives. */

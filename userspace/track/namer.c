@@ -2,6 +2,7 @@
 #include "track/namer.h"
 
 #include <pthread.h>
+#include <sys/queue.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -39,7 +40,7 @@ struct answer {
 
 /* Goes from the collector's thread to the naming thread and back, and belongs to one at a time. */
 struct job {
-	struct job *next;
+	STAILQ_ENTRY(job) link;
 	struct named_file *file;
 	VEC(struct request) requests;
 	bool close;
@@ -49,9 +50,7 @@ struct job {
 	bool file_changed;
 };
 
-struct job_list {
-	struct job *first, *last;
-};
+STAILQ_HEAD(job_list, job);
 
 struct namer {
 	/* Only the collector's thread uses these. */
@@ -72,27 +71,12 @@ struct namer {
 	bool stopping, working;
 };
 
-static void list_move(struct job_list *to, struct job_list *from)
-{
-	if (!from->first)
-		return;
-	*(to->first ? &to->last->next : &to->first) = from->first;
-	to->last = from->last;
-	*from = (struct job_list){ 0 };
-}
-
-static void list_add(struct job_list *list, struct job *job)
-{
-	job->next = NULL;
-	list_move(list, &(struct job_list){ job, job });
-}
-
 static struct job *list_take(struct job_list *list)
 {
-	struct job *job = list->first;
+	struct job *job = STAILQ_FIRST(list);
 
 	if (job)
-		list->first = job->next;
+		STAILQ_REMOVE_HEAD(list, link);
 	return job;
 }
 
@@ -174,7 +158,7 @@ static void *thread_main(void *argument)
 	pthread_mutex_lock(&namer->lock);
 	while (!namer->stopping) {
 		/* New jobs first: a container's debug files can be found only while it runs. */
-		bool is_new = namer->waiting.first;
+		bool is_new = !STAILQ_EMPTY(&namer->waiting);
 		struct job *job = list_take(is_new ? &namer->waiting : &namer->prepared);
 
 		namer->working = job != NULL;
@@ -188,7 +172,7 @@ static void *thread_main(void *argument)
 		else
 			job_run(job);
 		pthread_mutex_lock(&namer->lock);
-		list_add(is_new ? &namer->prepared : &namer->done, job);
+		STAILQ_INSERT_TAIL(is_new ? &namer->prepared : &namer->done, job, link);
 		if (!is_new)
 			pthread_cond_signal(&namer->has_answers);
 	}
@@ -206,6 +190,10 @@ struct namer *namer_create(struct segment *segment)
 	namer->options = (struct resolver_options){ .opener = &namer->channel.opener,
 						    .debug_directories = no_directories,
 						    .tables_only = segment->settings->tables_only };
+	STAILQ_INIT(&namer->collected);
+	STAILQ_INIT(&namer->waiting);
+	STAILQ_INIT(&namer->prepared);
+	STAILQ_INIT(&namer->done);
 	pthread_mutex_init(&namer->lock, NULL);
 	pthread_cond_init(&namer->has_work, NULL);
 	pthread_cond_init(&namer->has_answers, NULL);
@@ -235,17 +223,16 @@ void namer_destroy(struct namer *namer)
 	pthread_cond_signal(&namer->has_work);
 	pthread_mutex_unlock(&namer->lock);
 
-	/* The user has chosen not to wait for this job, so what it uses stays until the process
-	 * ends. */
+	/* The user will not wait for this job, so what it uses stays until the process ends. */
 	if (working) {
 		pthread_detach(namer->thread);
 		return;
 	}
 	if (namer->started)
 		pthread_join(namer->thread, NULL);
-	list_move(&namer->done, &namer->prepared);
-	list_move(&namer->done, &namer->waiting);
-	list_move(&namer->done, &namer->collected);
+	STAILQ_CONCAT(&namer->done, &namer->prepared);
+	STAILQ_CONCAT(&namer->done, &namer->waiting);
+	STAILQ_CONCAT(&namer->done, &namer->collected);
 	for (struct job *job; (job = list_take(&namer->done));)
 		job_destroy(job);
 	broker_channel_deinit(&namer->channel);
@@ -280,7 +267,7 @@ static struct job *open_job(struct namer *namer, struct named_file *file)
 	if (!file->open_job || file->open_job->requests.count == LARGEST_JOB) {
 		file->open_job = alloc_zeroed(1, sizeof(struct job));
 		file->open_job->file = file;
-		list_add(&namer->collected, file->open_job);
+		STAILQ_INSERT_TAIL(&namer->collected, file->open_job, link);
 	}
 	return file->open_job;
 }
@@ -319,29 +306,29 @@ static void apply_answers(struct segment *segment, const struct job *job)
 
 void namer_exchange(struct namer *namer, int wait_ms)
 {
-	struct job_list done = { 0 };
+	struct job_list done = STAILQ_HEAD_INITIALIZER(done);
 
 	if (!namer->unanswered && !namer->unclosed)
 		return;
-	for (struct job *job = namer->collected.first; job; job = job->next)
+	for (struct job *job = STAILQ_FIRST(&namer->collected); job; job = STAILQ_NEXT(job, link))
 		job->file->open_job = NULL;
 
 	/* The signal comes after the unlock, or the thread would wake only to wait for the lock. */
-	if (namer->collected.first) {
+	if (!STAILQ_EMPTY(&namer->collected)) {
 		pthread_mutex_lock(&namer->lock);
-		list_move(&namer->waiting, &namer->collected);
+		STAILQ_CONCAT(&namer->waiting, &namer->collected);
 		pthread_mutex_unlock(&namer->lock);
 		pthread_cond_signal(&namer->has_work);
 	}
 	pthread_mutex_lock(&namer->lock);
-	if (wait_ms && !namer->done.first) {
+	if (wait_ms && STAILQ_EMPTY(&namer->done)) {
 		uint64_t end = clock_ns(CLOCK_MONOTONIC) + (uint64_t)wait_ms * NS_PER_MS;
 		struct timespec deadline = { (time_t)(end / NS_PER_S), (long)(end % NS_PER_S) };
 
 		pthread_cond_clockwait(&namer->has_answers, &namer->lock, CLOCK_MONOTONIC,
 				       &deadline);
 	}
-	list_move(&done, &namer->done);
+	STAILQ_CONCAT(&done, &namer->done);
 	pthread_mutex_unlock(&namer->lock);
 
 	for (struct job *job; (job = list_take(&done));) {

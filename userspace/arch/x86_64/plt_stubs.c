@@ -16,32 +16,12 @@ struct relocation {
 struct stubs {
 	const struct elf_file *file;
 	const struct symbol_table *symbols;
-	bool is_loaded;
 	uint64_t got; /* what 32-bit code keeps in %ebx */
 	VEC(struct relocation) relocations;
 	struct map by_slot;   /* to an index in `relocations`, plus one */
 	struct map by_number; /* the same, by the number that a lazy stub pushes */
 	char name[MAX_NAME];
 };
-
-struct stubs *stubs_create(const struct elf_file *file, const struct symbol_table *symbols)
-{
-	struct stubs *stubs = alloc_zeroed(1, sizeof(*stubs));
-
-	stubs->file = file;
-	stubs->symbols = symbols;
-	return stubs;
-}
-
-void stubs_destroy(struct stubs *stubs)
-{
-	if (!stubs)
-		return;
-	vec_free(&stubs->relocations);
-	map_deinit(&stubs->by_slot);
-	map_deinit(&stubs->by_number);
-	free(stubs);
-}
 
 static size_t relocation_size(const struct elf_file *file)
 {
@@ -181,6 +161,27 @@ static uint64_t find_got(const struct elf_file *file)
 	return elf_file_dynamic_value(file, DT_PLTGOT);
 }
 
+struct stubs *stubs_create(const struct elf_file *file, const struct symbol_table *symbols)
+{
+	struct stubs *stubs = alloc_zeroed(1, sizeof(*stubs));
+
+	stubs->file = file;
+	stubs->symbols = symbols;
+	stubs->got = find_got(file);
+	load_relocations(stubs);
+	return stubs;
+}
+
+void stubs_destroy(struct stubs *stubs)
+{
+	if (!stubs)
+		return;
+	vec_free(&stubs->relocations);
+	map_deinit(&stubs->by_slot);
+	map_deinit(&stubs->by_number);
+	free(stubs);
+}
+
 /* The number of the relocation that the stub at this address serves, or 0. */
 static uint64_t decode_stub(const struct stubs *stubs, uint64_t address)
 {
@@ -212,11 +213,6 @@ bool stubs_find_plt(struct stubs *stubs, uint64_t address, struct symbol *symbol
 	uint64_t from_start = section ? address - section->address : address, found = 0;
 	struct symbol resolver;
 
-	if (!stubs->is_loaded) {
-		stubs->is_loaded = true;
-		stubs->got = find_got(stubs->file);
-		load_relocations(stubs);
-	}
 	for (uint64_t size = SHORT_STUB_BYTES; !found && size <= STUB_BYTES; size *= 2) {
 		*symbol = (struct symbol){ stubs->name, address - from_start % size, size, false };
 		/* Only a stub that ends in padding is short: other bytes may be an operand's. */
