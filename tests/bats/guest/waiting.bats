@@ -48,8 +48,9 @@ teardown() {
 	mkdir /sys/fs/cgroup/capped
 	echo 5000 50000 >/sys/fs/cgroup/capped/cpu.max
 	ln -s "$waiting" capped
+	# At a real-time priority dd must wait: the worker of the disk cannot preempt it and finish first.
 	record_kind off-cpu states --off-cpu=0 -F 0 -- taskset 1 sh -c "
-		dd if=$disk of=/dev/null bs=4k iflag=direct status=none
+		chrt --fifo 1 dd if=$disk of=/dev/null bs=4k iflag=direct status=none
 		$waiting busy 400 & $waiting busy 400; wait
 		echo 0 >/sys/fs/cgroup/capped/cgroup.procs; exec ./capped busy 100"
 	losetup -d "$disk"

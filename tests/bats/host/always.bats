@@ -245,9 +245,10 @@ dump_starts_after() {
 }
 
 @test "at a low rate, short processes still get whole stacks and long ones their command line" {
-	start_recorder -F 49 -- sh -c 'for _ in 1 2 3 4 5; do "$0" spin short 60; done
-		exec "$0" spin long 3600000' "$PROGRAMS/work-a"
-	await eval "ringprof report --by command | grep 'work-a spin long 3600000'"
+	# The long one keeps its name: a command line is believed only if the name is still the same.
+	start_recorder -F 49 -- sh -c 'for _ in 1 2 3 4 5; do "$0/work-a" spin short 60; done
+		exec "$0/stages" 100000000' "$PROGRAMS"
+	await eval "ringprof report --by command | grep 'stages 100000000'"
 	stop_recorder || (($? == 128 + 15))
 	expect_names profile.rprof
 	grep -q '^=short;_start;.*;main;spin;outer;hot_a' stacks
