@@ -125,7 +125,7 @@ static void take_sample(struct perf_source *perf, const struct perf_ring *ring,
 	/* After its exit record, a process has no mappings to unwind with. */
 	if (process->exit_time && process->exit_time <= origin->time)
 		record->flags &= (uint16_t)~RINGPROF_SAMPLE_USER_STACK;
-	if (!process->is_introduced && record->flags & RINGPROF_SAMPLE_USER_STACK)
+	if (origin->time >= process->introduce_at && record->flags & RINGPROF_SAMPLE_USER_STACK)
 		perf_tasks_introduce(&perf->tasks, process, origin, sink);
 	sink->take(sink, ring->cpu, record);
 }

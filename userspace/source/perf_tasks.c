@@ -7,6 +7,8 @@
 #include "base/clock.h"
 #include "privsep/sdk_memfd.h"
 
+#define COMMAND_RETRY_DELAY (100 * NS_PER_MS)
+
 struct task_record {
 	struct perf_event_header header;
 	uint32_t pid, ppid, tid, ptid;
@@ -300,7 +302,8 @@ static void take_comm(struct perf_tasks *tasks, const struct comm_record *comm,
 	find_thread(process, comm->tid)->event_owner = event_owner;
 	process->exec_id++;
 	process->exit_time = 0;
-	process->has_command = process->has_jit = process->is_introduced = false;
+	process->has_command = process->has_jit = false;
+	process->introduce_at = 0;
 	record.process = describe(tasks, process, origin, RINGPROF_RECORD_EXEC);
 	record.process.record.flags = sampled_flag(tasks, cpu);
 	add_command(tasks, process, &record);
@@ -319,7 +322,7 @@ static struct ringprof_map describe_map(struct perf_tasks *tasks, struct perf_pr
 	perf_files_describe(tasks->files, mapping, &map);
 	if (!map.record.flags && !process->has_jit && strcmp(mapping->path, "[vsyscall]") != 0) {
 		process->has_jit = true;
-		process->is_introduced = false;
+		process->introduce_at = 0;
 	}
 	return map;
 }
@@ -367,7 +370,7 @@ void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process
 {
 	struct process_record record;
 
-	process->is_introduced = true;
+	process->introduce_at = UINT64_MAX;
 	if (process->exit_time || !process->pid)
 		return;
 	/* A JIT names its map by the pid that it sees. */
@@ -376,6 +379,9 @@ void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process
 	record.process = describe(tasks, process, origin, RINGPROF_RECORD_EXEC);
 	add_command(tasks, process, &record);
 	sink->take(sink, 0, &record.process.record);
+	/* The process may be in the middle of its exec, or have renamed itself since the sample. */
+	if (!process->has_command)
+		process->introduce_at = origin->time + COMMAND_RETRY_DELAY;
 }
 
 static int compare_ids(const void *a, const void *b)

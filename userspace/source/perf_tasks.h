@@ -21,8 +21,8 @@ struct perf_process {
 	char comm[COMM_SIZE];
 	bool has_command;
 	bool has_jit;
-	bool is_stale;	    /* records have been lost since its threads were listed */
-	bool is_introduced; /* by perf_tasks_introduce(); an exec or a JIT undoes it */
+	bool is_stale;	       /* records have been lost since its threads were listed */
+	uint64_t introduce_at; /* the first sample from then on calls perf_tasks_introduce() */
 	struct map threads;
 	size_t live_threads;
 };
@@ -53,7 +53,7 @@ bool perf_tasks_is_repeat(struct perf_tasks *tasks, const struct perf_origin *or
 /* Translates a map, name, fork or exit record, and ignores any other. */
 void perf_tasks_take(struct perf_tasks *tasks, const struct perf_event_header *header,
 		     const struct perf_origin *origin, unsigned int cpu, struct record_sink *sink);
-/* Before a program's first sample: adds its inner pid, and tries again for its command line. */
+/* Before a program's first sample: adds its inner pid, and its command line if that is missing. */
 void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process,
 			  const struct perf_origin *origin, struct record_sink *sink);
 
