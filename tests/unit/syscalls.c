@@ -6,8 +6,7 @@
 #include "check.h"
 #include "events/syscall_table.h"
 #include "profile/fields.h"
-#include "report/trace_constants.h"
-#include "report/trace_summary.h"
+#include "report/trace.h"
 
 static char printed[1024];
 

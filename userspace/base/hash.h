@@ -62,6 +62,16 @@ void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);
 void map_deinit(struct map *map);
 
+/* Numbers keys from 0 as they come: a new key gets what `count` was before the call. */
+static inline size_t map_number(struct map *map, uint64_t key)
+{
+	uint64_t value = map_get(map, key);
+
+	if (!value)
+		map_put(map, key, value = map->count + 1);
+	return value - 1;
+}
+
 /* The loop may only remove `slot`'s own entry, and another may then take its place. */
 #define map_for_each(slot, map)                                           \
 	for (struct map_slot * (slot) = (map)->slots;                     \

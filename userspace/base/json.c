@@ -99,6 +99,14 @@ void json_string(struct json *json, const char *key, const char *text)
 	write_quoted(json->out, text);
 }
 
+void json_strings(struct json *json, const char *key, char *const *texts, size_t count)
+{
+	json_array(json, key);
+	for (size_t i = 0; i < count; i++)
+		json_string(json, NULL, texts[i]);
+	json_end(json);
+}
+
 void json_uint(struct json *json, const char *key, uint64_t number)
 {
 	json_decimal(json, key, number, 0);

@@ -8,8 +8,8 @@
  *	json_string(&json, "name", "main");
  *	json_end(&json);
  *
- * `key` names a member of an object. It is NULL for an item of an array, and for the outermost
- *value.
+ * `key` names a member of an object. It is NULL for an item of an array and for the outermost
+ * value.
  */
 #pragma once
 
@@ -44,6 +44,8 @@ void json_newline(struct json *json);
 
 /* The text must be valid UTF-8. The result is also safe inside an HTML script element. */
 void json_string(struct json *json, const char *key, const char *text);
+/* A whole array of them. */
+void json_strings(struct json *json, const char *key, char *const *texts, size_t count);
 void json_uint(struct json *json, const char *key, uint64_t number);
 /* Writes `number` divided by 10 to the power of `decimals`, exactly. */
 void json_decimal(struct json *json, const char *key, uint64_t number, int decimals);

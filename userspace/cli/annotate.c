@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cli/code_namer.h"
 #include "cli/selection.h"
 #include "report/annotation.h"
 
 struct request {
 	struct selection selection;
-	struct search_paths paths;
+	struct code_files files;
+	struct heat heat;
+	struct disassembly disassembly;
 	bool instructions, json;
 };
 
@@ -15,47 +16,33 @@ static const struct option_row options[] = {
 	{ 0 },
 };
 
-static bool show(const struct request *request, const struct heat *heat, struct error *error)
-{
-	struct source_texts sources = { .directories = &request->paths.source_directories };
-	struct annotation annotation = { .heat = heat, .texts = &sources };
-	struct disassembly disassembly = { 0 };
-	struct terminal terminal;
-	bool usable = true;
-
-	/* Lines need no binary, but one that is named is always checked. */
-	if (request->instructions || request->paths.binary) {
-		usable = disassembly_init(&disassembly, heat, request->paths.binary,
-					  &resolver_namer, error);
-		if (usable && *error->message)
-			warning_print("%s", error->message);
-	}
-	annotation.disassembly = request->instructions ? &disassembly : NULL;
-	terminal_init(&terminal, stdout);
-	if (usable && request->json)
-		annotation_print_json(&annotation, stdout);
-	else if (usable)
-		annotation_print(&annotation, &terminal);
-	disassembly_deinit(&disassembly);
-	source_texts_deinit(&sources);
-	return usable;
-}
-
 static int run(void *context, char **words, int count)
 {
 	struct request *request = context;
-	struct heat heat = { 0 };
+	struct annotation annotation = { .heat = &request->heat, .texts = &request->files.texts };
+	struct terminal terminal;
 	struct error error;
 
 	if (!count)
 		return command_misused("name a function or a source file to annotate");
-
-	bool shown = selection_load(&request->selection, words + 1, count - 1, &error) &&
-		     heat_init(&heat, &request->selection.view, words[0], &error) &&
-		     show(request, &heat, &error);
-
-	heat_deinit(&heat);
-	return shown ? EXIT_SUCCESS : command_fail(&error);
+	if (!selection_load(&request->selection, words + 1, count - 1, &error) ||
+	    !heat_init(&request->heat, &request->selection.view, words[0], &error))
+		return command_fail(&error);
+	/* Lines need no binary, but one that is named is always checked. */
+	if (request->instructions || request->files.binary) {
+		if (!disassembly_init(&request->disassembly, &request->heat, request->files.binary,
+				      &error))
+			return command_fail(&error);
+		if (*error.message)
+			warning_print("%s", error.message);
+	}
+	annotation.disassembly = request->instructions ? &request->disassembly : NULL;
+	terminal_init(&terminal, stdout);
+	if (request->json)
+		annotation_print_json(&annotation, stdout);
+	else
+		annotation_print(&annotation, &terminal);
+	return EXIT_SUCCESS;
 }
 
 const struct command annotate_command = {
@@ -67,7 +54,7 @@ const struct command annotate_command = {
 		       "what was called. Part of a name will do if only one matches; it is a "
 		       "failure if none or several do. " FILES_HELP,
 	.groups = { { "Options", options, 0 },
-		    { NULL, search_path_options, offsetof(struct request, paths) },
+		    { NULL, code_file_options, offsetof(struct request, files) },
 		    FILTER_GROUP(struct request, selection.filter) },
 	.examples = "  ringprof annotate parse_header\n"
 		    "  ringprof annotate src/parser.c\n"

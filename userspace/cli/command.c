@@ -88,6 +88,7 @@ void command_print_help(const struct command *command)
 
 bool command_read_profiles(struct profile *profile, char **paths, int count, struct error *error)
 {
+	profile_init(profile);
 	if (!count)
 		return profile_read(profile, DEFAULT_PROFILE, error);
 	for (int i = 0; i < count; i++)

@@ -26,14 +26,15 @@ struct command {
 	bool runs_program; /* so its own options end at the first operand */
 	/* Holds the defaults, and then what the options say. It lasts until the process exits. */
 	void *request;
-	int (*run)(void *request, char **operands, int count); /* the operands end with NULL */
+	/* The operands end with NULL. The process exits afterwards, so it need free nothing. */
+	int (*run)(void *request, char **operands, int count);
 };
 
 /* Each prints a message and returns the exit status. */
 int command_fail(const struct error *error);
 int command_misused(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Merges the files, or else DEFAULT_PROFILE, into a profile that the caller has initialised. */
+/* Merges the files, or else DEFAULT_PROFILE, into a new profile, which it always initialises. */
 bool command_read_profiles(struct profile *profile, char **paths, int count, struct error *error);
 
 void command_print_help(const struct command *command);

@@ -2,10 +2,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/parse.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/suggest.h"
 #include "record/ctl_socket.h"
 
 enum { LONGEST_GLOB = 1024 };
@@ -86,16 +84,6 @@ static bool choose(struct ctl_addresses *addresses, uint32_t pid, struct error *
 	return error_advise(error, "'ringprof ctl status' lists those that run.");
 }
 
-static int refuse_to_guess(const struct ctl_addresses *addresses)
-{
-	struct error error;
-
-	error_set(&error, "cannot tell which recorder is meant: %zu are running", addresses->count);
-	error_advise(&error, "Name one, as in '-p %u'; 'ringprof ctl status' shows them all.",
-		     addresses->items[0].pid);
-	return command_fail(&error);
-}
-
 static int ask(const struct ctl_address *address, const char *request)
 {
 	char answer[CTL_MAX_TEXT];
@@ -112,40 +100,34 @@ static int ask(const struct ctl_address *address, const char *request)
 	return EXIT_SUCCESS;
 }
 
-static int send_request(uint32_t pid, const char *request)
-{
-	struct ctl_addresses addresses = { 0 };
-	struct error error;
-	int status = EXIT_SUCCESS;
-
-	ctl_find(&addresses);
-	if (!choose(&addresses, pid, &error)) {
-		status = command_fail(&error);
-	} else if (addresses.count > 1 && strcmp(request, "status") != 0) {
-		status = refuse_to_guess(&addresses);
-	} else {
-		vec_for_each(address, &addresses) {
-			if (address > addresses.items)
-				putchar('\n');
-			status |= ask(address, request);
-		}
-	}
-	vec_free(&addresses);
-	return status;
-}
-
 static int run(void *request, char **words, int count)
 {
 	const uint32_t *pid = request;
+	struct ctl_addresses addresses = { 0 };
 	int status = check_words(words, count);
+	struct error error;
 
 	if (status)
 		return status;
+	ctl_find(&addresses);
+	if (!choose(&addresses, *pid, &error))
+		return command_fail(&error);
+	if (addresses.count > 1 && strcmp(words[0], "status") != 0) {
+		error_set(&error, "cannot tell which recorder is meant: %zu are running",
+			  addresses.count);
+		error_advise(&error,
+			     "Name one, as in '-p %u'; 'ringprof ctl status' shows them all.",
+			     addresses.items[0].pid);
+		return command_fail(&error);
+	}
 
 	char *text = count > 1 ? alloc_printf("%s %s", words[0], words[1]) : alloc_string(words[0]);
 
-	status = send_request(*pid, text);
-	free(text);
+	vec_for_each(address, &addresses) {
+		if (address > addresses.items)
+			putchar('\n');
+		status |= ask(address, text);
+	}
 	return status;
 }
 

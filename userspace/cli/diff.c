@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/selection.h"
-#include "export/flamegraph.h"
+#include "export/export.h"
 #include "report/header.h"
 
 struct request {
@@ -59,11 +59,9 @@ static bool take_sides(struct request *request, char **paths, int count)
 	return divided ? divider && first_new < count : count == 2;
 }
 
-/* The caller releases the profile and the view, whatever the result. */
 static bool load(const struct request *request, char **paths, int count, struct profile *profile,
 		 struct view *view, struct error *error)
 {
-	profile_init(profile);
 	return command_read_profiles(profile, paths, count, error) &&
 	       view_init(view, profile, &request->filter, error);
 }
@@ -105,23 +103,18 @@ static bool draw(const struct request *request, struct error *error)
 	struct profile profiles[SIDE_COUNT] = { 0 };
 	struct view views[SIDE_COUNT] = { 0 };
 	struct flamegraph_side sides[SIDE_COUNT];
-	bool drawn = true;
 
-	for (int i = 0; i < SIDE_COUNT && drawn; i++) {
-		drawn = load(request, request->sides[i].paths, request->sides[i].count,
-			     &profiles[i], &views[i], error);
+	for (int i = 0; i < SIDE_COUNT; i++) {
+		if (!load(request, request->sides[i].paths, request->sides[i].count, &profiles[i],
+			  &views[i], error))
+			return false;
 		sides[i] = (struct flamegraph_side){ &views[i], 1.0 / request->sides[i].count };
 	}
-	if (drawn && request->comparison.shares && views[SIDE_OLD].weight)
+	if (request->comparison.shares && views[SIDE_OLD].weight)
 		sides[SIDE_OLD].scale = sides[SIDE_NEW].scale * (double)views[SIDE_NEW].weight /
 					(double)views[SIDE_OLD].weight;
-	drawn = drawn && flamegraph_write_difference(sides[SIDE_OLD], sides[SIDE_NEW],
-						     request->flamegraph, error);
-	for (int i = 0; i < SIDE_COUNT; i++) {
-		view_deinit(&views[i]);
-		profile_deinit(&profiles[i]);
-	}
-	return drawn;
+	return flamegraph_write_difference(sides[SIDE_OLD], sides[SIDE_NEW], request->flamegraph,
+					   error);
 }
 
 static bool passes(const struct request *request, const struct change *change, struct error *error)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The spelling of -e: events separated by commas, each as NAME or NAME/OPTION=VALUE,../ */
+#include "base/text.h"
 #include "cli/record_options.h"
 
 bool parse_unwind_mode(const char *text, enum unwind_mode *mode)
@@ -53,30 +54,29 @@ static size_t first_event_length(const char *text)
 	bool in_terms = false;
 	size_t length = 0;
 
-	if (!strncmp(text, "uprobe:", strlen("uprobe:")))
+	if (text_starts_with(text, "uprobe:"))
 		return strlen(text);
 	for (; text[length] && (in_terms || text[length] != ','); length++)
 		in_terms ^= text[length] == '/';
 	return length;
 }
 
-int record_options_add_events(struct record_options *options, const char *events)
+int option_add_events(const struct option_use *use)
 {
+	struct record_options *options = use->target;
+	const char *events = use->value;
+
 	for (const char *text = events;; text++) {
 		size_t length = first_event_length(text);
+		struct event_choice event = { .name = alloc_printf("%.*s", (int)length, text) };
+		bool valid = take_terms(&event);
 
-		vec_push(&options->collect.events.probes,
-			 (struct event_choice){ .name = alloc_printf("%.*s", (int)length, text) });
-
-		struct event_choice *event =
-			&options->collect.events.probes
-				 .items[options->collect.events.probes.count - 1];
-
-		if (!take_terms(event))
+		vec_push(&options->collect.events.probes, event);
+		if (!valid)
 			return command_misused(
 				"bad options in -e '%s': give unwind=dwarf, fp or none and period=N, as in page-faults/unwind=fp,period=100/",
 				events);
-		if (!*event->name)
+		if (!*event.name)
 			return command_misused(
 				"bad -e '%s': give an event, such as sched:sched_switch", events);
 		text += length;

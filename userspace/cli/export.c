@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "cli/selection.h"
-#include "cli/suggest.h"
 #include "export/export.h"
 #include "profile/format.h"
 

@@ -12,17 +12,11 @@ static int run(void *request, char **paths, int count)
 	const bool *json = request;
 	struct profile profile;
 	struct error error;
-	int status = EXIT_SUCCESS;
 
-	profile_init(&profile);
 	if (!command_read_profiles(&profile, paths, count, &error))
-		status = command_fail(&error);
-	else if (*json)
-		info_print_json(&profile, stdout);
-	else
-		info_print(&profile, stdout);
-	profile_deinit(&profile);
-	return status;
+		return command_fail(&error);
+	(*json ? info_print_json : info_print)(&profile, stdout);
+	return EXIT_SUCCESS;
 }
 
 const struct command info_command = {

@@ -56,9 +56,6 @@ static int list_markers(uint32_t pid, const char *word)
 		error_set(&error, "no marker of process %u matches '%s'", pid, word);
 		listed = error_advise(&error, "'ringprof list -p %u' shows them all.", pid);
 	}
-	vec_free(&matches);
-	interner_deinit(&markers);
-	free(glob);
 	return listed ? EXIT_SUCCESS : command_fail(&error);
 }
 
@@ -81,8 +78,6 @@ static int list_events(const char *word)
 		error_set(&error, "no event on this machine matches '%s'", word);
 		listed = error_advise(&error, "'ringprof list' shows them all.");
 	}
-	word_list_deinit(&tracepoints);
-	free(glob);
 	fflush(stdout);
 	return listed ? EXIT_SUCCESS : command_fail(&error);
 }

@@ -3,31 +3,17 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/suggest.h"
 
-/* Each command's file defines NAME_command. They are listed in this order. */
-#define COMMANDS(X)  \
-	X(record)    \
-	X(ctl)       \
-	X(report)    \
-	X(top)       \
-	X(stacks)    \
-	X(list)      \
-	X(trace)     \
-	X(annotate)  \
-	X(diff)      \
-	X(info)      \
-	X(export)    \
-	X(script)    \
-	X(symbolize) \
-	X(doctor)    \
-	/* end of the commands */
+extern const struct command record_command, ctl_command, report_command, top_command,
+	stacks_command, list_command, trace_command, annotate_command, diff_command, info_command,
+	export_command, script_command, symbolize_command, doctor_command;
 
-#define DECLARE(name) extern const struct command name##_command;
-#define ADDRESS(name) &name##_command,
-
-COMMANDS(DECLARE)
-static const struct command *const commands[] = { COMMANDS(ADDRESS) NULL };
+/* In the order in which --help lists them. */
+static const struct command *const commands[] = {
+	&record_command, &ctl_command,	  &report_command,    &top_command,    &stacks_command,
+	&list_command,	 &trace_command,  &annotate_command,  &diff_command,   &info_command,
+	&export_command, &script_command, &symbolize_command, &doctor_command, NULL
+};
 
 static void print_help(FILE *out)
 {

@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "cli/suggest.h"
 
 /* getopt_long() returns an option's letter, or else this plus its place in `uses`. */
 enum { FIRST_LONG_ONLY = 256 };

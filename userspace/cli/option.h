@@ -59,3 +59,12 @@ struct command;
 
 /* Returns 0, OPTIONS_WANT_HELP or an exit status, and leaves optind at the first operand. */
 int options_parse(const struct command *command, int argc, char **argv);
+
+/* Finds what a mistyped word was meant to be. Offer it every candidate, then read `best`. */
+struct suggestion {
+	const char *typed;
+	const char *best; /* NULL if nothing was near */
+	size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);

@@ -22,7 +22,7 @@ static void describe(const struct collector_status *status, char *text, size_t s
 {
 	const struct summary *summary = &status->summary;
 	uint64_t user_stacks = summary_user_stacks(summary);
-	char events[48] = "", complete[48] = "", shortened[64] = "", throttled[64] = "";
+	char events[48] = "", complete[48] = "", shortened[64] = "";
 
 	if (summary->events > summary->samples)
 		snprintf(events, sizeof(events), " %s other events,",
@@ -36,10 +36,9 @@ static void describe(const struct collector_status *status, char *text, size_t s
 	if (summary->tallies[TALLY_SHORTENED])
 		snprintf(shortened, sizeof(shortened), " %s shortened,",
 			 text_count(summary->tallies[TALLY_SHORTENED]).text);
-	if (summary->tallies[TALLY_THROTTLED])
-		snprintf(throttled, sizeof(throttled), " rate lowered at times,");
 	snprintf(text, size, "%s samples,%s%s %s lost,%s%s %s", text_count(summary->samples).text,
-		 events, complete, text_count(summary_lost(summary)).text, shortened, throttled,
+		 events, complete, text_count(summary_lost(summary)).text, shortened,
+		 summary->tallies[TALLY_THROTTLED] ? " rate lowered at times," : "",
 		 text_size(status->bytes).text);
 }
 
@@ -160,11 +159,6 @@ static const struct option_row own_options[] = {
 	{ 0 },
 };
 
-static int take_events(const struct option_use *use)
-{
-	return record_options_add_events(use->target, use->value);
-}
-
 static int take_max_depth(const struct option_use *use)
 {
 	if (option_parse_number(use, 1, UINT16_MAX))
@@ -173,7 +167,7 @@ static int take_max_depth(const struct option_use *use)
 }
 
 static const struct option_row own_events[] = {
-	{ "event", 'e', "EVENT", take_events, 0,
+	{ "event", 'e', "EVENT", option_add_events, 0,
 	  "GROUP:NAME, kprobe:FUNCTION, uprobe:PATH:FUNCTION or a counter (see 'ringprof list'); "
 	  "may be repeated, and may end with options, as in /unwind=fp,period=100/" },
 	{ "calls", 0, NULL, STORE(struct record_options, collect.sdk.calls),

@@ -60,16 +60,6 @@ static bool is_plain_text(const char *text)
 	return same;
 }
 
-static bool has_key(const char *tags, const char *tag, size_t key_length)
-{
-	for (; tags; tags = strchr(tags, ',')) {
-		tags += *tags == ',';
-		if (!strncmp(tags, tag, key_length + 1))
-			return true;
-	}
-	return false;
-}
-
 static int take_tag(const struct option_use *use)
 {
 	struct record_options *options = use->target;
@@ -83,9 +73,9 @@ static int take_tag(const struct option_use *use)
 	if (strchr(tag, ',') || !is_plain_text(tag))
 		return option_refuse(use, "a value has no comma and no control character; "
 					  "repeat --tag for several");
-	if (has_key(before, tag, key_length))
+	if (tags_find(before, tag, key_length))
 		return option_refuse(use, "that key has a value already");
-	if (!strncmp(tag, "host=", strlen("host=")))
+	if (text_starts_with(tag, "host="))
 		options->collect.segment.host = tag + strlen("host=");
 	options->collect.segment.tags =
 		before ? alloc_printf("%s,%s", before, tag) : alloc_string(tag);
@@ -137,8 +127,8 @@ static void record_waits_for_stalls(struct record_options *options)
 		return;
 	}
 	options->collect.events.off_cpu = true;
-	if (options->store.stall / 100 > options->collect.events.min_wait)
-		options->collect.events.min_wait = options->store.stall / 100;
+	options->collect.events.min_wait =
+		MAX(options->collect.events.min_wait, options->store.stall / 100);
 }
 
 int record_always_complete(struct record_options *options)

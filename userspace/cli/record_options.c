@@ -72,8 +72,11 @@ static int take_off_cpu(const struct option_use *use)
 	return use->value ? set_time(use, &options->collect.events.min_wait) : 0;
 }
 
-int record_options_add_syscalls(struct record_options *options, const char *globs)
+int option_add_syscalls(const struct option_use *use)
 {
+	struct record_options *options = use->target;
+	const char *globs = use->value ? use->value : "*";
+
 	word_list_split(&options->collect.events.syscalls, globs);
 	vec_for_each(glob, &options->collect.events.syscalls) {
 		if (!**glob)
@@ -85,11 +88,6 @@ int record_options_add_syscalls(struct record_options *options, const char *glob
 					       globs, *glob);
 	}
 	return 0;
-}
-
-static int take_syscalls(const struct option_use *use)
-{
-	return record_options_add_syscalls(use->target, use->value ? use->value : "*");
 }
 
 static int take_markers(const struct option_use *use)
@@ -116,7 +114,7 @@ const struct option_row event_options[] = {
 	  "waits, with their reasons and wakers; those under MIN (100us) are only summed" },
 	{ "off-cpu-wakers", 0, NULL, STORE(struct record_options, collect.events.off_cpu_wakers),
 	  "the same, with the stack of whoever ended each" },
-	{ "syscalls", 0, "[=GLOB,..]", take_syscalls, 0,
+	{ "syscalls", 0, "[=GLOB,..]", option_add_syscalls, 0,
 	  "system calls, with arguments, result and duration" },
 	{ "min-duration", 0, "TIME", take_min_duration, RECORD_AT(collect.events.min_duration),
 	  "leave out calls that are faster, such as 1ms" },

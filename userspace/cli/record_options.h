@@ -24,9 +24,9 @@ struct record_observer quiet_observer(unsigned int *warnings);
 bool parse_unwind_mode(const char *text, enum unwind_mode *mode);
 
 /* Each of the rest returns 0, or prints an error and returns the exit status. */
-int record_options_add_syscalls(struct record_options *options, const char *globs);
+int option_add_syscalls(const struct option_use *use);
 /* Takes -e. Whether the events exist is found out when the recording starts. */
-int record_options_add_events(struct record_options *options, const char *events);
+int option_add_events(const struct option_use *use);
 /* After the last option, these refuse those that do not go together, and add what they imply. */
 int record_options_complete(struct record_options *options, char **command);
 int record_always_complete(struct record_options *options);

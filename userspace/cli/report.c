@@ -158,7 +158,6 @@ static int show(struct request *request, char **paths, int count)
 	report.grouping = &grouping;
 	report.filter = filter;
 	report_print(&report, layout->name, layout->print_rows);
-	grouping_deinit(&grouping);
 	return EXIT_SUCCESS;
 }
 

@@ -1,27 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/script.h"
 #include "cli/selection.h"
-#include "cli/suggest.h"
 
 struct request {
 	struct selection selection;
-	bool hidden[SCRIPT_FIELD_COUNT];
+	bool shown[SCRIPT_FIELD_COUNT];
 };
 
 /* A list that begins with a plain name replaces the fields; +name and -name change them. */
-static int take_field(bool *hidden, const char *word, bool first)
+static int take_field(bool *shown, const char *word, bool first)
 {
 	bool relative = *word == '+' || *word == '-';
 	struct suggestion suggestion = { .typed = word + relative };
 
 	if (first && !relative)
-		memset(hidden, true, SCRIPT_FIELD_COUNT * sizeof(*hidden));
+		memset(shown, false, SCRIPT_FIELD_COUNT * sizeof(*shown));
 	for (int field = 0; field < SCRIPT_FIELD_COUNT; field++) {
 		if (!strcmp(script_field_names[field], suggestion.typed)) {
-			hidden[field] = *word == '-';
+			shown[field] = *word != '-';
 			/* The offset is printed with its symbol, so it must go too. */
 			if (field == SCRIPT_SYM && *word == '-')
-				hidden[SCRIPT_SYMOFF] = true;
+				shown[SCRIPT_SYMOFF] = false;
 			return EXIT_SUCCESS;
 		}
 		suggestion_offer(&suggestion, script_field_names[field]);
@@ -45,7 +44,7 @@ static int take_fields(const struct option_use *use)
 }
 
 static const struct option_row options[] = {
-	{ "fields", 'F', "FIELD,..", take_fields, offsetof(struct request, hidden),
+	{ "fields", 'F', "FIELD,..", take_fields, offsetof(struct request, shown),
 	  "print only these, in the order below; +FIELD adds one and -FIELD drops one" },
 	{ 0 },
 };
@@ -53,14 +52,11 @@ static const struct option_row options[] = {
 static int run(void *context, char **paths, int count)
 {
 	struct request *request = context;
-	struct script_fields fields;
 	struct error error;
 
-	for (int field = 0; field < SCRIPT_FIELD_COUNT; field++)
-		fields.shown[field] = !request->hidden[field];
 	if (!selection_load(&request->selection, paths, count, &error))
 		return command_fail(&error);
-	script_print(&request->selection.view, &fields, stdout);
+	script_print(&request->selection.view, request->shown, stdout);
 	return EXIT_SUCCESS;
 }
 
@@ -81,6 +77,6 @@ const struct command script_command = {
 		    "  ringprof script -F +srcline --focus '^parse_'\n",
 	.guide = "exports.md",
 	.request = &(struct request){ .selection = { .sorted = true, .filter.many_kinds = true },
-				      .hidden[SCRIPT_SRCLINE] = true },
+				      .shown = { [SCRIPT_COMM... SCRIPT_DSO] = true } },
 	.run = run,
 };

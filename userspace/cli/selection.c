@@ -2,6 +2,7 @@
 #include "cli/selection.h"
 
 #include "base/text.h"
+#include "report/source_text.h"
 
 static int take_numbers(const struct option_use *use, uint32_t max)
 {
@@ -96,11 +97,18 @@ const struct option_row filter_options[] = {
 	{ 0 },
 };
 
+const struct option_row code_file_options[] = {
+	{ "binary", 0, "PATH", STORE(struct code_files, binary),
+	  "where the binary is now, or the kernel's vmlinux; its build id must match" },
+	{ "source-dir", 0, "DIR", STORE(struct code_files, texts.directories),
+	  "where the sources are now; may be repeated" },
+	{ 0 },
+};
+
 bool selection_load(struct selection *selection, char **paths, int count, struct error *error)
 {
 	struct view *view = &selection->view;
 
-	profile_init(&selection->profile);
 	if (!command_read_profiles(&selection->profile, paths, count, error))
 		return false;
 	if (!view_init(view, &selection->profile, &selection->filter, error))

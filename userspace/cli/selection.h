@@ -9,6 +9,7 @@
 #include "profile/view.h"
 
 extern const struct option_row filter_options[];
+extern const struct option_row code_file_options[]; /* for a struct code_files */
 
 #define FILTER_GROUP(type, member)                                           \
 	{                                                                    \

@@ -3,10 +3,8 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/text.h"
-#include "cli/command.h"
 #include "cli/record_options.h"
 #include "profile/fields.h"
 
@@ -25,26 +23,23 @@ static uint32_t find_process(const struct profile *profile, uint32_t id)
 static bool show(char *path, uint32_t id, struct error *error)
 {
 	struct profile profile;
-	struct filter filter = { 0 };
-	struct view view = { 0 };
+	struct view view;
 
-	profile_init(&profile);
+	if (!command_read_profiles(&profile, &path, 1, error))
+		return false;
 
-	bool shown = command_read_profiles(&profile, &path, 1, error);
+	uint32_t pid = find_process(&profile, id);
+	char *kind = KIND_THREAD;
+	struct filter filter = { .kinds = { &kind, 1, 1 }, .pids = { &pid, 1, 1 } };
 
-	vec_push(&filter.pids, find_process(&profile, id));
-	word_list_split(&filter.kinds, KIND_THREAD);
-	if (shown && !filter.pids.items[0]) {
+	if (!pid) {
 		error_set(error, "cannot take the stacks of process %u: it has exited", id);
-		shown = error_advise(error, "Look for another with ps or pgrep.");
+		return error_advise(error, "Look for another with ps or pgrep.");
 	}
-	shown = shown && view_init(&view, &profile, &filter, error);
-	if (shown)
-		stacks_print(&view, stdout);
-	view_deinit(&view);
-	filter_deinit(&filter);
-	profile_deinit(&profile);
-	return shown;
+	if (!view_init(&view, &profile, &filter, error))
+		return false;
+	stacks_print(&view, stdout);
+	return true;
 }
 
 /* Makes an instant recording into memory, which ends with the stack of every thread. */
@@ -62,12 +57,8 @@ static bool take_and_show(struct record_options *options, struct error *error)
 	struct short_text path = text_descriptor_path(fd);
 
 	options->store.output = path.text;
-
-	bool shown = record_run(options, &observer, &result, error) &&
-		     show(path.text, options->source.pids.items[0], error);
-
-	close(fd);
-	return shown;
+	return record_run(options, &observer, &result, error) &&
+	       show(path.text, options->source.pids.items[0], error);
 }
 
 static int run(void *request, char **words, int count)

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cli/suggest.h"
+#include "cli/option.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum { LONGEST_WORD = 32 };
-
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
 
 /* How many insertions, deletions, changes and swaps of neighbours turn one word into the other. */
 static size_t edit_distance(const char *a, const char *b)
@@ -22,11 +18,11 @@ static size_t edit_distance(const char *a, const char *b)
 				cost[i][j] = i + j;
 				continue;
 			}
-			size_t best = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-					      cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+			size_t skip = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+			size_t best = MIN(skip, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
 
 			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-				best = smaller(best, cost[i - 2][j - 2] + 1);
+				best = MIN(best, cost[i - 2][j - 2] + 1);
 			cost[i][j] = best;
 		}
 	}

@@ -106,7 +106,6 @@ static bool add_names(struct profile *profile, struct request *request, struct e
 	fprintf(stderr, "ringprof: addresses: %s gained names, %s more gained lines, %s nameless\n",
 		text_count(result.named).text, text_count(result.detailed).text,
 		text_count(result.nameless).text);
-	interner_deinit(&refused);
 	return true;
 }
 
@@ -130,7 +129,6 @@ static int run(void *context, char **paths, int count)
 		return command_misused("no output was named: give -o OUT");
 	if (!strcmp(request->output, "-") && isatty(STDOUT_FILENO))
 		return command_misused("a profile cannot be written to a terminal");
-	profile_init(&profile);
 
 	bool done = command_read_profiles(&profile, paths, count, &error) &&
 		    profile_require_x86_64(&profile, "symbolize the profile", &error) &&
@@ -139,7 +137,6 @@ static int run(void *context, char **paths, int count)
 		    write_profile(&profile, &output, &error);
 
 	output_deinit(&output);
-	profile_deinit(&profile);
 	return done ? EXIT_SUCCESS : command_fail(&error);
 }
 

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/top.h"
 #include "base/clock.h"
-#include "cli/code_namer.h"
 #include "cli/live.h"
 #include "cli/selection.h"
 #include "profile/fields.h"
+#include "report/screen.h"
 
 struct request {
 	struct selection selection;
 	struct top top;
 	struct live live;
-	struct search_paths paths;
 	struct word_list passed_on; /* options for the recorder */
 	VEC(char *) recorder;	    /* its whole command line */
 	bool wants_live;
@@ -62,7 +61,7 @@ static int browse(struct request *request, char **paths, int count)
 	top_show(&request->top, &request->selection.profile);
 	while (top_step(&request->top))
 		continue;
-	top_deinit(&request->top);
+	screen_deinit();
 	return EXIT_SUCCESS;
 }
 
@@ -84,8 +83,7 @@ static void follow(struct top *top, struct live *live)
 			break;
 		top_set_state(top, ended ? "ended" : shown ? "live" : "starting");
 	} while (top_step(top));
-	top_deinit(top);
-	live_release(shown);
+	screen_deinit();
 }
 
 /* Has the recorder record what --event is to show. */
@@ -113,7 +111,7 @@ static int watch(struct request *request)
 	if (!top_init(&request->top, &error))
 		return command_fail(&error);
 	if (!live_start(&request->live, request->recorder.items, &error)) {
-		top_deinit(&request->top);
+		screen_deinit();
 		return command_fail(&error);
 	}
 	profile_init(&request->selection.profile);
@@ -126,13 +124,7 @@ static int run(void *context, char **paths, int count)
 {
 	struct request *request = context;
 
-	request->top = (struct top){
-		.filter = &request->selection.filter,
-		.files = { .texts.directories = &request->paths.source_directories,
-			   .binary = request->paths.binary,
-			   .namer = &resolver_namer },
-		.state = "",
-	};
+	request->top.filter = &request->selection.filter;
 	return count ? browse(request, paths, count) : watch(request);
 }
 
@@ -146,13 +138,13 @@ const struct command top_command = {
 		       "Enter opens callers and callees, a annotates, / searches, p pauses, q "
 		       "quits and ? lists every key.",
 	.groups = { { "Options of a live view", live_options, 0 },
-		    { "Options for annotating", search_path_options,
-		      offsetof(struct request, paths) },
+		    { "Options for annotating", code_file_options,
+		      offsetof(struct request, top.files) },
 		    FILTER_GROUP(struct request, selection.filter) },
 	.examples = "  sudo ringprof top\n"
 		    "  sudo ringprof top -p 1234 --window 30 --event wall\n"
 		    "  ringprof top " DEFAULT_PROFILE "\n",
 	.guide = "reports.md",
-	.request = &(struct request){ .live.window = 5 * NS_PER_S },
+	.request = &(struct request){ .top.state = "", .live.window = 5 * NS_PER_S },
 	.run = run,
 };

@@ -55,8 +55,7 @@ static int take_events(const struct option_use *use)
 	bool is_syscall = syscall_exists(first);
 
 	free(first);
-	return is_syscall ? record_options_add_syscalls(use->target, use->value) :
-			    record_options_add_events(use->target, use->value);
+	return is_syscall ? option_add_syscalls(use) : option_add_events(use);
 }
 
 static const struct option_row own_events[] = {

@@ -14,7 +14,6 @@
 #include "profile/reader.h"
 #include "profile/summary.h"
 #include "report/trace.h"
-#include "report/trace_summary.h"
 #include "store/single_file.h"
 
 enum { PIPE_SIZE = 1 << 20, OUTPUT_BUFFER = 64 << 10 };
@@ -113,8 +112,6 @@ static int printer_main(int socket, void *context)
 		trace_summary_print(&printing.summary, &terminal);
 		flush(&printing);
 	}
-	trace_summary_deinit(&printing.summary);
-	profile_deinit(&profile);
 	return PRINTER_FINISHED;
 }
 

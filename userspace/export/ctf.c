@@ -17,15 +17,14 @@ static uint32_t add_class(struct interner *classes, const struct profile *profil
 			  const struct event *event)
 {
 	uint32_t key[1 + 2 * PROFILE_MAX_FIELDS];
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
+	size_t count = 0;
 
-	key[0] = event->kind;
-	for (size_t i = 0; i < count; i++) {
-		key[1 + 2 * i] = fields[i].name;
-		key[2 + 2 * i] = fields[i].type;
+	key[count++] = event->kind;
+	event_for_each_field(field, profile, event) {
+		key[count++] = field->name;
+		key[count++] = field->type;
 	}
-	return interner_add(classes, key, (1 + 2 * count) * sizeof(*key));
+	return interner_add(classes, key, count * sizeof(*key));
 }
 
 /* Writes an identifier that is not in `taken`. Readers drop the underscore that avoids keywords. */
@@ -50,18 +49,15 @@ static void write_class(FILE *out, uint32_t id, const struct profile *profile,
 							 [FIELD_UNSIGNED] = "u64",
 							 [FIELD_HEX] = "x64",
 							 [FIELD_REAL] = "f64" };
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
 	struct interner taken = { 0 };
 
 	fprintf(out, "\nevent {\n\tid = %u;\n\tname = \"", id);
 	for (const char *at = event_kind_name(profile, event); *at; at++)
 		fprintf(out, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
 	fputs("\";\n\tfields := struct {\n", out);
-	for (size_t i = 0; i < count; i++) {
-		fprintf(out, "\t\t%s ",
-			fields[i].type < FIELD_STRING ? types[fields[i].type] : "string");
-		write_identifier(out, profile_string(profile, fields[i].name), &taken);
+	event_for_each_field(field, profile, event) {
+		fprintf(out, "\t\t%s ", field->type < FIELD_STRING ? types[field->type] : "string");
+		write_identifier(out, profile_string(profile, field->name), &taken);
 		fputs(";\n", out);
 	}
 	fputs("\t};\n};\n", out);
@@ -134,16 +130,13 @@ static void put_string(FILE *out, const char *text)
 
 static void put_fields(FILE *out, const struct profile *profile, const struct event *event)
 {
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
-
-	for (size_t i = 0; i < count; i++) {
-		if (fields[i].type < FIELD_STRING) {
-			put_u64(out, fields[i].value);
+	event_for_each_field(field, profile, event) {
+		if (field->type < FIELD_STRING) {
+			put_u64(out, field->value);
 			continue;
 		}
 
-		char *text = field_text(profile, &fields[i]);
+		char *text = field_text(profile, field);
 
 		put_string(out, text);
 		free(text);

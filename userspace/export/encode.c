@@ -22,7 +22,7 @@ void encode_gzip(struct bytes *bytes)
 	deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
 	for (int status = Z_OK; status != Z_STREAM_END;) {
 		if (!stream.avail_in) {
-			stream.avail_in = left < STEP ? left : STEP;
+			stream.avail_in = MIN(left, STEP);
 			left -= stream.avail_in;
 		}
 		vec_reserve(&packed, STEP);
@@ -60,9 +60,7 @@ const char *export_title(const struct profile *profile)
 
 uint64_t export_start(const struct view *view)
 {
-	if (view->events.count && view->events.items[0]->time < view->start)
-		return view->events.items[0]->time;
-	return view->start;
+	return view->events.count ? MIN(view->events.items[0]->time, view->start) : view->start;
 }
 
 uint64_t export_end(const struct view *view)
@@ -71,9 +69,8 @@ uint64_t export_end(const struct view *view)
 
 	vec_for_each(event, &view->events) {
 		bool lasts = measure_is_time(event_measure(view->profile, *event));
-		uint64_t own = (*event)->time + (lasts ? (*event)->weight : 1);
 
-		end = own > end ? own : end;
+		end = MAX(end, (*event)->time + (lasts ? (*event)->weight : 1));
 	}
 	return end;
 }

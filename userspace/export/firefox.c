@@ -337,9 +337,7 @@ static void write_categories(struct json *json)
 		json_object(json, NULL);
 		json_string(json, "name", looks[i][0]);
 		json_string(json, "color", looks[i][1]);
-		json_array(json, "subcategories");
-		json_string(json, NULL, "Other");
-		json_end(json);
+		json_strings(json, "subcategories", (char *[]){ "Other" }, 1);
 		json_end(json);
 	}
 	json_end(json);
@@ -347,6 +345,7 @@ static void write_categories(struct json *json)
 
 static void write_marker_schema(struct json *json)
 {
+	static char *const places[] = { "marker-chart", "marker-table", "timeline-overview" };
 	static const char *const members[][3] = {
 		{ "kind", "Kind", "string" },
 		{ "fields", "Fields", "string" },
@@ -356,11 +355,7 @@ static void write_marker_schema(struct json *json)
 	json_object(json, NULL);
 	json_string(json, "name", "ringprof");
 	json_string(json, "tableLabel", "{marker.data.fields}");
-	json_array(json, "display");
-	json_string(json, NULL, "marker-chart");
-	json_string(json, NULL, "marker-table");
-	json_string(json, NULL, "timeline-overview");
-	json_end(json);
+	json_strings(json, "display", places, ARRAY_SIZE(places));
 	json_array(json, "data");
 	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
 		json_object(json, NULL);
@@ -424,10 +419,8 @@ static const struct track *begin_process(struct firefox *firefox, const struct t
 						       .pid = first->pid,
 						       .tid = tracks_spare_id(&firefox->tracks) });
 	json_end(json);
-	json_array(json, "libs");
-	json_end(json);
-	json_array(json, "pausedRanges");
-	json_end(json);
+	json_strings(json, "libs", NULL, 0);
+	json_strings(json, "pausedRanges", NULL, 0);
 	json_array(json, "processes");
 	return end;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* One HTML file: the flamegraph* files here, and the data that flamegraph_model.js reads. */
-#include "export/flamegraph.h"
 
 #include <time.h>
 
@@ -100,7 +99,7 @@ static char *encode_base64(const struct bytes *bytes)
 	struct bytes text = { 0 };
 
 	for (size_t at = 0; at < bytes->count; at += 3) {
-		size_t count = bytes->count - at < 3 ? bytes->count - at : 3;
+		size_t count = MIN(bytes->count - at, 3);
 		uint32_t group = 0;
 
 		for (size_t i = 0; i < count; i++)

@@ -75,13 +75,12 @@ static uint32_t add_profile_string(struct pprof *pprof, string_id id)
 static uint64_t add_mapping(struct pprof *pprof, uint32_t index)
 {
 	const struct module *module = &pprof->view->profile->modules.items[index];
-	uint64_t id = map_get(&pprof->mappings, index);
+	size_t known = pprof->mappings.count;
+	uint64_t id = 1 + map_number(&pprof->mappings, index);
 	struct bytes mapping = { 0 };
 
-	if (id)
+	if (id <= known)
 		return id;
-	id = pprof->mappings.count + 1;
-	map_put(&pprof->mappings, index, id);
 	put_number(&mapping, MAPPING_ID, id);
 	/* Addresses are already the file's own, so each mapping covers them all and moves none. */
 	put_number(&mapping, MAPPING_LIMIT, UINT64_MAX);
@@ -100,14 +99,13 @@ static uint64_t add_mapping(struct pprof *pprof, uint32_t index)
 static uint64_t add_function(struct pprof *pprof, uint32_t entry_id)
 {
 	const struct entry *entry = view_entry(pprof->view, entry_id);
-	uint64_t key = (uint64_t)entry->function << 32 | entry->file;
-	uint64_t id = map_get(&pprof->functions, key);
+	size_t known = pprof->functions.count;
+	uint64_t id =
+		1 + map_number(&pprof->functions, (uint64_t)entry->function << 32 | entry->file);
 	struct bytes function = { 0 };
 
-	if (id)
+	if (id <= known)
 		return id;
-	id = pprof->functions.count + 1;
-	map_put(&pprof->functions, key, id);
 	put_number(&function, FUNCTION_ID, id);
 	put_number(&function, FUNCTION_NAME,
 		   add_string(pprof, view_function(pprof->view, entry_id)->name));
@@ -244,27 +242,22 @@ struct samples {
 
 static void gather_samples(const struct view *view, struct samples *samples)
 {
-	struct map by_stack = { 0 }, by_name = { 0 };
+	struct map numbers = { 0 };
 
 	vec_for_each(item, &view->events) {
 		const struct event *event = *item;
 		string_id name = view_stackless_name(view, event);
-		struct map *numbers = name ? &by_name : &by_stack;
-		uint64_t key = (uint64_t)event->thread << 32 | (name ? name : event->stack);
+		/* Names are numbered after the last stack. */
+		uint64_t place = name ? profile_stack_count(view->profile) + name : event->stack;
+		size_t index = map_number(&numbers, (uint64_t)event->thread << 32 | place);
 
-		if (!map_get(numbers, key)) {
+		if (index == samples->count)
 			vec_push(samples,
 				 (struct sample){ event->thread, event->stack, name, 0, 0 });
-			map_put(numbers, key, samples->count);
-		}
-
-		struct sample *sample = &samples->items[map_get(numbers, key) - 1];
-
-		sample->weight += event->weight;
-		sample->events++;
+		samples->items[index].weight += event->weight;
+		samples->items[index].events++;
 	}
-	map_deinit(&by_stack);
-	map_deinit(&by_name);
+	map_deinit(&numbers);
 	vec_sort(samples, compare_samples);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/param.h>
 
 /*
  * Turns a series of weights into whole counts for formats that have no fractions. What one count
@@ -33,5 +34,5 @@ static inline uint64_t repeat_time(uint64_t time, uint64_t limit, uint64_t perio
 {
 	uint64_t step = (limit - time) / count;
 
-	return time + index * (step < period ? step : period);
+	return time + index * MIN(step, period);
 }

@@ -23,20 +23,18 @@ struct speedscope {
 	struct json *json;
 	uint64_t start;
 	VEC(struct name) frames;
-	struct map numbers; /* from the address of a name to its frame, plus one */
+	struct map numbers; /* from the address of a name to its frame */
 	VEC(struct slice) open;
 	struct path path;
 };
 
 static uint32_t add_frame(struct speedscope *writer, const char *name, const char *file)
 {
-	uint64_t number = map_get(&writer->numbers, (uintptr_t)name);
+	size_t index = map_number(&writer->numbers, (uintptr_t)name);
 
-	if (!number) {
+	if (index == writer->frames.count)
 		vec_push(&writer->frames, (struct name){ name, file });
-		map_put(&writer->numbers, (uintptr_t)name, number = writer->frames.count);
-	}
-	return (uint32_t)number - 1;
+	return (uint32_t)index;
 }
 
 /* Leaves in `path` the frames of the event's stack, or its title if that says more. */
@@ -139,14 +137,14 @@ static void write_slices(struct speedscope *writer, const struct event_list *eve
 
 		size_t open = writer->open.count;
 
-		if (open && writer->open.items[open - 1].end < end)
-			end = writer->open.items[open - 1].end;
+		if (open)
+			end = MIN(end, writer->open.items[open - 1].end);
 		/* A call's callers are open already, but for those that never returned. */
 		for (size_t i = open < path->count ? open : path->count - 1; i < path->count; i++) {
 			write_step(writer, "O", path->items[i], event->time);
 			vec_push(&writer->open, (struct slice){ path->items[i], end });
 		}
-		last_end = end > last_end ? end : last_end;
+		last_end = MAX(end, last_end);
 	}
 	close_slices(writer, UINT64_MAX);
 	json_end(writer->json);

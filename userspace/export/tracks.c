@@ -28,19 +28,15 @@ static void gather_events(struct tracks *tracks, const struct view *view)
 		sampled |= event_measure(profile, *event) == MEASURE_SAMPLED;
 	vec_for_each(event, &view->events) {
 		const struct thread *thread = &profile->threads.items[(*event)->thread];
-		uint64_t key = thread_identity(profile, (*event)->thread);
+		size_t index = map_number(&numbers, thread_identity(profile, (*event)->thread));
 
-		if (!map_get(&numbers, key)) {
-			vec_push(tracks,
-				 (struct track){ .process =
-							 &profile->processes.items[thread->process],
-						 .tid = thread->tid });
-			map_put(&numbers, key, tracks->count);
-		}
+		vec_extend(tracks, index + 1);
 
-		struct track *track = &tracks->items[map_get(&numbers, key) - 1];
+		struct track *track = &tracks->items[index];
 
 		vec_push(&track->events, *event);
+		track->process = &profile->processes.items[thread->process];
+		track->tid = thread->tid;
 		track->name = thread_name(profile, (*event)->thread);
 		if (sampled && event_measure(profile, *event) != MEASURE_SAMPLED)
 			continue;

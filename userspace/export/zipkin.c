@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "export/encode.h"
 #include "export/export.h"
 #include "export/tracks.h"
 #include "profile/fields.h"
@@ -57,8 +56,6 @@ static void write_tags(const struct zipkin *zipkin, const struct event *event)
 {
 	const struct profile *profile = zipkin->view->profile;
 	const struct thread *thread = &profile->threads.items[event->thread];
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
 	struct json *json = zipkin->json;
 
 	json_object(json, "tags");
@@ -67,9 +64,9 @@ static void write_tags(const struct zipkin *zipkin, const struct event *event)
 	json_string(json, "thread.name", profile_string(profile, thread->name));
 	json_string(json, "thread.id", text_format("%u", thread->tid).text);
 	json_string(json, "process.pid", text_format("%u", zipkin->track->process->pid).text);
-	for (size_t i = 0; i < count; i++) {
-		const char *name = profile_string(profile, fields[i].name);
-		char *value = field_text(profile, &fields[i]);
+	event_for_each_field(field, profile, event) {
+		const char *name = profile_string(profile, field->name);
+		char *value = field_text(profile, field);
 
 		if (strcmp(name, "name") != 0)
 			json_string(json, name, value);

@@ -385,8 +385,7 @@ static void take_record(struct decoder *decoder, uint8_t type)
 		return;
 	}
 	if (type >= RECORD_TYPE_COUNT || !take_entry[type]) {
-		/* It cannot be kept for a rewrite, which renumbers the entries that it may refer
-		 * to. */
+		/* It cannot be kept: a rewrite renumbers the entries that it may refer to. */
 		note_unknown(decoder, "record type", type);
 		decoder->skipped = true;
 		return;

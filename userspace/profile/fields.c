@@ -82,14 +82,12 @@ bool field_number(const struct field *field, double *number)
 
 char *event_fields_text(const struct profile *profile, const struct event *event)
 {
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
 	struct bytes text = { 0 };
 
-	for (size_t i = 0; i < count; i++) {
-		char *value = field_text(profile, &fields[i]);
+	event_for_each_field(field, profile, event) {
+		char *value = field_text(profile, field);
 
-		text_append(&text, " ", profile_string(profile, fields[i].name));
+		text_append(&text, " ", profile_string(profile, field->name));
 		text_append(&text, "=", value);
 		free(value);
 	}
@@ -99,15 +97,13 @@ char *event_fields_text(const struct profile *profile, const struct event *event
 void event_write_fields_json(const struct profile *profile, const struct event *event,
 			     struct json *json)
 {
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
 	double number;
 
-	for (size_t i = 0; i < count; i++) {
-		const char *name = profile_string(profile, fields[i].name);
-		char *text = field_text(profile, &fields[i]);
+	event_for_each_field(field, profile, event) {
+		const char *name = profile_string(profile, field->name);
+		char *text = field_text(profile, field);
 
-		if (fields[i].type != FIELD_HEX && field_number(&fields[i], &number) &&
+		if (field->type != FIELD_HEX && field_number(field, &number) &&
 		    fabs(number) < 0x1p53)
 			json_number(json, name, "%s", text);
 		else
@@ -119,12 +115,9 @@ void event_write_fields_json(const struct profile *profile, const struct event *
 const struct field *event_field(const struct profile *profile, const struct event *event,
 				const char *name)
 {
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
-
-	for (size_t i = 0; i < count; i++)
-		if (!strcmp(profile_string(profile, fields[i].name), name))
-			return &fields[i];
+	event_for_each_field(field, profile, event)
+		if (!strcmp(profile_string(profile, field->name), name))
+			return field;
 	return NULL;
 }
 

@@ -18,6 +18,19 @@
 /* The state of an off-cpu event that sums up several short waits. */
 #define STATE_SHORT "short"
 
+static inline const struct interned *event_field_list(const struct profile *profile,
+						      const struct event *event)
+{
+	return &profile->field_lists.entries.items[event->fields];
+}
+
+/* clang-format off */
+#define event_for_each_field(item, profile, event)                                     \
+	for (const struct field *(item) = event_field_list(profile, event)->data,      \
+	     *end_ = (item) + event_field_list(profile, event)->size / sizeof(*end_);  \
+	     (item) < end_; (item)++)
+/* clang-format on */
+
 /* "-2", "0xff", "nginx (412)" for a thread, "main;serve;write" for a stack; free() it. */
 char *field_text(const struct profile *profile, const struct field *field);
 /* False unless the field is a finite number. */

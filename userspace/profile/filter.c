@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "profile/fields.h"
 
 bool pattern_list_add(struct pattern_list *list, const char *pattern, struct error *error)
@@ -27,28 +28,6 @@ bool pattern_list_matches(const struct pattern_list *list, const char *text)
 		if (!regexec(*pattern, text, 0, NULL, 0))
 			return true;
 	return false;
-}
-
-static void pattern_list_deinit(struct pattern_list *list)
-{
-	vec_for_each(pattern, list) {
-		regfree(*pattern);
-		free(*pattern);
-	}
-	vec_free(list);
-}
-
-void filter_deinit(struct filter *filter)
-{
-	word_list_deinit(&filter->kinds);
-	word_list_deinit(&filter->comms);
-	word_list_deinit(&filter->cgroups);
-	vec_free(&filter->pids);
-	vec_free(&filter->tids);
-	vec_free(&filter->cpus);
-	pattern_list_deinit(&filter->focus);
-	pattern_list_deinit(&filter->exclude);
-	pattern_list_deinit(&filter->exclude_self);
 }
 
 struct filter filter_for_kind(const struct filter *filter, char **kind)
@@ -84,7 +63,7 @@ static bool cgroup_is_within(const char *path, const char *top)
 {
 	static const char mount[] = "/sys/fs/cgroup";
 
-	if (!strncmp(top, mount, strlen(mount)))
+	if (text_starts_with(top, mount))
 		top += strlen(mount);
 	top += strspn(top, "/");
 	path += strspn(path, "/");

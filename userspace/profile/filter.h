@@ -39,8 +39,7 @@ struct filter {
 	bool longest;
 };
 
-void filter_deinit(struct filter *filter);
-/* The same filter for another kind. It borrows from both arguments: do not release it. */
+/* The same filter for another kind. It borrows from both arguments. */
 struct filter filter_for_kind(const struct filter *filter, char **kind);
 
 /* A POSIX extended regular expression. */

@@ -60,26 +60,13 @@ static const struct {
 	{ "label", BIT(INNER_LABEL) },
 };
 
-/* The start of the tag's value, which runs to the next comma; NULL if there is no such tag. */
-static const char *find_tag(const char *tags, const char *name)
-{
-	size_t length = strlen(name);
-
-	for (; tags; tags = strchr(tags, ',')) {
-		tags += *tags == ',';
-		if (!strncmp(tags, name, length) && tags[length] == '=')
-			return tags + length + 1;
-	}
-	return NULL;
-}
-
 /* Gives COLUMN_TYPE_COUNT for a key that is neither a tag nor a field. */
 static struct column find_custom_column(const struct profile *profile, const char *key)
 {
-	if (!strncmp(key, TAG_PREFIX, strlen(TAG_PREFIX)))
+	if (text_starts_with(key, TAG_PREFIX))
 		return (struct column){ COLUMN_TAG, key + strlen(TAG_PREFIX) };
 	vec_for_each(origin, &profile->origins)
-		if (find_tag(profile_string(profile, origin->tags), key))
+		if (tags_find(profile_string(profile, origin->tags), key, strlen(key)))
 			return (struct column){ COLUMN_TAG, key };
 	for (uint32_t i = 0; i < profile->field_lists.entries.count; i++)
 		if (event_field(profile, &(struct event){ .fields = i }, key))
@@ -234,7 +221,8 @@ static uint32_t event_value(struct grouping *grouping, const struct column *colu
 
 	switch (column->type) {
 	case COLUMN_TAG:
-		tag = find_tag(profile_string(profile, origin->tags), column->name);
+		tag = tags_find(profile_string(profile, origin->tags), column->name,
+				strlen(column->name));
 		return tag ? interner_add(&grouping->values, tag, strcspn(tag, ",")) : 0;
 	case COLUMN_STATE:
 	case COLUMN_WAKER_TID:
@@ -318,15 +306,12 @@ static void find_shares(struct grouping *grouping)
 			vec_push(&groups, group_of_event(grouping, &key));
 
 		struct share share = { groups.items[id], by_stack ? event->stack : 0, 0, 0 };
-		uint64_t pair = (uint64_t)share.group << 32 | share.stack;
-		uint64_t number = map_get(&shares, pair);
+		size_t index = map_number(&shares, (uint64_t)share.group << 32 | share.stack);
 
-		if (!number) {
+		if (index == grouping->shares.count)
 			vec_push(&grouping->shares, share);
-			map_put(&shares, pair, number = grouping->shares.count);
-		}
-		grouping->shares.items[number - 1].weight += event->weight;
-		grouping->shares.items[number - 1].events++;
+		grouping->shares.items[index].weight += event->weight;
+		grouping->shares.items[index].events++;
 	}
 	map_deinit(&shares);
 	vec_free(&groups);

@@ -58,7 +58,6 @@ struct series {
 	const struct event *example;
 	uint32_t class_id;
 	uint64_t count, weight;
-	bool judged;
 	bool is_plain_sleep; /* it sleeps, and not for a lock */
 	bool idle;	     /* and does so nearly all the time */
 };
@@ -90,10 +89,8 @@ static void extend_lifetime(struct ranker *ranker, const struct event *event)
 	if (!lifetime->window.to)
 		*lifetime = (struct lifetime){ { event->time, end }, thread->tid, false };
 	lifetime->threaded |= lifetime->tid != thread->tid;
-	if (event->time < lifetime->window.from)
-		lifetime->window.from = event->time;
-	if (end > lifetime->window.to)
-		lifetime->window.to = end;
+	lifetime->window.from = MIN(lifetime->window.from, event->time);
+	lifetime->window.to = MAX(lifetime->window.to, end);
 }
 
 static uint64_t pool_key(const struct profile *profile, const struct series *series)
@@ -159,7 +156,6 @@ static void judge_series(struct ranker *ranker, struct series *series)
 	bool sleeps =
 		!strcmp(state, "sleep") || !strcmp(event_kind_name(profile, event), KIND_SYSCALL);
 
-	series->judged = true;
 	series->is_plain_sleep = sleeps && !waits_for_lock(&ranker->classifier, event);
 	/* The one long wait of a lone thread is what held its program up. */
 	series->idle = series->is_plain_sleep && (lifetime->threaded || series->count > 1) &&
@@ -189,12 +185,8 @@ static void rank_event(struct ranker *ranker, const struct event *event, uint32_
 		       struct ranking *ranking)
 {
 	const struct view *view = ranker->classifier.view;
-	struct series *series = &ranker->all_series.items[id];
+	const struct series *series = &ranker->all_series.items[id];
 	bool open = event->kind == view->wait_kind && event_string(view->profile, event, "open");
-
-	if (!series->judged)
-		judge_series(ranker, series);
-
 	bool idle = series->idle || (open && series->is_plain_sleep);
 	uint64_t key = (uint64_t)series->class_id << 2 | (uint64_t)(open && !idle) << 1 | idle;
 	uint64_t number = map_get(&ranker->entries, key);
@@ -240,6 +232,8 @@ void ranking_init(struct ranking *ranking, const struct view *view)
 
 	*ranking = (struct ranking){ 0 };
 	find_series(&ranker);
+	vec_for_each(series, &ranker.all_series)
+		judge_series(&ranker, series);
 	for (size_t i = 0; ranker.all_series.count && i < view->events.count; i++)
 		if (ranker.series_of[i])
 			rank_event(&ranker, view->events.items[i], ranker.series_of[i] - 1,

@@ -42,7 +42,7 @@ string_id profile_add_text(struct profile *profile, const char *text, size_t len
 	char clean[PROFILE_MAX_STRING + 1];
 	string_id id;
 
-	length = strnlen(text, length < PROFILE_MAX_STRING ? length : PROFILE_MAX_STRING);
+	length = strnlen(text, MIN(length, PROFILE_MAX_STRING));
 	if (interner_find(&profile->strings, text, length, &id))
 		return id;
 	memcpy(clean, text, length);
@@ -170,7 +170,7 @@ uint64_t profile_start(const struct profile *profile)
 	uint64_t start = profile->intervals.count ? UINT64_MAX : 0;
 
 	vec_for_each(interval, &profile->intervals)
-		start = interval->start < start ? interval->start : start;
+		start = MIN(interval->start, start);
 	return start;
 }
 
@@ -179,7 +179,7 @@ uint64_t profile_end(const struct profile *profile)
 	uint64_t end = 0;
 
 	vec_for_each(interval, &profile->intervals)
-		end = interval->end > end ? interval->end : end;
+		end = MAX(interval->end, end);
 	return end;
 }
 
@@ -205,4 +205,14 @@ bool profile_require_x86_64(const struct profile *profile, const char *action, s
 		return error_advise(error, "Use a ringprof for %s.", name);
 	}
 	return true;
+}
+
+const char *tags_find(const char *tags, const char *key, size_t length)
+{
+	for (; tags; tags = strchr(tags, ',')) {
+		tags += *tags == ',';
+		if (!strncmp(tags, key, length) && tags[length] == '=')
+			return tags + length + 1;
+	}
+	return NULL;
 }

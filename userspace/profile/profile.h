@@ -30,7 +30,7 @@ enum {
 
 static inline uint32_t known_or(uint32_t value, uint32_t unknown)
 {
-	return value < unknown ? value : unknown;
+	return MIN(value, unknown);
 }
 
 /* Where code came from, and so what a frame's address means. */
@@ -146,7 +146,7 @@ struct kind {
 
 #define KIND_CPU "cpu"
 
-/* */
+/* What a field's value means. */
 enum field_type {
 	FIELD_SIGNED,
 	FIELD_UNSIGNED,
@@ -268,6 +268,9 @@ static inline bool measure_is_time(enum measure measure)
 {
 	return measure == MEASURE_SAMPLED || measure == MEASURE_DURATION;
 }
+
+/* The value of a key in an origin's tags, which runs to the next comma; or NULL. */
+const char *tags_find(const char *tags, const char *key, size_t length);
 
 /* Room to build a stack of any depth; free() it. */
 struct stack *stack_create(void);

@@ -165,7 +165,7 @@ static bool read_segment(struct reader *reader, uint32_t version, struct error *
 static bool looks_like_profile(struct reader *reader)
 {
 	const uint8_t *bytes = peek(reader, sizeof(struct segment_header) + strlen(BLOCK_MAGIC));
-	size_t size = reader->window.count < 8 ? reader->window.count : 8;
+	size_t size = MIN(reader->window.count, 8);
 
 	return !memcmp(reader->window.items, SEGMENT_MAGIC, size) ||
 	       (bytes &&

@@ -74,7 +74,7 @@ static void subtract_inner(const struct profile *profile, const struct event_lis
 			uint64_t *left = &own[outer - profile->events.items];
 
 			if (outer->time + outer->weight >= event->time + event->weight) {
-				*left -= time < *left ? time : *left;
+				*left -= MIN(time, *left);
 				break;
 			}
 		}
@@ -88,22 +88,19 @@ uint64_t *timeline_own_times(const struct profile *profile, int kind, struct win
 	uint64_t *own = alloc_zeroed(profile->events.count, sizeof(*own));
 	uint32_t *list_of = alloc_zeroed(profile->threads.count, sizeof(*list_of));
 	struct event_list *lists = alloc_zeroed(profile->threads.count, sizeof(*lists));
-	struct interner identities = { 0 };
+	struct map identities = { 0 };
 
-	for (uint32_t i = 0; i < profile->threads.count; i++) {
-		uint64_t identity = thread_identity(profile, i);
-
-		list_of[i] = interner_add(&identities, &identity, sizeof(identity));
-	}
+	for (uint32_t i = 0; i < profile->threads.count; i++)
+		list_of[i] = (uint32_t)map_number(&identities, thread_identity(profile, i));
 	vec_for_each(event, &profile->events)
 		if (event->kind == kind && window_overlap(window, event))
 			vec_push(&lists[list_of[event->thread]], event);
-	for (size_t i = 0; i < identities.entries.count; i++) {
+	for (size_t i = 0; i < identities.count; i++) {
 		timeline_sort(&lists[i], profile);
 		subtract_inner(profile, &lists[i], window, own);
 		vec_free(&lists[i]);
 	}
-	interner_deinit(&identities);
+	map_deinit(&identities);
 	free(lists);
 	free(list_of);
 	return own;

@@ -17,8 +17,8 @@ struct window {
 static inline uint64_t window_overlap(struct window window, const struct event *event)
 {
 	uint64_t end = event->time + event->weight;
-	uint64_t first = event->time > window.from ? event->time : window.from;
-	uint64_t last = end < window.to ? end : window.to;
+	uint64_t first = MAX(event->time, window.from);
+	uint64_t last = MIN(end, window.to);
 
 	return last > first ? last - first : 0;
 }

@@ -30,13 +30,10 @@ struct pair_counter {
 
 static size_t counter_find(struct pair_counter *counter, uint32_t first, uint32_t second)
 {
-	uint64_t key = (uint64_t)first << 32 | second, number = map_get(&counter->numbers, key);
+	size_t number = map_number(&counter->numbers, (uint64_t)first << 32 | second);
 
-	if (!number) {
-		vec_push(&counter->last, NULL);
-		map_put(&counter->numbers, key, number = counter->last.count);
-	}
-	return number - 1;
+	vec_extend(&counter->last, number + 1);
+	return number;
 }
 
 static uint64_t counter_once(struct pair_counter *counter, size_t number, const struct share *share)

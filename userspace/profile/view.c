@@ -163,8 +163,8 @@ static void insert_entry(struct path *path, size_t from_end, uint32_t entry)
 void view_expand(const struct view *view, uint32_t id, struct path *path)
 {
 	const struct stack *stack = profile_stack(view->profile, id);
-	size_t total = 0,
-	       inlined = 0; /* the last frame's entries, and those after its last label */
+	size_t total = 0;   /* the last frame's entries */
+	size_t inlined = 0; /* those of them that follow its last label */
 
 	path->count = 0;
 	if (stack_is_truncated(stack) && !view->kernel_only)
@@ -177,7 +177,7 @@ void view_expand(const struct view *view, uint32_t id, struct path *path)
 		if (run->label_depth) {
 			size_t inside = total > run->label_depth ? total - run->label_depth : 0;
 
-			inlined = inside < inlined ? inside : inlined;
+			inlined = MIN(inside, inlined);
 			insert_entry(path, inlined, view->frame_entries.items[run->first]);
 			continue;
 		}
@@ -238,7 +238,7 @@ static const struct event *cut_event(struct builder *builder, const struct event
 	struct event *part = arena_alloc(&view->arena, sizeof(*part));
 
 	*part = *event;
-	part->time = event->time > window.from ? event->time : window.from;
+	part->time = MAX(event->time, window.from);
 	part->weight = weight;
 	return part;
 }
@@ -328,15 +328,12 @@ static void weigh_calls(struct builder *builder)
 static void name_stacks_in_fields(struct builder *builder)
 {
 	const struct profile *profile = builder->view->profile;
-	size_t count;
 
-	for (uint32_t list = 0; list < profile->field_lists.entries.count; list++) {
-		const struct field *fields = profile_fields(profile, list, &count);
-
-		for (size_t i = 0; i < count; i++)
-			if (fields[i].type == FIELD_STACK)
-				find_stack_state(builder, (uint32_t)fields[i].value);
-	}
+	for (struct event event = { 0 }; event.fields < profile->field_lists.entries.count;
+	     event.fields++)
+		event_for_each_field(field, profile, &event)
+			if (field->type == FIELD_STACK)
+				find_stack_state(builder, (uint32_t)field->value);
 }
 
 static void describe_kinds(struct view *view, const struct filter *filter)
@@ -387,8 +384,8 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 		.stack_states =
 			alloc_zeroed(profile_stack_count(profile), sizeof(*view->stack_states)),
 		.frames = alloc_zeroed(profile->frames.count, sizeof(*view->frames)),
-		.start = from > start ? from : start,
-		.end = to < end ? to : end,
+		.start = MAX(from, start),
+		.end = MIN(to, end),
 		.user_only = filter->user_only,
 		.kernel_only = filter->kernel_only,
 		.no_inline = filter->no_inline,
@@ -396,8 +393,8 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	if (view->end < view->start)
 		view->end = view->start;
 	vec_for_each(interval, &profile->intervals) {
-		uint64_t first = interval->start > from ? interval->start : from;
-		uint64_t last = interval->end < to ? interval->end : to;
+		uint64_t first = MAX(interval->start, from);
+		uint64_t last = MIN(interval->end, to);
 
 		view->duration += last > first ? last - first : 0;
 	}

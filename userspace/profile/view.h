@@ -127,8 +127,7 @@ static inline const struct function *view_function(const struct view *view, uint
 	return &view->functions.items[view->entries.items[entry].function];
 }
 
-/* "_[k]", "_[i]", "_[j]", "_[l]", "_[?]" or "", as in folded stacks. Inlined kernel code is "_[k]".
- */
+/* As in folded stacks: "_[k]" (even if inlined), "_[i]", "_[j]", "_[l]", "_[?]" or "". */
 const char *entry_suffix(const struct entry *entry);
 
 /* What view_count() counts, in the plural: "samples", "microseconds" or "events". */

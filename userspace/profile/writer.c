@@ -213,7 +213,7 @@ static void put_names(struct profile_writer *writer, struct profile *profile)
 
 static uint32_t shared_frames(const struct stack *a, const struct stack *b)
 {
-	uint32_t limit = a->depth < b->depth ? a->depth : b->depth, shared = 0;
+	uint32_t limit = MIN(a->depth, b->depth), shared = 0;
 
 	while (shared < limit && a->frames[shared] == b->frames[shared])
 		shared++;
@@ -224,7 +224,7 @@ static uint32_t shared_frames(const struct stack *a, const struct stack *b)
 static void put_stack(struct profile_writer *writer, const struct profile *profile, uint32_t id)
 {
 	const struct stack *stack = profile_stack(profile, id);
-	size_t key_frames = stack->depth < 6 ? stack->depth : 6;
+	size_t key_frames = MIN(stack->depth, 6);
 	uint64_t hash = hash_bytes(stack->frames, key_frames * sizeof(stack->frames[0]));
 	uint32_t *recent = &writer->segment.recent_stacks[hash % RECENT_STACKS];
 	uint32_t base = *recent ? *recent : id - !!id;

@@ -24,10 +24,12 @@ static struct item spot_item(const struct annotation *annotation, const struct s
 	const struct entry *entry = &spot->entry;
 	const char *file = profile_string(annotation->heat->view->profile, entry->file);
 
-	return (struct item){ spot->self,  spot->total,
-			      file,	   line_text(annotation, file, entry->line),
-			      entry->line, entry->address,
-			      false };
+	return (struct item){ .self = spot->self,
+			      .total = spot->total,
+			      .file = file,
+			      .text = line_text(annotation, file, entry->line),
+			      .line = entry->line,
+			      .address = entry->address };
 }
 
 static int compare_heat(const void *left, const void *right)
@@ -357,7 +359,7 @@ void annotation_print_json(const struct annotation *annotation, FILE *out)
 		    heat->function ? heat->function : heat->file);
 	weight_write_json(heat->view, "self", heat->self, &json);
 	weight_write_json(heat->view, "total", heat->total, &json);
-	words_write_json(&json, "warnings", &warnings);
+	json_strings(&json, "warnings", warnings.items, warnings.count);
 	json_end(&json);
 	write_items(annotation, true, &json);
 	write_items(annotation, false, &json);

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/text.h"
-#include "report/header.h"
 #include "report/table.h"
 
 static bool is_share(const struct comparison *comparison, const struct change *change)
@@ -134,7 +134,7 @@ void diff_print_json(const struct diff *diff)
 	json_uint(&json, "old_runs", comparison->run_counts[SIDE_OLD]);
 	json_uint(&json, "new_runs", comparison->run_counts[SIDE_NEW]);
 	json_uint(&json, "compared", comparison->tested);
-	words_write_json(&json, "warnings", diff->warnings);
+	json_strings(&json, "warnings", diff->warnings->items, diff->warnings->count);
 	json_object(&json, "total");
 	write_change(comparison, &comparison->total, &json);
 	json_end(&json);

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/disassembly.h"
 
-#include <stdio.h>
-
 #include "arch/x86_64/disassemble.h"
 #include "base/text.h"
 #include "binary/symbol_table.h"
 #include "report/source_text.h"
+#include "symbols/resolver.h"
 
 enum { MAX_FUNCTION_BYTES = 4 * 1024 * 1024, BYTES_AFTER_LAST_SAMPLE = 32 };
 
@@ -14,11 +13,11 @@ enum { MAX_FUNCTION_BYTES = 4 * 1024 * 1024, BYTES_AFTER_LAST_SAMPLE = 32 };
 struct disassembler {
 	struct disassembly *disassembly;
 	const struct heat *heat;
-	const struct code_namer *namer;
+	const char *path;
 	struct elf_file *binary;
 	struct symbol_table *symbols;
-	void *names;
-	uint64_t slide; /* from link-time addresses to the profile's */
+	struct resolver *resolver; /* may be NULL */
+	uint64_t slide;		   /* from link-time addresses to the profile's */
 	const struct spot *next, *end;
 };
 
@@ -36,7 +35,7 @@ static bool open_binary(struct disassembler *state, const struct module *module,
 	const struct profile *profile = state->heat->view->profile;
 	const char *recorded = profile_string(profile, module->path);
 	const char *build_id = profile_string(profile, module->build_id);
-	const char *path = given_path ? given_path : recorded;
+	const char *path = state->path = given_path ? given_path : recorded;
 
 	if (module->kind >= MODULE_UNKNOWN) {
 		error_set(error, "cannot disassemble %s: it is an unknown kind of module", path);
@@ -78,33 +77,36 @@ static const char *keep(struct disassembler *state, const char *text)
 /* Sets the instruction's file and line. Returns false if they lie outside what is annotated. */
 static bool locate(struct disassembler *state, struct item *instruction)
 {
-	const char *function, *file;
-	uint32_t level = 0, line;
+	struct resolved resolved;
 
-	for (; state->names && state->namer->name(state->names, instruction->address, level,
-						  &function, &file, &line);
-	     level++) {
-		if (heat_covers(state->heat, function, file)) {
-			instruction->file = keep(state, file);
-			instruction->line = line;
+	if (!state->resolver)
+		return true;
+	resolver_name(state->resolver, instruction->address, &resolved);
+	for (uint32_t i = 0; i < resolved.count; i++) {
+		const struct source_location *location = &resolved.locations[i];
+
+		if (heat_covers(state->heat, location->function, location->file)) {
+			instruction->file = keep(state, location->file);
+			instruction->line = location->line;
 			return true;
 		}
 	}
-	return !level;
+	return !resolved.count;
 }
 
 /* Names where a call or jump leads, unless that is within [start, end). */
 static const char *describe(struct disassembler *state, const struct decoded *decoded,
 			    uint64_t start, uint64_t end)
 {
-	const char *callee = NULL, *function, *file;
-	uint32_t level = 0, line;
+	const char *callee = "";
+	struct resolved resolved;
 
-	if (decoded->target && (decoded->target <= start || decoded->target >= end))
-		while (state->names && state->namer->name(state->names, decoded->target, level++,
-							  &function, &file, &line))
-			callee = keep(state, function);
-	if (!callee || !*callee)
+	if (state->resolver && decoded->target &&
+	    (decoded->target <= start || decoded->target >= end)) {
+		resolver_name(state->resolver, decoded->target, &resolved);
+		callee = resolved.count ? resolved.locations[resolved.count - 1].function : "";
+	}
+	if (!*callee)
 		return keep(state, decoded->text);
 
 	char *text = alloc_printf("%s <%s>", decoded->text, callee);
@@ -171,15 +173,20 @@ static void list_function(struct disassembler *state)
 
 static bool list_module(struct disassembler *state, const char *given_path, struct error *error)
 {
+	static const struct resolver_options options = { .opener = &opener_direct };
 	const struct profile *profile = state->heat->view->profile;
 	const struct module *module = &profile->modules.items[state->next->entry.module];
 	struct symbol anchor;
 
 	if (!open_binary(state, module, given_path, error))
 		return false;
+
+	char *absolute = realpath(state->path, NULL);
+
 	state->symbols = symbol_table_create(state->binary, NULL);
-	state->names = state->namer->open(
-		state->binary->fd, given_path ? given_path : profile_string(profile, module->path));
+	state->resolver =
+		resolver_create(state->binary->fd, absolute ? absolute : state->path, 0, &options);
+	free(absolute);
 	state->slide = 0;
 	if (module->anchor && symbol_table_find_name(state->symbols, KERNEL_ANCHOR_SYMBOL, &anchor))
 		state->slide = module->anchor - anchor.start;
@@ -188,21 +195,21 @@ static bool list_module(struct disassembler *state, const char *given_path, stru
 
 	while (state->next < state->end)
 		list_function(state);
-	if (state->names)
-		state->namer->close(state->names);
+	if (state->resolver)
+		resolver_destroy(state->resolver);
 	symbol_table_destroy(state->symbols);
 	elf_file_destroy(state->binary);
 	if (state->disassembly->instructions.count > before)
 		return true;
 	error_set(error, "cannot disassemble %s: it has no code at the sampled addresses",
-		  given_path ? given_path : profile_string(profile, module->path));
+		  state->path);
 	return error_advise(error, "Name the binary itself with --binary, not its debug file.");
 }
 
 bool disassembly_init(struct disassembly *disassembly, const struct heat *heat, const char *binary,
-		      const struct code_namer *namer, struct error *error)
+		      struct error *error)
 {
-	struct disassembler state = { .disassembly = disassembly, .heat = heat, .namer = namer };
+	struct disassembler state = { .disassembly = disassembly, .heat = heat };
 	struct spots all = { 0 };
 	bool any = false;
 

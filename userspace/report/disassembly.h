@@ -4,16 +4,6 @@
 
 #include "report/heat.h"
 
-/* Names the addresses that were never sampled. Its texts last until the next call. */
-struct code_namer {
-	/* For the binary behind `fd`. May return NULL. */
-	void *(*open)(int fd, const char *path);
-	/* Gives one of the locations at a link-time address. Level 0 is the innermost. */
-	bool (*name)(void *names, uint64_t address, uint32_t level, const char **function,
-		     const char **file, uint32_t *line);
-	void (*close)(void *names);
-};
-
 /* An instruction or a source line, as it is listed. */
 struct item {
 	uint64_t self, total;
@@ -33,5 +23,5 @@ struct disassembly {
  * some can, it succeeds with a message in `error`. Release it whatever the result.
  */
 bool disassembly_init(struct disassembly *disassembly, const struct heat *heat, const char *binary,
-		      const struct code_namer *namer, struct error *error);
+		      struct error *error);
 void disassembly_deinit(struct disassembly *disassembly);

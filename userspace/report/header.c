@@ -37,7 +37,7 @@ static bool enables_interrupts(const struct function *function)
 	};
 
 	for (size_t i = 0; function->code_type == CODE_KERNEL && i < ARRAY_SIZE(prefixes); i++)
-		if (!strncmp(function->name, prefixes[i], strlen(prefixes[i])))
+		if (text_starts_with(function->name, prefixes[i]))
 			return true;
 	return false;
 }
@@ -171,14 +171,6 @@ void header_print(const struct view *view, const struct terminal *terminal)
 	free(amount);
 }
 
-void words_write_json(struct json *json, const char *key, const struct word_list *words)
-{
-	json_array(json, key);
-	vec_for_each(word, words)
-		json_string(json, NULL, *word);
-	json_end(json);
-}
-
 void header_write_json(const struct view *view, struct json *json)
 {
 	struct word_list warnings = { 0 }, others = { 0 };
@@ -186,7 +178,7 @@ void header_write_json(const struct view *view, struct json *json)
 	find_other_kinds(view, &others);
 	header_find_warnings(view, &warnings);
 	json_string(json, "event", view->kind);
-	words_write_json(json, "other_events", &others);
+	json_strings(json, "other_events", others.items, others.count);
 	json_string(json, "unit", measure_unit_name(view->measure));
 	if (measure_is_time(view->measure))
 		json_uint(json, "unit_ns", view->unit);
@@ -196,7 +188,7 @@ void header_write_json(const struct view *view, struct json *json)
 	json_uint(json, "lost", count_lost(view));
 	json_uint(json, "truncated", view_count(view, weigh_truncated(view)));
 	json_uint(json, "throttled", view->profile->tallies[TALLY_THROTTLED]);
-	words_write_json(json, "warnings", &warnings);
+	json_strings(json, "warnings", warnings.items, warnings.count);
 	word_list_deinit(&others);
 	word_list_deinit(&warnings);
 }

@@ -13,5 +13,3 @@ void header_print(const struct view *view, const struct terminal *terminal);
 void header_write_json(const struct view *view, struct json *json);
 /* The warnings alone, as sentences. */
 void header_find_warnings(const struct view *view, struct word_list *warnings);
-
-void words_write_json(struct json *json, const char *key, const struct word_list *words);

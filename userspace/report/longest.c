@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/fields.h"
-#include "report/columns.h"
 #include "report/report.h"
 
 enum { MARGIN = 10, ACTIVITIES_SHOWN = 5, STALLS_IN_BRIEF = 3, ACTIVITIES_IN_BRIEF = 2 };
@@ -151,13 +150,10 @@ static void print_wait(const struct view *view, const struct event *event, FILE 
 
 static void print_title(const struct view *view, const struct event *event, FILE *out)
 {
-	size_t count;
-	const struct field *fields = profile_fields(view->profile, event->fields, &count);
-
 	fputs(view_title(view, event), out);
-	for (size_t i = 0; i < count; i++) {
-		const char *name = profile_string(view->profile, fields[i].name);
-		char *value = field_text(view->profile, &fields[i]);
+	event_for_each_field(field, view->profile, event) {
+		const char *name = profile_string(view->profile, field->name);
+		char *value = field_text(view->profile, field);
 
 		if (strcmp(name, "name") != 0)
 			fprintf(out, " %s=%s", name, value);

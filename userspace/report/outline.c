@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "report/outline.h"
+#include "report/report.h"
 
 enum { HAS_EARLIER = 1, HAS_LATER = 2 };
 
@@ -22,7 +22,7 @@ static uint8_t *find_siblings(const struct path *depths, size_t *deepest)
 			latest.count = depth;
 		}
 		vec_push(&latest, row);
-		*deepest = depth > *deepest ? depth : *deepest;
+		*deepest = MAX(depth, *deepest);
 	}
 	vec_free(&latest);
 	return siblings;

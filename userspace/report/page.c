@@ -2,7 +2,6 @@
 #include "report/page.h"
 
 #include "base/text.h"
-#include "report/columns.h"
 #include "report/report.h"
 
 static struct subject keep_subject(struct arena *arena, struct subject subject)
@@ -148,7 +147,7 @@ static size_t fill_calls(struct page *page, const struct view *view)
 	return own_row;
 }
 
-static size_t fill_annotation(struct page *page, const struct view *view, struct page_files *files)
+static size_t fill_annotation(struct page *page, const struct view *view, struct code_files *files)
 {
 	struct disassembly disassembly = { 0 };
 	struct word_list warnings = { 0 };
@@ -161,7 +160,7 @@ static size_t fill_annotation(struct page *page, const struct view *view, struct
 	heat_init_for_function(&heat, view, page->subject.function);
 	if (heat.total) {
 		if (page->type == PAGE_INSTRUCTIONS &&
-		    disassembly_init(&disassembly, &heat, files->binary, files->namer, &error))
+		    disassembly_init(&disassembly, &heat, files->binary, &error))
 			annotation.disassembly = &disassembly;
 		hottest = annotation_fill_table(&annotation, &page->table);
 		annotation_find_warnings(&annotation, &warnings);
@@ -199,7 +198,7 @@ static void fill_help(struct page *page)
 	}
 }
 
-void page_fill(struct page *page, const struct view *view, struct page_files *files)
+void page_fill(struct page *page, const struct view *view, struct code_files *files)
 {
 	bool follows = page->moved && page->selected < page->rows.count;
 	struct subject followed = { "", "", 0, 0 };

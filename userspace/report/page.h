@@ -31,17 +31,10 @@ struct page {
 	struct arena arena;
 };
 
-/* The source files and the binary that annotation reads. */
-struct page_files {
-	struct source_texts texts;
-	const char *binary;
-	const struct code_namer *namer;
-};
-
 /* The subject's texts are copied. */
 struct page *page_create(enum page_type type, struct subject subject);
 void page_destroy(struct page *page);
-void page_fill(struct page *page, const struct view *view, struct page_files *files);
+void page_fill(struct page *page, const struct view *view, struct code_files *files);
 
 /* Selects the next row that has the search's text, from this one on, going round. */
 void page_find(struct page *page, size_t from);

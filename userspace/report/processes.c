@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "report/columns.h"
-#include "report/outline.h"
 #include "report/report.h"
 
 #define NONE UINT32_MAX
@@ -129,10 +128,10 @@ static const char *life_command(const struct view *view, const struct life *life
 static struct interval life_interval(const struct view *view, const struct life *life)
 {
 	uint64_t first = profile_start(view->profile);
-	uint64_t start = life->last->start > first ? life->last->start : first;
+	uint64_t start = MAX(life->last->start, first);
 	uint64_t end = life->last->end ? life->last->end : profile_end(view->profile);
 
-	return (struct interval){ start - first, (end > start ? end : start) - first, 0 };
+	return (struct interval){ start - first, MAX(end, start) - first, 0 };
 }
 
 static bool started_earlier(const struct view *view, const struct life *life)

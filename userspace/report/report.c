@@ -28,7 +28,7 @@ static bool shows_scheduler(const struct grouping *grouping)
 {
 	const struct view *view = grouping->view;
 
-	if (!(grouping->types & (1U << COLUMN_FUNCTION)))
+	if (!grouping_has(grouping, COLUMN_FUNCTION))
 		return false;
 	if (view->wait_kind < 0 || !view->kinds[view->wait_kind])
 		return false;

@@ -47,3 +47,10 @@ void graph_add_columns(struct table *table, const struct grouping *grouping);
 void graph_add_function(struct table *table, const struct grouping *grouping,
 			const struct total *total);
 void graph_add_call(struct table *table, const struct grouping *grouping, const struct call *call);
+
+/*
+ * Prints a table with a tree's branches in its last column.
+ * `depths` has each row's depth, with parents before their children. Where a terminal is too
+ * narrow for a step at every level, an only child goes straight below its parent.
+ */
+void outline_print(struct table *table, const struct path *depths, const struct terminal *terminal);

@@ -119,23 +119,23 @@ static void print_frame(const struct view *view, uint32_t id, const bool *shown,
 			entry->line);
 }
 
-void script_print(const struct view *view, const struct script_fields *fields, FILE *out)
+void script_print(const struct view *view, const bool shown[SCRIPT_FIELD_COUNT], FILE *out)
 {
 	struct path path = { 0 };
 	bool frames = false;
 
 	for (int field = SCRIPT_IP; field < SCRIPT_FIELD_COUNT; field++)
-		frames |= fields->shown[field];
+		frames |= shown[field];
 	for (size_t i = 0; i < view->events.count && !ferror(out); i++) {
 		const struct event *event = view->events.items[i];
 
-		if (print_header(view, event, fields->shown, out))
+		if (print_header(view, event, shown, out))
 			putc_unlocked('\n', out);
 		if (!frames || event->kind == view->call_kind)
 			continue;
 		view_expand(view, event->stack, &path);
 		while (path.count)
-			print_frame(view, path.items[--path.count], fields->shown, out);
+			print_frame(view, path.items[--path.count], shown, out);
 		putc_unlocked('\n', out);
 	}
 	vec_free(&path);

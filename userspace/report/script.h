@@ -26,8 +26,4 @@ enum script_field {
 
 extern const char *const script_field_names[SCRIPT_FIELD_COUNT];
 
-struct script_fields {
-	bool shown[SCRIPT_FIELD_COUNT];
-};
-
-void script_print(const struct view *view, const struct script_fields *fields, FILE *out);
+void script_print(const struct view *view, const bool shown[SCRIPT_FIELD_COUNT], FILE *out);

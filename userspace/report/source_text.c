@@ -23,8 +23,8 @@ int open_regular_file(const char *path)
 
 static int open_source(const struct source_texts *texts, const char *path)
 {
-	for (const char *end = path; end && texts->directories; end = strchr(end + 1, '/')) {
-		vec_for_each(directory, texts->directories) {
+	for (const char *end = path; end; end = strchr(end + 1, '/')) {
+		vec_for_each(directory, &texts->directories) {
 			char *moved = alloc_printf("%s/%s", *directory, end);
 			int fd = open_regular_file(moved);
 
@@ -82,15 +82,4 @@ const struct source_file *source_texts_find(struct source_texts *texts, const ch
 	}
 	close(fd);
 	return file;
-}
-
-void source_texts_deinit(struct source_texts *texts)
-{
-	vec_for_each(file, &texts->files) {
-		vec_free(&(*file)->lines);
-		free(*file);
-	}
-	vec_free(&texts->files);
-	interner_deinit(&texts->paths);
-	arena_deinit(&texts->arena);
 }

@@ -9,16 +9,21 @@ struct source_file {
 	uint64_t modified;	 /* nanoseconds since 1970 */
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, and is never freed. */
 struct source_texts {
-	const struct word_list *directories; /* searched first, for ever shorter ends of a path */
+	struct word_list directories; /* searched first, for ever shorter ends of a path */
 	struct interner paths;
 	VEC(struct source_file *) files;
 	struct arena arena;
 };
 
+/* Where annotation finds the code that was recorded. */
+struct code_files {
+	struct source_texts texts;
+	const char *binary; /* NULL for the recorded path */
+};
+
 const struct source_file *source_texts_find(struct source_texts *texts, const char *path);
-void source_texts_deinit(struct source_texts *texts);
 
 /* Counts from 1. Empty if there is no such line. */
 static inline const char *source_file_line(const struct source_file *file, uint32_t line)

@@ -57,17 +57,15 @@ static void print_group(const struct view *view, const struct thread_group *grou
 void stacks_print(const struct view *view, FILE *out)
 {
 	VEC(struct thread_group) groups = { 0 };
-	struct map by_place = { 0 }; /* from a stack and a state to a group's index plus one */
+	struct map by_place = { 0 }; /* from a stack and a state to a group's index */
 
 	for (size_t i = 0; i < view->events.count; i++) {
 		const struct event *event = view->events.items[i];
-		uint64_t place = (uint64_t)event->stack << 32 | event->fields;
+		size_t index = map_number(&by_place, (uint64_t)event->stack << 32 | event->fields);
 
-		if (!map_get(&by_place, place)) {
+		if (index == groups.count)
 			vec_push(&groups, (struct thread_group){ .first = event });
-			map_put(&by_place, place, groups.count);
-		}
-		vec_push(&groups.items[map_get(&by_place, place) - 1].threads,
+		vec_push(&groups.items[index].threads,
 			 &view->profile->threads.items[event->thread]);
 	}
 	vec_sort(&groups, compare_groups);

@@ -93,18 +93,18 @@ void table_arrange(struct table *table, size_t width)
 	size_t used = 0;
 
 	vec_for_each(each, &table->columns)
-		each->natural = text_width(each->heading);
+		each->width = text_width(each->heading);
 	for (size_t i = 0; i < table->cells.count; i++) {
 		const struct cell *cell = &table->cells.items[i];
 		size_t needed = text_width(cell->text) + (cell->lead ? text_width(cell->lead) : 0);
 
 		column = &table->columns.items[i % table->columns.count];
-		column->natural = needed > column->natural ? needed : column->natural;
+		column->width = MAX(needed, column->width);
 	}
 	vec_for_each(each, &table->columns) {
 		size_t widest = width ? width : WIDEST_PADDING;
 
-		each->width = each->natural < widest ? each->natural : widest;
+		each->width = MIN(each->width, widest);
 		used += each->width + (used && each->width ? GAP : 0);
 	}
 	for (; width && used > width && (column = column_to_narrow(table)); used--)
@@ -118,7 +118,7 @@ static void draw_text(const struct terminal *terminal, size_t *spaces, enum styl
 	static const char blanks[] = "                ";
 
 	while (*text && *spaces) {
-		size_t count = *spaces < strlen(blanks) ? *spaces : strlen(blanks);
+		size_t count = MIN(*spaces, strlen(blanks));
 
 		terminal_write(terminal, STYLE_PLAIN, blanks + strlen(blanks) - count);
 		*spaces -= count;

@@ -11,7 +11,7 @@ struct table_column {
 	const char *heading;
 	bool numeric; /* aligned right, and never shortened */
 	enum fit fit;
-	size_t natural, width; /* what its widest cell needs, and what it gets */
+	size_t width; /* set by table_arrange() */
 };
 
 struct cell {

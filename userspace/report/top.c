@@ -61,16 +61,6 @@ bool top_init(struct top *top, struct error *error)
 	return true;
 }
 
-void top_deinit(struct top *top)
-{
-	screen_deinit();
-	vec_for_each(page, &top->pages)
-		page_destroy(*page);
-	vec_free(&top->pages);
-	view_deinit(&top->view);
-	source_texts_deinit(&top->files.texts);
-}
-
 static char *describe_view(const struct top *top)
 {
 	const struct subject *subject = &current(top)->subject;
@@ -176,7 +166,7 @@ static void move_selection(struct page *page, int key)
 		row = last;
 	else
 		return;
-	row = row > last ? last : row;
+	row = MIN(row, last);
 	page->selected = row < 0 ? 0 : (size_t)row;
 	page->moved = page->selected || page->type != PAGE_LIST;
 }

@@ -7,7 +7,7 @@
 /* Set the first three, and zero the rest. */
 struct top {
 	const struct filter *filter;
-	struct page_files files;
+	struct code_files files;
 	const char *state; /* shown in a corner, as "live"; empty for a file */
 
 	bool paused; /* the user wants no newer profile for now */
@@ -22,9 +22,8 @@ struct top {
 	bool typing, stale;
 };
 
-/* Takes over the terminal. After a failure there is nothing to release. */
+/* Takes over the terminal, until screen_deinit(). The rest lasts as long as the process. */
 bool top_init(struct top *top, struct error *error);
-void top_deinit(struct top *top);
 
 /* The profile must last until the next call. */
 void top_show(struct top *top, const struct profile *profile);

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "profile/fields.h"
 #include "profile/view.h"
-#include "report/trace_constants.h"
 
 #define FRAME_INDENT "                            "
 
@@ -150,16 +149,14 @@ void trace_print_stacks(const struct profile *profile, const struct event *event
 	const struct stack *stack = profile_stack(profile, event->stack);
 	/* The innermost frame of a system call only repeats its name. */
 	bool skip = stack->depth && !strcmp(event_kind_name(profile, event), KIND_SYSCALL);
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
 
 	print_stack(profile, stack, stack->depth - skip, out);
-	for (size_t i = 0; i < count; i++) {
-		if (fields[i].type != FIELD_STACK)
+	event_for_each_field(field, profile, event) {
+		if (field->type != FIELD_STACK)
 			continue;
-		stack = profile_stack(profile, (uint32_t)fields[i].value);
+		stack = profile_stack(profile, (uint32_t)field->value);
 		fprintf(out, "%*s%s:\n", (int)strlen(FRAME_INDENT) - 2, "",
-			profile_string(profile, fields[i].name));
+			profile_string(profile, field->name));
 		print_stack(profile, stack, stack->depth, out);
 	}
 }

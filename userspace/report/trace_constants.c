@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "report/trace_constants.h"
+/* The names of the constants that the most common system calls take. */
+#include "report/trace.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

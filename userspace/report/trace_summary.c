@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "report/trace_summary.h"
+#include "report/trace.h"
 
 #include <inttypes.h>
 
@@ -69,8 +69,7 @@ static void add_duration(struct trace_row *row, uint64_t duration)
 	row->buckets.items[bucket]++;
 	if (!row->timed++ || duration < row->shortest)
 		row->shortest = duration;
-	if (duration > row->longest)
-		row->longest = duration;
+	row->longest = MAX(row->longest, duration);
 	row->total += duration;
 	row->count++;
 }
@@ -123,9 +122,7 @@ static uint64_t percentile(const struct trace_row *row, uint64_t percent)
 
 	uint64_t middle = bucket_middle(bucket);
 
-	return middle < row->shortest ? row->shortest :
-	       middle > row->longest  ? row->longest :
-					middle;
+	return MAX(row->shortest, MIN(middle, row->longest));
 }
 
 static int compare_rows(const void *left, const void *right)

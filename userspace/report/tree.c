@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The call tree, from the top down or from the bottom up. */
 #include "report/columns.h"
-#include "report/outline.h"
 #include "report/report.h"
 
 static int compare_descending(const void *left, const void *right)
