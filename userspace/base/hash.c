@@ -64,10 +64,12 @@ void map_put_pointer(struct map *map, uint64_t key, void *pointer)
 	map_put(map, key, (uintptr_t)pointer);
 }
 
-void map_remove(struct map *map, uint64_t key)
+void *map_remove(struct map *map, uint64_t key)
 {
-	if (!map_get(map, key))
-		return;
+	void *removed = map_get_pointer(map, key);
+
+	if (!removed)
+		return NULL;
 	size_t mask = map->capacity - 1, gap = (size_t)(map_probe(map, key) - map->slots);
 
 	/* Move back each later entry that a probe would no longer reach across the gap. */
@@ -81,6 +83,7 @@ void map_remove(struct map *map, uint64_t key)
 	}
 	map->slots[gap] = (struct map_slot){ 0 };
 	map->count--;
+	return removed;
 }
 
 void map_deinit(struct map *map)

@@ -59,7 +59,8 @@ static inline void *map_get_pointer(const struct map *map, uint64_t key)
 
 void map_put(struct map *map, uint64_t key, uint64_t value);
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
-void map_remove(struct map *map, uint64_t key);
+/* Returns the pointer that the key had, or NULL. */
+void *map_remove(struct map *map, uint64_t key);
 void map_deinit(struct map *map);
 
 /* Numbers keys from 0 as they come: a new key gets what `count` was before the call. */

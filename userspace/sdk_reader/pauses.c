@@ -89,10 +89,8 @@ static bool has_expired(const struct history *history, uint64_t now)
 void pauses_sweep(struct pauses *pauses, uint64_t now)
 {
 	map_for_each(slot, &pauses->by_pid) {
-		while (slot->pointer && has_expired(slot->pointer, now)) {
-			destroy_history(slot->pointer);
-			map_remove(&pauses->by_pid, slot->key);
-		}
+		while (slot->pointer && has_expired(slot->pointer, now))
+			destroy_history(map_remove(&pauses->by_pid, slot->key));
 	}
 }
 

@@ -455,10 +455,8 @@ static void sweep_threads(struct perf_process *process)
 {
 	map_for_each(slot, &process->threads) {
 		while (slot->pointer && ((struct perf_thread *)slot->pointer)->has_exited &&
-		       slot->key != process->pid) {
-			free(slot->pointer);
-			map_remove(&process->threads, slot->key);
-		}
+		       slot->key != process->pid)
+			free(map_remove(&process->threads, slot->key));
 	}
 }
 
@@ -468,10 +466,8 @@ void perf_tasks_sweep(struct perf_tasks *tasks, uint64_t before)
 		struct perf_process *process;
 
 		while ((process = slot->pointer) && process->exit_time &&
-		       process->exit_time < before) {
-			map_remove(&tasks->by_pid, slot->key);
-			destroy_process(process);
-		}
+		       process->exit_time < before)
+			destroy_process(map_remove(&tasks->by_pid, slot->key));
 		if (process && process->threads.count > process->live_threads)
 			sweep_threads(process);
 	}

@@ -60,13 +60,12 @@ static void reap_commands(struct file_server *server)
 	int status;
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-		char *path = map_get_pointer(&server->running, (uint64_t)pid);
+		char *path = map_remove(&server->running, (uint64_t)pid);
 
 		if (status)
 			warning_print("the --on-rotate command for %s ended with status %d", path,
 				      WIFSIGNALED(status) ? 128 + WTERMSIG(status) :
 							    WEXITSTATUS(status));
-		map_remove(&server->running, (uint64_t)pid);
 		free(path);
 	}
 }

@@ -372,10 +372,8 @@ void processes_sweep(struct processes *processes)
 		struct tracked_process *process;
 
 		while ((process = slot->pointer) && !process->client &&
-		       process_has_expired(process, now)) {
-			map_remove(&processes->by_id, slot->key);
-			destroy_process(processes, process);
-		}
+		       process_has_expired(process, now))
+			destroy_process(processes, map_remove(&processes->by_id, slot->key));
 		if (process && process->seen_at > now)
 			process->seen_at = now;
 	}
