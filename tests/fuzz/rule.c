@@ -8,7 +8,7 @@
 #include "arch/x86_64/infer_rule.h"
 #include "unwind/cfi.h"
 
-enum { BASE = 0x1000, MAX_INPUT = 1024, ROWS = 4 };
+enum { BASE = 0x1000, MAX_INPUT_BYTES = 1024, ROWS = 4 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -66,7 +66,7 @@ static void try_as_cfi(const struct excerpt *input)
 		uint8_t cie[16];
 		uint32_t length, cie_distance;
 		uint64_t start, size;
-		uint8_t instructions[MAX_INPUT];
+		uint8_t instructions[MAX_INPUT_BYTES];
 	} file = {
 		.header = { .e_ident = { ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB,
 					 EV_CURRENT },
@@ -124,7 +124,7 @@ static void try_as_code(const struct excerpt *code)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	if (!size || size > MAX_INPUT)
+	if (!size || size > MAX_INPUT_BYTES)
 		return 0;
 
 	struct excerpt input = { data + 1, BASE, size - 1, data[0] & 1 ? 4 : 8 };
