@@ -30,14 +30,15 @@ is_recorded() {
 }
 
 @test "a known allocation and a busy CPU show in the counters" {
+	# The kernel's list of free pages for each CPU counts as used, and may hold 50 MiB unless capped.
+	echo 10000 >/proc/sys/vm/percpu_pagelist_high_fraction
 	record counters -F 0 --counters -- sh -c "sleep 0.3; $PROGRAMS/allocate 128 sleep 0.3
 		$PROGRAMS/work-static spin busy 250"
 	ringprof script --event counter -F trace counters.rprof >readings
 	extremes memory.resident
 	within $((most >> 20)) 129 1
-	# The kernel's lists of free pages for each CPU count as used.
 	extremes memory.used
-	within $(((most - least) >> 20)) 128 32
+	within $(((most - least) >> 20)) 128 8
 	extremes cpu.busy
 	((least <= 10 && most == 100))
 }
