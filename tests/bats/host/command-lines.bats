@@ -17,8 +17,9 @@ teardown() {
 @test "at 19 Hz, a program that runs for under a second has its command line" {
 	needs_perf
 	cd "$BATS_TEST_TMPDIR"
-	ringprof record --source perf -F 19 -- sh -c '"$0" spin brief 900; true' "$PROGRAMS/work-a"
-	ringprof report --by command | grep 'work-a spin brief 900'
+	ringprof record --source perf -F 19 -- sh -c '"$0" compute compute compute compute; true' \
+		"$PROGRAMS/stall"
+	ringprof report --by command | grep 'stall compute compute compute compute'
 }
 
 # The recorder takes a command line only from a process that still has the name that it expects.
