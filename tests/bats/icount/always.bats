@@ -10,16 +10,25 @@ setup() {
 	record=(ringprof record --source module --symbols table)
 }
 
+GOVERNOR=/sys/module/ringprof/parameters/max_cpu_percent
+
+teardown() {
+	echo 25 >"$GOVERNOR"
+}
+
 # The timer fires once in each period, and the one CPU is never idle: so every period has a sample.
 @test "rotated files lose and repeat no sample at their joins" {
 	# It runs before the recording does: a program that is starting leaves the CPU idle at times.
 	start_spinner
+	# Samples of the recorder's own start can reach the governor's usual limit at this rate.
+	echo 50 >"$GOVERNOR"
 	"${record[@]}" -a -F 5000 -d 0.45 --rotate 0.1
 	kill "$spinner"
 	files=(profile-*.rprof)
 	((${#files[@]} == 5))
 	cat "${files[@]}" >all
 	[ "$(figure all lost)" = 0 ]
+	[ "$(figure all throttled)" = 0 ]
 	# Periods that pass with interrupts off are sampled together, so only the last of those is due.
 	sample_times all | awk 'NR == 1 { first = $1 }
 		NR > 1 && $1 != last { lag = (last - first) / 200 - (NR - 2); wrong += lag < -1.5 || lag > 2 }
