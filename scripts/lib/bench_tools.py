@@ -55,17 +55,24 @@ def children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(*command: Word) -> Usage:
-    """The CPU time covers every descendant, orphans too. Nothing else may be running for us."""
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    cpu, began = children_cpu(), time.monotonic()
-    run("/usr/bin/time", "-f", "%M", "-o", "peak", *command)
-    wall = time.monotonic() - began
+def reap_orphans() -> None:
     try:
         while True:
             os.wait()
     except ChildProcessError:
-        return Usage(wall, children_cpu() - cpu, int((WORK / "peak").read_text()) * 1024 / 1e6)
+        pass
+
+
+def measure(*command: Word) -> Usage:
+    """The CPU time covers every descendant, orphans too. Nothing else may be running for us."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # An earlier row's orphans, such as a browser's, must not be charged to this command.
+    reap_orphans()
+    cpu, began = children_cpu(), time.monotonic()
+    run("/usr/bin/time", "-f", "%M", "-o", "peak", *command)
+    wall = time.monotonic() - began
+    reap_orphans()
+    return Usage(wall, children_cpu() - cpu, int((WORK / "peak").read_text()) * 1024 / 1e6)
 
 
 def peak_mb_without_rings(*command: Word) -> float:
