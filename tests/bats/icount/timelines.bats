@@ -32,16 +32,15 @@ is_recorded() {
 @test "a known allocation and a busy CPU show in the counters" {
 	# The kernel's list of free pages for each CPU counts as used, and may hold 50 MiB unless capped.
 	echo 10000 >/proc/sys/vm/percpu_pagelist_high_fraction
-	# So does the reserve that it adds after a large allocation.
-	echo 0 >/proc/sys/vm/watermark_boost_factor
+	# The cap does not shorten the list that earlier tests left. Using it up does.
+	"$PROGRAMS/allocate" 128 true
 	record counters -F 0 --counters -- sh -c "sleep 0.3; $PROGRAMS/allocate 128 \
 		sh -c 'sleep 0.15; cat /proc/meminfo >held; sleep 0.15'; $PROGRAMS/work-static spin busy 250"
 	ringprof script --event counter -F trace counters.rprof >readings
 	extremes memory.resident
 	within $((most >> 20)) 129 1
 	extremes memory.used
-	# The kernel only estimates what is available, so the exact check is against its own figure.
-	within $(((most - least) >> 20)) 128 32
+	within $(((most - least) >> 20)) 128 8
 	held=$(awk '/^MemTotal/ { kib = $2 } /^MemAvailable/ { print kib - $2 }' held)
 	awk -F'[ =]' -v kib="$held" '$2 == "memory.used" && ($4 / 1024 - kib) ^ 2 < 4096 ^ 2' readings | grep .
 	extremes cpu.busy
