@@ -10,19 +10,12 @@ setup() {
 	record=(ringprof record --source module --symbols table)
 }
 
-GOVERNOR=/sys/module/ringprof/parameters/max_cpu_percent
-
-teardown() {
-	echo 25 >"$GOVERNOR"
-}
-
 # The timer fires once in each period, and the one CPU is never idle: so every period has a sample.
 @test "rotated files lose and repeat no sample at their joins" {
 	# It runs before the recording does: a program that is starting leaves the CPU idle at times.
 	start_spinner
-	# Samples of the recorder's own start can reach the governor's usual limit at this rate.
-	echo 50 >"$GOVERNOR"
-	"${record[@]}" -a -F 5000 -d 0.45 --rotate 0.1
+	# Copies of over 16 KiB, as of the recorder's own stacks, lower the rate while a ring is filling.
+	"${record[@]}" -a -F 5000 -d 0.45 --rotate 0.1 --stack-size 8K
 	kill "$spinner"
 	files=(profile-*.rprof)
 	((${#files[@]} == 5))

@@ -9,9 +9,10 @@ static inline uint64_t any_number(void)
 	return (uint64_t)random() << 42 ^ (uint64_t)random() << 21 ^ (uint64_t)random();
 }
 
+/* The limit may come from a configuration that was damaged on purpose, and be 0. */
 static inline uint32_t below(uint32_t limit)
 {
-	return (uint32_t)random() % limit;
+	return limit ? (uint32_t)random() % limit : 0;
 }
 
 #define ONE_OF(...)                                                                           \
