@@ -355,7 +355,7 @@ static void events_rearm(struct work_struct *work)
 void ringprof_events_note_online(struct ringprof_session *session)
 {
 	if (ringprof_session_ready(session))
-		schedule_work(&session->rearm);
+		queue_work(ringprof_workqueue, &session->rearm);
 }
 
 void ringprof_events_init(struct ringprof_session *session)

@@ -6,6 +6,7 @@
 #include <linux/vmalloc.h>
 
 #include "filter.h"
+#include "resources.h"
 
 static int filter_read_cpus(struct ringprof_filter *filter, const struct ringprof_config *config)
 {
@@ -21,8 +22,7 @@ static int filter_read_cpus(struct ringprof_filter *filter, const struct ringpro
 
 static unsigned long *filter_alloc_bitmap(void)
 {
-	return __vmalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long),
-			 GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
+	return __vmalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long), RINGPROF_GFP | __GFP_ZERO);
 }
 
 int ringprof_filter_init(struct ringprof_filter *filter, const struct ringprof_config *config)

@@ -15,6 +15,7 @@
 #include <linux/uaccess.h>
 
 #include "holds.h"
+#include "resources.h"
 
 #define HOLD_LIFETIME		msecs_to_jiffies(RINGPROF_HOLD_MS)
 #define LONGEST_SILENCE		msecs_to_jiffies(RINGPROF_BUSY_HOLD_MS)
@@ -111,7 +112,7 @@ u64 ringprof_holds_add(struct ringprof_holds *holds, struct file *file, bool may
 /* Context: hard interrupt. */
 static void holds_kick(struct irq_work *work)
 {
-	queue_work(system_highpri_wq, &container_of(work, struct ringprof_holds, kick)->settle);
+	queue_work(ringprof_workqueue, &container_of(work, struct ringprof_holds, kick)->settle);
 }
 
 static void holds_lock(struct ringprof_holds *holds)
@@ -195,13 +196,12 @@ static void holds_expire(struct work_struct *work)
 		patience = HOLD_LIFETIME;
 	if (time_after_eq(jiffies, seen + patience))
 		holds_end_older_than(holds, HOLD_LIFETIME);
-	queue_delayed_work(system_long_wq, &holds->expire, EXPIRY_INTERVAL);
+	queue_delayed_work(ringprof_workqueue, &holds->expire, EXPIRY_INTERVAL);
 }
 
 int ringprof_holds_init(struct ringprof_holds *holds, wait_queue_head_t *readers)
 {
-	holds->slots = kvcalloc(RINGPROF_MAX_HOLDS, sizeof(*holds->slots),
-				GFP_KERNEL | __GFP_NOWARN);
+	holds->slots = kvcalloc(RINGPROF_MAX_HOLDS, sizeof(*holds->slots), RINGPROF_GFP);
 	if (!holds->slots)
 		return -ENOMEM;
 	holds->readers = readers;
@@ -212,7 +212,7 @@ int ringprof_holds_init(struct ringprof_holds *holds, wait_queue_head_t *readers
 	INIT_WORK(&holds->settle, holds_settle);
 	INIT_DELAYED_WORK(&holds->expire, holds_expire);
 	ringprof_holds_note_reader(holds);
-	queue_delayed_work(system_long_wq, &holds->expire, EXPIRY_INTERVAL);
+	queue_delayed_work(ringprof_workqueue, &holds->expire, EXPIRY_INTERVAL);
 	return 0;
 }
 

@@ -138,7 +138,7 @@ static int replay_fill(struct ringprof_session *session, struct task_struct *tas
 
 	if (size > room)
 		return -ENOSPC;
-	process = kvmalloc(size, GFP_KERNEL | __GFP_NOWARN);
+	process = kvmalloc(size, RINGPROF_GFP);
 	if (!process)
 		return -ENOMEM;
 	replay->process = process;

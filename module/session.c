@@ -13,6 +13,8 @@
 #include "timer.h"
 #include "waits.h"
 
+struct workqueue_struct *ringprof_workqueue;
+
 static atomic_t open_sessions;
 static atomic64_t promised_bytes;	/* to the rings of all sessions */
 static enum cpuhp_state ring_hotplug_state;
@@ -237,11 +239,17 @@ void ringprof_session_destroy(struct ringprof_session *session)
 
 int ringprof_sessions_init(void)
 {
-	int ret = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "ringprof/ring:online",
-					  session_cpu_online, NULL);
+	int ret;
 
-	if (ret < 0)
+	ringprof_workqueue = alloc_workqueue("ringprof", WQ_UNBOUND | WQ_HIGHPRI | WQ_FREEZABLE, 0);
+	if (!ringprof_workqueue)
+		return -ENOMEM;
+	ret = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "ringprof/ring:online",
+				      session_cpu_online, NULL);
+	if (ret < 0) {
+		destroy_workqueue(ringprof_workqueue);
 		return ret;
+	}
 	ring_hotplug_state = ret;
 	return 0;
 }
@@ -249,4 +257,5 @@ int ringprof_sessions_init(void)
 void ringprof_sessions_exit(void)
 {
 	cpuhp_remove_multi_state(ring_hotplug_state);
+	destroy_workqueue(ringprof_workqueue);
 }

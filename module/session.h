@@ -10,6 +10,7 @@
 
 #include "filter.h"
 #include "holds.h"
+#include "resources.h"
 #include "ring.h"
 #include "threads.h"
 

@@ -233,14 +233,14 @@ int ringprof_snapshot(struct ringprof_session *session, struct ringprof_snapshot
 		return -EINVAL;
 	if (size < 2 * session->config.max_record)
 		return -ENOSPC;
-	buffer = kvmalloc(size, GFP_KERNEL | __GFP_NOWARN);
+	buffer = kvmalloc(size, RINGPROF_GFP);
 	if (!buffer)
 		return -ENOMEM;
 	snapshot.next = buffer;
 	snapshot.end = buffer + size;
 
 	INIT_WORK_ONSTACK(&snapshot.work, snapshot_work);
-	schedule_work(&snapshot.work);
+	queue_work(ringprof_workqueue, &snapshot.work);
 	flush_work(&snapshot.work);
 	destroy_work_on_stack(&snapshot.work);
 

@@ -118,9 +118,8 @@ int ringprof_threads_init(struct ringprof_threads *threads)
 		return 0;
 	threads->bits = order_base_2(clamp(4 * threads_count_all(), FEWEST_SLOTS, MOST_SLOTS));
 	slots = BIT(threads->bits) + RINGPROF_THREAD_WINDOW;
-	threads->tasks = __vmalloc(slots * sizeof(*threads->tasks),
-				   GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
-	threads->slots = __vmalloc(slots * sizeof(*threads->slots), GFP_KERNEL | __GFP_NOWARN);
+	threads->tasks = __vmalloc(slots * sizeof(*threads->tasks), RINGPROF_GFP | __GFP_ZERO);
+	threads->slots = __vmalloc(slots * sizeof(*threads->slots), RINGPROF_GFP);
 	raw_spin_lock_init(&threads->lock);
 	if (threads->tasks && threads->slots)
 		err = ringprof_probes_attach(probes, threads);
