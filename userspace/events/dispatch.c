@@ -86,24 +86,28 @@ void events_poll(struct events *events, bool is_last)
 			(*handler)->type->poll(*handler, is_last);
 }
 
+static bool is_damaged(const struct handler_type *type, const struct ringprof_sample *sample)
+{
+	return !sample_is_valid(sample) || !type->is_valid(sample);
+}
+
 bool event_record_is_damaged(const struct ringprof_record *record)
 {
-	const struct ringprof_sample *sample = (const struct ringprof_sample *)record;
-
 	for (size_t i = 0; record->type < MAX_RECORD_TYPES && i < ARRAY_SIZE(types); i++)
 		if (types[i]->record_types >> record->type & 1)
-			return !sample_is_valid(sample) || !types[i]->is_valid(sample);
+			return is_damaged(types[i], (const struct ringprof_sample *)record);
 	return false;
 }
 
 struct handler *events_find_handler(struct events *events, const struct ringprof_record *record)
 {
+	const struct ringprof_sample *sample = (const struct ringprof_sample *)record;
 	struct handler *handler =
 		record->type < MAX_RECORD_TYPES ? events->by_record_type[record->type] : NULL;
 
 	if (!handler)
 		return NULL;
-	if (event_record_is_damaged(record)) {
+	if (is_damaged(handler->type, sample)) {
 		handler->segment->profile.tallies[TALLY_LOST_READER]++;
 		return NULL;
 	}
@@ -114,8 +118,7 @@ struct handler *events_find_handler(struct events *events, const struct ringprof
 	    processes_find(handler->processes, record)->exec_time)
 		return handler;
 	/* Until its exec, the command's process runs our own code, which is nothing to show. */
-	return handler->type->keeps_before_exec && handler->type->keeps_before_exec(
-							   (const struct ringprof_sample *)record) ?
-		       handler :
-		       NULL;
+	if (handler->type->keeps_before_exec && handler->type->keeps_before_exec(sample))
+		return handler;
+	return NULL;
 }
