@@ -48,17 +48,31 @@ static bool take_terms(struct event_choice *event)
 	return true;
 }
 
-/* An event ends at a comma outside its options. A uprobe takes all the rest, commas included. */
+/*
+ * An event ends at a comma outside its options. A uprobe's path may have commas and slashes too,
+ * and so may its function, as in "max<int, long>" and "net/http.Serve".
+ */
 static size_t first_event_length(const char *text)
 {
+	static const char opening[] = "<([", closing[] = ">)]";
+	const char *at = text, *bracket;
 	bool in_terms = false;
-	size_t length = 0;
+	size_t depth = 0;
 
 	if (text_starts_with(text, "uprobe:"))
-		return strlen(text);
-	for (; text[length] && (in_terms || text[length] != ','); length++)
-		in_terms ^= text[length] == '/';
-	return length;
+		at = strchrnul(text + strlen("uprobe:"), ':');
+	for (; *at && (*at != ',' || in_terms || depth); at++) {
+		if (*at == '/')
+			in_terms = !in_terms && at[1 + strcspn(at + 1, "=/,")] == '=';
+		else if ((bracket = strchr(opening, *at)))
+			depth += strchr(at, closing[bracket - opening]) != NULL;
+		else if (depth && strchr(closing, *at))
+			depth--;
+	}
+	/* The comma that ends "Class::operator," is a part of that name. */
+	if (*at && at - text > 10 && text_starts_with(at - 10, "::operator") && strchr(",/(", at[1]))
+		return (size_t)(at + 1 - text) + first_event_length(at + 1);
+	return (size_t)(at - text);
 }
 
 int option_add_events(const struct option_use *use)
