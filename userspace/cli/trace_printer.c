@@ -49,7 +49,7 @@ static void flush(struct printing *printing)
 
 static void print_losses(struct printing *printing, struct profile *profile)
 {
-	for (size_t i = TALLY_LOST_RING_FULL; i < TALLY_COUNT; i++) {
+	for (size_t i = TALLY_LOST_RING_FULL; i < TALLY_LOSSES_END; i++) {
 		if (profile->tallies[i])
 			fprintf(printing->out, "LOST %s (%s)\n",
 				text_count(profile->tallies[i]).text, tally_explanations[i].key);

@@ -194,6 +194,7 @@ bool collector_start(struct collector *collector, struct error *error)
 	if (!collector->is_paused && !segment->source->start(segment->source, error))
 		return false;
 	segment->now = collector->began = segment->source->now(segment->source);
+	collector->clients.pauses.counted_until = segment->now;
 	first->start = first->end = segment->now + segment->epoch;
 	return true;
 }
@@ -233,6 +234,7 @@ static bool resume(struct collector *collector, struct error *error)
 	if (!segment->source->start(segment->source, error))
 		return false;
 	collector->is_paused = false;
+	collector->clients.pauses.counted_until = segment->now;
 	vec_push(&collector->clients.reader.gaps,
 		 (struct pause_interval){ collector->paused_at, segment->now });
 	if (last->start == last->end)

@@ -35,6 +35,9 @@ void collector_review_events(struct collector *collector)
 	size_t kept = collector->events_reviewed;
 
 	clients_filter(&collector->clients, kept);
+	profile->tallies[TALLY_PAUSED] +=
+		pauses_count(&collector->clients.pauses,
+			     collector->is_paused ? collector->paused_at : collector->segment.now);
 	for (size_t i = kept; i < profile->events.count; i++) {
 		const struct event *event = &profile->events.items[i];
 

@@ -176,7 +176,7 @@ enum tally {
 	TALLY_IDLE,	 /* samples of an idle CPU: not a loss */
 	TALLY_THROTTLED, /* samples not taken, whose time is in the weight of others: not a loss */
 	TALLY_SHORTENED, /* recorded, with a stack copy cut because a ring was filling */
-	TALLY_LOST_RING_FULL, /* this and all that follow are losses */
+	TALLY_LOST_RING_FULL, /* this and those up to TALLY_LOSSES_END are losses */
 	TALLY_LOST_NESTED,
 	TALLY_LOST_LATE,
 	TALLY_LOST_READER,
@@ -185,6 +185,8 @@ enum tally {
 	TALLY_LOST_PROGRAM, /* markers and calls for which a program had no room */
 	TALLY_LOST_THREADS, /* waits and system calls of threads that the module had no room for */
 	TALLY_LOST_KERNEL,  /* perf samples that the kernel dropped from a ring with room */
+	TALLY_LOSSES_END,
+	TALLY_PAUSED = TALLY_LOSSES_END, /* nanoseconds that programs had paused, added up */
 	TALLY_COUNT
 };
 

@@ -29,7 +29,7 @@ const struct explanation stack_end_explanations[STACK_END_UNKNOWN + 1] = {
 				"read the profile with a newer ringprof" },
 };
 
-const struct explanation tally_explanations[TALLY_COUNT] = {
+const struct explanation tally_explanations[TALLY_LOSSES_END] = {
 	[TALLY_IDLE] = { "idle", "samples of an idle CPU", NULL },
 	[TALLY_THROTTLED] = { "throttled",
 			      "samples not taken: the governor lowered the rate, and weights keep totals true",
@@ -81,7 +81,7 @@ uint64_t summary_lost(const struct summary *summary)
 {
 	uint64_t lost = 0;
 
-	for (size_t i = TALLY_LOST_RING_FULL; i < TALLY_COUNT; i++)
+	for (size_t i = TALLY_LOST_RING_FULL; i < TALLY_LOSSES_END; i++)
 		lost += summary->tallies[i];
 	return lost;
 }

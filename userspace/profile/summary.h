@@ -24,4 +24,4 @@ struct explanation {
 };
 
 extern const struct explanation stack_end_explanations[STACK_END_UNKNOWN + 1];
-extern const struct explanation tally_explanations[TALLY_COUNT];
+extern const struct explanation tally_explanations[TALLY_LOSSES_END];

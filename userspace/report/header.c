@@ -113,6 +113,7 @@ void header_find_warnings(const struct view *view, struct word_list *warnings)
 {
 	uint64_t lost = count_lost(view), truncated = weigh_truncated(view);
 	uint64_t throttled = view->profile->tallies[TALLY_THROTTLED];
+	uint64_t paused = view->profile->tallies[TALLY_PAUSED];
 
 	if (lost)
 		vec_push(warnings,
@@ -127,6 +128,9 @@ void header_find_warnings(const struct view *view, struct word_list *warnings)
 			 alloc_printf("The rate was lowered under load: %s samples were not "
 				      "taken, and others weigh more in their place.",
 				      text_count(throttled).text));
+	if (paused)
+		vec_push(warnings, alloc_printf("Programs paused their own recording for %s in all.",
+						text_duration(paused).text));
 	if (view->measure == MEASURE_SAMPLED)
 		warn_of_interrupts(view, warnings);
 	if (view->wall)
@@ -188,6 +192,9 @@ void header_write_json(const struct view *view, struct json *json)
 	json_uint(json, "lost", count_lost(view));
 	json_uint(json, "truncated", view_count(view, weigh_truncated(view)));
 	json_uint(json, "throttled", view->profile->tallies[TALLY_THROTTLED]);
+	if (view->profile->tallies[TALLY_PAUSED])
+		json_number(json, "paused_s", "%.6f",
+			    (double)view->profile->tallies[TALLY_PAUSED] / NS_PER_S);
 	json_strings(json, "warnings", warnings.items, warnings.count);
 	word_list_deinit(&others);
 	word_list_deinit(&warnings);

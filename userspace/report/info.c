@@ -141,7 +141,10 @@ void info_print(const struct profile *profile, FILE *out)
 				text_count(facts.kind_counts[i]).text, name);
 	}
 	print_text(out, "Lost", text_count(summary_lost(summary)).text);
-	print_tallies(summary, TALLY_LOST_RING_FULL, TALLY_COUNT, out);
+	print_tallies(summary, TALLY_LOST_RING_FULL, TALLY_LOSSES_END, out);
+	if (summary->tallies[TALLY_PAUSED])
+		fprintf(out, "%-13s %s in all, by programs that called ringprof_pause()\n", "Paused",
+			text_duration(summary->tallies[TALLY_PAUSED]).text);
 	if (summary->unknown_tallies)
 		fprintf(out, "%-13s %s in tallies that a newer ringprof can explain\n", "Unknown",
 			text_count(summary->unknown_tallies).text);
@@ -224,7 +227,10 @@ void info_print_json(const struct profile *profile, FILE *out)
 		json_uint(&json, tally_explanations[i].key, summary->tallies[i]);
 	json_uint(&json, "lost", summary_lost(summary));
 	write_counts(&json, "lost_by_cause", tally_explanations, summary->tallies,
-		     TALLY_LOST_RING_FULL, TALLY_COUNT);
+		     TALLY_LOST_RING_FULL, TALLY_LOSSES_END);
+	if (summary->tallies[TALLY_PAUSED])
+		json_number(&json, "paused_s", "%.6f",
+			    (double)summary->tallies[TALLY_PAUSED] / NS_PER_S);
 	if (summary->unknown_tallies)
 		json_uint(&json, "unknown_tallies", summary->unknown_tallies);
 	json_uint(&json, "user_stacks", summary_user_stacks(summary));

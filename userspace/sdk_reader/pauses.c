@@ -78,18 +78,18 @@ void pauses_end(struct pauses *pauses, const struct ringprof_record *process, ui
 		pauses_note(pauses, process, time, PAUSE_NEITHER);
 }
 
-static bool has_expired(const struct history *history, uint64_t now)
+/* When the process exited, or UINT64_MAX. A switch after an exec is the new program's. */
+static uint64_t end_of(const struct history *history)
 {
 	uint64_t last = history->switches.items[history->switches.count - 1].time;
 
-	return history->exit_time && history->exit_time >= last &&
-	       history->exit_time + HISTORY_DELAY < now;
+	return history->exit_time && history->exit_time >= last ? history->exit_time : UINT64_MAX;
 }
 
 void pauses_sweep(struct pauses *pauses, uint64_t now)
 {
 	map_for_each(slot, &pauses->by_pid) {
-		while (slot->pointer && has_expired(slot->pointer, now))
+		while (slot->pointer && now > HISTORY_DELAY && end_of(slot->pointer) < now - HISTORY_DELAY)
 			destroy_history(map_remove(&pauses->by_pid, slot->key));
 	}
 }
@@ -125,4 +125,25 @@ void pauses_filter(const struct pauses *pauses, struct segment *segment, size_t 
 			profile->events.items[kept++] = *event;
 	}
 	profile->events.count = kept;
+}
+
+uint64_t pauses_count(struct pauses *pauses, uint64_t until)
+{
+	uint64_t total = 0;
+
+	map_for_each(slot, &pauses->by_pid) {
+		const struct history *history = slot->pointer;
+		uint64_t start = MAX(pauses->counted_until, history->start_time);
+		uint64_t end = MIN(until, end_of(history));
+
+		for (size_t i = history->switches.count; i-- && end > start;) {
+			const struct pause_switch *change = &history->switches.items[i];
+
+			if (change->time < end && change->state == PAUSE_PAUSED)
+				total += end - MAX(change->time, start);
+			end = MIN(end, change->time);
+		}
+	}
+	pauses->counted_until = MAX(pauses->counted_until, until);
+	return total;
 }

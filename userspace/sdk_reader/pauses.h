@@ -10,6 +10,7 @@ enum pause_state { PAUSE_NEITHER, PAUSE_PAUSED, PAUSE_RESUMED };
 /* Starts zeroed. */
 struct pauses {
 	struct map by_pid;
+	uint64_t counted_until;
 	bool only_resumed; /* a process that has neither paused nor resumed counts as paused */
 };
 
@@ -26,3 +27,5 @@ void pauses_sweep(struct pauses *pauses, uint64_t now);
 enum pause_state pauses_latest(const struct pauses *pauses, const struct ringprof_record *process);
 /* Removes what was paused from the open segment's events, from the one with that index on. */
 void pauses_filter(const struct pauses *pauses, struct segment *segment, size_t from);
+/* Adds up how long processes were paused, from `counted_until` to that time, and moves it there. */
+uint64_t pauses_count(struct pauses *pauses, uint64_t until);
