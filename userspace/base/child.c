@@ -10,6 +10,28 @@
 
 #include "base/file.h"
 
+/* The signals that were ignored and blocked when ringprof started. */
+static sigset_t given_ignored, given_blocked;
+
+void child_save_signals(void)
+{
+	struct sigaction action;
+
+	sigprocmask(SIG_BLOCK, NULL, &given_blocked);
+	for (int number = 1; number < NSIG; number++)
+		if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
+			sigaddset(&given_ignored, number);
+	/* While this is ignored, the kernel discards each child's exit status. */
+	signal(SIGCHLD, SIG_DFL);
+}
+
+void child_restore_signals(void)
+{
+	for (int number = 1; number < NSIG; number++)
+		signal(number, sigismember(&given_ignored, number) ? SIG_IGN : SIG_DFL);
+	sigprocmask(SIG_SETMASK, &given_blocked, NULL);
+}
+
 bool child_start(struct child *child, const char *name, child_main *main, void *context,
 		 struct error *error)
 {
@@ -37,18 +59,28 @@ void child_close_socket(struct child *child)
 	child->socket = -1;
 }
 
+int child_exit_status(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 bool child_wait(struct child *child, int options)
 {
 	int status;
 
 	if (child->pid && TEMP_FAILURE_RETRY(waitpid(child->pid, &status, options)) == child->pid) {
 		child->pid = 0;
-		child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+		child->status = child_exit_status(status);
 	}
 	return !child->pid;
 }
 
-/* A successful exec closes the socket, and a failed one sends errno through it. */
+int child_fail_exec(int socket)
+{
+	send(socket, &(int){ errno }, sizeof(int), MSG_NOSIGNAL);
+	return 127;
+}
+
 static int exec_main(int socket, void *context)
 {
 	const struct program *program = context;
@@ -58,11 +90,10 @@ static int exec_main(int socket, void *context)
 		dup2(program->streams[fd] < 0 ? null : program->streams[fd], fd);
 	if (program->leaves_session)
 		setsid();
-	sigprocmask(SIG_SETMASK, program->mask, NULL);
+	child_restore_signals();
 	execve(program->path, program->arguments,
 	       program->environment ? program->environment : environ);
-	send(socket, &(int){ errno }, sizeof(int), MSG_NOSIGNAL);
-	return 127;
+	return child_fail_exec(socket);
 }
 
 bool child_run(struct child *child, const struct program *program, struct error *error)

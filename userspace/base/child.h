@@ -16,6 +16,10 @@ struct child {
 
 #define NO_CHILD ((struct child){ .socket = -1 })
 
+/* main() saves which signals are ignored and blocked, and a child restores that before its exec. */
+void child_save_signals(void);
+void child_restore_signals(void);
+
 /* Runs in the child, and returns its exit status. */
 typedef int child_main(int socket, void *context);
 
@@ -26,13 +30,16 @@ bool child_start(struct child *child, const char *name, child_main *main, void *
 void child_close_socket(struct child *child);
 /* Whether it has ended, or never began. `options` is 0 to wait for that, or else WNOHANG. */
 bool child_wait(struct child *child, int options);
+/* As a shell would give it. */
+int child_exit_status(int wait_status);
+/* A successful exec closes the socket. After a failed one, this sends errno and gives a status. */
+int child_fail_exec(int socket);
 
 struct program {
 	const char *path;
 	char *const *arguments;
 	char *const *environment; /* NULL for ours */
 	const int *streams; /* its input, output and errors, each -1 for /dev/null; NULL for ours */
-	const sigset_t *mask; /* NULL for ours */
 	bool leaves_session;
 };
 

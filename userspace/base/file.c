@@ -17,6 +17,14 @@ void close_if_open(int fd)
 		close(fd);
 }
 
+int dup_for_writing(int fd)
+{
+	if ((fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+		return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	errno = EBADF;
+	return -1;
+}
+
 /* 9p is not here: its server is the hypervisor, without which nothing else runs either. */
 bool filesystem_is_remote(uint64_t magic)
 {

@@ -9,6 +9,8 @@
 
 /* Does nothing for a negative descriptor. */
 void close_if_open(int fd);
+/* A copy that closes at an exec, or -1 with errno, as when `fd` is not open for writing. */
+int dup_for_writing(int fd);
 /* Whether using a file on a filesystem with this magic number may wait for a server for ever. */
 bool filesystem_is_remote(uint64_t magic);
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "cli/command.h"
 
 extern const struct command record_command, ctl_command, report_command, top_command,
@@ -65,8 +67,21 @@ static void run_out_of_memory(void)
 	_exit(EXIT_FAILURE);
 }
 
+/*
+ * A file must not get the number of a closed standard stream, or messages would go into it. What
+ * stands in for one refuses reads and writes, and is closed again for the programs that we run.
+ */
+static void reserve_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
+	reserve_closed_streams();
+	child_save_signals();
 	alloc_set_failure_handler(run_out_of_memory);
 	if (argc < 2) {
 		print_help(stderr);

@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "privsep/drop.h"
 #include "profile/reader.h"
@@ -118,7 +119,7 @@ static int printer_main(int socket, void *context)
 static int open_output(const char *path)
 {
 	if (!path || !strcmp(path, "-"))
-		return fcntl(path ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+		return dup_for_writing(path ? STDOUT_FILENO : STDERR_FILENO);
 
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 

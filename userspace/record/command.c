@@ -2,6 +2,7 @@
 #include "record/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <poll.h>
 #include <pwd.h>
@@ -14,7 +15,7 @@
 #include "record/preload.h"
 #include "sdk/ringprof/layout.h"
 
-enum { CANNOT_RUN = 127, EXEC_TIMEOUT_MS = 1000 };
+enum { EXEC_TIMEOUT_MS = 1000 };
 
 struct launch {
 	const struct command_settings *settings;
@@ -49,10 +50,7 @@ static bool become(const struct passwd *user)
 	       !setenv("LOGNAME", user->pw_name, 1);
 }
 
-/*
- * It waits for the SDK's variable to come through the socket. A successful exec closes the socket,
- * and a failed one sends errno back.
- */
+/* It waits for the SDK's variable to come through the socket. */
 static int command_main(int socket, void *context)
 {
 	const struct launch *launch = context;
@@ -61,18 +59,19 @@ static int command_main(int socket, void *context)
 	char variable[2 * RINGPROF_RULES_SIZE] = "";
 
 	if (read(socket, variable, sizeof(variable) - 1) <= 0)
-		return CANNOT_RUN;
+		return EXIT_FAILURE;
 	if (*variable && (!old || strcmp(old, "off") != 0))
 		setenv(RINGPROF_SDK_VARIABLE, variable, 1);
 	if (launch->preload)
 		setenv("LD_PRELOAD", launch->preload, 1);
+	/* If standard error only stands in for a closed one, its copy must close at the exec too.
+	 */
 	if (settings->output_is_taken)
-		dup2(STDERR_FILENO, STDOUT_FILENO);
-	sigprocmask(SIG_SETMASK, settings->mask, NULL);
+		dup3(STDERR_FILENO, STDOUT_FILENO, fcntl(STDERR_FILENO, F_GETFD) ? O_CLOEXEC : 0);
+	child_restore_signals();
 	if (!launch->user || become(launch->user))
 		execvp(settings->arguments[0], settings->arguments);
-	send(socket, &(int){ errno }, sizeof(int), MSG_NOSIGNAL);
-	return CANNOT_RUN;
+	return child_fail_exec(socket);
 }
 
 bool command_fork(struct child *child, const struct command_settings *settings, struct error *error)

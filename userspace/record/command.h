@@ -7,7 +7,6 @@
 struct command_settings {
 	char **arguments; /* end with NULL */
 	const char *user; /* to run it as, or NULL */
-	const sigset_t *mask;
 	bool traces_calls;
 	bool output_is_taken; /* by the profile, so the command writes to standard error */
 };

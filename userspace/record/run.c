@@ -43,7 +43,7 @@ struct run {
  * Returns a descriptor for the signals that steer a recording. SIGPIPE and SIGXFSZ are only
  * blocked, so that a closed pipe or a size limit is an error from write(), like a full disk.
  */
-static int catch_signals(sigset_t *before)
+static int catch_signals(void)
 {
 	sigset_t caught;
 
@@ -56,13 +56,12 @@ static int catch_signals(sigset_t *before)
 		signal(SIGHUP, SIG_DFL);
 		sigaddset(&caught, SIGHUP);
 	}
-	signal(SIGCHLD, SIG_DFL);
 
 	int fd = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
 
 	sigaddset(&caught, SIGPIPE);
 	sigaddset(&caught, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &caught, before);
+	sigprocmask(SIG_BLOCK, &caught, NULL);
 	return fd;
 }
 
@@ -147,10 +146,10 @@ static bool create_source(struct run *run, struct error *error)
 }
 
 /* The command is forked early, so that it inherits nothing that is changed or opened later. */
-static bool begin(struct run *run, const sigset_t *mask, struct error *error)
+static bool begin(struct run *run, struct error *error)
 {
 	const struct record_options *options = run->options;
-	struct command_settings command = { options->command, options->user, mask,
+	struct command_settings command = { options->command, options->user,
 					    options->collect.sdk.calls,
 					    .output_is_taken =
 						    !strcmp(options->store.output, "-") };
@@ -162,7 +161,7 @@ static bool begin(struct run *run, const sigset_t *mask, struct error *error)
 	run->collect.sdk.min_duration = options->collect.events.min_duration;
 	run->collect.events.max_wait = options->store.last;
 
-	if (!storage_init(&run->storage, &options->store, mask,
+	if (!storage_init(&run->storage, &options->store,
 			  (struct storage_observer){ tell_of_file, run }, error) ||
 	    (options->command && !command_fork(&run->command, &command, error)))
 		return false;
@@ -293,16 +292,15 @@ static void release_parts(struct run *run)
 bool record_run(const struct record_options *options, const struct record_observer *observer,
 		struct record_result *result, struct error *error)
 {
-	sigset_t mask;
 	struct run run = {
 		.options = options,
 		.observer = observer,
-		.signals = catch_signals(&mask),
+		.signals = catch_signals(),
 		.command = NO_CHILD,
 		.requests.ctl = { .fd = -1, .listener = -1 },
 		.broker = NO_CHILD,
 	};
-	bool began = begin(&run, &mask, error), done = began && record(&run, error);
+	bool began = begin(&run, error), done = began && record(&run, error);
 
 	if (done) {
 		collector_stop(run.collector);

@@ -28,7 +28,6 @@ struct answer {
 /* The state of the file process itself. */
 struct file_server {
 	const struct store_settings *settings;
-	const sigset_t *mask;
 	struct file_series series;
 	struct new_file file;	  /* the one that is being written */
 	bool is_plain;		  /* it is the file that -o names, and not one of the series */
@@ -43,8 +42,7 @@ static void start_command(struct file_server *server, char *path)
 	char *line = alloc_printf("%s \"$@\"", server->settings->on_rotate);
 	char *arguments[] = { "sh", "-c", line, "sh", path, NULL };
 	/* In a session of its own, it outlives the Ctrl-C that ends the recording. */
-	struct program shell = { "/bin/sh", arguments, .mask = server->mask,
-				 .leaves_session = true };
+	struct program shell = { "/bin/sh", arguments, .leaves_session = true };
 	struct child command;
 	struct error error;
 
@@ -64,8 +62,7 @@ static void reap_commands(struct file_server *server)
 
 		if (status)
 			warning_print("the --on-rotate command for %s ended with status %d", path,
-				      WIFSIGNALED(status) ? 128 + WTERMSIG(status) :
-							    WEXITSTATUS(status));
+				      child_exit_status(status));
 		free(path);
 	}
 }
@@ -222,9 +219,9 @@ static int file_process_main(int socket, void *context)
 }
 
 bool file_process_start(struct child *process, const struct store_settings *settings,
-			const sigset_t *mask, struct error *error)
+			struct error *error)
 {
-	struct file_server server = { .settings = settings, .mask = mask, .file = NO_NEW_FILE };
+	struct file_server server = { .settings = settings, .file = NO_NEW_FILE };
 	bool started = series_init(&server.series, settings->output, error) &&
 		       child_start(process, "the process that keeps the files", file_process_main,
 				   &server, error);

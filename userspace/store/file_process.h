@@ -24,9 +24,9 @@ struct series_file {
 	char path[PATH_MAX]; /* what it will be called when it is finished */
 };
 
-/* Commands get `mask` as their signal mask, and the priority and limits that the caller has now. */
+/* Commands get the priority and limits that the caller has now. */
 bool file_process_start(struct child *process, const struct store_settings *settings,
-			const sigset_t *mask, struct error *error);
+			struct error *error);
 /* Waits a few seconds for commands that still run, and then leaves them to it. */
 void file_process_stop(struct child *process);
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/parse.h"
 #include "base/text.h"
 
@@ -44,7 +45,7 @@ bool path_is_written_in_place(const char *path)
 bool single_file_prepare(struct new_file *file, const char *path, struct error *error)
 {
 	if (!strcmp(path, "-"))
-		*file = (struct new_file){ .fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0),
+		*file = (struct new_file){ .fd = dup_for_writing(STDOUT_FILENO),
 					   .path = alloc_string("standard output") };
 	else if (path_is_written_in_place(path))
 		*file = (struct new_file){ .fd = open(path,

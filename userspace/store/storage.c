@@ -8,7 +8,7 @@
 #define NAMING_TIMEOUT (30 * NS_PER_MS)
 
 bool storage_init(struct storage *storage, const struct store_settings *settings,
-		  const sigset_t *mask, struct storage_observer observer, struct error *error)
+		  struct storage_observer observer, struct error *error)
 {
 	*storage = (struct storage){ .settings = settings,
 				     .observer = observer,
@@ -24,7 +24,7 @@ bool storage_init(struct storage *storage, const struct store_settings *settings
 		return true;
 	}
 	/* A flight recorder makes a trial file, so that a bad path fails now and not at a dump. */
-	if (!file_process_start(&storage->file_process, settings, mask, error) ||
+	if (!file_process_start(&storage->file_process, settings, error) ||
 	    !file_process_ask(&storage->file_process, FILE_PROCESS_BEGIN, &storage->file, error))
 		return false;
 	if (settings->rotate) {

@@ -33,7 +33,7 @@ struct storage {
 /* Call it before the process changes its limits or priority, and storage_deinit() even on failure.
  */
 bool storage_init(struct storage *storage, const struct store_settings *settings,
-		  const sigset_t *mask, struct storage_observer observer, struct error *error);
+		  struct storage_observer observer, struct error *error);
 void storage_deinit(struct storage *storage);
 /* Call it once the recording has begun: only then does its file replace the previous one. */
 bool storage_commit(struct storage *storage, struct error *error);
