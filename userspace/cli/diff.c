@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/selection.h"
 #include "export/export.h"
+#include "profile/reader.h"
 #include "report/header.h"
 
 struct request {
@@ -18,6 +19,7 @@ struct request {
 		int count;
 	} sides[SIDE_COUNT];
 	const char *flamegraph;
+	const char *damaged; /* the path of such a profile, or NULL */
 	double fail_above;
 	bool json;
 };
@@ -26,7 +28,8 @@ static const struct option_row options[] = {
 	{ "shares", 0, NULL, STORE(struct request, comparison.shares),
 	  "compare shares of the total, for runs of unequal work" },
 	{ "fail-above", 0, "PERCENT", option_set_growth, offsetof(struct request, fail_above),
-	  "exit 1 if a marked function, or the total, grew by more of its old value" },
+	  "exit 1 if a marked function, or the total, grew by more of its old value, "
+	  "or if a profile is cut or damaged" },
 	{ "flamegraph", 0, "OUT", STORE(struct request, flamegraph),
 	  "also draw the difference, as an HTML file" },
 	{ "limit", 'n', "ROWS", option_set_limit, offsetof(struct request, diff.limit),
@@ -92,6 +95,8 @@ static bool add_run(struct request *request, enum side side, char *path, struct 
 
 	if (added)
 		note_warnings(request, path, &view);
+	if (profile_is_damaged(&profile))
+		request->damaged = path;
 	view_deinit(&view);
 	profile_deinit(&profile);
 	return added;
@@ -136,6 +141,12 @@ static bool check_regressions(const struct request *request, struct error *error
 {
 	const struct comparison *comparison = &request->comparison;
 
+	/* What is missing could hide a regression on the new side, and feign one on the old. */
+	if (request->damaged && isfinite(request->fail_above)) {
+		error_set(error, "cannot judge --fail-above: %s is cut or damaged",
+			  request->damaged);
+		return error_advise(error, "Copy the file again, or make a new recording.");
+	}
 	vec_for_each(change, &comparison->changes)
 		if (change_reaches(comparison, change, request->diff.min_percent) &&
 		    !passes(request, change, error))

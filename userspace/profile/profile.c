@@ -115,10 +115,9 @@ uint32_t profile_add_process(struct profile *profile, struct process process)
 
 bool profile_add_warning(struct profile *profile, const char *text)
 {
-	enum { MAX_WARNINGS = 1000 };
 	string_id id = profile_add_string(profile, text);
 
-	if (profile->warnings.count == MAX_WARNINGS)
+	if (profile->warnings.count == PROFILE_MAX_WARNINGS)
 		return false;
 	vec_for_each(known, &profile->warnings)
 		if (*known == id)

@@ -26,6 +26,7 @@ enum {
 	PROFILE_MAX_FIELDS = 255,
 	PROFILE_MAX_KINDS = 65535,
 	PROFILE_MAX_CPUS = 65535,
+	PROFILE_MAX_WARNINGS = 1000,
 };
 
 static inline uint32_t known_or(uint32_t value, uint32_t unknown)

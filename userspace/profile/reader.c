@@ -9,6 +9,8 @@
 
 #include "profile/decoder.h"
 
+#define DAMAGE_WORDS " is cut or damaged at byte "
+
 struct reader {
 	FILE *in;
 	const char *name;
@@ -221,13 +223,23 @@ static void warn(const struct reader *reader)
 	if (!reader->damage)
 		return;
 
-	char *text =
-		alloc_printf("%s is cut or damaged at byte %" PRIu64 " (%s); using its intact part",
-			     reader->name, reader->damage_offset, reader->damage);
+	char *text = alloc_printf("%s" DAMAGE_WORDS "%" PRIu64 " (%s); using its intact part",
+				  reader->name, reader->damage_offset, reader->damage);
 
 	warning_print("%s", text);
+	/* This one must be kept, even if the list is full. */
+	decoder->profile->warnings.count =
+		MIN(decoder->profile->warnings.count, PROFILE_MAX_WARNINGS - 1);
 	profile_add_warning(decoder->profile, text);
 	free(text);
+}
+
+bool profile_is_damaged(const struct profile *profile)
+{
+	vec_for_each(warning, &profile->warnings)
+		if (strstr(profile_string(profile, *warning), DAMAGE_WORDS))
+			return true;
+	return false;
 }
 
 bool profile_read_stream(struct profile *profile, FILE *in, const char *name,

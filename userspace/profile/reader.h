@@ -14,6 +14,8 @@
  * ringprof knows are kept, with a warning on standard error.
  */
 bool profile_read(struct profile *profile, const char *path, struct error *error);
+/* Whether it has that warning, which also stays in a file that is written from it. */
+bool profile_is_damaged(const struct profile *profile);
 
 struct follower {
 	/* Called after each block. It may take events out of the profile. */

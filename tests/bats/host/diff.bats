@@ -88,6 +88,23 @@ total_marked() {
 	run -0 ringprof diff --fail-above 10 --exclude hot a b
 }
 
+@test "--fail-above fails for a cut or damaged profile on either side, also once rewritten" {
+	draw a 1
+	cat a a >whole
+	head -c -20 whole >short
+	cat a - a <<<noise >spoilt
+	ringprof symbolize -o rewritten short
+	run -0 ringprof diff --fail-above 500 a whole
+	for bad in short spoilt rewritten; do
+		run -0 ringprof diff a $bad
+		for sides in "whole $bad" "$bad whole" "whole whole vs $bad whole"; do
+			# shellcheck disable=SC2086
+			run -1 ringprof diff --fail-above 500 $sides
+			[[ $output == *"cannot judge --fail-above: $bad is cut or damaged"* ]]
+		done
+	done
+}
+
 @test "names match across a rebuild" {
 	describe a <<<$'module=/v1/app\nmain;f.isra.0 500\nmain;?|address=0x10 500\nmain;g.colder 1'
 	describe b <<<$'module=/v2/app\nmain;f 400\nmain;f.cold 100\nmain;?|address=0x20 500'
