@@ -200,7 +200,7 @@ static void record_input(const uint8_t *data, size_t size, int out)
 		collector_create(&settings, &source, &no_broker, writer, ignore_warning, NULL);
 	struct error error;
 
-	if (!collector_start(collector, &error) || !collector_start_naming(collector, 0, &error))
+	if (!collector_start_events(collector, &error) || !collector_start(collector, 0, &error))
 		abort();
 	for (size_t at = 0; at + 2 <= size; at += put_record(data + at, size - at)) {
 		clock_now += NS_PER_MS;

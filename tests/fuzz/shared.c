@@ -124,7 +124,8 @@ static void record_input(const uint8_t *data, size_t size, int out)
 		.open_hold = open_hold,
 		.drop_hold = drop_hold
 	};
-	struct collector_settings settings = { 0 };
+	struct collector_settings settings = { .segment.command = (char *[]){ "fuzz", NULL },
+					       .sdk.calls = true };
 	struct child no_broker = { .socket = -1 };
 	struct profile_writer *writer = profile_writer_create(out, "output");
 	struct collector *collector =
@@ -132,8 +133,7 @@ static void record_input(const uint8_t *data, size_t size, int out)
 	struct error error;
 
 	channel->token = strtoull(strchr(collector_sdk_variable(collector), ' '), NULL, 16);
-	if (!collector_start(collector, &error) || !collector_start_naming(collector, 0, &error) ||
-	    !channel->preamble.seen_by)
+	if (!collector_start(collector, 0, &error) || !channel->preamble.seen_by)
 		abort();
 	for (size_t at = 0; at + 2 <= size; at += put_piece(data + at, size - at)) {
 		if (data[at] < POLL || data[at] >= INTO_BOARD)

@@ -259,8 +259,7 @@ static uint64_t play(struct collector *collector, uint64_t periods)
 {
 	uint64_t filling = 0;
 	struct error error;
-	bool going =
-		collector_start(collector, &error) && collector_start_naming(collector, 0, &error);
+	bool going = collector_start(collector, 0, &error);
 
 	while (going && machine.periods < periods) {
 		uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -113,6 +113,13 @@ static void read_sections(struct elf_file *file)
 	}
 }
 
+static bool may_parse = true;
+
+void elf_file_allow_parsing(bool allowed)
+{
+	may_parse = allowed;
+}
+
 static void start_libelf(void)
 {
 	elf_version(EV_CURRENT);
@@ -125,7 +132,7 @@ struct elf_file *elf_file_create(int fd)
 	GElf_Ehdr header;
 
 	pthread_once(&once, start_libelf);
-	if (fstat(fd, &status))
+	if (!may_parse || fstat(fd, &status))
 		return NULL;
 
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);

@@ -32,6 +32,9 @@ struct elf_file {
 	VEC(struct elf_section) sections; /* by their index in the file */
 };
 
+/* While it is not allowed, no file counts as ELF. Call it while the process has one thread. */
+void elf_file_allow_parsing(bool allowed);
+
 /* The descriptor stays the caller's and must stay open. NULL if the file is not ELF. */
 struct elf_file *elf_file_create(int fd);
 /* The same, but takes over the descriptor, also on failure. A negative one gives NULL. */

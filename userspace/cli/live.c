@@ -5,12 +5,15 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "privsep/drop.h"
 #include "profile/excerpt.h"
 #include "profile/reader.h"
+#include "store/single_file.h"
 
 void live_release(struct profile *profile)
 {
@@ -55,6 +58,12 @@ static void *read_stream(void *context)
 	return NULL;
 }
 
+static bool explain_failure(int cause, struct error *error)
+{
+	error_set(error, "cannot start recording: %s", strerror(cause));
+	return error_advise(error, "Try 'ringprof record', and then 'ringprof top FILE'.");
+}
+
 bool live_start(struct live *live, char *const *arguments, struct error *error)
 {
 	char path[PATH_MAX]; /* and not the link itself, so that the child has our name */
@@ -62,20 +71,22 @@ bool live_start(struct live *live, char *const *arguments, struct error *error)
 
 	live->messages = memfd_create("messages", MFD_CLOEXEC);
 	if (live->messages < 0 || !realpath("/proc/self/exe", path) || pipe2(ends, O_CLOEXEC) ||
-	    !(live->stream = fdopen(ends[0], "r")) ||
-	    (errno = pthread_create(&live->reader, NULL, read_stream, live))) {
-		error_set(error, "cannot start recording: %s", strerror(errno));
-		return error_advise(error, "Try 'ringprof record', and then 'ringprof top FILE'.");
-	}
+	    !(live->stream = fdopen(ends[0], "r")))
+		return explain_failure(errno, error);
 
 	struct program recorder = { path, arguments,
 				    .streams = (int[]){ -1, ends[1], live->messages } };
 	bool started = child_run(&live->recorder, &recorder, error);
 
 	close(ends[1]);
-	if (!started)
-		pthread_join(live->reader, NULL);
-	return started;
+	/* Annotating parses binaries. Without capabilities, root could not enter a user's home. */
+	setfsuid(sudo_user());
+	if (!started || !privilege_drop(error))
+		return false;
+
+	int cause = pthread_create(&live->reader, NULL, read_stream, live);
+
+	return !cause || explain_failure(cause, error);
 }
 
 int live_stop(struct live *live)

@@ -22,7 +22,7 @@ struct live {
 	atomic_bool ended;
 };
 
-/* `arguments` is a whole ringprof command line that records to standard output. */
+/* `arguments` are those of a ringprof that records to standard output. Only it keeps privileges. */
 bool live_start(struct live *live, char *const *arguments, struct error *error);
 /* Returns the recorder's exit status, and passes on its messages if it failed. */
 int live_stop(struct live *live);

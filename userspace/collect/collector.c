@@ -178,18 +178,23 @@ const char *collector_sdk_variable(const struct collector *collector)
 	return collector->clients.variable;
 }
 
-bool collector_start(struct collector *collector, struct error *error)
+bool collector_start_events(struct collector *collector, struct error *error)
+{
+	return events_start(&collector->events, &collector->settings->events, &collector->processes,
+			    error);
+}
+
+bool collector_start(struct collector *collector, int niceness, struct error *error)
 {
 	struct segment *segment = &collector->segment;
 	struct interval *first = &segment->profile.intervals.items[0];
 
+	if (!namer_start(collector->namer, niceness, error))
+		return false;
 	collector->replay_from = 1;
 	do
 		drain(collector);
 	while (collector->has_replayed);
-	if (!events_start(&collector->events, &collector->settings->events, &collector->processes,
-			  error))
-		return false;
 	collector->is_paused = collector->settings->paused;
 	if (!collector->is_paused && !segment->source->start(segment->source, error))
 		return false;
@@ -197,11 +202,6 @@ bool collector_start(struct collector *collector, struct error *error)
 	collector->clients.pauses.counted_until = segment->now;
 	first->start = first->end = segment->now + segment->epoch;
 	return true;
-}
-
-bool collector_start_naming(struct collector *collector, int niceness, struct error *error)
-{
-	return namer_start(collector->namer, niceness, error);
 }
 
 static void sweep(struct collector *collector)

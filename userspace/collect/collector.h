@@ -52,10 +52,10 @@ void collector_destroy(struct collector *collector);
 
 /* The value that a command needs in RINGPROF_SDK_VARIABLE, to be recorded from its very start. */
 const char *collector_sdk_variable(const struct collector *collector);
-/* Learns the running processes, and starts sampling. It unwinds, names and writes nothing. */
-bool collector_start(struct collector *collector, struct error *error);
-/* Starts the second thread, which must come before any poll. */
-bool collector_start_naming(struct collector *collector, int niceness, struct error *error);
+/* Defines the events. It needs the caller's privileges, and reads no record. */
+bool collector_start_events(struct collector *collector, struct error *error);
+/* Without privileges: starts the naming thread, learns the running processes, starts sampling. */
+bool collector_start(struct collector *collector, int niceness, struct error *error);
 
 /* Call this as often as the status says, and whenever the source's descriptor is readable. */
 bool collector_poll(struct collector *collector, struct error *error);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "events/event_catalog.h"
 #include "events/handler.h"
@@ -131,21 +132,22 @@ static bool add_uprobe(struct probes *probes, const struct event_choice *choice,
 	struct segment *segment = probes->base.segment;
 	const char *target = choice->name + strlen(UPROBE_PREFIX);
 	struct uprobe_sites sites;
-	bool added = uprobe_sites_find(target, &segment->channel.opener, &sites, error);
+	int fd = uprobe_sites_find(target, segment->channel.broker, &sites, error);
+	bool added = fd >= 0;
 	const char *function = strchrnul(target, ':');
 	char *path = alloc_printf("%.*s", (int)(function - target), target);
 	char *name = alloc_printf(UPROBE_PREFIX "%s%s", redact(segment, TEXT_PATH, path), function);
 
-	for (size_t i = 0; added && i < sites.offsets.count; i++) {
+	for (size_t i = 0; added && i < sites.count; i++) {
 		struct ringprof_event request = { .source = RINGPROF_EVENT_UPROBE,
-						  .fd = sites.fd,
-						  .target = sites.offsets.items[i] };
+						  .fd = fd,
+						  .target = sites.offsets[i] };
 
 		added = add(probes, name, choice, &request, NULL, error);
 	}
 	free(name);
 	free(path);
-	uprobe_sites_deinit(&sites);
+	close_if_open(fd);
 	return added;
 }
 

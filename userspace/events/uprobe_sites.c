@@ -3,11 +3,28 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 
-#include "base/file.h"
 #include "binary/debug_file.h"
 #include "binary/function_entries.h"
+#include "privsep/broker_client.h"
+#include "privsep/drop.h"
+#include "privsep/message.h"
 #include "symbols/demangle.h"
+
+enum { BROKER_TIMEOUT_MS = 5000 };
+
+struct search {
+	int fd;
+	char *path, *absolute;
+	const char *function;
+	struct broker_channel channel;
+};
+
+struct answer {
+	struct uprobe_sites sites; /* none after a failure */
+	struct error error;
+};
 
 struct wanted {
 	const char *name;
@@ -39,7 +56,6 @@ static bool find_offsets(const struct elf_file *binary, const char *path, const 
 {
 	struct wanted wanted = { .name = function, .length = strlen(function) };
 	struct function_entries entries = { 0 };
-	uint64_t offset;
 
 	function_entries_find(binary, is_wanted, &wanted, &entries);
 	if (!entries.addresses.count) {
@@ -51,8 +67,9 @@ static bool find_offsets(const struct elf_file *binary, const char *path, const 
 		elf_file_destroy(debug);
 	}
 	vec_for_each(address, &entries.addresses)
-		if (elf_file_offset_of(binary, *address, &offset))
-			vec_push(&sites->offsets, offset);
+		if (!entries.has_indirect && sites->count < ARRAY_SIZE(sites->offsets))
+			sites->count +=
+				elf_file_offset_of(binary, *address, &sites->offsets[sites->count]);
 	vec_free(&entries.addresses);
 	arena_deinit(&wanted.arena);
 
@@ -65,7 +82,7 @@ static bool find_offsets(const struct elf_file *binary, const char *path, const 
 			error,
 			"Probe that one; 'ringprof report' shows its name where it takes time.");
 	}
-	if (sites->offsets.count)
+	if (sites->count)
 		return true;
 	error_set(error, "cannot probe %s: %s has no function of that name", function, path);
 	return error_advise(
@@ -73,41 +90,75 @@ static bool find_offsets(const struct elf_file *binary, const char *path, const 
 		"'nm -C' lists its functions. It may be inlined, in a library, or need a debug package.");
 }
 
-bool uprobe_sites_find(const char *target, struct opener *opener, struct uprobe_sites *sites,
-		       struct error *error)
+static bool explain_unreadable(const char *path, const char *cause, struct error *error)
+{
+	error_set(error, "cannot probe %s: %s", path, cause);
+	return error_advise(
+		error, "Give the path of a program or library; 'ldd' lists a program's libraries.");
+}
+
+static int search_main(int socket, void *context)
+{
+	struct search *search = context;
+	struct answer answer = { 0 };
+
+	if (privilege_drop(&answer.error)) {
+		struct elf_file *binary = elf_file_create(search->fd);
+
+		if (binary)
+			find_offsets(binary, search->absolute, search->function,
+				     &search->channel.opener, &answer.sites, &answer.error);
+		else
+			explain_unreadable(search->path, "it is no ELF file", &answer.error);
+	}
+	return !message_send(socket, &answer, sizeof(answer), -1);
+}
+
+/* The file may have subverted the child, so its answer is bounded like any other input. */
+static bool search_in_child(struct search *search, struct uprobe_sites *sites, struct error *error)
+{
+	struct answer answer;
+	struct child child;
+
+	if (!child_start(&child, "the process that reads symbols", search_main, search, error))
+		return false;
+
+	bool answered = message_receive(child.socket, &answer, sizeof(answer), &(int){ -1 });
+
+	child_close_socket(&child);
+	child_wait(&child, 0);
+	if (!answered || answer.sites.count > ARRAY_SIZE(sites->offsets))
+		return explain_unreadable(search->path, "it is too damaged to read", error);
+	*sites = answer.sites;
+	*error = answer.error;
+	error->message[sizeof(error->message) - 1] = error->remedy[sizeof(error->remedy) - 1] = '\0';
+	return sites->count;
+}
+
+int uprobe_sites_find(const char *target, struct child *broker, struct uprobe_sites *sites,
+		      struct error *error)
 {
 	const char *colon = strchr(target, ':');
 
-	*sites = (struct uprobe_sites){ .fd = -1 };
 	if (!colon || colon == target || !colon[1]) {
 		error_set(error, "cannot record uprobe:%s: it needs a file and a function", target);
-		return error_advise(error, "Write it as uprobe:PATH:FUNCTION.");
+		error_advise(error, "Write it as uprobe:PATH:FUNCTION.");
+		return -1;
 	}
 
-	char *path = alloc_printf("%.*s", (int)(colon - target), target);
-	char *absolute = realpath(path, NULL);
+	struct search search = { .path = alloc_printf("%.*s", (int)(colon - target), target),
+				 .function = colon + 1 };
 
-	sites->fd = absolute ? open(absolute, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-
-	const char *cause = sites->fd < 0 ? strerror(errno) : "it is no ELF file";
-	struct elf_file *binary = sites->fd < 0 ? NULL : elf_file_create(sites->fd);
-	bool found = binary && find_offsets(binary, absolute, colon + 1, opener, sites, error);
-
-	if (binary) {
-		elf_file_destroy(binary);
-	} else {
-		error_set(error, "cannot probe %s: %s", path, cause);
-		error_advise(
-			error,
-			"Give the path of a program or library; 'ldd' lists a program's libraries.");
+	broker_channel_init(&search.channel, broker, BROKER_TIMEOUT_MS);
+	search.absolute = realpath(search.path, NULL);
+	search.fd = search.absolute ? open(search.absolute, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	if (search.fd < 0) {
+		explain_unreadable(search.path, strerror(errno), error);
+	} else if (!search_in_child(&search, sites, error)) {
+		close(search.fd);
+		search.fd = -1;
 	}
-	free(absolute);
-	free(path);
-	return found;
-}
-
-void uprobe_sites_deinit(struct uprobe_sites *sites)
-{
-	close_if_open(sites->fd);
-	vec_free(&sites->offsets);
+	free(search.absolute);
+	free(search.path);
+	return search.fd;
 }

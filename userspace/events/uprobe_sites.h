@@ -2,16 +2,15 @@
 /* From "PATH:FUNCTION" to the places in that file where a uprobe belongs. */
 #pragma once
 
-#include "base/error.h"
-#include "base/vec.h"
-#include "binary/opener.h"
+#include "base/child.h"
+#include "uapi/ringprof.h"
 
+/* There are several if the name has static functions, overloads or clones. */
 struct uprobe_sites {
-	int fd;
-	VEC(uint64_t) offsets; /* several if the name has static functions, overloads or clones */
+	size_t count;
+	uint64_t offsets[RINGPROF_MAX_EVENTS + 1]; /* one more than a recording can have */
 };
 
-/* Call uprobe_sites_deinit() whether or not it succeeds. */
-bool uprobe_sites_find(const char *target, struct opener *opener, struct uprobe_sites *sites,
-		       struct error *error);
-void uprobe_sites_deinit(struct uprobe_sites *sites);
+/* Returns a descriptor for the file, or -1. Only a child without privileges parses the file. */
+int uprobe_sites_find(const char *target, struct child *broker, struct uprobe_sites *sites,
+		      struct error *error);

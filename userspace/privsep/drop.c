@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "binary/elf_file.h"
+
 /*
  * Root without capabilities still owns root's files. Where the kernel has Landlock, this leaves
  * the process able to read files and to write those that it has open, and nothing more.
@@ -42,5 +44,6 @@ bool privilege_drop(struct error *error)
 	/* Raw stacks are in this process's memory: keep them out of core files. */
 	prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 	forbid_writing();
+	elf_file_allow_parsing(true);
 	return true;
 }

@@ -3,5 +3,5 @@
 
 #include "base/error.h"
 
-/* Gives up every capability for good. Call it while the process has one thread. */
+/* Gives up every capability for good, and allows parsing. Call it while there is one thread. */
 bool privilege_drop(struct error *error);

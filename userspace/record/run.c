@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "binary/elf_file.h"
 #include "events/dispatch.h"
 #include "privsep/drop.h"
 #include "record/command.h"
@@ -155,6 +156,9 @@ static bool begin(struct run *run, struct error *error)
 						    !strcmp(options->store.output, "-") };
 	int niceness = getpriority(PRIO_PROCESS, 0);
 
+	/* This holds until privilege_drop(), and for good in the helpers that are forked below. */
+	elf_file_allow_parsing(false);
+
 	/* Some options concern two parts. */
 	run->collect = options->collect;
 	run->collect.segment.command = options->command;
@@ -173,13 +177,16 @@ static bool begin(struct run *run, struct error *error)
 	run->collector =
 		collector_create(&run->collect, run->source, &run->broker, run->storage.writer,
 				 run->observer->warn, run->observer->context);
-	return collector_start(run->collector, error) &&
-	       ctl_socket_init(&run->requests.ctl, error) &&
+	if (!collector_start_events(run->collector, error) ||
+	    !ctl_socket_init(&run->requests.ctl, error) || !privilege_drop(error))
+		return false;
+
+	/* Only now is the first record read, and with it anything that a program has written. */
+	return collector_start(run->collector, niceness, error) &&
 	       (!options->command ||
 		command_release(&run->command, options->command[0],
 				collector_sdk_variable(run->collector), error)) &&
-	       storage_commit(&run->storage, error) && privilege_drop(error) &&
-	       collector_start_naming(run->collector, niceness, error);
+	       storage_commit(&run->storage, error);
 }
 
 /* Unlike kill(), this does not take a zombie for alive. */

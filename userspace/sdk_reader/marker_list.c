@@ -6,19 +6,19 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "privsep/drop.h"
 #include "privsep/procfs.h"
 #include "privsep/sdk_memfd.h"
 #include "sdk_reader/board.h"
 
 /* Returns how many boards there were. */
-static size_t read_boards(uint32_t pid, int memory, struct interner *markers)
+static size_t read_boards(char *maps, int memory, struct interner *markers)
 {
 	struct ringprof_board *board = alloc_zeroed(1, sizeof(*board));
 	struct proc_mapping mapping;
 	size_t count = 0;
-	char *maps = proc_read_maps(&opener_direct, pid), *text = maps;
 
-	while (proc_next_mapping(&text, &mapping)) {
+	while (proc_next_mapping(&maps, &mapping)) {
 		if (!sdk_memfd_has_path(mapping.path) ||
 		    mapping.end - mapping.start != sizeof(*board) ||
 		    pread(memory, board, sizeof(*board), (off_t)mapping.start) != sizeof(*board) ||
@@ -28,7 +28,6 @@ static size_t read_boards(uint32_t pid, int memory, struct interner *markers)
 		board_list_markers(board, markers);
 		count++;
 	}
-	free(maps);
 	free(board);
 	return count;
 }
@@ -45,11 +44,13 @@ bool marker_list_read(uint32_t pid, struct interner *markers, struct error *erro
 						     "Run ringprof with sudo.");
 	}
 
-	size_t boards = read_boards(pid, memory, markers);
+	char *maps = proc_read_maps(&opener_direct, pid);
+	bool dropped = privilege_drop(error), found = dropped && read_boards(maps, memory, markers);
 
+	free(maps);
 	close(memory);
-	if (boards)
-		return true;
+	if (found || !dropped)
+		return found;
 	error_set(error, "cannot list the markers of process %u: it does not use the SDK", pid);
 	return error_advise(error, "Build it with <ringprof/sdk.h>: see 'man ringprof-sdk'.");
 }

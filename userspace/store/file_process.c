@@ -230,6 +230,29 @@ bool file_process_start(struct child *process, const struct store_settings *sett
 	return started;
 }
 
+static int single_main(int socket, void *file)
+{
+	struct answer answer = { 0 };
+	unsigned int steps;
+
+	prctl(PR_SET_NAME, "ringprof-keeper");
+	if (message_receive(socket, &steps, sizeof(steps), &(int){ -1 })) {
+		answer.done = single_file_commit(file, &answer.error);
+		message_send(socket, &answer, sizeof(answer), -1);
+	}
+	new_file_deinit(file);
+	return EXIT_SUCCESS;
+}
+
+bool file_process_start_single(struct child *process, struct new_file *file, struct error *error)
+{
+	if (!child_start(process, "the process that keeps the file", single_main, file, error))
+		return false;
+	free(file->temporary);
+	file->temporary = NULL;
+	return true;
+}
+
 void file_process_stop(struct child *process)
 {
 	struct pollfd ended = { .fd = process->socket, .events = POLLIN };

@@ -9,6 +9,7 @@
 #include <limits.h>
 
 #include "base/child.h"
+#include "base/new_file.h"
 #include "store/settings.h"
 
 /* What to do, in this order. One file is open at a time. */
@@ -27,6 +28,8 @@ struct series_file {
 /* Commands get the priority and limits that the caller has now. */
 bool file_process_start(struct child *process, const struct store_settings *settings,
 			struct error *error);
+/* Instead, for a single file: at FILE_PROCESS_FINISH the process commits it, and else deletes it. */
+bool file_process_start_single(struct child *process, struct new_file *file, struct error *error);
 /* Waits a few seconds for commands that still run, and then leaves them to it. */
 void file_process_stop(struct child *process);
 

@@ -21,7 +21,8 @@ bool storage_init(struct storage *storage, const struct store_settings *settings
 		if (!single_file_prepare(&storage->single, settings->output, error))
 			return false;
 		storage->writer = profile_writer_create(storage->single.fd, storage->single.path);
-		return true;
+		return !storage->single.temporary ||
+		       file_process_start_single(&storage->file_process, &storage->single, error);
 	}
 	/* A flight recorder makes a trial file, so that a bad path fails now and not at a dump. */
 	if (!file_process_start(&storage->file_process, settings, error) ||
@@ -50,7 +51,14 @@ void storage_deinit(struct storage *storage)
 
 bool storage_commit(struct storage *storage, struct error *error)
 {
-	return single_file_commit(&storage->single, error);
+	if (!storage->single.path || !storage->file_process.pid)
+		return true;
+
+	bool done = file_process_ask(&storage->file_process, FILE_PROCESS_FINISH, &storage->file,
+				     error);
+
+	file_process_stop(&storage->file_process);
+	return done;
 }
 
 bool storage_request(struct storage *storage, const char *cause)
