@@ -8,11 +8,16 @@ enum { MAX_STACK_BYTES = 128 << 20 };
 static const char cache_owner;
 #define UNKNOWN_FRAME_KEY UINT64_MAX
 
+struct map *call_stacks_cache(struct segment *segment)
+{
+	return segment_cache(segment, &cache_owner);
+}
+
 bool call_stacks_find_frame(struct user_frames *frames, const struct tracked_process *process,
 			    uint64_t address, uint32_t *frame)
 {
 	struct segment *segment = frames->processes->segment;
-	struct map *cache = segment_cache(segment, &cache_owner);
+	struct map *cache = call_stacks_cache(segment);
 
 	if (unwind_find_frame(user_frames_host(frames, &process->identity), &process->space,
 			      address, frame))
@@ -46,14 +51,14 @@ static uint32_t add_stack(struct profile *profile, uint32_t caller, uint32_t fra
 	return id;
 }
 
-uint32_t call_stacks_extend(struct segment *segment, uint32_t caller, uint32_t frame)
+uint32_t call_stacks_extend(struct profile *profile, struct map *cache, uint32_t caller,
+			    uint32_t frame)
 {
-	struct map *cache = segment_cache(segment, &cache_owner);
 	uint64_t key = (uint64_t)caller << 32 | frame;
 	uint32_t stack = (uint32_t)map_get(cache, key);
 
 	if (!stack) {
-		stack = add_stack(&segment->profile, caller, frame);
+		stack = add_stack(profile, caller, frame);
 		map_put(cache, key, stack);
 	}
 	return stack;

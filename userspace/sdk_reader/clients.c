@@ -49,7 +49,7 @@ void clients_init(struct sdk_clients *clients, const struct sdk_settings *settin
 	*clients = (struct sdk_clients){
 		.settings = settings,
 		.reader = { segment, frames, .min_duration = settings->min_duration,
-			    .began = segment->now },
+			    .began = segment->now, .wants_calls = settings->calls },
 		.pauses.only_resumed = in_standby,
 	};
 	ticks_init(&clients->reader.ticks, segment->source);

@@ -69,11 +69,11 @@ void note_queue_destroy(struct note_reader *reader, struct note_queue *queue)
 }
 
 static inline void add_event(struct note_reader *reader, const struct note_queue *queue,
-			     const char *kind, enum measure measure, struct event event)
+			     uint16_t kind, struct event event)
 {
 	event.time += reader->segment->epoch;
 	event.thread = queue->thread;
-	event.kind = segment_kind(reader->segment, kind, measure);
+	event.kind = kind;
 	vec_push(&reader->segment->profile.events, event);
 }
 
@@ -94,14 +94,13 @@ static uint16_t checked_cpu(uint64_t cpu)
 static inline uint32_t stack_of_call(struct note_reader *reader, struct note_queue *queue,
 				     size_t depth, uint64_t address)
 {
-	struct map *cache = segment_cache(reader->segment, queue);
-	uint64_t known = map_get(cache, address);
+	uint64_t known = map_get(queue->frames_by_address, address);
 	uint32_t frame = (uint32_t)(known - 1);
 
 	if (!known && call_stacks_find_frame(reader->frames, queue->process, address, &frame))
-		map_put(cache, address, frame + UINT64_C(1));
-	return call_stacks_extend(reader->segment, depth ? queue->calls.items[depth - 1].stack : 0,
-				  frame);
+		map_put(queue->frames_by_address, address, frame + UINT64_C(1));
+	return call_stacks_extend(&reader->segment->profile, queue->call_stacks,
+				  depth ? queue->calls.items[depth - 1].stack : 0, frame);
 }
 
 /* Brings what refers to the open segment, or to the process's mappings, up to date. */
@@ -110,6 +109,9 @@ static void refresh(struct note_reader *reader, struct note_queue *queue)
 	if (queue->space_version != queue->process->space.version)
 		segment_drop_cache(reader->segment, queue);
 	queue->space_version = queue->process->space.version;
+	queue->frames_by_address = segment_cache(reader->segment, queue);
+	queue->call_stacks = call_stacks_cache(reader->segment);
+	queue->call_kind = -1;
 	if (queue->segment_number == reader->segment->number)
 		return;
 	queue->segment_number = reader->segment->number;
@@ -130,7 +132,7 @@ static inline bool enter_call(struct note_reader *reader, struct note_queue *que
 {
 	uint64_t address = word & ((UINT64_C(1) << ADDRESS_BITS) - 1);
 
-	if (depth > queue->calls.count)
+	if (!reader->wants_calls || depth > queue->calls.count)
 		return false;
 	queue->calls.count = depth;
 	vec_push(&queue->calls,
@@ -150,13 +152,14 @@ static inline bool leave_call(struct note_reader *reader, struct note_queue *que
 	uint64_t duration = queue->time - call->time;
 
 	queue->calls.count = depth;
-	if (!call->is_inherited && duration >= reader->min_duration &&
-	    skip_gap(reader, call->time) == call->time)
-		add_event(reader, queue, KIND_CALL, MEASURE_DURATION,
-			  (struct event){ .time = call->time,
-					  .weight = duration,
-					  .stack = call->stack,
-					  .cpu = call->cpu });
+	if (call->is_inherited || duration < reader->min_duration ||
+	    skip_gap(reader, call->time) != call->time)
+		return true;
+	if (queue->call_kind < 0)
+		queue->call_kind = segment_kind(reader->segment, KIND_CALL, MEASURE_DURATION);
+	add_event(reader, queue, (uint16_t)queue->call_kind,
+		  (struct event){
+			  .time = call->time, .weight = duration, .stack = call->stack, .cpu = call->cpu });
 	return true;
 }
 
@@ -205,7 +208,7 @@ static void record_span(struct note_reader *reader, struct note_queue *queue,
 	if (!is_finished)
 		fields[1] = segment_text_field(reader->segment, "state", "unfinished");
 	add_event(
-		reader, queue, KIND_SPAN, MEASURE_DURATION,
+		reader, queue, segment_kind(reader->segment, KIND_SPAN, MEASURE_DURATION),
 		(struct event){ .time = span->time,
 				.weight = queue->time - span->time,
 				.fields = profile_add_fields(profile, fields, is_finished ? 1 : 2),
@@ -277,7 +280,7 @@ static void record_stall(struct note_reader *reader, struct note_queue *queue, u
 	start = skip_gap(reader, start);
 	if (start >= end)
 		return;
-	add_event(reader, queue, KIND_STALL, MEASURE_DURATION,
+	add_event(reader, queue, segment_kind(reader->segment, KIND_STALL, MEASURE_DURATION),
 		  (struct event){ .time = start, .weight = end - start, .cpu = cpu });
 	reader->longest_stall = MAX(reader->longest_stall, end - start);
 	queue->stall_from = end;
@@ -299,12 +302,13 @@ static bool take_long_note(struct note_reader *reader, struct note_queue *queue,
 	struct open_span span = { .id = note[2], .time = event.time, .cpu = event.cpu };
 
 	if (type == RINGPROF_NOTE_MARK || type == RINGPROF_NOTE_COUNTER) {
+		const char *kind = type == RINGPROF_NOTE_MARK ? KIND_MARKER : KIND_COUNTER;
+
 		event.fields =
 			add_fields(&reader->segment->profile, fields, (const char *)(note + words));
 		if (!event.fields)
 			return false;
-		add_event(reader, queue, type == RINGPROF_NOTE_MARK ? KIND_MARKER : KIND_COUNTER,
-			  MEASURE_COUNT, event);
+		add_event(reader, queue, segment_kind(reader->segment, kind, MEASURE_COUNT), event);
 	} else if (type == RINGPROF_NOTE_BEGIN) {
 		begin_span(reader, queue, span, fields + 2);
 	} else if (type == RINGPROF_NOTE_END && take_span(queue, span.id, &span)) {

@@ -26,7 +26,7 @@ struct note_reader {
 	uint64_t began;
 	uint64_t longest_stall;
 	VEC(struct pause_interval) gaps; /* in time order */
-	bool has_seen_calls;
+	bool wants_calls, has_seen_calls;
 };
 
 struct note_queue {
@@ -48,6 +48,9 @@ struct note_queue {
 	uint32_t thread;
 	/* The mappings for which the queue's cache of frames by address holds. */
 	uint64_t space_version;
+	/* These are fetched once for each batch of notes. The kind is -1 until a call has ended. */
+	struct map *frames_by_address, *call_stacks;
+	int call_kind;
 	VEC(struct open_call) calls;
 	VEC(struct open_span) spans;
 };
