@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Who a record is about, and the records of fork, exec and exit. */
+#include <linux/cred.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
@@ -49,7 +50,12 @@ void ringprof_tasks_describe(struct ringprof_session *session, struct task_struc
 	if (ringprof_filter_in_place(&session->filter, task))
 		process->record.flags = RINGPROF_PROCESS_SAMPLED;
 	process->ppid = task_ppid_nr_ns(task, session->pid_ns);
-	process->forker_id = type == RINGPROF_RECORD_FORK ? current->tgid : 0;
+	if (type == RINGPROF_RECORD_FORK) {
+		process->forker_id = current->tgid;
+	} else {
+		process->uid = __kuid_val(task_euid(task));
+		process->record.flags |= RINGPROF_PROCESS_UID;
+	}
 	process->command_size = 0;
 
 	rcu_read_lock();

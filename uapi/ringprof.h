@@ -429,13 +429,17 @@ struct ringprof_map {
 };
 
 #define RINGPROF_PROCESS_SAMPLED	(1U << 0)	/* within the cgroup and CPU filters */
+#define RINGPROF_PROCESS_UID		(1U << 1)	/* it has `uid`; never a FORK */
 
 /* EXEC and EXISTING are followed by the arguments, each ending in a zero byte unless cut. */
 struct ringprof_process {
 	struct ringprof_record record;
 	__u32 ppid;		/* as the opener sees it */
 	__u32 inner_pid;	/* in the process's own namespace */
-	__u32 forker_id;	/* FORK: the process whose mappings it inherits */
+	union {
+		__u32 forker_id;	/* FORK: the process whose mappings it inherits */
+		__u32 uid;		/* effective, in the initial user namespace */
+	};
 	__u32 command_size;
 };
 

@@ -80,10 +80,9 @@ int broker_ask(struct broker_channel *channel, const struct broker_request *requ
 	return -ETIMEDOUT;
 }
 
-static int open_through_broker(struct opener *opener, uint32_t pid, const char *path)
+int broker_open(struct broker_channel *channel, uint32_t pid, uint32_t uid, const char *path)
 {
-	struct broker_channel *channel = (struct broker_channel *)opener;
-	struct broker_request request = { .job = BROKER_OPEN, .pid = pid };
+	struct broker_request request = { .job = BROKER_OPEN, .pid = pid, .uid = uid };
 	const char *stuck = channel->stuck_directory;
 
 	if (path[0] != '/' || strlen(path) >= sizeof(request.path))
@@ -100,6 +99,11 @@ static int open_through_broker(struct opener *opener, uint32_t pid, const char *
 		strrchr(channel->stuck_directory, '/')[1] = '\0';
 	}
 	return fd;
+}
+
+static int open_through_broker(struct opener *opener, uint32_t pid, const char *path)
+{
+	return broker_open((struct broker_channel *)opener, pid, 0, path);
 }
 
 void broker_channel_init(struct broker_channel *channel, struct child *broker, int timeout_ms)

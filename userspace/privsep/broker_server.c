@@ -60,23 +60,17 @@ static int copy_to_memory(int from)
 	return to;
 }
 
-static bool owner_of_process(uint32_t pid, struct stat *status)
-{
-	return !stat(text_format("/proc/%u", pid).text, status);
-}
-
 /* Anyone can write to /tmp, so refuse a link, and a file that another user owns. */
 static bool is_own_perf_map(int fd, const struct broker_request *request)
 {
 	char target[PATH_MAX] = "";
-	struct stat file, process;
+	struct stat file;
 
 	if (readlink(text_descriptor_path(fd).text, target, sizeof(target) - 1) < 0 ||
 	    fstat(fd, &file) || file.st_nlink > 1 ||
 	    strcmp(text_basename(target), text_basename(request->path)) != 0)
 		return false;
-	return !file.st_uid || !owner_of_process(request->pid, &process) ||
-	       file.st_uid == process.st_uid;
+	return !file.st_uid || file.st_uid == request->uid;
 }
 
 static bool may_hand_over(int fd, const struct broker_request *request)
@@ -141,7 +135,7 @@ static int fetch(const struct broker_request *request, int located)
 	int fd = open(link.text, O_RDONLY | O_NONBLOCK);
 
 	/* A user's FUSE mount keeps root out, and so does NFS with root_squash. */
-	if (fd < 0 && errno == EACCES && owner_of_process(request->pid, &process) &&
+	if (fd < 0 && errno == EACCES && !stat(text_format("/proc/%u", request->pid).text, &process) &&
 	    !setgroups(0, NULL) && !setgid(process.st_gid) && !setuid(process.st_uid))
 		fd = open(link.text, O_RDONLY | O_NONBLOCK);
 	if (fd < 0)

@@ -24,6 +24,7 @@ enum broker_job {
 struct broker_request {
 	uint32_t job; /* enum broker_job */
 	uint32_t pid;
+	uint32_t uid; /* a JIT's map must be this user's, or root's */
 	uint64_t address, size, mtime, inode;
 	char path[PATH_MAX];
 };

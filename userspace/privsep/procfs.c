@@ -120,6 +120,24 @@ uint32_t proc_read_inner_pid(struct opener *opener, uint32_t pid)
 	return (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
 }
 
+bool proc_read_uid(struct opener *opener, uint32_t pid, uint64_t start_time, uint32_t *uid)
+{
+	char text[1024];
+	struct proc_stat stat;
+
+	read_entry(opener, pid, "status", text, sizeof(text));
+
+	const char *line = strstr(text, "\nUid:\t");
+	const char *effective = line ? strchr(line + strlen("\nUid:\t"), '\t') : NULL;
+
+	/* The start is read last, to show that the pid had not passed to another process. */
+	if (!effective || !proc_read_stat(opener, pid, &stat) ||
+	    stat.start_time > start_time + 20 * NS_PER_MS)
+		return false;
+	*uid = (uint32_t)strtoul(effective, NULL, 10);
+	return true;
+}
+
 size_t proc_read_command(struct opener *opener, uint32_t tid, char *arguments, size_t size)
 {
 	return read_entry(opener, tid, "cmdline", arguments, size);

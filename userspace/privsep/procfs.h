@@ -30,6 +30,8 @@ void proc_list_online_cpus(struct number_list *cpus);
 bool proc_read_stat(struct opener *opener, uint32_t tid, struct proc_stat *stat);
 /* The pid in the process's own namespace, or 0. */
 uint32_t proc_read_inner_pid(struct opener *opener, uint32_t pid);
+/* Sets its effective user id, unless the process that began then is gone. */
+bool proc_read_uid(struct opener *opener, uint32_t pid, uint64_t start_time, uint32_t *uid);
 /* Returns how many bytes of arguments there were room for. */
 size_t proc_read_command(struct opener *opener, uint32_t tid, char *arguments, size_t size);
 

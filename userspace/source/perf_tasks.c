@@ -201,7 +201,7 @@ static struct ringprof_process describe(struct perf_tasks *tasks, struct perf_pr
 	return described;
 }
 
-/* The process may have run another program since the record; then its name differs. */
+/* Adds the user too. The process may have run another program since; then its name differs. */
 static void add_command(struct perf_tasks *tasks, struct perf_process *process,
 			struct process_record *record)
 {
@@ -209,6 +209,8 @@ static void add_command(struct perf_tasks *tasks, struct perf_process *process,
 
 	if (process->has_command)
 		return;
+	if (proc_read_uid(tasks->opener, process->pid, process->start_time, &record->process.uid))
+		record->process.record.flags |= RINGPROF_PROCESS_UID;
 
 	size_t size = proc_read_command(tasks->opener, record->process.record.tid, record->command,
 					sizeof(record->command));

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "privsep/procfs.h"
 #include "symbols/jit.h"
 #include "track/redact.h"
 
@@ -24,7 +25,9 @@ struct jit_frames {
 	size_t references;
 	struct jit_frames *parent;
 	uint32_t pid, inner_pid;
+	uint32_t uid; /* as last known */
 	uint64_t start_time;
+	bool has_exited, was_refused;
 
 	int fds[JIT_FORMAT_COUNT];
 	struct jit_names *names; /* NULL until there is a file */
@@ -33,7 +36,7 @@ struct jit_frames {
 };
 
 struct jit_frames *jit_frames_create(const struct ringprof_record *process, uint32_t inner_pid,
-				     struct jit_frames *parent)
+				     uint32_t uid, struct jit_frames *parent)
 {
 	struct jit_frames *jit = alloc_zeroed(1, sizeof(*jit));
 
@@ -46,6 +49,7 @@ struct jit_frames *jit_frames_create(const struct ringprof_record *process, uint
 				    .parent = parent,
 				    .pid = process->pid,
 				    .inner_pid = inner_pid ? inner_pid : process->pid,
+				    .uid = uid,
 				    .start_time = process->start_time,
 				    .fds = { -1, -1 },
 				    .read_in_round = UINT64_MAX };
@@ -87,16 +91,28 @@ void jit_frames_take_dump(struct jit_frames *jit, struct segment *segment,
 	source->drop_hold(source, map->hold);
 }
 
-static int open_perf_map(const struct jit_frames *jit, struct segment *segment)
+void jit_frames_take_exit(struct jit_frames *jit, const struct ringprof_process *exit)
 {
-	struct opener *opener = &segment->channel.opener;
+	jit->has_exited = true;
+	if (exit->record.flags & RINGPROF_PROCESS_UID)
+		jit->uid = exit->uid;
+}
+
+static int open_perf_map(struct jit_frames *jit, struct segment *segment)
+{
+	struct broker_channel *channel = &segment->channel;
 	struct stat status;
 	struct short_text path = text_format("/tmp/perf-%u.map", jit->inner_pid);
-	int fd = opener->open(opener, jit->pid, path.text);
+	int fd = broker_open(channel, jit->pid, jit->uid, path.text);
 
+	/* The process may have changed its user since its exec. */
+	if (fd == -EPERM && proc_read_uid(&channel->opener, jit->pid, jit->start_time, &jit->uid))
+		fd = broker_open(channel, jit->pid, jit->uid, path.text);
 	/* A process that is gone has no root, but in our pid namespace it likely shared ours. */
-	if (fd < 0 && jit->inner_pid == jit->pid && kill((pid_t)jit->pid, 0) && errno == ESRCH)
-		fd = opener->open(opener, 0, path.text);
+	if (fd < 0 && jit->inner_pid == jit->pid &&
+	    (jit->has_exited || (kill((pid_t)jit->pid, 0) && errno == ESRCH)))
+		fd = broker_open(channel, 0, jit->uid, path.text);
+	jit->was_refused = fd == -EPERM;
 	if (fd < 0)
 		return -1;
 	/* An earlier process with the same pid may have left one. File times run a tick behind. */
@@ -189,5 +205,8 @@ void jit_frames_complete(struct jit_frames *jit, struct segment *segment)
 		reads++;
 	if (jit->names)
 		retry_unnamed(jit, segment);
+	else if (jit->was_refused)
+		segment_warn(segment, "perf-%u.map is not read: it is a link, or may be another user's",
+			     jit->inner_pid);
 	jit->unnamed.count = 0;
 }

@@ -6,7 +6,7 @@
 
 /* For the process of that record. A fork without names of its own uses those of `parent`. */
 struct jit_frames *jit_frames_create(const struct ringprof_record *process, uint32_t inner_pid,
-				     struct jit_frames *parent);
+				     uint32_t uid, struct jit_frames *parent);
 /* Gives up the creator's reference. */
 void jit_frames_release(struct jit_frames *jit, struct segment *segment);
 
@@ -14,6 +14,7 @@ void jit_frames_release(struct jit_frames *jit, struct segment *segment);
 bool jit_is_dump(const struct ringprof_map *map);
 void jit_frames_take_dump(struct jit_frames *jit, struct segment *segment,
 			  const struct ringprof_map *map);
+void jit_frames_take_exit(struct jit_frames *jit, const struct ringprof_process *exit);
 
 uint32_t jit_frames_find(struct jit_frames *jit, struct segment *segment, uint64_t address,
 			 uint64_t time);

@@ -17,6 +17,7 @@
 enum {
 	IDENTITY_OFFSET = offsetof(struct ringprof_record, start_time),
 	IDENTITY_SIZE = sizeof(struct ringprof_record) - IDENTITY_OFFSET,
+	MAX_ANCESTORS = 64,
 };
 
 /* What the segment's cache has for a tid: the header of its last record, and its thread then. */
@@ -120,12 +121,14 @@ bool process_is_superseded(const struct tracked_process *process,
 static void replace_process(struct processes *processes, struct tracked_process *process,
 			    const struct ringprof_record *record)
 {
-	struct tracked_process next = { .identity = *record };
+	struct tracked_process next = { .identity = *record, .uid = UINT32_MAX };
 
 	end_program(processes, process, record->time);
 	if (process->identity.start_time == record->start_time) {
 		next.ppid = process->ppid;
 		next.inner_pid = process->inner_pid;
+		next.uid = process->uid;
+		next.is_named = process->is_named;
 		next.is_alive = process->is_alive;
 		next.exec_time = record->time;
 	} else {
@@ -142,7 +145,7 @@ struct tracked_process *processes_find(struct processes *processes,
 
 	if (!process) {
 		process = alloc_zeroed(1, sizeof(*process));
-		process->identity = *record;
+		*process = (struct tracked_process){ .identity = *record, .uid = UINT32_MAX };
 		map_put_pointer(&processes->by_id, record->id, process);
 	} else if (process_is_superseded(process, record) && record->id && !process->client) {
 		replace_process(processes, process, record);
@@ -151,10 +154,37 @@ struct tracked_process *processes_find(struct processes *processes,
 	return process;
 }
 
+static bool was_given(const struct sample_source *source, uint32_t pid)
+{
+	vec_for_each(given, &source->settings->pids)
+		if (*given == pid)
+			return true;
+	return pid && pid == source->command_pid;
+}
+
+/* A descendant that is older than the recording had no fork record, so its parents are asked. */
+bool process_is_target(const struct processes *processes, const struct tracked_process *process)
+{
+	const struct sample_source *source = processes->segment->source;
+
+	if (source->follows_processes || source->settings->cgroup)
+		return true;
+	for (int steps = 0; !process->is_named && steps < MAX_ANCESTORS; steps++) {
+		const struct tracked_process *parent =
+			map_get_pointer(&processes->by_id, process->ppid);
+
+		if (!parent || parent->identity.pid != process->ppid ||
+		    parent->identity.start_time > process->identity.start_time)
+			return false;
+		process = parent;
+	}
+	return process->is_named;
+}
+
 struct jit_frames *process_jit(struct tracked_process *process)
 {
 	if (!process->jit)
-		process->jit = jit_frames_create(&process->identity, process->inner_pid, NULL);
+		process->jit = jit_frames_create(&process->identity, process->inner_pid, process->uid, NULL);
 	return process->jit;
 }
 
@@ -192,11 +222,13 @@ static void inherit(struct processes *processes, struct tracked_process *child,
 
 	if (!parent || parent == child || parent->identity.exec_id != fork->record.exec_id)
 		return;
+	child->uid = parent->uid;
+	child->is_named = process_is_target(processes, parent);
 	release_program(processes, child);
 	address_space_copy(&parent->space, files_count_mapping, processes->files, &child->space);
 	child->maps_remote_files = parent->maps_remote_files;
 	if (parent->space.has_jit)
-		child->jit = jit_frames_create(&fork->record, fork->inner_pid, process_jit(parent));
+		child->jit = jit_frames_create(&fork->record, fork->inner_pid, child->uid, process_jit(parent));
 	if (parent->command && !child->command)
 		child->command = alloc_string(parent->command);
 	if (fork->record.flags & RINGPROF_PROCESS_SAMPLED && !is_listed(processes, parent))
@@ -228,8 +260,14 @@ void processes_take_notice(struct processes *processes, const struct ringprof_pr
 	set_alive(processes, process, record->type != RINGPROF_RECORD_EXIT);
 	process->ppid = process->ppid ? process->ppid : notice->ppid;
 	process->inner_pid = notice->inner_pid;
-	if (record->type == RINGPROF_RECORD_EXISTING)
+	if (record->flags & RINGPROF_PROCESS_UID)
+		process->uid = notice->uid;
+	if (record->type == RINGPROF_RECORD_EXISTING) {
 		memcpy(process->identity.comm, record->comm, sizeof(record->comm));
+		process->is_named |= was_given(processes->segment->source, record->pid);
+	}
+	if (record->type == RINGPROF_RECORD_EXIT && process->jit)
+		jit_frames_take_exit(process->jit, notice);
 	if (notice->command_size && !process->command)
 		take_command(process, notice);
 

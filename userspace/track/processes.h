@@ -8,6 +8,8 @@
 struct tracked_process {
 	struct ringprof_record identity; /* the header of one of its records */
 	uint32_t ppid, inner_pid;
+	uint32_t uid;  /* the effective one as the kernel last told it, or UINT32_MAX */
+	bool is_named; /* it is known to be the command, a -p, or a descendant of one */
 	uint64_t exec_time;
 	char *command;
 
@@ -52,6 +54,8 @@ bool process_is_superseded(const struct tracked_process *process,
 			   const struct ringprof_record *record);
 /* Whether the next sweep will forget it. */
 bool process_has_expired(const struct tracked_process *process, uint64_t now);
+/* Whether it is among the targets that the user named, which the whole system is not. */
+bool process_is_target(const struct processes *processes, const struct tracked_process *process);
 struct jit_frames *process_jit(struct tracked_process *process);
 
 void processes_take_map(struct processes *processes, const struct ringprof_map *map);
