@@ -341,9 +341,9 @@ bool collector_enable(struct collector *collector, const char *glob, bool on, si
 	return clients_enable(&collector->clients, glob, on) || events;
 }
 
-void collector_forget_stalls(struct collector *collector)
+void collector_forget_causes(struct collector *collector)
 {
-	collector->longest_syscall = collector->clients.reader.longest_stall = 0;
+	memset(collector->clients.causes, 0, sizeof(collector->clients.causes));
 }
 
 struct collector_status collector_status(const struct collector *collector)
@@ -364,9 +364,6 @@ struct collector_status collector_status(const struct collector *collector)
 		.is_replaying = collector->has_replayed,
 		.unnamed = namer_unanswered(collector->namer),
 		.live_processes = collector->processes.alive,
-		.dump_requests = clients->dump_requests,
-		.longest_syscall = collector->longest_syscall,
-		.longest_stall = collector->is_paused ? 0 : clients->reader.longest_stall,
-		.heartbeat_silence = collector->is_paused ? 0 : clients->silence,
+		.causes = { clients->causes[INSIDER], clients->causes[OUTSIDER] },
 	};
 }

@@ -32,12 +32,7 @@ struct collector_status {
 	bool is_replaying; /* the running processes are not all known yet */
 	size_t unnamed;	   /* addresses that wait for their names */
 	size_t live_processes;
-	uint64_t dump_requests; /* calls of ringprof_dump() so far */
-
-	/* Each is the longest since collector_forget_stalls(), in nanoseconds. */
-	uint64_t longest_syscall;
-	uint64_t longest_stall;	    /* a gap between heartbeats that has ended */
-	uint64_t heartbeat_silence; /* the same, or one that is still open */
+	struct dump_causes causes[STANDING_COUNT]; /* since collector_forget_causes() */
 };
 
 /* Told each warning that goes into the profile. */
@@ -60,7 +55,7 @@ bool collector_start(struct collector *collector, int niceness, struct error *er
 /* Call this as often as the status says, and whenever the source's descriptor is readable. */
 bool collector_poll(struct collector *collector, struct error *error);
 struct collector_status collector_status(const struct collector *collector);
-void collector_forget_stalls(struct collector *collector);
+void collector_forget_causes(struct collector *collector);
 
 /* Nothing that happens between these two is recorded. Each may be repeated. */
 void collector_pause(struct collector *collector);

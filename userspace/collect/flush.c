@@ -25,6 +25,18 @@ void collector_extend_interval(struct collector *collector)
 			segment->now + segment->epoch;
 }
 
+static void note_syscall(struct collector *collector, const struct event *event)
+{
+	const struct profile *profile = &collector->segment.profile;
+	uint32_t pid = profile->processes.items[profile->threads.items[event->thread].process].pid;
+	struct tracked_process *process = map_get_pointer(&collector->processes.by_id, pid);
+	enum standing standing = clients_standing(
+		&collector->clients, process && process->identity.pid == pid ? process : NULL);
+	struct dump_causes *causes = &collector->clients.causes[standing];
+
+	causes->syscall = MAX(causes->syscall, event->weight);
+}
+
 /* The source stops during a pause, but counters, logs and the SDK's queues go on. */
 void collector_review_events(struct collector *collector)
 {
@@ -43,8 +55,8 @@ void collector_review_events(struct collector *collector)
 
 		if (event->time > end)
 			continue;
-		if (event->kind == syscall && event->weight > collector->longest_syscall)
-			collector->longest_syscall = event->weight;
+		if (event->kind == syscall && event->weight > collector->clients.causes[INSIDER].syscall)
+			note_syscall(collector, event);
 		profile->events.items[kept++] = *event;
 	}
 	collector->events_reviewed = profile->events.count = kept;

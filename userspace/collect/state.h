@@ -28,7 +28,7 @@ struct collector {
 	warning_observer *warn;
 	void *context;
 	size_t warnings_told, events_reviewed;
-	uint64_t flushed_at, longest_syscall;
+	uint64_t flushed_at;
 	struct summary summary;
 	struct collector_mark segment_start;
 };

@@ -163,6 +163,7 @@ static bool begin(struct run *run, struct error *error)
 	run->collect = options->collect;
 	run->collect.segment.command = options->command;
 	run->collect.sdk.min_duration = options->collect.events.min_duration;
+	run->collect.sdk.sudo_user = sudo_user();
 	run->collect.events.max_wait = options->store.last;
 
 	if (!storage_init(&run->storage, &options->store,

@@ -27,6 +27,8 @@ void board_leave_seat(struct board *board, const struct ringprof_seat *wanted);
 bool board_is_ours(const struct board *board, const struct ringprof_seat *wanted);
 /* Writes into the seat what the recorder wants, and until when. */
 void board_tell(struct board *board, const struct ringprof_seat *wanted);
+/* Ends the wait of ringprof_resume() for a recorder that is not going to start for it. */
+void board_end_wait(struct board *board);
 /* False if the program had taken the recorder for dead. */
 bool board_renew_lease(struct board *board, const struct ringprof_seat *wanted);
 

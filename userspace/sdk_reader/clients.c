@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "privsep/procfs.h"
 #include "track/redact.h"
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
@@ -141,14 +142,55 @@ static bool can_trust(struct sdk_clients *clients, const struct tracked_process 
 	return false;
 }
 
-static void read_switches(struct sdk_clients *clients, const struct tracked_process *process,
+static bool is_own_user(const struct sdk_clients *clients, uint32_t uid)
+{
+	return uid == geteuid() || uid == clients->settings->sudo_user;
+}
+
+enum standing clients_standing(struct sdk_clients *clients, struct tracked_process *process)
+{
+	if (process_is_target(clients->reader.frames->processes, process))
+		return INSIDER;
+	if (!process)
+		return OUTSIDER;
+	/* A server may have begun as our user, and become another. */
+	if (is_own_user(clients, process->uid))
+		proc_read_uid(&clients->reader.segment->channel.opener, process->identity.pid,
+			      process->identity.start_time, &process->uid);
+	return is_own_user(clients, process->uid) ? INSIDER : OUTSIDER;
+}
+
+/* One warning for each user is enough, so that none can fill the profile with them. */
+static void refuse_switches(struct sdk_clients *clients, const struct tracked_process *process,
+			    struct board *board)
+{
+	struct segment *segment = clients->reader.segment;
+	struct map *warned = segment_cache(segment, clients);
+
+	board_end_wait(board);
+	/* It may have paused before it changed its user, and can no longer resume. */
+	if (pauses_latest(&clients->pauses, &process->identity) == PAUSE_PAUSED)
+		pauses_note(&clients->pauses, &process->identity, segment->now, PAUSE_RESUMED);
+	if (!map_get(warned, process->uid))
+		segment_warn(
+			segment,
+			"%.16s (%u) of user %u may not pause or resume this recording: name it with -p or --cgroup to allow that",
+			process->identity.comm, process->identity.pid, process->uid);
+	map_put(warned, process->uid, true);
+}
+
+static void read_switches(struct sdk_clients *clients, struct tracked_process *process,
 			  struct board *board)
 {
 	const struct note_reader *reader = &clients->reader;
 	uint32_t count = LOAD(board->shared->switch_count);
 
-	if (!can_trust(clients, process, board))
+	if (!can_trust(clients, process, board) || count == board->switch_count)
 		return;
+	if (clients_standing(clients, process) == OUTSIDER) {
+		refuse_switches(clients, process, board);
+		board->switch_count = count;
+	}
 	if (count - board->switch_count > RINGPROF_SWITCHES) {
 		segment_warn(reader->segment,
 			     "%.16s (%u) pauses and resumes too often: some of that was missed",
@@ -171,7 +213,7 @@ static void read_switches(struct sdk_clients *clients, const struct tracked_proc
 	}
 }
 
-static void read_board(struct sdk_clients *clients, const struct tracked_process *process,
+static void read_board(struct sdk_clients *clients, struct tracked_process *process,
 		       struct board *board)
 {
 	uint32_t dumps = LOAD(board->shared->dumps);
@@ -179,7 +221,8 @@ static void read_board(struct sdk_clients *clients, const struct tracked_process
 
 	if (!can_trust(clients, process, board))
 		return;
-	clients->dump_requests += dumps != board->dumps;
+	if (dumps != board->dumps)
+		clients->causes[clients_standing(clients, process)].is_requested = true;
 	board->dumps = dumps;
 	read_switches(clients, process, board);
 	note_queue_count_drops(&clients->reader, dropped, &board->dropped);
@@ -283,6 +326,8 @@ static int open_file(struct sdk_clients *clients, struct tracked_process *proces
 	close(fd);
 	if (cause)
 		return cause;
+	/* The kernel gave the file its maker's user, which tells that even of a process that is gone. */
+	process->uid = status.st_uid;
 	if (add_file(clients, process, &map, memory))
 		map_put(&clients->by_inode, map.inode, true);
 	else
@@ -325,12 +370,26 @@ void clients_take_map(struct sdk_clients *clients, const struct ringprof_map *ma
 	segment->source->drop_hold(segment->source, map->hold);
 }
 
+static void note_stalls(struct sdk_clients *clients, struct note_queue *queue, uint64_t silence)
+{
+	if (!queue->longest_stall && silence < RINGPROF_SHORTEST_STALL)
+		return;
+
+	struct dump_causes *causes = &clients->causes[clients_standing(clients, queue->process)];
+
+	causes->stall = MAX(causes->stall, queue->longest_stall);
+	causes->silence = MAX(causes->silence, MAX(causes->stall, silence));
+	queue->longest_stall = 0;
+}
+
 void clients_remove(struct sdk_clients *clients, struct sdk_client *client, uint64_t time)
 {
 	vec_for_each(board, &client->boards)
 		read_board(clients, client->process, board);
-	vec_for_each(queue, &client->queues)
+	vec_for_each(queue, &client->queues) {
+		note_stalls(clients, *queue, 0);
 		note_queue_finish(&clients->reader, *queue, time);
+	}
 	destroy_client(clients, client);
 }
 
@@ -350,9 +409,8 @@ static void poll_queues(struct sdk_clients *clients, struct sdk_client *client)
 
 	vec_for_each(entry, &client->queues) {
 		struct note_queue *queue = *entry;
-		uint64_t silence = is_paused ? 0 : note_queue_silence(reader, queue, now);
 
-		clients->silence = MAX(silence, clients->silence);
+		note_stalls(clients, queue, is_paused ? 0 : note_queue_silence(reader, queue, now));
 		if (!note_queue_has_ended(queue)) {
 			client->queues.items[kept++] = queue;
 			continue;
@@ -370,7 +428,8 @@ void clients_poll(struct sdk_clients *clients)
 {
 	clients->seat.lease = (uint64_t)time(NULL) + RINGPROF_LEASE_SECONDS;
 	clients->has_queues = false;
-	clients->silence = 0;
+	for (size_t i = 0; i < STANDING_COUNT; i++)
+		clients->causes[i].silence = clients->causes[i].stall;
 	vec_for_each(entry, &clients->all) {
 		struct sdk_client *client = *entry;
 
@@ -383,7 +442,6 @@ void clients_poll(struct sdk_clients *clients)
 		if (client->process->is_alive)
 			poll_queues(clients, client);
 	}
-	clients->silence = MAX(clients->silence, clients->reader.longest_stall);
 	pauses_sweep(&clients->pauses, clients->reader.segment->now);
 }
 

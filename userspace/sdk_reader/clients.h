@@ -11,7 +11,19 @@ struct sdk_settings {
 	bool calls;
 	uint32_t max_depth;    /* of calls; 0 for no limit */
 	uint64_t min_duration; /* of a call, in nanoseconds */
+	uint32_t sudo_user;    /* counts as the recorder's own user too */
 };
+
+/* What may make a flight recorder dump. Each time is the longest of its sort, in nanoseconds. */
+struct dump_causes {
+	bool is_requested; /* by ringprof_dump() */
+	uint64_t syscall;
+	uint64_t stall;	  /* a gap between heartbeats that has ended */
+	uint64_t silence; /* the same, or one that is still open */
+};
+
+/* An outsider is a process that is neither a named target nor of the recorder's own user. */
+enum standing { INSIDER, OUTSIDER, STANDING_COUNT };
 
 struct sdk_client {
 	struct tracked_process *process;
@@ -28,8 +40,7 @@ struct sdk_clients {
 	VEC(struct sdk_client *) all;
 	struct map by_inode; /* the boards and channels that are mapped here */
 
-	uint64_t dump_requests;
-	uint64_t silence; /* as heartbeat_silence in struct collector_status */
+	struct dump_causes causes[STANDING_COUNT];
 	bool is_asked_to_resume;
 	bool has_queues, has_seen_markers;
 };
@@ -39,6 +50,9 @@ void clients_init(struct sdk_clients *clients, const struct sdk_settings *settin
 		  struct user_frames *frames, bool in_standby);
 /* Call it before processes_deinit(). */
 void clients_deinit(struct sdk_clients *clients);
+
+/* This may ask /proc. The process may be NULL if it is unknown. */
+enum standing clients_standing(struct sdk_clients *clients, struct tracked_process *process);
 
 /* Takes a record with RINGPROF_MAP_SHARED. */
 void clients_take_map(struct sdk_clients *clients, const struct ringprof_map *map);

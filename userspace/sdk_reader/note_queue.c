@@ -282,7 +282,7 @@ static void record_stall(struct note_reader *reader, struct note_queue *queue, u
 		return;
 	add_event(reader, queue, segment_kind(reader->segment, KIND_STALL, MEASURE_DURATION),
 		  (struct event){ .time = start, .weight = end - start, .cpu = cpu });
-	reader->longest_stall = MAX(reader->longest_stall, end - start);
+	queue->longest_stall = MAX(queue->longest_stall, end - start);
 	queue->stall_from = end;
 }
 
@@ -435,13 +435,13 @@ uint64_t note_queue_silence(const struct note_reader *reader, const struct note_
 
 void note_queue_cut_stall(struct note_reader *reader, struct note_queue *queue, uint64_t time)
 {
-	uint64_t beat = LOAD(queue->shared->beat), longest = reader->longest_stall;
+	uint64_t beat = LOAD(queue->shared->beat), longest = queue->longest_stall;
 
 	if (!beat || note_queue_silence(reader, queue, time) < RINGPROF_SHORTEST_STALL)
 		return;
 	refresh(reader, queue);
 	record_stall(reader, queue, beat, time, 0);
-	reader->longest_stall = longest;
+	queue->longest_stall = longest;
 }
 
 void note_queue_finish(struct note_reader *reader, struct note_queue *queue, uint64_t time)

@@ -24,7 +24,6 @@ struct note_reader {
 	struct ticks ticks;
 	uint64_t min_duration; /* shorter calls are left out */
 	uint64_t began;
-	uint64_t longest_stall;
 	VEC(struct pause_interval) gaps; /* in time order */
 	bool wants_calls, has_seen_calls;
 };
@@ -41,6 +40,7 @@ struct note_queue {
 	uint64_t chunk;	     /* the word at which the tail's chunk starts */
 	uint64_t time;	     /* of the last note */
 	uint64_t stall_from; /* any stall before this has been recorded */
+	uint64_t longest_stall; /* of those that have ended; whoever uses it resets it */
 	bool is_damaged;
 
 	/* `thread`, and the stacks of the open calls, hold in the segment with this number. */

@@ -32,6 +32,7 @@ struct file_server {
 	struct new_file file;	  /* the one that is being written */
 	bool is_plain;		  /* it is the file that -o names, and not one of the series */
 	char *newest;		  /* the file of the series that was finished last */
+	struct map spares; /* hashes of the paths that --keep deletes first */
 	struct word_list waiting; /* for their commands */
 	struct map running;	  /* from a command's pid to its file's path */
 };
@@ -99,6 +100,42 @@ static bool must_keep(const struct file_server *server, const char *path)
 	return server->newest && !strcmp(server->newest, path);
 }
 
+static uint64_t spare_key(const char *path)
+{
+	return hash_bytes(path, strlen(path));
+}
+
+static bool begin_spare(struct file_server *server, struct error *error)
+{
+	struct word_list paths = { 0 };
+
+	series_list(&server->series, &paths);
+
+	bool has_room = paths.count < server->settings->keep;
+
+	word_list_deinit(&paths);
+	if (!has_room) {
+		error_set(error, "refused a dump for another user: it would push out an older one");
+		return error_advise(error, "Name that process with -p or --cgroup, or raise --keep.");
+	}
+	if (!series_begin_file(&server->series, &server->file, error))
+		return false;
+	map_put(&server->spares, spare_key(server->file.path), true);
+	return true;
+}
+
+static void move_spares_first(const struct file_server *server, struct word_list *paths)
+{
+	for (size_t i = 0, moved = 0; i < paths->count; i++) {
+		char *path = paths->items[i];
+
+		if (!map_get(&server->spares, spare_key(path)))
+			continue;
+		memmove(paths->items + moved + 1, paths->items + moved, (i - moved) * sizeof(path));
+		paths->items[moved++] = path;
+	}
+}
+
 static void delete_old_files(struct file_server *server)
 {
 	struct word_list paths = { 0 };
@@ -106,6 +143,7 @@ static void delete_old_files(struct file_server *server)
 	if (!server->settings->keep)
 		return;
 	series_list(&server->series, &paths);
+	move_spares_first(server, &paths);
 	for (size_t i = 0; i + server->settings->keep < paths.count; i++) {
 		const char *path = paths.items[i];
 
@@ -155,11 +193,13 @@ static void serve(struct file_server *server, unsigned int steps)
 	new_file_deinit(file);
 	server->is_plain = steps & FILE_PROCESS_BEGIN_PLAIN;
 	if (answer.done && steps & (FILE_PROCESS_BEGIN | FILE_PROCESS_BEGIN_PLAIN)) {
-		answer.done = server->is_plain ?
-				      single_file_prepare(file, server->series.plain_path,
-							  &answer.error) :
-				      series_begin_file(&server->series, file, &answer.error);
-		snprintf(answer.path, sizeof(answer.path), "%s", file->path);
+		if (server->is_plain)
+			answer.done = single_file_prepare(file, server->series.plain_path, &answer.error);
+		else if (steps & FILE_PROCESS_SPARE && server->settings->keep)
+			answer.done = begin_spare(server, &answer.error);
+		else
+			answer.done = series_begin_file(&server->series, file, &answer.error);
+		snprintf(answer.path, sizeof(answer.path), "%s", answer.done ? file->path : "");
 	}
 	message_send(FILE_PROCESS_SOCKET, &answer, sizeof(answer), file->fd);
 }

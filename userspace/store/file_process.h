@@ -18,6 +18,7 @@ enum file_process_step {
 	FILE_PROCESS_FINISH = 2,
 	FILE_PROCESS_BEGIN = 4,	      /* the next of the series */
 	FILE_PROCESS_BEGIN_PLAIN = 8, /* the file that -o names */
+	FILE_PROCESS_SPARE = 16, /* with BEGIN: only if --keep has room, and it goes first */
 };
 
 struct series_file {

@@ -11,6 +11,7 @@
 #include "base/text.h"
 
 #define SHORTEST_DUMP_INTERVAL NS_PER_S
+#define OUTSIDERS_DUMP_INTERVAL (60 * NS_PER_S)
 /* A dump waits up to this long for a stall to end, so that it holds all of the stall. */
 #define STALL_TIMEOUT NS_PER_S
 
@@ -68,37 +69,47 @@ static void drop_old_segments(struct flight_recorder *flight, const struct colle
 }
 
 static void request_dump(struct flight_recorder *flight, const struct collector_status *status,
-			 const char *cause, uint64_t length)
+			 enum standing standing, const char *cause, uint64_t length)
 {
-	if (flight->cause)
-		return;
-	flight->cause = cause;
-	flight->keep_since = subtract_or_zero(status->recorded, length);
+	if (flight->cause) {
+		flight->is_for_outsider &= standing == OUTSIDER;
+	} else if (standing == INSIDER || status->elapsed >= flight->next_for_outsiders) {
+		flight->cause = cause;
+		flight->keep_since = subtract_or_zero(status->recorded, length);
+		flight->is_for_outsider = standing == OUTSIDER;
+	} else if (status->elapsed >= flight->next_warning) {
+		warning_print(
+			"refused a dump for %s: other users get one a minute at most, unless -p or --cgroup names their process",
+			cause);
+		flight->next_warning = flight->next_for_outsiders;
+	}
 }
 
-static void notice_stalls(struct flight_recorder *flight, const struct collector_status *status)
+static void notice_causes(struct flight_recorder *flight, const struct collector_status *status,
+			  enum standing standing)
 {
+	const struct dump_causes *causes = &status->causes[standing];
 	uint64_t stall = flight->settings->stall;
-	bool hangs = status->heartbeat_silence >= stall + STALL_TIMEOUT;
+	bool hears_beats = stall && !status->is_paused;
+	bool hangs = hears_beats && causes->silence >= stall + STALL_TIMEOUT;
 
-	if (status->longest_stall >= stall)
-		request_dump(flight, status, "a late heartbeat", status->longest_stall);
-	if (hangs && !flight->has_seen_hang)
-		request_dump(flight, status, "a missing heartbeat", status->heartbeat_silence);
-	if (status->longest_syscall >= stall)
-		request_dump(flight, status, "a slow system call", status->longest_syscall);
-	flight->has_seen_hang = hangs;
+	if (hears_beats && causes->stall >= stall)
+		request_dump(flight, status, standing, "a late heartbeat", causes->stall);
+	if (hangs && !flight->has_seen_hang[standing])
+		request_dump(flight, status, standing, "a missing heartbeat", causes->silence);
+	if (stall && causes->syscall >= stall)
+		request_dump(flight, status, standing, "a slow system call", causes->syscall);
+	if (causes->is_requested)
+		request_dump(flight, status, standing, "ringprof_dump()", 0);
+	flight->has_seen_hang[standing] = hangs;
 }
 
 void flight_update(struct flight_recorder *flight, const struct collector_status *status)
 {
 	if (status->segment_start.bytes > flight->segments.items[flight->segments.count - 1].bytes)
 		vec_push(&flight->segments, status->segment_start);
-	if (flight->settings->stall)
-		notice_stalls(flight, status);
-	if (status->dump_requests != flight->requests_seen)
-		request_dump(flight, status, "ringprof_dump()", 0);
-	flight->requests_seen = status->dump_requests;
+	notice_causes(flight, status, INSIDER);
+	notice_causes(flight, status, OUTSIDER);
 	drop_old_segments(flight, status);
 }
 
@@ -128,7 +139,9 @@ void flight_note_dump(struct flight_recorder *flight, const struct collector_sta
 	uint64_t last = flight->settings->last;
 
 	/* However often programs stall, their dumps take no more room than a plain recording. */
-	if (flight->cause)
+	if (flight->cause && flight->is_for_outsider)
+		flight->next_for_outsiders = status->elapsed + MAX(last, OUTSIDERS_DUMP_INTERVAL);
+	else if (flight->cause)
 		flight->next_allowed = status->elapsed + MAX(last, SHORTEST_DUMP_INTERVAL);
 	flight->cause = NULL;
 }

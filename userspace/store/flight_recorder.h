@@ -15,8 +15,9 @@ struct flight_recorder {
 	const char *cause;     /* of one that is still to be written, or NULL */
 	uint64_t next_allowed; /* the elapsed time before which none is written */
 	uint64_t keep_since;   /* the recorded time at which its cause began */
-	uint64_t requests_seen;
-	bool has_seen_hang; /* a heartbeat that is still missing has had its dump */
+	bool is_for_outsider;  /* no other has asked for it */
+	uint64_t next_for_outsiders, next_warning; /* elapsed times too */
+	bool has_seen_hang[STANDING_COUNT]; /* a heartbeat that is still missing has had its dump */
 };
 
 bool flight_init(struct flight_recorder *flight, const struct store_settings *settings,

@@ -80,7 +80,7 @@ static bool finish_file(struct storage *storage, unsigned int then, struct error
 }
 
 static bool write_dump(struct storage *storage, const struct collector_status *status,
-		       enum file_process_step begin, struct error *error)
+		       unsigned int begin, struct error *error)
 {
 	struct error ignored;
 
@@ -99,7 +99,9 @@ static void dump(struct storage *storage, const struct collector_status *status)
 {
 	const char *cause = storage->requested ? storage->requested : storage->flight.cause;
 	struct error error;
-	bool written = write_dump(storage, status, FILE_PROCESS_BEGIN, &error);
+	bool is_spare = !storage->requested && storage->flight.is_for_outsider;
+	bool written = write_dump(storage, status,
+				  FILE_PROCESS_BEGIN | (is_spare ? FILE_PROCESS_SPARE : 0), &error);
 
 	storage->requested = NULL;
 	storage->observer.wrote(storage->observer.context, written ? storage->last_path : NULL,
@@ -157,7 +159,7 @@ bool storage_advance(struct storage *storage, struct collector *collector, struc
 
 	if (settings->last)
 		flight_update(&storage->flight, &status);
-	collector_forget_stalls(collector);
+	collector_forget_causes(collector);
 
 	bool ends_file = wants_file(storage, &status);
 

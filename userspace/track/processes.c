@@ -169,7 +169,10 @@ bool process_is_target(const struct processes *processes, const struct tracked_p
 
 	if (source->follows_processes || source->settings->cgroup)
 		return true;
-	for (int steps = 0; !process->is_named && steps < MAX_ANCESTORS; steps++) {
+	for (int steps = 0; process && steps < MAX_ANCESTORS; steps++) {
+		if (process->is_named)
+			return true;
+
 		const struct tracked_process *parent =
 			map_get_pointer(&processes->by_id, process->ppid);
 
@@ -178,7 +181,7 @@ bool process_is_target(const struct processes *processes, const struct tracked_p
 			return false;
 		process = parent;
 	}
-	return process->is_named;
+	return false;
 }
 
 struct jit_frames *process_jit(struct tracked_process *process)

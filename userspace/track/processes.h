@@ -54,7 +54,7 @@ bool process_is_superseded(const struct tracked_process *process,
 			   const struct ringprof_record *record);
 /* Whether the next sweep will forget it. */
 bool process_has_expired(const struct tracked_process *process, uint64_t now);
-/* Whether it is among the targets that the user named, which the whole system is not. */
+/* Whether it is among the named targets, which the whole system is not. It may be NULL. */
 bool process_is_target(const struct processes *processes, const struct tracked_process *process);
 struct jit_frames *process_jit(struct tracked_process *process);
 
