@@ -49,6 +49,12 @@ bool file_has_magic(int fd, const char magic[4])
 	       !memcmp(start, magic, sizeof(start));
 }
 
+bool file_stat_cached(int fd, struct statx *status)
+{
+	return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS | STATX_MNT_ID,
+		      status);
+}
+
 uint64_t file_mtime(const struct stat *status)
 {
 	return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;

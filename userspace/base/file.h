@@ -16,6 +16,8 @@ bool filesystem_is_remote(uint64_t magic);
 
 /* Whether the file starts with these four bytes. */
 bool file_has_magic(int fd, const char magic[4]);
+/* Unlike fstat(), this never waits for a file server. */
+bool file_stat_cached(int fd, struct statx *status);
 /* Nanoseconds since 1970. */
 uint64_t file_mtime(const struct stat *status);
 bool file_is_unchanged(int fd, uint64_t size, uint64_t mtime);

@@ -3,15 +3,51 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <string.h>
+#include <pthread.h>
 #include <sys/socket.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/vec.h"
 #include "privsep/message.h"
+
+enum { MAX_COPIED_BYTES = 1 << 30 };
+
+/* Memory that a copy of a remote file takes. It counts while that descriptor leads to that inode. */
+struct claim {
+	int fd;
+	uint64_t inode, size;
+};
+
+/* Replaces the descriptor's claim, unless `size` does not fit. Returns the room that there was. */
+static uint64_t claim_room(int fd, uint64_t size)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static VEC(struct claim) claims;
+	static uint64_t most;
+	struct statx status;
+	size_t kept = 0;
+
+	pthread_mutex_lock(&lock);
+	if (!most)
+		most = MIN((uint64_t)get_phys_pages() * (uint64_t)getpagesize() / 4, MAX_COPIED_BYTES);
+
+	uint64_t room = most;
+
+	vec_for_each(claim, &claims) {
+		if (claim->fd == fd || !file_stat_cached(claim->fd, &status) || status.stx_ino != claim->inode)
+			continue;
+		room -= claim->size;
+		claims.items[kept++] = *claim;
+	}
+	claims.count = kept;
+	if (size && size <= room && file_stat_cached(fd, &status))
+		vec_push(&claims, (struct claim){ fd, status.stx_ino, size });
+	pthread_mutex_unlock(&lock);
+	return room;
+}
 
 bool broker_start(struct child *broker, pid_t command, struct error *error)
 {
@@ -35,7 +71,7 @@ static void abandon_worker(struct broker_channel *channel)
 	channel->socket = -1;
 }
 
-bool broker_send(struct broker_channel *channel, const struct broker_request *request, int fd)
+bool broker_send(struct broker_channel *channel, struct broker_request *request, int fd)
 {
 	int ends[2];
 
@@ -46,6 +82,12 @@ bool broker_send(struct broker_channel *channel, const struct broker_request *re
 		close(ends[1]);
 		channel->socket = ends[0];
 	}
+	/* Several fetches run at once, so each one's socket claims its room in advance. */
+	uint64_t reserved = request->job == BROKER_FETCH ? request->size : 0;
+
+	request->room = claim_room(channel->socket, reserved);
+	if (request->job == BROKER_FETCH)
+		request->room = reserved <= request->room ? reserved : 0;
 	if (message_send(channel->socket, request, sizeof(*request), fd))
 		return true;
 	abandon_worker(channel);
@@ -55,20 +97,25 @@ bool broker_send(struct broker_channel *channel, const struct broker_request *re
 int broker_receive(struct broker_channel *channel, int wait_ms)
 {
 	struct pollfd waiting = { .fd = channel->socket, .events = POLLIN };
-	int cause, fd;
+	struct broker_answer answer;
+	int fd;
 
 	if (TEMP_FAILURE_RETRY(poll(&waiting, 1, wait_ms)) <= 0)
 		return -EAGAIN;
-	if (!message_receive(channel->socket, &cause, sizeof(cause), &fd)) {
+	if (!message_receive(channel->socket, &answer, sizeof(answer), &fd)) {
 		abandon_worker(channel);
 		return -EPIPE;
 	}
-	if (fd >= 0)
+	claim_room(channel->socket, 0);
+	if (fd < 0)
+		return answer.cause && answer.cause != EAGAIN ? -answer.cause : -EIO;
+	if (!answer.copied || answer.copied <= claim_room(fd, answer.copied))
 		return fd;
-	return cause && cause != EAGAIN ? -cause : -EIO;
+	close(fd);
+	return -EFBIG;
 }
 
-int broker_ask(struct broker_channel *channel, const struct broker_request *request, int fd)
+int broker_ask(struct broker_channel *channel, struct broker_request *request, int fd)
 {
 	if (!broker_send(channel, request, fd))
 		return -EPIPE;

@@ -32,7 +32,7 @@ void broker_channel_deinit(struct broker_channel *channel);
 /* As the opener does. A JIT's map that is neither that user's nor root's gives -EPERM. */
 int broker_open(struct broker_channel *channel, uint32_t pid, uint32_t uid, const char *path);
 /* `fd` goes along unless it is -1. The answer is a descriptor or a negative errno value. */
-int broker_ask(struct broker_channel *channel, const struct broker_request *request, int fd);
+int broker_ask(struct broker_channel *channel, struct broker_request *request, int fd);
 /* The same in two steps. The answer is -EAGAIN if it is not there within the time. */
-bool broker_send(struct broker_channel *channel, const struct broker_request *request, int fd);
+bool broker_send(struct broker_channel *channel, struct broker_request *request, int fd);
 int broker_receive(struct broker_channel *channel, int wait_ms);

@@ -28,7 +28,6 @@
 #include "privsep/sdk_memfd.h"
 
 #define JIT_DUMP_MAGIC "DTiJ"
-#define LARGEST_COPY (INT64_C(1) << 30)
 enum {
 	LARGEST_VDSO = 64 << 10,
 	/* The reader gives up sooner, and a worker that lingered would keep the mount busy. */
@@ -38,24 +37,29 @@ enum {
 	OWN_SOCKET = 3,
 };
 
-static int copy_to_memory(int from)
+/* A worker does one job at a time. This is the size of the copy that the job has made. */
+static uint32_t copied;
+
+static int copy_to_memory(int from, uint64_t room)
 {
 	static char buffer[256 << 10];
-	int to = file_from_memory("", 0);
+	struct stat status;
+	bool fits = fstat(from, &status) || (uint64_t)status.st_size <= room;
+	int to = fits ? file_from_memory("", 0) : -EFBIG;
 
-	for (off_t at = 0; to >= 0;) {
-		ssize_t size = pread(from, buffer, sizeof(buffer), at);
+	while (to >= 0) {
+		ssize_t size = pread(from, buffer, sizeof(buffer), copied);
 
 		if (!size)
 			break;
 		errno = size > 0 ? EFBIG : errno;
-		if (size < 0 || at > LARGEST_COPY || pwrite(to, buffer, (size_t)size, at) != size) {
+		if (size < 0 || copied + (uint64_t)size > room || pwrite(to, buffer, (size_t)size, copied) != size) {
 			int cause = errno;
 
 			close(to);
 			return -cause;
 		}
-		at += size;
+		copied += (uint32_t)size;
 	}
 	return to;
 }
@@ -102,7 +106,7 @@ static int open_path(const struct broker_request *request)
 	if (!may_hand_over(fd, request) || fstatfs(fd, &filesystem))
 		answer = -EPERM;
 	else if (filesystem_is_remote((uint64_t)filesystem.f_type))
-		answer = copy_to_memory(fd);
+		answer = copy_to_memory(fd, request->room);
 	else
 		return fd;
 	close(fd);
@@ -141,7 +145,7 @@ static int fetch(const struct broker_request *request, int located)
 	if (fd < 0)
 		return -errno;
 
-	int copy = file_has_magic(fd, ELFMAG) ? copy_to_memory(fd) : -ENOEXEC;
+	int copy = file_has_magic(fd, ELFMAG) ? copy_to_memory(fd, request->room) : -ENOEXEC;
 
 	if (copy >= 0 && !file_is_unchanged(fd, request->size, request->mtime)) {
 		close(copy);
@@ -216,12 +220,14 @@ static int worker_main(int to_broker, void *context)
 	while (message_receive(OWN_SOCKET, &request, sizeof(request), &given)) {
 		alarm(LONGEST_JOB_S);
 
-		int answer = serve(&request, given), cause = answer < 0 ? -answer : 0;
+		int fd = serve(&request, given);
+		struct broker_answer answer = { fd < 0 ? -fd : 0, copied };
 
 		alarm(0);
 		close_if_open(given);
-		message_send(OWN_SOCKET, &cause, sizeof(cause), answer < 0 ? -1 : answer);
-		close_if_open(answer);
+		message_send(OWN_SOCKET, &answer, sizeof(answer), fd < 0 ? -1 : fd);
+		close_if_open(fd);
+		copied = 0;
 	}
 	return EXIT_SUCCESS;
 }

@@ -26,7 +26,13 @@ struct broker_request {
 	uint32_t pid;
 	uint32_t uid; /* a JIT's map must be this user's, or root's */
 	uint64_t address, size, mtime, inode;
+	uint64_t room; /* for a copy; broker_send() sets it. A larger file gives EFBIG. */
 	char path[PATH_MAX];
+};
+
+struct broker_answer {
+	int32_t cause; /* an errno value, if no descriptor comes with it */
+	uint32_t copied; /* the size of the copy, if it is one */
 };
 
 /*

@@ -37,13 +37,6 @@ static uint64_t nanoseconds(struct statx_timestamp time)
 	return (uint64_t)time.tv_sec * NS_PER_S + time.tv_nsec;
 }
 
-/* This never waits for a file server. */
-static bool stat_cached(int fd, struct statx *status)
-{
-	return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS | STATX_MNT_ID,
-		      status);
-}
-
 static int open_in(struct perf_files *files, enum place place, const struct proc_mapping *mapping,
 		   uint32_t tid)
 {
@@ -130,7 +123,7 @@ static void find_and_open(struct perf_files *files, const struct proc_mapping *m
 			continue;
 		}
 		file->fs_magic = filesystem_of(file->fd);
-		if (stat_cached(file->fd, &file->status) &&
+		if (file_stat_cached(file->fd, &file->status) &&
 		    has_inode(files, file, place, mapping)) {
 			file->generation = generation_of(file->fd);
 			if (!has_changed_since(file, mapping, record->time))
@@ -152,7 +145,7 @@ static bool is_unchanged(struct held_file *file, uint64_t mapped_at)
 
 	if (mapped_at < file->checked_at)
 		return true;
-	if (!stat_cached(file->fd, &status) || status.stx_size != file->status.stx_size ||
+	if (!file_stat_cached(file->fd, &status) || status.stx_size != file->status.stx_size ||
 	    nanoseconds(status.stx_mtime) != nanoseconds(file->status.stx_mtime))
 		return false;
 	file->checked_at = now;
