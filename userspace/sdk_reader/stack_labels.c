@@ -72,6 +72,36 @@ static bool find_owner(struct found_label *found, const struct user_stack *stack
 	return false;
 }
 
+/*
+ * A function that is called from the same place as one that longjmp ended has the same return
+ * address, and its frame may cover that one's label. The cache leads from two frames to the answer.
+ */
+static bool is_in_own_function(struct labels *labels, struct segment *segment,
+			       struct unwind_host *host, const struct address_space *space,
+			       const struct ringprof_label *label, uint32_t owner)
+{
+	enum { SAME = 1, OTHER };
+	uint32_t site;
+
+	if (!unwind_find_frame(host, space, label->site, &site))
+		return true;
+
+	struct map *cache = segment_cache(segment, &labels->found);
+	uint64_t key = (uint64_t)site << 32 | owner;
+
+	if (!map_get(cache, key)) {
+		const struct frame *frames = segment->profile.frames.items;
+		struct unwind_file *file = address_space_find(space, label->site)->file;
+		uint64_t set_in = unwind_find_function(host, file, frames[site].address);
+		uint64_t lies_in = unwind_find_function(host, file, frames[owner].address);
+		bool differ = frames[site].module != frames[owner].module ||
+			      (set_in && lies_in && set_in != lies_in);
+
+		map_put(cache, key, differ ? OTHER : SAME);
+	}
+	return map_get(cache, key) == SAME;
+}
+
 static int compare_innermost_first(const void *left, const void *right)
 {
 	const struct found_label *a = left, *b = right;
@@ -121,7 +151,9 @@ size_t labels_unwind(struct labels *labels, struct segment *segment, struct unwi
 
 	vec_for_each(found, &labels->found)
 		if (depth + kept < UNWIND_MAX_FRAMES && *found->label.text &&
-		    find_owner(found, stack, measured.frame_sps, depth))
+		    find_owner(found, stack, measured.frame_sps, depth) &&
+		    is_in_own_function(labels, segment, host, space, &found->label,
+				       *(native - 1 - found->owner)))
 			labels->found.items[kept++] = *found;
 	labels->found.count = kept;
 	vec_sort(&labels->found, compare_innermost_first);

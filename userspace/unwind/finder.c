@@ -3,6 +3,7 @@
 #include "unwind/finder.h"
 
 #include "arch/x86_64/infer_rule.h"
+#include "binary/function_bounds.h"
 #include "binary/symbol_table.h"
 #include "unwind/cfi.h"
 #include "unwind/go.h"
@@ -59,6 +60,14 @@ void rule_finder_destroy(struct rule_finder *finder)
 const struct elf_file *rule_finder_file(const struct rule_finder *finder)
 {
 	return finder->file;
+}
+
+uint64_t rule_finder_function(const struct rule_finder *finder, uint64_t address)
+{
+	uint64_t start, size;
+	bool found = function_bounds_find(finder->file, address, &start, &size);
+
+	return found && cfi_starts_at(finder->eh_frame, start) ? start : 0;
 }
 
 static struct go_table *go_table(struct rule_finder *finder)

@@ -11,6 +11,9 @@ void rule_finder_destroy(struct rule_finder *finder);
 
 const struct elf_file *rule_finder_file(const struct rule_finder *finder);
 
+/* Where the function at a link-time address begins. 0 if unknown, as in a function's cold part. */
+uint64_t rule_finder_function(const struct rule_finder *finder, uint64_t address);
+
 /* The caller fills in the first two fields, and rule_finder_find() the rest. */
 struct rule_query {
 	/* At link time: an instruction's if interrupted, or else a return address less 1. */

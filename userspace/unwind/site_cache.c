@@ -68,6 +68,13 @@ uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint
 	return site;
 }
 
+uint64_t unwind_find_function(struct unwind_host *host, struct unwind_file *file, uint64_t address)
+{
+	if (!file->rules->finder && !file->rules->is_unreadable)
+		open_finder(host, file);
+	return file->rules->finder ? rule_finder_function(file->rules->finder, address) : 0;
+}
+
 void unwind_file_close(struct unwind_file *file)
 {
 	if (!file->rules)

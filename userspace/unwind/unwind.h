@@ -87,6 +87,9 @@ size_t unwind(struct unwind_host *host, const struct address_space *space,
 bool unwind_find_frame(struct unwind_host *host, const struct address_space *space,
 		       uint64_t address, uint32_t *frame);
 
+/* As rule_finder_function(), for a file in which a frame has been found. Nothing is cached. */
+uint64_t unwind_find_function(struct unwind_host *host, struct unwind_file *file, uint64_t address);
+
 /* Stops using the descriptor and frees what was read through it. Cached sites stay. */
 void unwind_file_close(struct unwind_file *file);
 /* Empties the cache, whose frame numbers mean nothing once their segment has ended. */

@@ -347,6 +347,36 @@ RINGPROF_OUTLINE_ void ringprof_rare_call_(void)
 	__asm__ __volatile__("");
 }
 
+/*
+ * A label is an array of a length that the compiler does not know, which puts it below the rest of
+ * its frame. A longjmp restores the stack pointer, and so takes the label out of the frame. A
+ * coroutine cannot have such an array.
+ */
+#if defined(RINGPROF_FIXED_LABELS) || defined(__cpp_impl_coroutine) || defined(__cpp_coroutines)
+#define RINGPROF_ARRAY_(name) name[1]
+#elif defined(__clang__)
+#define RINGPROF_ARRAY_(name)                                                          \
+	_Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wvla\"") \
+		name[ringprof_one_()] _Pragma("clang diagnostic pop")
+#else
+#define RINGPROF_ARRAY_(name) name[ringprof_one_()]
+#endif
+
+RINGPROF_INLINE_ size_t ringprof_one_(void)
+{
+	size_t one = 1;
+
+	__asm__("" : "+r"(one));
+	return one;
+}
+
+RINGPROF_INLINE_ void ringprof_label_clear_(struct ringprof_label *label)
+{
+	__asm__ __volatile__("" : : "r"(label) : "memory");
+	label->tag = 0;
+	__asm__ __volatile__("" : : "r"(label) : "memory");
+}
+
 /* A sample can come between any two instructions, so the tag goes in last and out first. */
 RINGPROF_INLINE_ struct ringprof_label *ringprof_label_begin_(struct ringprof_label *label,
 							      uint64_t site, void *caller)
@@ -364,17 +394,16 @@ RINGPROF_INLINE_ struct ringprof_label *ringprof_label_begin_(struct ringprof_la
 
 RINGPROF_INLINE_ void ringprof_label_end_(struct ringprof_label **label)
 {
-	__asm__ __volatile__("" : : "r"(*label) : "memory");
-	(*label)->tag = 0;
-	__asm__ __volatile__("" : : "r"(*label) : "memory");
+	ringprof_label_clear_(*label);
 }
 
-#define RINGPROF_LABEL_(label, fill, ...)                                       \
-	struct ringprof_label label,                                            \
-		*RINGPROF_JOIN_(label, _scope)                                  \
-			__attribute__((cleanup(ringprof_label_end_), unused)) = \
-			(fill(&label, __VA_ARGS__),                             \
-			 ringprof_label_begin_(&label, RINGPROF_HERE_(),        \
+/* It is cleared first, since one that longjmp left may lie in the same place. */
+#define RINGPROF_LABEL_(label, fill, ...)                                        \
+	__extension__ struct ringprof_label RINGPROF_ARRAY_(label),              \
+		*RINGPROF_JOIN_(label, _scope)                                   \
+			__attribute__((cleanup(ringprof_label_end_), unused)) =  \
+			(ringprof_label_clear_(label), fill(label, __VA_ARGS__), \
+			 ringprof_label_begin_(label, RINGPROF_HERE_(),          \
 					       __builtin_return_address(0)))
 
 #define RINGPROF_SPAN_(span, name)                                                                 \
