@@ -55,7 +55,8 @@ void collector_review_events(struct collector *collector)
 
 		if (event->time > end)
 			continue;
-		if (event->kind == syscall && event->weight > collector->clients.causes[INSIDER].syscall)
+		if (event->kind == syscall &&
+		    event->weight > collector->clients.causes[INSIDER].syscall)
 			note_syscall(collector, event);
 		profile->events.items[kept++] = *event;
 	}

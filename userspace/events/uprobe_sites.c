@@ -131,7 +131,8 @@ static bool search_in_child(struct search *search, struct uprobe_sites *sites, s
 		return explain_unreadable(search->path, "it is too damaged to read", error);
 	*sites = answer.sites;
 	*error = answer.error;
-	error->message[sizeof(error->message) - 1] = error->remedy[sizeof(error->remedy) - 1] = '\0';
+	error->message[sizeof(error->message) - 1] = error->remedy[sizeof(error->remedy) - 1] =
+		'\0';
 	return sites->count;
 }
 

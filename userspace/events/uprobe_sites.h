@@ -2,6 +2,8 @@
 /* From "PATH:FUNCTION" to the places in that file where a uprobe belongs. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/child.h"
 #include "uapi/ringprof.h"
 

@@ -15,7 +15,8 @@
 
 enum { MAX_COPIED_BYTES = 1 << 30 };
 
-/* Memory that a copy of a remote file takes. It counts while that descriptor leads to that inode. */
+/* Memory that a copy of a remote file takes. It counts while that descriptor leads to that inode.
+ */
 struct claim {
 	int fd;
 	uint64_t inode, size;
@@ -32,12 +33,14 @@ static uint64_t claim_room(int fd, uint64_t size)
 
 	pthread_mutex_lock(&lock);
 	if (!most)
-		most = MIN((uint64_t)get_phys_pages() * (uint64_t)getpagesize() / 4, MAX_COPIED_BYTES);
+		most = MIN((uint64_t)get_phys_pages() * (uint64_t)getpagesize() / 4,
+			   MAX_COPIED_BYTES);
 
 	uint64_t room = most;
 
 	vec_for_each(claim, &claims) {
-		if (claim->fd == fd || !file_stat_cached(claim->fd, &status) || status.stx_ino != claim->inode)
+		if (claim->fd == fd || !file_stat_cached(claim->fd, &status) ||
+		    status.stx_ino != claim->inode)
 			continue;
 		room -= claim->size;
 		claims.items[kept++] = *claim;

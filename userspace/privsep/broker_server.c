@@ -53,7 +53,8 @@ static int copy_to_memory(int from, uint64_t room)
 		if (!size)
 			break;
 		errno = size > 0 ? EFBIG : errno;
-		if (size < 0 || copied + (uint64_t)size > room || pwrite(to, buffer, (size_t)size, copied) != size) {
+		if (size < 0 || copied + (uint64_t)size > room ||
+		    pwrite(to, buffer, (size_t)size, copied) != size) {
 			int cause = errno;
 
 			close(to);
@@ -139,8 +140,9 @@ static int fetch(const struct broker_request *request, int located)
 	int fd = open(link.text, O_RDONLY | O_NONBLOCK);
 
 	/* A user's FUSE mount keeps root out, and so does NFS with root_squash. */
-	if (fd < 0 && errno == EACCES && !stat(text_format("/proc/%u", request->pid).text, &process) &&
-	    !setgroups(0, NULL) && !setgid(process.st_gid) && !setuid(process.st_uid))
+	if (fd < 0 && errno == EACCES &&
+	    !stat(text_format("/proc/%u", request->pid).text, &process) && !setgroups(0, NULL) &&
+	    !setgid(process.st_gid) && !setuid(process.st_uid))
 		fd = open(link.text, O_RDONLY | O_NONBLOCK);
 	if (fd < 0)
 		return -errno;

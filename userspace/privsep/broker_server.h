@@ -31,7 +31,7 @@ struct broker_request {
 };
 
 struct broker_answer {
-	int32_t cause; /* an errno value, if no descriptor comes with it */
+	int32_t cause;	 /* an errno value, if no descriptor comes with it */
 	uint32_t copied; /* the size of the copy, if it is one */
 };
 

@@ -139,7 +139,8 @@ bool board_renew_lease(struct board *board, const struct ringprof_seat *wanted)
 
 void board_end_wait(struct board *board)
 {
-	__atomic_fetch_and(&seat_of(board)->flags, ~(uint32_t)RINGPROF_SEAT_ASLEEP, __ATOMIC_RELEASE);
+	__atomic_fetch_and(&seat_of(board)->flags, ~(uint32_t)RINGPROF_SEAT_ASLEEP,
+			   __ATOMIC_RELEASE);
 }
 
 /* Joins string literals and takes their quotes away. Any other expression stays as it is. */

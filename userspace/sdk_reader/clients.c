@@ -326,7 +326,8 @@ static int open_file(struct sdk_clients *clients, struct tracked_process *proces
 	close(fd);
 	if (cause)
 		return cause;
-	/* The kernel gave the file its maker's user, which tells that even of a process that is gone. */
+	/* The kernel gave the file its maker's user, which tells that even of a process that is
+	 * gone. */
 	process->uid = status.st_uid;
 	if (add_file(clients, process, &map, memory))
 		map_put(&clients->by_inode, map.inode, true);

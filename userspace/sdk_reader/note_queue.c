@@ -158,8 +158,10 @@ static inline bool leave_call(struct note_reader *reader, struct note_queue *que
 	if (queue->call_kind < 0)
 		queue->call_kind = segment_kind(reader->segment, KIND_CALL, MEASURE_DURATION);
 	add_event(reader, queue, (uint16_t)queue->call_kind,
-		  (struct event){
-			  .time = call->time, .weight = duration, .stack = call->stack, .cpu = call->cpu });
+		  (struct event){ .time = call->time,
+				  .weight = duration,
+				  .stack = call->stack,
+				  .cpu = call->cpu });
 	return true;
 }
 

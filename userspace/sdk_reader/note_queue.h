@@ -37,9 +37,9 @@ struct note_queue {
 
 	uint64_t tail, dropped;
 	uint64_t abandoned_spans;
-	uint64_t chunk;	     /* the word at which the tail's chunk starts */
-	uint64_t time;	     /* of the last note */
-	uint64_t stall_from; /* any stall before this has been recorded */
+	uint64_t chunk;		/* the word at which the tail's chunk starts */
+	uint64_t time;		/* of the last note */
+	uint64_t stall_from;	/* any stall before this has been recorded */
 	uint64_t longest_stall; /* of those that have ended; whoever uses it resets it */
 	bool is_damaged;
 

@@ -32,7 +32,7 @@ struct file_server {
 	struct new_file file;	  /* the one that is being written */
 	bool is_plain;		  /* it is the file that -o names, and not one of the series */
 	char *newest;		  /* the file of the series that was finished last */
-	struct map spares; /* hashes of the paths that --keep deletes first */
+	struct map spares;	  /* hashes of the paths that --keep deletes first */
 	struct word_list waiting; /* for their commands */
 	struct map running;	  /* from a command's pid to its file's path */
 };
@@ -116,7 +116,8 @@ static bool begin_spare(struct file_server *server, struct error *error)
 	word_list_deinit(&paths);
 	if (!has_room) {
 		error_set(error, "refused a dump for another user: it would push out an older one");
-		return error_advise(error, "Name that process with -p or --cgroup, or raise --keep.");
+		return error_advise(error,
+				    "Name that process with -p or --cgroup, or raise --keep.");
 	}
 	if (!series_begin_file(&server->series, &server->file, error))
 		return false;
@@ -194,7 +195,8 @@ static void serve(struct file_server *server, unsigned int steps)
 	server->is_plain = steps & FILE_PROCESS_BEGIN_PLAIN;
 	if (answer.done && steps & (FILE_PROCESS_BEGIN | FILE_PROCESS_BEGIN_PLAIN)) {
 		if (server->is_plain)
-			answer.done = single_file_prepare(file, server->series.plain_path, &answer.error);
+			answer.done =
+				single_file_prepare(file, server->series.plain_path, &answer.error);
 		else if (steps & FILE_PROCESS_SPARE && server->settings->keep)
 			answer.done = begin_spare(server, &answer.error);
 		else

@@ -18,7 +18,7 @@ enum file_process_step {
 	FILE_PROCESS_FINISH = 2,
 	FILE_PROCESS_BEGIN = 4,	      /* the next of the series */
 	FILE_PROCESS_BEGIN_PLAIN = 8, /* the file that -o names */
-	FILE_PROCESS_SPARE = 16, /* with BEGIN: only if --keep has room, and it goes first */
+	FILE_PROCESS_SPARE = 16,      /* with BEGIN: only if --keep has room, and it goes first */
 };
 
 struct series_file {
@@ -29,7 +29,8 @@ struct series_file {
 /* Commands get the priority and limits that the caller has now. */
 bool file_process_start(struct child *process, const struct store_settings *settings,
 			struct error *error);
-/* Instead, for a single file: at FILE_PROCESS_FINISH the process commits it, and else deletes it. */
+/* Instead, for a single file: at FILE_PROCESS_FINISH the process commits it, and else deletes it.
+ */
 bool file_process_start_single(struct child *process, struct new_file *file, struct error *error);
 /* Waits a few seconds for commands that still run, and then leaves them to it. */
 void file_process_stop(struct child *process);

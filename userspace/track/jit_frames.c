@@ -206,7 +206,8 @@ void jit_frames_complete(struct jit_frames *jit, struct segment *segment)
 	if (jit->names)
 		retry_unnamed(jit, segment);
 	else if (jit->was_refused)
-		segment_warn(segment, "perf-%u.map is not read: it is a link, or may be another user's",
+		segment_warn(segment,
+			     "perf-%u.map is not read: it is a link, or may be another user's",
 			     jit->inner_pid);
 	jit->unnamed.count = 0;
 }

@@ -158,7 +158,8 @@ static bool accept_descriptor(struct files *files, struct mapped_file *file, int
 	if (fd == -ESTALE)
 		return fail(files, file, "it changed after it was mapped");
 	if (fd == -EFBIG)
-		return fail(files, file, "there is no room for it among the copies of remote files");
+		return fail(files, file,
+			    "there is no room for it among the copies of remote files");
 	if (fd < 0)
 		return fail(files, file, strerror(-fd));
 

@@ -187,7 +187,8 @@ bool process_is_target(const struct processes *processes, const struct tracked_p
 struct jit_frames *process_jit(struct tracked_process *process)
 {
 	if (!process->jit)
-		process->jit = jit_frames_create(&process->identity, process->inner_pid, process->uid, NULL);
+		process->jit = jit_frames_create(&process->identity, process->inner_pid,
+						 process->uid, NULL);
 	return process->jit;
 }
 
@@ -231,7 +232,8 @@ static void inherit(struct processes *processes, struct tracked_process *child,
 	address_space_copy(&parent->space, files_count_mapping, processes->files, &child->space);
 	child->maps_remote_files = parent->maps_remote_files;
 	if (parent->space.has_jit)
-		child->jit = jit_frames_create(&fork->record, fork->inner_pid, child->uid, process_jit(parent));
+		child->jit = jit_frames_create(&fork->record, fork->inner_pid, child->uid,
+					       process_jit(parent));
 	if (parent->command && !child->command)
 		child->command = alloc_string(parent->command);
 	if (fork->record.flags & RINGPROF_PROCESS_SAMPLED && !is_listed(processes, parent))
