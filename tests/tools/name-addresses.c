@@ -18,7 +18,7 @@ int main(int argc, char **argv)
 					       { "root", required_argument, NULL, 'r' },
 					       { "as", required_argument, NULL, 'a' },
 					       { 0 } };
-	struct resolver_options options = { .opener = &opener_direct };
+	struct resolver_options options = { .search.opener = &opener_direct };
 	const char *path = NULL;
 	uint32_t pid = 0;
 

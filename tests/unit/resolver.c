@@ -7,7 +7,7 @@
 #include "binary/symbol_table.h"
 #include "names.h"
 
-static const struct resolver_options options = { .opener = &opener_direct };
+static const struct resolver_options options = { .search.opener = &opener_direct };
 static struct resolved resolved;
 
 static const char *real_name(struct resolver *resolver, uint64_t address)
@@ -38,7 +38,7 @@ static int open_vmlinux(struct opener *opener, uint32_t pid, const char *path)
 
 TEST(a_vmlinux_takes_run_time_addresses_and_must_match)
 {
-	struct resolver_options mocked = { .opener = &(struct opener){ open_vmlinux } };
+	struct resolver_options mocked = { .search.opener = &(struct opener){ open_vmlinux } };
 	struct elf_file *file = elf_file_adopt(open_program("names-symbols.so"));
 	uint64_t anchor = 0xffffffff9a000000;
 	struct resolver *resolver =

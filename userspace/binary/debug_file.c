@@ -25,7 +25,6 @@ struct lookup {
 	bool accepts_stripped; /* even a file with neither DWARF nor symbols */
 	bool is_listing;       /* every file in a folder is being tried, so mismatches are normal */
 	struct elf_file *best;
-	char *best_path;
 };
 
 bool debug_file_has_dwarf(const struct elf_file *file)
@@ -78,9 +77,8 @@ static void try_file(struct lookup *lookup, int fd, const char *path)
 	if (file && is_better(lookup, file)) {
 		if (is_same_build(lookup, file)) {
 			elf_file_destroy(lookup->best);
-			free(lookup->best_path);
 			lookup->best = file;
-			lookup->best_path = alloc_string(path);
+			file->path = alloc_string(path);
 			return;
 		}
 		if (search->refused && !lookup->is_listing)
@@ -165,7 +163,7 @@ static void try_root(struct lookup *lookup, uint32_t pid, const char *path)
 	try_path(lookup, pid, SYSTEM_DIRECTORY "%.*s/%s", length, path, lookup->link);
 }
 
-static struct elf_file *look_everywhere(struct lookup *lookup, const char *path, char **found_path)
+static struct elf_file *look_everywhere(struct lookup *lookup, const char *path)
 {
 	try_directories(lookup, path);
 	if (lookup->search->pid)
@@ -173,10 +171,6 @@ static struct elf_file *look_everywhere(struct lookup *lookup, const char *path,
 	try_root(lookup, 0, path);
 	if (!lookup_is_done(lookup) && lookup->search->download)
 		try_file(lookup, lookup->search->download(lookup->build_id, path), path);
-	if (found_path)
-		*found_path = lookup->best_path;
-	else
-		free(lookup->best_path);
 	return lookup->best;
 }
 
@@ -192,7 +186,7 @@ static char *load_link(const struct elf_file *file, const char *name, size_t *si
 }
 
 struct elf_file *debug_file_find(const struct debug_search *search, const struct elf_file *binary,
-				 const char *path, char **found_path)
+				 const char *path)
 {
 	struct lookup lookup = { .search = search, .build_id = binary->build_id };
 	size_t size;
@@ -204,18 +198,18 @@ struct elf_file *debug_file_find(const struct debug_search *search, const struct
 		       sizeof(lookup.link_crc));
 	}
 
-	struct elf_file *found = look_everywhere(&lookup, path, found_path);
+	struct elf_file *found = look_everywhere(&lookup, path);
 
 	free(link);
 	return found;
 }
 
 struct elf_file *debug_file_find_by_id(const struct debug_search *search, const char *build_id,
-				       const char *path, char **found_path)
+				       const char *path)
 {
 	struct lookup lookup = { .search = search, .build_id = build_id };
 
-	return look_everywhere(&lookup, path, found_path);
+	return look_everywhere(&lookup, path);
 }
 
 static void try_both_roots(struct lookup *lookup, const char *path)
@@ -231,7 +225,6 @@ struct elf_file *debug_file_open(const struct debug_search *search, const char *
 	struct lookup lookup = { .search = search, .build_id = build_id, .accepts_stripped = true };
 
 	try_both_roots(&lookup, path);
-	free(lookup.best_path);
 	return lookup.best;
 }
 
@@ -258,7 +251,7 @@ struct elf_file *debug_file_find_shared(const struct debug_search *search,
 	if (text_starts_with(link, SYSTEM_DIRECTORY "/"))
 		try_directories(&lookup, link + strlen(SYSTEM_DIRECTORY));
 
-	struct elf_file *found = look_everywhere(&lookup, full, NULL);
+	struct elf_file *found = look_everywhere(&lookup, full);
 
 	free(full);
 	free(link);

@@ -17,15 +17,12 @@ struct debug_search {
 	void *context;
 };
 
-/*
- * The debug file of `binary`, which was run as `path`: by build id, then by debuglink. NULL if
- * there is none. If `found_path` is not NULL it receives the file's path, to free().
- */
+/* For `binary`, which was run as `path`: by build id, then by debuglink. NULL if there is none. */
 struct elf_file *debug_file_find(const struct debug_search *search, const struct elf_file *binary,
-				 const char *path, char **found_path);
+				 const char *path);
 /* The same where only the build id and the path of the binary are known. */
 struct elf_file *debug_file_find_by_id(const struct debug_search *search, const char *build_id,
-				       const char *path, char **found_path);
+				       const char *path);
 /* The file of shared debug data, as dwz makes, that the file at `path` refers to. */
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
 					const struct elf_file *debug, const char *path);

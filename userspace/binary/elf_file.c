@@ -187,6 +187,7 @@ void elf_file_destroy(struct elf_file *file)
 	elf_end(file->elf);
 	if (file->owns_fd)
 		close(file->fd);
+	free(file->path);
 	vec_free(&file->segments);
 	vec_free(&file->sections);
 	free(file);

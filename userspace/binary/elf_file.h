@@ -23,6 +23,7 @@ struct elf_section {
 struct elf_file {
 	Elf *elf;
 	int fd;
+	char *path; /* where a search for debug files found it, or NULL */
 	bool owns_fd;
 	bool is_32bit;
 	uint16_t type; /* ET_EXEC, ET_DYN.. */

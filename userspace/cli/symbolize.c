@@ -92,11 +92,11 @@ static bool add_names(struct profile *profile, struct request *request, struct e
 	vec_push(&request->directories, NULL);
 
 	struct resolver_options options = {
-		.opener = &opener_direct,
-		.debug_directories = (const char *const *)request->directories.items,
-		.use_debuginfod = request->use_debuginfod,
-		.refused = show_refusal,
-		.context = &refused,
+		.search = { .opener = &opener_direct,
+			    .directories = (const char *const *)request->directories.items,
+			    .download = request->use_debuginfod ? debuginfod_fetch : NULL,
+			    .refused = show_refusal,
+			    .context = &refused }
 	};
 
 	next_progress_time = clock_ns(CLOCK_MONOTONIC) + NS_PER_S;

@@ -59,8 +59,8 @@ static bool find_offsets(const struct elf_file *binary, const char *path, const 
 
 	function_entries_find(binary, is_wanted, &wanted, &entries);
 	if (!entries.addresses.count) {
-		struct elf_file *debug = debug_file_find(&(struct debug_search){ .opener = opener },
-							 binary, path, NULL);
+		struct elf_file *debug =
+			debug_file_find(&(struct debug_search){ .opener = opener }, binary, path);
 
 		if (debug)
 			function_entries_find(debug, is_wanted, &wanted, &entries);

@@ -173,7 +173,7 @@ static void list_function(struct disassembler *state)
 
 static bool list_module(struct disassembler *state, const char *given_path, struct error *error)
 {
-	static const struct resolver_options options = { .opener = &opener_direct };
+	static const struct resolver_options options = { .search.opener = &opener_direct };
 	const struct profile *profile = state->heat->view->profile;
 	const struct module *module = &profile->modules.items[state->next->entry.module];
 	struct symbol anchor;

@@ -3,10 +3,8 @@
 
 #include "arch/x86_64/plt_stubs.h"
 #include "base/text.h"
-#include "binary/debug_file.h"
 #include "binary/function_bounds.h"
 #include "binary/go_table.h"
-#include "symbols/debuginfod.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_index.h"
 
@@ -28,16 +26,6 @@ struct resolver {
 	struct arena arena;
 };
 
-static struct debug_search make_search(const struct resolver_options *options, uint32_t pid)
-{
-	return (struct debug_search){ .opener = options->opener,
-				      .pid = pid,
-				      .directories = options->debug_directories,
-				      .download = options->use_debuginfod ? debuginfod_fetch : NULL,
-				      .refused = options->refused,
-				      .context = options->context };
-}
-
 static const struct elf_file *debug_or_binary(const struct resolver *resolver)
 {
 	return resolver->debug ? resolver->debug : resolver->binary;
@@ -45,16 +33,15 @@ static const struct elf_file *debug_or_binary(const struct resolver *resolver)
 
 /* Takes over the binary. If that is NULL, a debug file is looked up by the build id. */
 static struct resolver *create(struct elf_file *binary, const char *build_id, const char *path,
-			       const struct debug_search *search,
 			       const struct resolver_options *options)
 {
+	const struct debug_search *search = &options->search;
 	struct elf_file *debug = NULL;
-	char *debug_path = NULL;
 
 	if (!binary)
-		debug = debug_file_find_by_id(search, build_id, path, &debug_path);
+		debug = debug_file_find_by_id(search, build_id, path);
 	else if (!debug_file_has_dwarf(binary))
-		debug = debug_file_find(search, binary, path, &debug_path);
+		debug = debug_file_find(search, binary, path);
 	if (!binary && !debug)
 		return NULL;
 
@@ -64,31 +51,29 @@ static struct resolver *create(struct elf_file *binary, const char *build_id, co
 		resolver->binary = debug;
 	else
 		*resolver = (struct resolver){ .binary = binary, .debug = debug };
-	resolver->opener = options->opener;
+	resolver->opener = search->opener;
 	resolver->tables_only = options->tables_only;
 	resolver->is_vdso = text_starts_with(path, "[vdso");
 	if (!options->tables_only)
 		resolver->shared = debug_file_find_shared(search, debug_or_binary(resolver),
-							  debug_path ? debug_path : path);
-	free(debug_path);
+							  debug ? debug->path : path);
 	return resolver;
 }
 
 struct resolver *resolver_create(int fd, const char *path, uint32_t pid,
 				 const struct resolver_options *options)
 {
-	struct debug_search search = make_search(options, pid);
+	struct resolver_options own = *options;
 	struct elf_file *binary = elf_file_create(fd);
 
-	return binary ? create(binary, binary->build_id, path, &search, options) : NULL;
+	own.search.pid = pid;
+	return binary ? create(binary, binary->build_id, path, &own) : NULL;
 }
 
 struct resolver *resolver_create_for_build(const char *build_id, const char *path,
 					   const struct resolver_options *options)
 {
-	struct debug_search search = make_search(options, 0);
-
-	return create(debug_file_open(&search, build_id, path), build_id, path, &search, options);
+	return create(debug_file_open(&options->search, build_id, path), build_id, path, options);
 }
 
 static const struct symbol_table *symbols_of(struct resolver *resolver)
@@ -126,10 +111,9 @@ struct resolver *resolver_create_for_kernel(const char *release, const char *bui
 	if (!anchor || !build_id[0])
 		return NULL;
 
-	struct debug_search search = make_search(options, 0);
 	char *path = alloc_printf("/boot/vmlinux-%s", release);
 	struct resolver *resolver =
-		create(open_vmlinux(&search, release, build_id), build_id, path, &search, options);
+		create(open_vmlinux(&options->search, release, build_id), build_id, path, options);
 	struct symbol symbol;
 
 	free(path);

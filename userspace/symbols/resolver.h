@@ -5,18 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "binary/opener.h"
+#include "binary/debug_file.h"
 #include "binary/source_location.h"
 #include "profile/profile.h"
 
 struct resolver_options {
-	struct opener *opener;
-	const char *const *debug_directories; /* searched before the usual places; ends with NULL */
-	bool tables_only;		      /* no lines and no inlined functions */
-	bool use_debuginfod;		      /* after debuginfod_start() */
-	/* If set, called for each debug file that has the right name but is from another build. */
-	void (*refused)(void *context, const char *path, const char *build_id);
-	void *context;
+	struct debug_search search;
+	bool tables_only; /* no lines and no inlined functions */
 };
 
 /* Like a frame's locations: demangled, innermost first. No text is NULL. */

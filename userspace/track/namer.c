@@ -182,13 +182,11 @@ static void *thread_main(void *argument)
 
 struct namer *namer_create(struct segment *segment)
 {
-	static const char *const no_directories[] = { NULL };
 	struct namer *namer = alloc_zeroed(1, sizeof(*namer));
 
 	namer->segment = segment;
 	broker_channel_init(&namer->channel, segment->channel.broker, TIMEOUT_MS);
-	namer->options = (struct resolver_options){ .opener = &namer->channel.opener,
-						    .debug_directories = no_directories,
+	namer->options = (struct resolver_options){ .search.opener = &namer->channel.opener,
 						    .tables_only = segment->settings->tables_only };
 	STAILQ_INIT(&namer->collected);
 	STAILQ_INIT(&namer->waiting);

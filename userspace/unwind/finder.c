@@ -81,7 +81,7 @@ static struct go_table *go_table(struct rule_finder *finder)
 /* Reads the symbols and .debug_frame together. The debug file stays open only for the latter. */
 static void read_debug_data(struct rule_finder *finder)
 {
-	struct elf_file *debug = debug_file_find(&finder->search, finder->file, finder->path, NULL);
+	struct elf_file *debug = debug_file_find(&finder->search, finder->file, finder->path);
 
 	finder->symbols = symbol_table_create(finder->file, debug);
 	if (debug && !finder->debug_frame && (finder->debug_frame = cfi_open_debug_frame(debug)))
