@@ -82,14 +82,6 @@ static void read_build_id(struct elf_file *file, uint64_t offset, uint64_t size,
 	free(notes);
 }
 
-static void read_segments(struct elf_file *file)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++)
-		vec_push(&file->segments, segment);
-}
-
 static void read_sections(struct elf_file *file)
 {
 	Elf_Scn *section;
@@ -107,7 +99,6 @@ static void read_sections(struct elf_file *file)
 								.offset = header.sh_offset,
 								.size = header.sh_size,
 								.flags = header.sh_flags,
-								.entry_size = header.sh_entsize,
 								.type = header.sh_type,
 								.link = header.sh_link });
 	}
@@ -130,6 +121,7 @@ struct elf_file *elf_file_create(int fd)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct stat status;
 	GElf_Ehdr header;
+	GElf_Phdr program_header;
 
 	pthread_once(&once, start_libelf);
 	if (!may_parse || fstat(fd, &status))
@@ -147,10 +139,10 @@ struct elf_file *elf_file_create(int fd)
 	file->elf = elf;
 	file->fd = fd;
 	file->is_32bit = header.e_ident[EI_CLASS] == ELFCLASS32;
-	file->type = header.e_type;
 	file->size = (uint64_t)status.st_size;
 	file->entry = header.e_entry;
-	read_segments(file);
+	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &program_header); i++)
+		vec_push(&file->segments, program_header);
 	read_sections(file);
 	/* Sections first: a debug file's segments may describe the file that it was split from. */
 	vec_for_each(section, &file->sections)

@@ -15,7 +15,7 @@ enum { BUILD_ID_MAX_BYTES = 64 };
 
 struct elf_section {
 	const char *name;
-	uint64_t address, offset, size, flags, entry_size;
+	uint64_t address, offset, size, flags;
 	uint32_t type, link;
 };
 
@@ -26,7 +26,6 @@ struct elf_file {
 	char *path; /* where a search for debug files found it, or NULL */
 	bool owns_fd;
 	bool is_32bit;
-	uint16_t type; /* ET_EXEC, ET_DYN.. */
 	uint64_t size, entry;
 	char build_id[2 * BUILD_ID_MAX_BYTES + 1]; /* hexadecimal; empty if there is none */
 	VEC(GElf_Phdr) segments;

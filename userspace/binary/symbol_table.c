@@ -2,8 +2,6 @@
 #include "binary/symbol_table.h"
 
 #include <lzma.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -225,40 +223,25 @@ bool dynamic_symbol_name(const struct elf_file *binary, uint32_t index, char *na
 	return name[0];
 }
 
-static bool unpack_xz(const uint8_t *packed, size_t size, int fd)
-{
-	lzma_stream stream = { .next_in = packed, .avail_in = size };
-	lzma_ret result = lzma_stream_decoder(&stream, MAX_MINI_DEBUG_BYTES, 0);
-	uint8_t block[32 * 1024];
-
-	while (result == LZMA_OK && stream.total_out < MAX_MINI_DEBUG_BYTES) {
-		stream.next_out = block;
-		stream.avail_out = sizeof(block);
-		result = lzma_code(&stream, LZMA_FINISH);
-
-		ssize_t made = stream.next_out - block;
-
-		if (write(fd, block, (size_t)made) != made)
-			result = LZMA_BUF_ERROR;
-	}
-	lzma_end(&stream);
-	return result == LZMA_STREAM_END;
-}
-
 /* .gnu_debugdata is a compressed ELF file with the symbols that the dynamic table lacks. */
 static void add_mini_debug_table(struct symbol_table *table, const struct elf_file *file)
 {
 	const struct elf_section *section = elf_file_section(file, ".gnu_debugdata");
 	uint8_t *packed = section ? elf_file_load(file, section->offset, section->size) : NULL;
-	int fd = packed ? memfd_create("gnu_debugdata", MFD_CLOEXEC) : -1;
+	/* Only the pages that are filled take memory. */
+	uint8_t *image = packed ? malloc(MAX_MINI_DEBUG_BYTES) : NULL;
+	uint64_t memory_limit = MAX_MINI_DEBUG_BYTES;
+	size_t taken = 0, size = 0;
 
-	if (fd >= 0 && unpack_xz(packed, section->size, fd)) {
-		struct elf_file *inner = elf_file_create(fd);
+	if (image &&
+	    lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed, &taken, section->size, image,
+				      &size, MAX_MINI_DEBUG_BYTES) == LZMA_OK) {
+		struct elf_file *inner = elf_file_adopt(file_from_memory(image, size));
 
 		add_full_table(table, inner);
 		elf_file_destroy(inner);
 	}
-	close_if_open(fd);
+	free(image);
 	free(packed);
 }
 
