@@ -44,8 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		size_t count = go_table_locations(table, &function, address, locations, 4);
 
-		if (count > 4 || (count && strcmp(locations[count - 1].function,
-						  go_table_name(table, &function)) != 0))
+		if (count > 4 ||
+		    (count && strcmp(locations[count - 1].function, function.name) != 0))
 			abort();
 	}
 	go_table_destroy(table);

@@ -16,7 +16,7 @@ static void check_program(const char *name)
 	CHECK(symbol_table_find_name(symbols, "main.outer", &symbol));
 	CHECK(go_table_find(table, symbol.start + 1, &function));
 	CHECK_INT(function.start, symbol.start);
-	CHECK_STR(go_table_name(table, &function), "main.outer");
+	CHECK_STR(function.name, "main.outer");
 	CHECK_INT(function.flags, 0);
 	CHECK(go_table_frame_size(table, &function, symbol.start, &size));
 	CHECK_INT(size, 0);

@@ -29,14 +29,7 @@ struct index_entry {
 	uint32_t record;
 };
 
-/* How each function's record starts. From Go 1.20 its first line follows. */
-struct record {
-	uint32_t start, name, arguments, defer_return;
-	uint32_t frame_sizes, files, lines;
-	uint32_t table_count, unit;
-};
-
-/* After it come the offsets of `table_count` value tables, and of `data_count` pieces of data. */
+/* Ends a record. The offsets of `table_count` value tables and `data_count` data follow. */
 struct record_tail {
 	uint8_t id, flags, padding, data_count;
 };
@@ -242,36 +235,6 @@ void go_table_destroy(struct go_table *table)
 	free(table);
 }
 
-static bool read_record(const struct go_table *table, const struct go_function *function,
-			struct record *record)
-{
-	return read_exactly(table, function->record, record, sizeof(*record));
-}
-
-static uint64_t tail_address(const struct go_table *table, const struct go_function *function)
-{
-	return function->record + sizeof(struct record) + (table->is_1_18 ? 0 : sizeof(uint32_t));
-}
-
-bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function)
-{
-	size_t after = vec_count_up_to(&table->index, start, address - table->text);
-	struct record_tail tail;
-
-	if (address < table->text || !after || after == table->index.count)
-		return false;
-
-	const struct index_entry *entry = &table->index.items[after - 1];
-
-	function->start = table->text + entry[0].start;
-	function->end = table->text + entry[1].start;
-	function->record = part(table, INDEX) + entry->record;
-	if (!read_exactly(table, tail_address(table, function), &tail, sizeof(tail)))
-		return false;
-	function->flags = tail.flags & (GO_TOP_FRAME | GO_WRITES_SP);
-	return true;
-}
-
 struct byte_stream {
 	const struct elf_file *file;
 	uint64_t address;
@@ -325,10 +288,7 @@ static bool read_value(const struct go_table *table, uint32_t offset, uint64_t p
 bool go_table_frame_size(const struct go_table *table, const struct go_function *function,
 			 uint64_t address, uint32_t *size)
 {
-	struct record record;
-
-	return read_record(table, function, &record) &&
-	       read_value(table, record.frame_sizes, address - function->start, size);
+	return read_value(table, function->record.frame_sizes, address - function->start, size);
 }
 
 /* Each text follows a zero byte. Checking that catches most wrong offsets. */
@@ -351,14 +311,31 @@ static const char *read_text(struct go_table *table, int which, uint32_t offset)
 	return text;
 }
 
-const char *go_table_name(struct go_table *table, const struct go_function *function)
+bool go_table_find(struct go_table *table, uint64_t address, struct go_function *function)
 {
-	struct record record;
+	size_t after = vec_count_up_to(&table->index, start, address - table->text);
 
-	return read_record(table, function, &record) ? read_text(table, NAMES, record.name) : "";
+	if (address < table->text || !after || after == table->index.count)
+		return false;
+
+	const struct index_entry *entry = &table->index.items[after - 1];
+	uint64_t record = part(table, INDEX) + entry->record;
+	uint64_t end = record + sizeof(struct go_record) + (table->is_1_18 ? 0 : sizeof(uint32_t));
+	struct record_tail tail;
+
+	if (!read_exactly(table, record, &function->record, sizeof(function->record)) ||
+	    !read_exactly(table, end, &tail, sizeof(tail)))
+		return false;
+	function->name = read_text(table, NAMES, function->record.name);
+	function->start = table->text + entry[0].start;
+	function->end = table->text + entry[1].start;
+	function->flags = tail.flags & (GO_TOP_FRAME | GO_WRITES_SP);
+	function->tables = end + sizeof(tail);
+	function->data_count = tail.data_count;
+	return true;
 }
 
-static struct source_location read_location(struct go_table *table, const struct record *record,
+static struct source_location read_location(struct go_table *table, const struct go_record *record,
 					    uint64_t pc_offset, uint32_t name)
 {
 	struct source_location location = { read_text(table, NAMES, name), "", 0 };
@@ -376,18 +353,14 @@ static struct source_location read_location(struct go_table *table, const struct
 
 /* Gives the value table that says which inlined call an address is in, and the list of them. */
 static bool find_inline_tree(struct go_table *table, const struct go_function *function,
-			     const struct record *record, uint32_t *indexes, uint64_t *tree)
+			     uint32_t *indexes, uint64_t *tree)
 {
-	uint64_t tables = tail_address(table, function) + sizeof(struct record_tail);
-	struct record_tail tail;
+	uint64_t tables = function->tables, count = function->record.table_count;
 	uint32_t offset;
 
-	if (record->table_count <= INLINE_INDEX_TABLE ||
-	    !read_exactly(table, tail_address(table, function), &tail, sizeof(tail)) ||
-	    tail.data_count <= INLINE_TREE_DATA ||
+	if (count <= INLINE_INDEX_TABLE || function->data_count <= INLINE_TREE_DATA ||
 	    !read_exactly(table, tables + INLINE_INDEX_TABLE * sizeof(offset), indexes, 4) ||
-	    !read_exactly(table, tables + ((uint64_t)record->table_count + INLINE_TREE_DATA) * 4,
-			  &offset, sizeof(offset)) ||
+	    !read_exactly(table, tables + (count + INLINE_TREE_DATA) * 4, &offset, 4) ||
 	    offset == UINT32_MAX)
 		return false;
 	find_module(table);
@@ -416,14 +389,13 @@ size_t go_table_locations(struct go_table *table, const struct go_function *func
 {
 	uint64_t pc_offset = address - function->start, tree;
 	uint32_t indexes, index, name, call_pc_offset, line;
-	struct record record;
+	const struct go_record *record = &function->record;
 	size_t count = 0;
 
-	if (!capacity || !read_record(table, function, &record) ||
-	    (record.lines && !read_value(table, record.lines, pc_offset, &line)))
+	if (!capacity || (record->lines && !read_value(table, record->lines, pc_offset, &line)))
 		return 0;
 
-	bool has_inlines = find_inline_tree(table, function, &record, &indexes, &tree);
+	bool has_inlines = find_inline_tree(table, function, &indexes, &tree);
 
 	for (int depth = 0; has_inlines && read_value(table, indexes, pc_offset, &index); depth++) {
 		if (depth > UINT8_MAX ||
@@ -431,14 +403,13 @@ size_t go_table_locations(struct go_table *table, const struct go_function *func
 		    call_pc_offset >= function->end - function->start ||
 		    !read_text(table, NAMES, name)[0]) {
 			/* The line is that of an inlined function with no known name. */
-			locations[0] =
-				(struct source_location){ go_table_name(table, function), "", 0 };
-			return locations[0].function[0] != 0;
+			locations[0] = (struct source_location){ function->name, "", 0 };
+			return function->name[0] != 0;
 		}
 		if (count + 1 < capacity)
-			locations[count++] = read_location(table, &record, pc_offset, name);
+			locations[count++] = read_location(table, record, pc_offset, name);
 		pc_offset = call_pc_offset;
 	}
-	locations[count] = read_location(table, &record, pc_offset, record.name);
+	locations[count] = read_location(table, record, pc_offset, record->name);
 	return locations[count].function[0] ? count + 1 : 0;
 }

@@ -11,19 +11,29 @@ enum go_function_flag {
 		1 << 1, /* it switches stacks, so its frame size may not lead to its caller */
 };
 
+/* How each function's record starts. From Go 1.20 its first line follows. */
+struct go_record {
+	uint32_t start, name, arguments, defer_return;
+	uint32_t frame_sizes, files, lines;
+	uint32_t table_count, unit;
+};
+
 struct go_function {
+	const char *name; /* lasts as long as the table; empty if it cannot be read */
 	uint64_t start, end;
 	uint8_t flags;
-	uint64_t record; /* private */
+
+	/* Private. */
+	struct go_record record;
+	uint64_t tables; /* the address of what follows the record's tail */
+	uint8_t data_count;
 };
 
 /* NULL if the file has no such table. The file must outlive it. Addresses are link-time ones. */
 struct go_table *go_table_create(const struct elf_file *file);
 void go_table_destroy(struct go_table *table);
 
-bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
-/* Lasts as long as the table; empty if it cannot be read. */
-const char *go_table_name(struct go_table *table, const struct go_function *function);
+bool go_table_find(struct go_table *table, uint64_t address, struct go_function *function);
 /* How far above the stack pointer the return address lies, at an address in the function. */
 bool go_table_frame_size(const struct go_table *table, const struct go_function *function,
 			 uint64_t address, uint32_t *size);

@@ -32,7 +32,7 @@ bool go_find_rule(struct go_table *table, uint64_t address, bool interrupted, un
 	if (!table || !go_table_find(table, address, &function))
 		return false;
 
-	const char *name = go_table_name(table, &function);
+	const char *name = function.name;
 	bool switches = function.flags & GO_WRITES_SP;
 
 	/* Go's own tracebacks end at its signal handler, but there is a signal frame above it. */
