@@ -70,14 +70,6 @@ uint64_t rule_finder_function(const struct rule_finder *finder, uint64_t address
 	return found && cfi_starts_at(finder->eh_frame, start) ? start : 0;
 }
 
-static struct go_table *go_table(struct rule_finder *finder)
-{
-	if (!finder->tried_go)
-		finder->go = go_table_create(finder->file);
-	finder->tried_go = true;
-	return finder->go;
-}
-
 /* Reads the symbols and .debug_frame together. The debug file stays open only for the latter. */
 static void read_debug_data(struct rule_finder *finder)
 {
@@ -150,8 +142,10 @@ static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *quer
 
 static bool find_in_go_table(struct rule_finder *finder, struct rule_query *query)
 {
-	query->used_descriptor = true;
-	return go_find_rule(go_table(finder), query->address, query->interrupted, finder->word_size,
+	if (!finder->tried_go)
+		finder->go = go_table_create(finder->file);
+	finder->tried_go = query->used_descriptor = true;
+	return go_find_rule(finder->go, query->address, query->interrupted, finder->word_size,
 			    &query->rule);
 }
 

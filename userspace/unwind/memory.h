@@ -25,11 +25,6 @@ void stack_memory_init(struct stack_memory *memory, const struct user_stack *sta
 /* Moves the window to a piece that holds `size` bytes at `address`, if there is one. */
 bool stack_memory_seek(struct stack_memory *memory, uint64_t address, unsigned size);
 
-static inline bool stack_window_holds(const struct stack_window *window, uint64_t address)
-{
-	return address - window->start < window->reach;
-}
-
 static inline uint64_t stack_window_word(const struct stack_window *window, uint64_t address)
 {
 	uint64_t word;
@@ -42,7 +37,7 @@ static inline uint64_t stack_window_word(const struct stack_window *window, uint
 static inline bool stack_memory_read(struct stack_memory *memory, uint64_t address, unsigned size,
 				     uint64_t *value)
 {
-	if (!stack_window_holds(&memory->window, address) &&
+	if (address - memory->window.start >= memory->window.reach &&
 	    !stack_memory_seek(memory, address, size))
 		return false;
 	if (size == sizeof(*value)) {

@@ -8,7 +8,7 @@ uint64_t site_cache_generation;
 static void mark_unreadable(struct unwind_file *file)
 {
 	unwind_file_close(file);
-	file->rules->is_unreadable = true;
+	file->is_unreadable = true;
 }
 
 static void open_finder(struct unwind_host *host, struct unwind_file *file)
@@ -18,29 +18,27 @@ static void open_finder(struct unwind_host *host, struct unwind_file *file)
 	int fd = host->open_file(host, file, &path, &search.pid);
 
 	if (fd >= 0)
-		file->rules->finder = rule_finder_create(fd, path, search);
-	if (!file->rules->finder || !host->file_is_intact(host, file))
+		file->finder = rule_finder_create(fd, path, search);
+	if (!file->finder || !host->file_is_intact(host, file))
 		mark_unreadable(file);
 }
 
 static bool read_site(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
 		      struct rule_query *query)
 {
-	struct file_rules *rules = file->rules;
-
-	if (!rules->finder && !rules->is_unreadable)
+	if (!file->finder && !file->is_unreadable)
 		open_finder(host, file);
-	if (!rules->finder)
+	if (!file->finder)
 		return false;
-	if (!elf_file_address_of(rule_finder_file(rules->finder), offset, &query->address)) {
+	if (!elf_file_address_of(rule_finder_file(file->finder), offset, &query->address)) {
 		/* Mapped, but not as a part of the program: the rest of a segment's last page. */
 		rule_init(&query->rule, RULE_NO_FRAME);
 		return !query->interrupted;
 	}
-	rule_finder_find(rules->finder, query);
+	rule_finder_find(file->finder, query);
 	if (query->used_descriptor && !host->file_is_intact(host, file))
 		mark_unreadable(file);
-	return rules->finder;
+	return file->finder;
 }
 
 uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
@@ -49,19 +47,17 @@ uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint
 	struct rule_query query;
 	uint64_t site = 0;
 
-	if (!file->rules)
-		file->rules = alloc_zeroed(1, sizeof(*file->rules));
 	query.interrupted = interrupted;
 	if (!read_site(host, file, offset, &query)) {
 		rule_init_stop(&query.rule, STACK_END_UNREADABLE_FILE);
 		site = host->make_frame(host, file, MODULE_UNREAD, "", offset);
 	} else if (query.rule.kind != RULE_NO_FRAME) {
 		site = host->make_frame(host, file, MODULE_ELF,
-					rule_finder_file(file->rules->finder)->build_id,
+					rule_finder_file(file->finder)->build_id,
 					query.frame_address);
 	}
 
-	uint64_t number = interner_add(&file->rules->distinct, &query.rule, rule_size(&query.rule));
+	uint64_t number = interner_add(&file->rules, &query.rule, rule_size(&query.rule));
 
 	site |= (number + 1) << 32;
 	map_put(&file->sites, site_key(offset, interrupted), site);
@@ -70,18 +66,16 @@ uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint
 
 uint64_t unwind_find_function(struct unwind_host *host, struct unwind_file *file, uint64_t address)
 {
-	if (!file->rules->finder && !file->rules->is_unreadable)
+	if (!file->finder && !file->is_unreadable)
 		open_finder(host, file);
-	return file->rules->finder ? rule_finder_function(file->rules->finder, address) : 0;
+	return file->finder ? rule_finder_function(file->finder, address) : 0;
 }
 
 void unwind_file_close(struct unwind_file *file)
 {
-	if (!file->rules)
-		return;
-	rule_finder_destroy(file->rules->finder);
-	file->rules->finder = NULL;
-	file->rules->is_unreadable = false;
+	rule_finder_destroy(file->finder);
+	file->finder = NULL;
+	file->is_unreadable = false;
 }
 
 void unwind_file_forget_frames(struct unwind_file *file)
@@ -94,9 +88,5 @@ void unwind_file_deinit(struct unwind_file *file)
 {
 	unwind_file_close(file);
 	unwind_file_forget_frames(file);
-	if (!file->rules)
-		return;
-	interner_deinit(&file->rules->distinct);
-	free(file->rules);
-	file->rules = NULL;
+	interner_deinit(&file->rules);
 }

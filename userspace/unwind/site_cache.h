@@ -5,12 +5,6 @@
 #include "unwind/rule.h"
 #include "unwind/unwind.h"
 
-struct file_rules {
-	struct interner distinct;   /* of struct rule */
-	struct rule_finder *finder; /* NULL while the file is closed */
-	bool is_unreadable;
-};
-
 /*
  * A site is looked up at an interrupted instruction, or one byte before a return address. The two
  * are kept apart, so that a wrong return address cannot spoil the rule for an instruction.
@@ -28,7 +22,7 @@ static inline uint32_t site_frame(uint64_t site)
 
 static inline const struct rule *site_rule(const struct unwind_file *file, uint64_t site)
 {
-	return file->rules->distinct.entries.items[(site >> 32) - 1].data;
+	return file->rules.entries.items[(site >> 32) - 1].data;
 }
 
 /* Raised when sites are forgotten, to invalidate all fast steps. One thread does all unwinding. */

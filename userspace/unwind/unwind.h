@@ -41,9 +41,13 @@ struct user_stack {
 
 /* The unwinder's state for one mapped file, or for generated code. It starts zeroed. */
 struct unwind_file {
-	bool is_jit;	  /* set for generated code, which is unwound by frame pointers, uncached */
-	struct map sites; /* private: from an offset in the file to its frame and rule */
-	struct file_rules *rules; /* private */
+	bool is_jit; /* set for generated code, which is unwound by frame pointers, uncached */
+
+	/* Private. */
+	bool is_unreadable;
+	struct map sites;	    /* from an offset in the file to its frame and rule */
+	struct interner rules;	    /* of struct rule */
+	struct rule_finder *finder; /* NULL while the file is closed */
 };
 
 enum { UNWIND_FAST_STEPS = 8192 };
