@@ -371,18 +371,12 @@ static size_t find_calls(struct dwarf_index *index, struct unit *unit, struct fu
 	return count;
 }
 
-static void add_location(struct resolved *resolved, const char *function, struct file_line where)
-{
-	resolved->locations[resolved->count++] =
-		(struct source_location){ function, where.file, where.line };
-}
-
 void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *function,
 		      struct resolved *resolved)
 {
 	struct unit *unit = find_unit(index, address);
 	const struct range *range = unit ? find_function(index, unit, address, function) : NULL;
-	struct file_line where = { "", 0 };
+	struct source_location where = { .file = "" };
 	struct inlined_call *chain[MAX_DEPTH + 1];
 	size_t depth = 0;
 
@@ -405,11 +399,13 @@ void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *f
 
 		if (!call->name)
 			call->name = dwarf_names_function(&index->names, call->entry, unit->is_c);
+		where.function = call->name;
 		if (call->name[0] && resolved->count + 1 < PROFILE_MAX_LOCATIONS)
-			add_location(resolved, call->name, where);
+			resolved->locations[resolved->count++] = where;
 		where = dwarf_lines_file_line(
 			&unit->lines, number_attribute(&call->entry, DW_AT_call_file, UINT64_MAX),
 			number_attribute(&call->entry, DW_AT_call_line, 0));
 	}
-	add_location(resolved, function, where);
+	where.function = function;
+	resolved->locations[resolved->count++] = where;
 }

@@ -120,16 +120,16 @@ void dwarf_lines_deinit(struct dwarf_lines *lines)
 	vec_free(&lines->files);
 }
 
-struct file_line dwarf_lines_file_line(const struct dwarf_lines *lines, uint64_t file,
-				       uint64_t line)
+struct source_location dwarf_lines_file_line(const struct dwarf_lines *lines, uint64_t file,
+					     uint64_t line)
 {
 	if (file >= lines->files.count || !lines->files.items[file][0])
-		return (struct file_line){ "", 0 };
-	return (struct file_line){ lines->files.items[file],
-				   line <= INT32_MAX ? (uint32_t)line : 0 };
+		return (struct source_location){ .file = "" };
+	return (struct source_location){ NULL, lines->files.items[file],
+					 line <= INT32_MAX ? (uint32_t)line : 0 };
 }
 
-struct file_line dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address)
+struct source_location dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address)
 {
 	size_t after = vec_count_up_to(&lines->rows, address, address);
 	struct line_row row =

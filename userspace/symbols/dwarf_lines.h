@@ -3,12 +3,8 @@
 #pragma once
 
 #include "base/hash.h"
+#include "binary/source_location.h"
 #include "symbols/dwarf_image.h"
-
-struct file_line {
-	const char *file; /* empty if unknown */
-	uint32_t line;
-};
 
 struct dwarf_lines {
 	VEC(struct line_row) rows;
@@ -23,7 +19,8 @@ void dwarf_lines_init(struct dwarf_lines *lines, struct dwarf_image *image, Dwar
 		      const char *directory, struct interner *paths);
 void dwarf_lines_deinit(struct dwarf_lines *lines);
 
-struct file_line dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address);
+/* These two give a file and a line, and leave the function to the caller. */
+struct source_location dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address);
 /* Looks up a file by its number in the table, as DW_AT_call_file gives it. */
-struct file_line dwarf_lines_file_line(const struct dwarf_lines *lines, uint64_t file,
-				       uint64_t line);
+struct source_location dwarf_lines_file_line(const struct dwarf_lines *lines, uint64_t file,
+					     uint64_t line);
