@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "export/output.h"
 #include "profile/writer.h"
@@ -17,30 +15,6 @@ struct request {
 	bool use_debuginfod;
 	const char *output;
 };
-
-static uint64_t next_progress_time;
-
-static void show_progress(const struct symbolize_progress *progress, const char *path)
-{
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-
-	if (now < next_progress_time)
-		return;
-	next_progress_time = now + NS_PER_S;
-	fprintf(stderr, "ringprof: naming %s: %s of %s addresses done\n", text_basename(path),
-		text_count(progress->done).text, text_count(progress->total).text);
-}
-
-static void show_nameless(const char *path, const char *build_id, size_t frames)
-{
-	if (build_id[0])
-		warning_print("%s: nameless addresses: %s; they need the debug file of build %s",
-			      path, text_count(frames).text, build_id);
-	else
-		warning_print(
-			"%s: nameless addresses: %s; it has no build id to match a debug file by (link it with --build-id)",
-			path, text_count(frames).text);
-}
 
 static void show_refusal(void *shown, const char *path, const char *build_id)
 {
@@ -84,7 +58,6 @@ static const struct option_row option_rows[] = {
 
 static bool add_names(struct profile *profile, struct request *request, struct error *error)
 {
-	static const struct symbolize_observer observer = { show_progress, show_nameless };
 	struct interner refused = { 0 };
 
 	if (request->use_debuginfod && !debuginfod_start(error))
@@ -99,13 +72,7 @@ static bool add_names(struct profile *profile, struct request *request, struct e
 			    .context = &refused }
 	};
 
-	next_progress_time = clock_ns(CLOCK_MONOTONIC) + NS_PER_S;
-
-	struct symbolize_progress result = symbolize(profile, &options, &observer);
-
-	fprintf(stderr, "ringprof: addresses: %s gained names, %s more gained lines, %s nameless\n",
-		text_count(result.named).text, text_count(result.detailed).text,
-		text_count(result.nameless).text);
+	symbolize(profile, &options);
 	return true;
 }
 

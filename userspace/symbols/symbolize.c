@@ -1,7 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/symbolize.h"
 
+#include <stdio.h>
+
+#include "base/clock.h"
 #include "base/parse.h"
+#include "base/text.h"
+
+/* Counts of frames. */
+struct progress {
+	size_t total, done;
+	size_t named;	      /* had no name, and now have one */
+	size_t detailed;      /* had a name, and gained a line or inlined functions */
+	size_t nameless;      /* still have none */
+	uint64_t next_report; /* CLOCK_MONOTONIC */
+};
+
+static void show_progress(struct progress *progress, const char *path)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (now < progress->next_report)
+		return;
+	progress->next_report = now + NS_PER_S;
+	fprintf(stderr, "ringprof: naming %s: %s of %s addresses done\n", text_basename(path),
+		text_count(progress->done).text, text_count(progress->total).text);
+}
+
+static void show_nameless(const char *path, const char *build_id, size_t frames)
+{
+	if (build_id[0])
+		warning_print("%s: nameless addresses: %s; they need the debug file of build %s",
+			      path, text_count(frames).text, build_id);
+	else
+		warning_print(
+			"%s: nameless addresses: %s; it has no build id to match a debug file by (link it with --build-id)",
+			path, text_count(frames).text);
+}
 
 static bool has_line(const struct profile *profile, const struct frame *frame)
 {
@@ -29,7 +64,7 @@ static struct resolver *open_module(const struct profile *profile, const struct 
 }
 
 static void improve_frame(struct profile *profile, uint32_t id, struct resolver *resolver,
-			  struct symbolize_progress *progress)
+			  struct progress *progress)
 {
 	const struct frame *frame = &profile->frames.items[id];
 	struct resolved resolved;
@@ -58,13 +93,12 @@ static void improve_frame(struct profile *profile, uint32_t id, struct resolver 
 
 static void improve_module(struct profile *profile, const struct module *module,
 			   const struct number_list *frames, const struct resolver_options *options,
-			   const struct symbolize_observer *observer,
-			   struct symbolize_progress *progress)
+			   struct progress *progress)
 {
 	const char *path = profile_string(profile, module->path);
 	size_t nameless = 0;
 
-	observer->progressed(progress, path);
+	show_progress(progress, path);
 
 	struct resolver *resolver = open_module(profile, module, options);
 
@@ -73,19 +107,18 @@ static void improve_module(struct profile *profile, const struct module *module,
 			improve_frame(profile, *id, resolver, progress);
 		nameless += !profile->frames.items[*id].location_count;
 		progress->done++;
-		observer->progressed(progress, path);
+		show_progress(progress, path);
 	}
 	resolver_destroy(resolver);
 	progress->nameless += nameless;
 	if (nameless)
-		observer->lacks_names(path, profile_string(profile, module->build_id), nameless);
+		show_nameless(path, profile_string(profile, module->build_id), nameless);
 }
 
-struct symbolize_progress symbolize(struct profile *profile, const struct resolver_options *options,
-				    const struct symbolize_observer *observer)
+void symbolize(struct profile *profile, const struct resolver_options *options)
 {
 	struct number_list *lists = alloc_zeroed(profile->modules.count, sizeof(*lists));
-	struct symbolize_progress progress = { 0 };
+	struct progress progress = { .next_report = clock_ns(CLOCK_MONOTONIC) + NS_PER_S };
 
 	for (uint32_t i = 0; i < profile->frames.count; i++) {
 		const struct frame *frame = &profile->frames.items[i];
@@ -102,9 +135,11 @@ struct symbolize_progress symbolize(struct profile *profile, const struct resolv
 	for (size_t i = 0; i < profile->modules.count; i++) {
 		if (lists[i].count)
 			improve_module(profile, &profile->modules.items[i], &lists[i], options,
-				       observer, &progress);
+				       &progress);
 		vec_free(&lists[i]);
 	}
 	free(lists);
-	return progress;
+	fprintf(stderr, "ringprof: addresses: %s gained names, %s more gained lines, %s nameless\n",
+		text_count(progress.named).text, text_count(progress.detailed).text,
+		text_count(progress.nameless).text);
 }
