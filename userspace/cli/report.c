@@ -74,9 +74,7 @@ static const struct option_row views[] = {
 
 static const struct option_row options[] = {
 	{ "by", 0, "KEY,..", option_add_words, offsetof(struct request, keys),
-	  "group by function, line, file, module, thread, process, comm, command, cpu, cgroup, "
-	  "context, event, host, kernel, tag, state, waker, name, label, or the name of a tag "
-	  "or an event's field" },
+	  "group by " GROUPING_KEYS ", or the name of a tag or an event's field" },
 	{ "sort", 0, "self|total", take_sort, offsetof(struct request, sort),
 	  "the order of --flat and --graph" },
 	{ "limit", 'n', "ROWS", option_set_limit, offsetof(struct request, report.limit),

@@ -7,57 +7,34 @@
 #define BIT(type) (UINT32_C(1) << COLUMN_##type)
 #define TAG_PREFIX "tag:"
 
-static const char *const column_names[COLUMN_TYPE_COUNT] = {
-	[COLUMN_HOST] = "host",
-	[COLUMN_KERNEL] = "kernel",
-	[COLUMN_TAGS] = "tags",
-	[COLUMN_EVENT] = "event",
-	[COLUMN_CPU] = "cpu",
-	[COLUMN_CONTEXT] = "context",
-	[COLUMN_CGROUP] = "cgroup",
-	[COLUMN_PID] = "pid",
-	[COLUMN_PROCESS] = "process",
-	[COLUMN_TID] = "tid",
-	[COLUMN_THREAD] = "thread",
-	[COLUMN_COMM] = "comm",
-	[COLUMN_COMMAND] = "command",
-	[COLUMN_MODULE] = "module",
-	[COLUMN_FILE] = "file",
-	[COLUMN_LINE] = "line",
-	[COLUMN_FUNCTION] = "function",
-	[COLUMN_STATE] = "state",
-	[COLUMN_WAKER_TID] = "waker_tid",
-	[COLUMN_WAKER] = "waker",
-	[COLUMN_NAME] = "name",
-	[COLUMN_INNER_LABEL] = "label",
-	[COLUMN_LABEL] = "label",
-};
-
+/* Each column's name, the key that asks for it if any does, and the columns that come with it. */
 static const struct {
-	const char *name;
-	uint32_t types;
-} known_keys[] = {
-	{ "function", BIT(FUNCTION) | BIT(MODULE) },
-	{ "line", BIT(LINE) | BIT(FILE) | BIT(FUNCTION) },
-	{ "file", BIT(FILE) },
-	{ "module", BIT(MODULE) },
-	{ "thread", BIT(PID) | BIT(TID) | BIT(THREAD) },
-	{ "tid", BIT(PID) | BIT(TID) | BIT(THREAD) },
-	{ "process", BIT(PID) | BIT(PROCESS) },
-	{ "pid", BIT(PID) | BIT(PROCESS) },
-	{ "comm", BIT(COMM) },
-	{ "command", BIT(COMMAND) },
-	{ "cpu", BIT(CPU) },
-	{ "cgroup", BIT(CGROUP) },
-	{ "context", BIT(CONTEXT) },
-	{ "event", BIT(EVENT) },
-	{ "host", BIT(HOST) },
-	{ "kernel", BIT(KERNEL) },
-	{ "tag", BIT(TAGS) },
-	{ "state", BIT(STATE) },
-	{ "waker", BIT(WAKER_TID) | BIT(WAKER) },
-	{ "name", BIT(NAME) },
-	{ "label", BIT(INNER_LABEL) },
+	const char *name, *key;
+	uint32_t companions;
+} known_columns[COLUMN_TYPE_COUNT] = {
+	[COLUMN_HOST] = { "host", "host", 0 },
+	[COLUMN_KERNEL] = { "kernel", "kernel", 0 },
+	[COLUMN_TAGS] = { "tags", "tag", 0 },
+	[COLUMN_EVENT] = { "event", "event", 0 },
+	[COLUMN_CPU] = { "cpu", "cpu", 0 },
+	[COLUMN_CONTEXT] = { "context", "context", 0 },
+	[COLUMN_CGROUP] = { "cgroup", "cgroup", 0 },
+	[COLUMN_PID] = { "pid", "pid", BIT(PROCESS) },
+	[COLUMN_PROCESS] = { "process", "process", BIT(PID) },
+	[COLUMN_TID] = { "tid", "tid", BIT(PID) | BIT(THREAD) },
+	[COLUMN_THREAD] = { "thread", "thread", BIT(PID) | BIT(TID) },
+	[COLUMN_COMM] = { "comm", "comm", 0 },
+	[COLUMN_STATE] = { "state", "state", 0 },
+	[COLUMN_WAKER_TID] = { "waker_tid", NULL, 0 },
+	[COLUMN_WAKER] = { "waker", "waker", BIT(WAKER_TID) },
+	[COLUMN_INNER_LABEL] = { "label", "label", 0 },
+	[COLUMN_NAME] = { "name", "name", 0 },
+	[COLUMN_COMMAND] = { "command", "command", 0 },
+	[COLUMN_MODULE] = { "module", "module", 0 },
+	[COLUMN_FILE] = { "file", "file", 0 },
+	[COLUMN_LINE] = { "line", "line", BIT(FILE) | BIT(FUNCTION) },
+	[COLUMN_FUNCTION] = { "function", "function", BIT(MODULE) },
+	[COLUMN_LABEL] = { "label", NULL, 0 },
 };
 
 /* Gives COLUMN_TYPE_COUNT for a key that is neither a tag nor a field. */
@@ -76,9 +53,9 @@ static struct column find_custom_column(const struct profile *profile, const cha
 
 static uint32_t find_known_key(const char *key)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(known_keys); i++)
-		if (!strcmp(known_keys[i].name, key))
-			return known_keys[i].types;
+	for (enum column_type type = 0; type < COLUMN_TYPE_COUNT; type++)
+		if (known_columns[type].key && !strcmp(known_columns[type].key, key))
+			return UINT32_C(1) << type | known_columns[type].companions;
 	return 0;
 }
 
@@ -111,9 +88,9 @@ static bool choose_columns(struct grouping *grouping, const struct word_list *ke
 	for (enum column_type type = 0; type < COLUMN_TYPE_COUNT; type++) {
 		if (type == COLUMN_MODULE)
 			grouping->event_columns = grouping->column_count;
-		if (column_names[type] && grouping_has(grouping, type))
+		if (known_columns[type].name && grouping_has(grouping, type))
 			grouping->columns[grouping->column_count++] =
-				(struct column){ type, column_names[type] };
+				(struct column){ type, known_columns[type].name };
 		for (size_t i = 0; i < custom_count; i++)
 			if (custom[i].type == type)
 				grouping->columns[grouping->column_count++] = custom[i];
@@ -142,6 +119,8 @@ static uint32_t add_field(struct grouping *grouping, const struct field *field)
 	const struct profile *profile = grouping->view->profile;
 	double real;
 
+	if (!field)
+		return 0;
 	if (field->type == FIELD_THREAD)
 		return add_string(grouping, profile->threads.items[field->value].name);
 	if (field->type == FIELD_STACK)
@@ -175,35 +154,16 @@ static const char *innermost_label(const struct view *view, uint32_t stack)
 	return name;
 }
 
-/* For the columns that come from an event's fields or stack. */
-static uint32_t detail_value(struct grouping *grouping, const struct column *column,
-			     const struct event *event)
-{
-	const struct view *view = grouping->view;
-	const struct profile *profile = view->profile;
-	const struct field *field = event_field(
-		profile, event, column->type == COLUMN_WAKER_TID ? "waker" : column->name);
-
-	if (column->type == COLUMN_NAME)
-		return add_text(grouping, view_title(view, event));
-	if (column->type == COLUMN_INNER_LABEL)
-		return add_text(grouping, innermost_label(view, event->stack));
-	if (column->type == COLUMN_WAKER_TID)
-		return field && field->type == FIELD_THREAD ?
-			       add_number(grouping, profile->threads.items[field->value].tid) :
-			       0;
-	if (column->type == COLUMN_STATE && event_measure(profile, event) == MEASURE_SAMPLED)
-		return add_text(grouping, "running");
-	return field ? add_field(grouping, field) : 0;
-}
-
 static uint32_t event_value(struct grouping *grouping, const struct column *column,
-			    const struct event_key *event)
+			    const struct event_key *key)
 {
 	static const char *const contexts[CONTEXT_UNKNOWN + 1] = { "user", "kernel", "softirq",
 								   "unknown" };
 	const struct profile *profile = grouping->view->profile;
-	const struct thread *thread = &profile->threads.items[event->thread];
+	const struct event *event = &(struct event){ .stack = key->stack,
+						     .fields = key->fields,
+						     .kind = (uint16_t)key->kind };
+	const struct thread *thread = &profile->threads.items[key->thread];
 	const struct process *process = &profile->processes.items[thread->process];
 	const struct origin *origin = &profile->origins.items[process->origin];
 	const string_id strings[COLUMN_TYPE_COUNT] = {
@@ -213,10 +173,11 @@ static uint32_t event_value(struct grouping *grouping, const struct column *colu
 		[COLUMN_EVENT] = profile->kinds.items[event->kind].name,
 		[COLUMN_CGROUP] = thread->cgroup,
 		[COLUMN_PROCESS] = process->name,
-		[COLUMN_THREAD] = event->latest_name,
+		[COLUMN_THREAD] = key->latest_name,
 		[COLUMN_COMM] = thread->name,
 		[COLUMN_COMMAND] = process->command ? process->command : process->name,
 	};
+	const struct field *waker;
 	const char *tag;
 
 	switch (column->type) {
@@ -224,20 +185,26 @@ static uint32_t event_value(struct grouping *grouping, const struct column *colu
 		tag = tags_find(profile_string(profile, origin->tags), column->name,
 				strlen(column->name));
 		return tag ? interner_add(&grouping->values, tag, strcspn(tag, ",")) : 0;
-	case COLUMN_STATE:
-	case COLUMN_WAKER_TID:
-	case COLUMN_WAKER:
-	case COLUMN_INNER_LABEL:
-	case COLUMN_FIELD:
 	case COLUMN_NAME:
-		return detail_value(grouping, column,
-				    &(struct event){ .stack = event->stack,
-						     .fields = event->fields,
-						     .kind = (uint16_t)event->kind });
+		return add_text(grouping, view_title(grouping->view, event));
+	case COLUMN_INNER_LABEL:
+		return add_text(grouping, innermost_label(grouping->view, key->stack));
+	case COLUMN_WAKER_TID:
+		waker = event_field(profile, event, "waker");
+		if (!waker || waker->type != FIELD_THREAD)
+			return 0;
+		return add_number(grouping, profile->threads.items[waker->value].tid);
+	case COLUMN_STATE:
+		if (event_measure(profile, event) == MEASURE_SAMPLED)
+			return add_text(grouping, "running");
+		return add_field(grouping, event_field(profile, event, column->name));
+	case COLUMN_WAKER:
+	case COLUMN_FIELD:
+		return add_field(grouping, event_field(profile, event, column->name));
 	case COLUMN_CPU:
-		return add_number(grouping, event->cpu);
+		return add_number(grouping, key->cpu);
 	case COLUMN_CONTEXT:
-		return add_text(grouping, contexts[known_or(event->context, CONTEXT_UNKNOWN)]);
+		return add_text(grouping, contexts[known_or(key->context, CONTEXT_UNKNOWN)]);
 	case COLUMN_PID:
 		return add_number(grouping, process->pid);
 	case COLUMN_TID:
