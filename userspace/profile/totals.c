@@ -22,38 +22,10 @@ static int compare_totals(const void *left, const void *right, void *context)
 	return grouping_compare(sorting->grouping, a->event_group, b->event_group);
 }
 
-/* Numbers pairs of groups from 0. It remembers each one's last share, to count recursion once. */
-struct pair_counter {
-	struct map numbers;
-	VEC(const struct share *) last;
-};
-
-static size_t counter_find(struct pair_counter *counter, uint32_t first, uint32_t second)
-{
-	size_t number = map_number(&counter->numbers, (uint64_t)first << 32 | second);
-
-	vec_extend(&counter->last, number + 1);
-	return number;
-}
-
-static uint64_t counter_once(struct pair_counter *counter, size_t number, const struct share *share)
-{
-	bool repeated = counter->last.items[number] == share;
-
-	counter->last.items[number] = share;
-	return repeated ? 0 : share->weight;
-}
-
-static void counter_deinit(struct pair_counter *counter)
-{
-	map_deinit(&counter->numbers);
-	vec_free(&counter->last);
-}
-
 static void add_up(const struct grouping *grouping, bool combine, enum order order,
 		   struct totals *totals)
 {
-	struct pair_counter counter = { 0 };
+	struct map pairs = { 0 };
 	struct path path = { 0 };
 
 	*totals = (struct totals){ 0 };
@@ -61,22 +33,27 @@ static void add_up(const struct grouping *grouping, bool combine, enum order ord
 		grouping_expand(grouping, share, &path);
 		for (size_t i = combine && path.count > 1; i < path.count; i++) {
 			uint32_t event_group = combine ? share->group : path.items[i];
-			size_t number = counter_find(&counter, event_group, path.items[i]);
+			size_t number =
+				map_number(&pairs, (uint64_t)event_group << 32 | path.items[i]);
 
 			if (number >= totals->count)
 				vec_push(totals, (struct total){ .group = path.items[i],
 								 .event_group = event_group });
-			totals->items[number].total += counter_once(&counter, number, share);
+
+			struct total *total = &totals->items[number];
+
+			total->total += total->last_counted == share ? 0 : share->weight;
+			total->last_counted = share;
 			if (i == path.count - 1) {
-				totals->items[number].self += share->weight;
-				totals->items[number].events += share->events;
+				total->self += share->weight;
+				total->events += share->events;
 			}
 		}
 	}
 	if (totals->count)
 		qsort_r(totals->items, totals->count, sizeof(struct total), compare_totals,
 			&(struct sorting){ grouping, order });
-	counter_deinit(&counter);
+	map_deinit(&pairs);
 	vec_free(&path);
 }
 
@@ -213,7 +190,7 @@ static int compare_calls(const void *left, const void *right, void *grouping)
 
 void calls_find(const struct grouping *grouping, const bool *wanted, struct calls *calls)
 {
-	struct pair_counter counter = { 0 };
+	struct map pairs = { 0 };
 	struct calls edges = { 0 };
 	struct path path = { 0 };
 
@@ -226,21 +203,25 @@ void calls_find(const struct grouping *grouping, const bool *wanted, struct call
 			if (!wanted[caller] && !wanted[callee])
 				continue;
 
-			size_t number = counter_find(&counter, caller, callee);
+			size_t number = map_number(&pairs, (uint64_t)caller << 32 | callee);
 
 			if (number >= edges.count)
-				vec_push(&edges, (struct call){ caller, callee, false, 0, 0 });
-			edges.items[number].weight += counter_once(&counter, number, share);
-			edges.items[number].events += i == path.count - 1 ? share->events : 0;
+				vec_push(&edges, (struct call){ .group = caller, .other = callee });
+
+			struct call *edge = &edges.items[number];
+
+			edge->weight += edge->last_counted == share ? 0 : share->weight;
+			edge->last_counted = share;
+			edge->events += i == path.count - 1 ? share->events : 0;
 		}
 	}
-	counter_deinit(&counter);
+	map_deinit(&pairs);
 	vec_for_each(edge, &edges) {
 		if (wanted[edge->group])
 			vec_push(calls, *edge);
 		if (wanted[edge->other])
 			vec_push(calls, (struct call){ edge->other, edge->group, true, edge->weight,
-						       edge->events });
+						       edge->events, NULL });
 	}
 	if (calls->count)
 		qsort_r(calls->items, calls->count, sizeof(struct call), compare_calls,

@@ -10,6 +10,7 @@ struct total {
 	uint32_t group;
 	uint32_t event_group; /* flat totals: the group that has the columns about events */
 	uint32_t depth;	      /* trees: 0 for a root */
+	const struct share *last_counted; /* so that recursion counts once */
 };
 
 struct totals {
@@ -41,7 +42,8 @@ struct call {
 	uint32_t group, other;
 	bool other_is_caller;
 	uint64_t weight;
-	uint64_t events; /* those that end with this call */
+	uint64_t events;		  /* those that end with this call */
+	const struct share *last_counted; /* so that recursion counts once */
 };
 
 struct calls {
