@@ -60,6 +60,7 @@ struct series {
 	uint64_t count, weight;
 	bool is_plain_sleep; /* it sleeps, and not for a lock */
 	bool idle;	     /* and does so nearly all the time */
+	bool counted[2];     /* among the threads of its entry, and of that for open waits */
 };
 
 /* From a process's first event to its last, and whether they are in several threads. */
@@ -76,7 +77,6 @@ struct ranker {
 	struct map pools;    /* from process and class to a number of threads */
 	uint32_t *series_of; /* by index in the view, plus one; 0 if it is not to be ranked */
 	struct map entries;  /* from class, open and idle to an index in the ranking, plus one */
-	struct map counted_threads; /* the pairs of entry and series seen */
 };
 
 static void extend_lifetime(struct ranker *ranker, const struct event *event)
@@ -185,11 +185,12 @@ static void rank_event(struct ranker *ranker, const struct event *event, uint32_
 		       struct ranking *ranking)
 {
 	const struct view *view = ranker->classifier.view;
-	const struct series *series = &ranker->all_series.items[id];
+	struct series *series = &ranker->all_series.items[id];
 	bool open = event->kind == view->wait_kind && event_string(view->profile, event, "open");
 	bool idle = series->idle || (open && series->is_plain_sleep);
 	uint64_t key = (uint64_t)series->class_id << 2 | (uint64_t)(open && !idle) << 1 | idle;
 	uint64_t number = map_get(&ranker->entries, key);
+	bool *counted = &series->counted[open && !series->idle];
 
 	if (!is_grouped(view, event)) {
 		vec_push(ranking, (struct ranked){ { event }, 1, 1, event->weight, idle });
@@ -202,10 +203,8 @@ static void rank_event(struct ranker *ranker, const struct event *event, uint32_
 
 	struct ranked *entry = &ranking->items[number - 1];
 
-	if (!map_get(&ranker->counted_threads, number << 32 | id)) {
-		map_put(&ranker->counted_threads, number << 32 | id, 1);
-		entry->threads++;
-	}
+	entry->threads += !*counted;
+	*counted = true;
 	entry->count++;
 	entry->weight += event->weight;
 	keep_if_long(entry, event);
@@ -248,7 +247,6 @@ void ranking_init(struct ranking *ranking, const struct view *view)
 	vec_free(&ranker.all_series);
 	map_deinit(&ranker.pools);
 	map_deinit(&ranker.entries);
-	map_deinit(&ranker.counted_threads);
 }
 
 static int compare_thread_and_kind(const struct profile *profile, const struct event *a,
@@ -269,36 +267,28 @@ static int compare_history(const void *left, const void *right, void *profile)
 	return order ? order : COMPARE(a->time, b->time);
 }
 
-void history_init(struct history *history, const struct profile *profile,
-		  const struct filter *filter)
+void history_init(struct view *history, const struct profile *profile, const struct filter *filter)
 {
 	char *kind = KIND_WALL;
 	struct filter wall = filter_for_kind(filter, &kind);
-	const struct view *view = &history->view;
+	struct event_list *events = &history->events;
 	struct error none_recorded;
+	size_t kept = 0;
 
-	*history = (struct history){ 0 };
 	wall.longest = false;
-	if (!view_init(&history->view, profile, &wall, &none_recorded))
+	if (!view_init(history, profile, &wall, &none_recorded))
 		return;
-	vec_for_each(event, &view->events)
-		if ((*event)->kind != view->wait_kind || view_is_slice(view, *event))
-			vec_push(&history->events, *event);
-	if (history->events.count)
-		qsort_r(history->events.items, history->events.count,
-			vec_item_size(&history->events), compare_history, (void *)profile);
-}
-
-void history_deinit(struct history *history)
-{
-	view_deinit(&history->view);
-	vec_free(&history->events);
+	vec_for_each(event, events)
+		if ((*event)->kind != history->wait_kind || view_is_slice(history, *event))
+			events->items[kept++] = *event;
+	events->count = kept;
+	qsort_r(events->items, kept, vec_item_size(events), compare_history, (void *)profile);
 }
 
 /* Finds the last event of `probe`'s thread and kind that began before it, or else the first. */
-static size_t find_start(const struct history *history, const struct event *probe)
+static size_t find_start(const struct view *history, const struct event *probe)
 {
-	const struct profile *profile = history->view.profile;
+	const struct profile *profile = history->profile;
 	size_t low = 0, high = history->events.count;
 
 	while (low < high) {
@@ -314,10 +304,10 @@ static size_t find_start(const struct history *history, const struct event *prob
 		       low;
 }
 
-static void add_activities(const struct history *history, const struct event *probe,
+static void add_activities(const struct view *history, const struct event *probe,
 			   struct classifier *classifier, struct activities *activities)
 {
-	const struct profile *profile = history->view.profile;
+	const struct profile *profile = history->profile;
 	struct window window = { probe->time, probe->time + probe->weight };
 
 	for (size_t i = find_start(history, probe); i < history->events.count; i++) {
@@ -347,16 +337,16 @@ static int compare_activities(const void *left, const void *right)
 					COMPARE(a->example->time, b->example->time);
 }
 
-void history_find(const struct history *history, const struct event *during,
+void history_find(const struct view *history, const struct event *during,
 		  struct activities *activities)
 {
-	struct classifier classifier = { .view = &history->view };
+	struct classifier classifier = { .view = history };
 	struct event probe = *during;
 
 	activities->count = 0;
-	for (size_t i = 0; history->events.count && i < history->view.profile->kinds.count; i++) {
+	for (size_t i = 0; history->events.count && i < history->profile->kinds.count; i++) {
 		probe.kind = (uint16_t)i;
-		if (history->view.kinds[i])
+		if (history->kinds[i])
 			add_activities(history, &probe, &classifier, activities);
 	}
 	vec_sort(activities, compare_activities);

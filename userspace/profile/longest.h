@@ -31,16 +31,11 @@ struct activities {
 	VEC_FIELDS(struct activity);
 };
 
-/* What threads were doing, on and off the CPU, looked up by time. */
-struct history {
-	struct view view;
-	struct event_list events; /* by thread, kind and time */
-};
-
-/* It is empty if the profile has neither samples nor waits. */
-void history_init(struct history *history, const struct profile *profile,
-		  const struct filter *filter);
-void history_deinit(struct history *history);
+/*
+ * Makes a view of what threads were doing, on and off the CPU, sorted by thread, kind and time. It
+ * is zeroed if the profile has neither samples nor waits. Release it with view_deinit().
+ */
+void history_init(struct view *history, const struct profile *profile, const struct filter *filter);
 /* Replaces `activities` with those of the event's thread while it lasted, heaviest first. */
-void history_find(const struct history *history, const struct event *during,
+void history_find(const struct view *history, const struct event *during,
 		  struct activities *activities);

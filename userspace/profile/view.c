@@ -405,8 +405,7 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	describe_kinds(view, filter);
 	view->truncated = add_placeholder(&builder, NAME_TRUNCATED);
 	view->unknown = add_placeholder(&builder, NAME_UNKNOWN);
-	if (view->call_kind >= 0 && view->kinds[view->call_kind] && !filter->many_kinds &&
-	    !filter->longest)
+	if (view_has_kind(view, view->call_kind) && !filter->many_kinds && !filter->longest)
 		weigh_calls(&builder);
 	select_events(&builder);
 	if (filter->longest)

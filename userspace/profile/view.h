@@ -117,6 +117,12 @@ string_id view_stackless_name(const struct view *view, const struct event *event
 /* Whether the event is one stretch of time. A sample is not, and nor is a sum of short waits. */
 bool view_is_slice(const struct view *view, const struct event *event);
 
+/* Whether a kind is selected. It may be -1. */
+static inline bool view_has_kind(const struct view *view, int kind)
+{
+	return kind >= 0 && view->kinds[kind];
+}
+
 static inline const struct entry *view_entry(const struct view *view, uint32_t entry)
 {
 	return &view->entries.items[entry];

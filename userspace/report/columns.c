@@ -52,7 +52,7 @@ bool shows_event_counts(const struct grouping *grouping)
 	const struct view *view = grouping->view;
 
 	return view->measure == MEASURE_DURATION && !view->calls && !view->wall &&
-	       !(view->wait_kind >= 0 && view->kinds[view->wait_kind]) &&
+	       !view_has_kind(view, view->wait_kind) &&
 	       grouping->column_count == grouping->event_columns;
 }
 

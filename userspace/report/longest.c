@@ -15,7 +15,7 @@ struct lister {
 	const struct view *view;
 	const struct terminal *terminal;
 	struct json *json; /* NULL for text */
-	struct history history;
+	struct view history;
 	struct activities activities;
 	size_t activities_shown;
 	struct path path;
@@ -23,34 +23,7 @@ struct lister {
 
 static bool has_activities(const struct view *view, int kind)
 {
-	return kind >= 0 && (kind == view->stall_kind || kind == view->span_kind);
-}
-
-static void lister_init(struct lister *lister, const struct report *report, const struct view *view)
-{
-	*lister = (struct lister){
-		.view = view,
-		.terminal = &report->terminal,
-		.json = report->writer,
-		.activities_shown = ACTIVITIES_SHOWN,
-	};
-	for (size_t i = 0; i < view->profile->kinds.count; i++)
-		if (view->kinds[i] && has_activities(view, (int)i) && !lister->history.view.profile)
-			history_init(&lister->history, view->profile, report->filter);
-}
-
-static void lister_deinit(struct lister *lister)
-{
-	history_deinit(&lister->history);
-	vec_free(&lister->activities);
-	vec_free(&lister->path);
-}
-
-static void find_activities(struct lister *lister, const struct event *event)
-{
-	lister->activities.count = 0;
-	if (has_activities(lister->view, event->kind))
-		history_find(&lister->history, event, &lister->activities);
+	return kind == view->stall_kind || kind == view->span_kind;
 }
 
 /* When the event starts, counted from the recording's start. */
@@ -178,7 +151,7 @@ static void print_activities(struct lister *lister, const struct event *event)
 	const struct activities *activities = &lister->activities;
 	uint64_t rest = 0;
 
-	find_activities(lister, event);
+	history_find(&lister->history, event, &lister->activities);
 	for (size_t i = 0; i < activities->count; i++) {
 		const struct activity *activity = &activities->items[i];
 		char heading[64];
@@ -190,7 +163,7 @@ static void print_activities(struct lister *lister, const struct event *event)
 		snprintf(heading, sizeof(heading), "%s %s in", text_duration(activity->weight).text,
 			 activity_state(lister->view, activity));
 		text_sanitize(heading);
-		print_stack(lister, &lister->history.view, heading, activity->example->stack);
+		print_stack(lister, &lister->history, heading, activity->example->stack);
 	}
 	if (rest)
 		fprintf(lister->terminal->out, "%*s%s in other stacks\n", MARGIN, "",
@@ -221,7 +194,8 @@ static void print_entry(struct lister *lister, const struct ranked *entry)
 		print_stack(lister, view, "in", event->stack);
 	if (waker)
 		print_stack(lister, view, "woken from", (uint32_t)waker->value);
-	print_activities(lister, event);
+	if (has_activities(view, event->kind))
+		print_activities(lister, event);
 	if (entry->count > 1)
 		print_others(view, entry, out);
 }
@@ -282,13 +256,13 @@ static void write_activities(struct lister *lister, const struct event *event)
 {
 	struct json *json = lister->json;
 
-	find_activities(lister, event);
+	history_find(&lister->history, event, &lister->activities);
 	json_array(json, "during");
 	vec_for_each(activity, &lister->activities) {
 		json_object(json, NULL);
 		json_uint(json, "duration", view_count(lister->view, activity->weight));
 		write_unless_empty(json, "state", activity_state(lister->view, activity));
-		write_stack(lister, &lister->history.view, "stack", activity->example->stack);
+		write_stack(lister, &lister->history, "stack", activity->example->stack);
 		json_end(json);
 	}
 	json_end(json);
@@ -329,45 +303,46 @@ static void write_entry(struct lister *lister, const struct ranked *entry)
 }
 
 /* The limit applies to the idle entries and to the rest separately. True if it left any out. */
-static bool print_ranking(struct lister *lister, size_t limit)
+static bool print_ranking(const struct report *report, const struct view *view, size_t limit,
+			  size_t activities_shown)
 {
-	FILE *out = lister->terminal->out;
+	struct lister lister = { view, &report->terminal, report->writer,
+				 .activities_shown = activities_shown };
+	FILE *out = report->terminal.out;
 	struct ranking ranking;
 	size_t printed = 0;
 
-	ranking_init(&ranking, lister->view);
+	if (view_has_kind(view, view->stall_kind) || view_has_kind(view, view->span_kind))
+		history_init(&lister.history, view->profile, report->filter);
+	ranking_init(&ranking, view);
 	for (size_t i = 0; i < ranking.count && !ferror(out); i++) {
 		if ((i < ranking.busy_count ? i : i - ranking.busy_count) >= limit)
 			continue;
 		printed++;
-		if (lister->json) {
-			write_entry(lister, &ranking.items[i]);
+		if (lister.json) {
+			write_entry(&lister, &ranking.items[i]);
 			continue;
 		}
 		if (printed > 1)
 			fputc('\n', out);
 		if (i == ranking.busy_count)
-			terminal_say(lister->terminal, STYLE_BOLD,
+			terminal_say(lister.terminal, STYLE_BOLD,
 				     "Idle threads, and sleeps that reach beyond the recording:");
-		print_entry(lister, &ranking.items[i]);
+		print_entry(&lister, &ranking.items[i]);
 	}
 
 	bool more = printed < ranking.count;
 
 	vec_free(&ranking);
+	view_deinit(&lister.history);
+	vec_free(&lister.activities);
+	vec_free(&lister.path);
 	return more;
 }
 
 bool report_longest(const struct report *report)
 {
-	struct lister lister;
-
-	lister_init(&lister, report, report->grouping->view);
-
-	bool more = print_ranking(&lister, report->limit);
-
-	lister_deinit(&lister);
-	return more;
+	return print_ranking(report, report->grouping->view, report->limit, ACTIVITIES_SHOWN);
 }
 
 void report_print_stalls(const struct report *report)
@@ -375,7 +350,6 @@ void report_print_stalls(const struct report *report)
 	char *kind = KIND_STALL;
 	struct filter filter = filter_for_kind(report->filter, &kind);
 	struct error none_recorded;
-	struct lister lister;
 	struct view view;
 
 	filter.longest = true;
@@ -383,8 +357,6 @@ void report_print_stalls(const struct report *report)
 	    !view_init(&view, report->grouping->view->profile, &filter, &none_recorded))
 		return;
 	if (view.events.count) {
-		lister_init(&lister, report, &view);
-		lister.activities_shown = ACTIVITIES_IN_BRIEF;
 		if (report->json) {
 			json_array(report->writer, "stalls");
 			json_lines(report->writer);
@@ -394,10 +366,9 @@ void report_print_stalls(const struct report *report)
 				     "The longest stalls, of %s (--stalls shows more):",
 				     text_count(view.events.count).text);
 		}
-		print_ranking(&lister, STALLS_IN_BRIEF);
+		print_ranking(report, &view, STALLS_IN_BRIEF, ACTIVITIES_IN_BRIEF);
 		if (report->json)
 			json_end(report->writer);
-		lister_deinit(&lister);
 	}
 	view_deinit(&view);
 }

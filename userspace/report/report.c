@@ -28,9 +28,7 @@ static bool shows_scheduler(const struct grouping *grouping)
 {
 	const struct view *view = grouping->view;
 
-	if (!grouping_has(grouping, COLUMN_FUNCTION))
-		return false;
-	if (view->wait_kind < 0 || !view->kinds[view->wait_kind])
+	if (!grouping_has(grouping, COLUMN_FUNCTION) || !view_has_kind(view, view->wait_kind))
 		return false;
 	vec_for_each(used, &view->stacks)
 		if (view_function(view, used->leaf)->code_type == CODE_KERNEL)
