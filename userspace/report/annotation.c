@@ -10,70 +10,26 @@
 
 enum { HOTTEST_SHOWN = 5, CONTEXT_LINES = 4, LONGEST_COLD_RUN = 30 };
 
-struct items {
-	VEC_FIELDS(struct item);
-};
-
 static const char *line_text(const struct annotation *annotation, const char *file, uint32_t line)
 {
 	return source_file_line(source_texts_find(annotation->texts, file), line);
 }
 
-static struct item spot_item(const struct annotation *annotation, const struct spot *spot)
-{
-	const struct entry *entry = &spot->entry;
-	const char *file = profile_string(annotation->heat->view->profile, entry->file);
-
-	return (struct item){ .self = spot->self,
-			      .total = spot->total,
-			      .file = file,
-			      .text = line_text(annotation, file, entry->line),
-			      .line = entry->line,
-			      .address = entry->address };
-}
-
-static int compare_heat(const void *left, const void *right)
-{
-	const struct item *a = left, *b = right;
-
-	if (a->self != b->self)
-		return COMPARE(b->self, a->self);
-	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->address, b->address);
-}
-
 static int compare_places(const void *left, const void *right)
 {
-	const struct item *a = left, *b = right;
+	const struct spot *a = left, *b = right;
 
 	return a->file != b->file ? strcmp(a->file, b->file) : COMPARE(a->line, b->line);
 }
 
-/* This and find_instructions() give the hottest first. */
-static struct items find_lines(const struct annotation *annotation)
+/* The caller frees the result. */
+static struct spots lines_in_order(const struct heat *heat)
 {
-	struct items lines = { 0 };
+	struct spots lines = { 0 };
 
-	vec_for_each(spot, &annotation->heat->lines)
-		vec_push(&lines, spot_item(annotation, spot));
+	vec_append(&lines, heat->lines.items, heat->lines.count);
+	vec_sort(&lines, compare_places);
 	return lines;
-}
-
-static struct items find_instructions(const struct annotation *annotation)
-{
-	struct items sampled = { 0 };
-
-	if (annotation->disassembly) {
-		vec_for_each(instruction, &annotation->disassembly->instructions)
-			if (instruction->total)
-				vec_push(&sampled, *instruction);
-	} else {
-		vec_for_each(spot, &annotation->heat->addresses) {
-			vec_push(&sampled, spot_item(annotation, spot));
-			sampled.items[sampled.count - 1].text = "";
-		}
-	}
-	vec_sort(&sampled, compare_heat);
-	return sampled;
 }
 
 static double share(const struct heat *heat, uint64_t weight)
@@ -85,7 +41,7 @@ static double share(const struct heat *heat, uint64_t weight)
 struct listing {
 	const struct annotation *annotation;
 	struct table *table;
-	struct item hottest;
+	struct spot hottest;
 	size_t hottest_row;
 };
 
@@ -97,36 +53,36 @@ static void add_columns(struct table *table, const char *place, const char *text
 	table_add_text_column(table, text, FIT_START);
 }
 
-static enum style add_shares(struct listing *listing, const struct item *item)
+static enum style add_shares(struct listing *listing, const struct spot *spot)
 {
 	const struct heat *heat = listing->annotation->heat;
-	enum style style = style_for_percent(share(heat, item->self));
+	enum style style = style_for_percent(share(heat, spot->self));
 
-	if (item->total && compare_heat(item, &listing->hottest) < 0) {
-		listing->hottest = *item;
+	if (spot->total && spot_compare(spot, &listing->hottest) < 0) {
+		listing->hottest = *spot;
 		listing->hottest_row = table_row_count(listing->table);
 	}
-	table_add_percent(listing->table, style, share(heat, item->self));
-	table_add_percent(listing->table, STYLE_PLAIN, share(heat, item->total));
+	table_add_percent(listing->table, style, share(heat, spot->self));
+	table_add_percent(listing->table, STYLE_PLAIN, share(heat, spot->total));
 	return style;
 }
 
 static void add_remark(struct listing *listing, enum style style, const char *text)
 {
-	add_shares(listing, &(struct item){ 0 });
+	add_shares(listing, &(struct spot){ 0 });
 	table_add(listing->table, style, "");
 	table_add(listing->table, style, text);
 }
 
-static void add_line(struct listing *listing, const struct item *line)
+static void add_line(struct listing *listing, const struct spot *line)
 {
 	enum style style = add_shares(listing, line);
 
 	table_addf(listing->table, STYLE_DIM, "%u", line->line);
-	table_add(listing->table, style, line->text);
+	table_add(listing->table, style, line_text(listing->annotation, line->file, line->line));
 }
 
-static void add_instruction(struct listing *listing, const struct item *instruction)
+static void add_instruction(struct listing *listing, const struct spot *instruction)
 {
 	enum style style = add_shares(listing, instruction);
 
@@ -139,19 +95,17 @@ static void add_cold_lines(struct listing *listing, const char *path, uint64_t f
 	const struct source_file *file = source_texts_find(listing->annotation->texts, path);
 
 	for (uint64_t line = first; line < end && line <= file->lines.count; line++)
-		add_line(listing, &(struct item){ .line = (uint32_t)line,
-						  .text = source_file_line(file, (uint32_t)line) });
+		add_line(listing, &(struct spot){ .file = path, .line = (uint32_t)line });
 }
 
 /* A file is listed whole; a function from a little before its first sample to just after. */
 static void list_source(struct listing *listing)
 {
 	uint64_t context = listing->annotation->heat->file ? UINT32_MAX : CONTEXT_LINES;
-	struct items lines = find_lines(listing->annotation);
+	struct spots lines = lines_in_order(listing->annotation->heat);
 	uint64_t next = 1; /* the first line not yet listed */
 
 	add_columns(listing->table, "Line", "Source");
-	vec_sort(&lines, compare_places);
 	vec_for_each(line, &lines) {
 		bool opens = line == lines.items || line[-1].file != line->file;
 		bool closes = line == lines.items + lines.count - 1 || line[1].file != line->file;
@@ -183,31 +137,28 @@ static void add_place(struct listing *listing, enum style style, const char *fil
 
 static void list_instructions(struct listing *listing)
 {
-	const struct item *previous = NULL;
+	const struct spot *previous = NULL;
 
 	add_columns(listing->table, "Where", "Source and instructions");
-	vec_for_each(item, &listing->annotation->disassembly->instructions) {
-		if (previous && item->after_gap)
+	vec_for_each(spot, &listing->annotation->disassembly->instructions) {
+		if (previous && spot->after_gap)
 			add_remark(listing, STYLE_DIM, "..");
-		if (item->line && (!previous || previous->line != item->line ||
-				   strcmp(previous->file, item->file) != 0)) {
-			add_shares(listing, &(struct item){ 0 });
-			add_place(listing, STYLE_CYAN, item->file, item->line);
+		if (spot->line && (!previous || previous->line != spot->line ||
+				   strcmp(previous->file, spot->file) != 0)) {
+			add_shares(listing, &(struct spot){ 0 });
+			add_place(listing, STYLE_CYAN, spot->file, spot->line);
 		}
-		add_instruction(listing, item);
+		add_instruction(listing, spot);
 		table_set_lead(listing->table, "    ");
-		previous = item;
+		previous = spot;
 	}
 }
 
 static void list_addresses(struct listing *listing)
 {
-	struct items sampled = find_instructions(listing->annotation);
-
 	add_columns(listing->table, "Address", "");
-	vec_for_each(item, &sampled)
-		add_instruction(listing, item);
-	vec_free(&sampled);
+	vec_for_each(spot, &listing->annotation->heat->addresses)
+		add_instruction(listing, spot);
 }
 
 size_t annotation_fill_table(const struct annotation *annotation, struct table *table)
@@ -227,7 +178,7 @@ size_t annotation_fill_table(const struct annotation *annotation, struct table *
 static void warn_of_rebuild(const struct heat *heat, struct word_list *warnings)
 {
 	const struct profile *profile = heat->view->profile;
-	const struct module *module = &profile->modules.items[heat->lines.items[0].entry.module];
+	const struct module *module = &profile->modules.items[heat->lines.items[0].entry->module];
 	const char *path = profile_string(profile, module->path);
 	struct elf_file *binary = elf_file_adopt(open_regular_file(path));
 
@@ -243,7 +194,7 @@ static void warn_of_rebuild(const struct heat *heat, struct word_list *warnings)
 void annotation_find_warnings(const struct annotation *annotation, struct word_list *warnings)
 {
 	const struct heat *heat = annotation->heat;
-	struct items lines = find_lines(annotation);
+	struct spots lines = lines_in_order(heat);
 
 	if (!lines.count)
 		vec_push(warnings,
@@ -251,7 +202,6 @@ void annotation_find_warnings(const struct annotation *annotation, struct word_l
 				      "install its debug package, and record again."));
 	else
 		warn_of_rebuild(heat, warnings);
-	vec_sort(&lines, compare_places);
 	vec_for_each(line, &lines) {
 		const struct source_file *file = source_texts_find(annotation->texts, line->file);
 
@@ -270,29 +220,28 @@ void annotation_find_warnings(const struct annotation *annotation, struct word_l
 	vec_free(&lines);
 }
 
-static void print_hottest(const struct annotation *annotation, bool of_lines,
+static void print_hottest(const struct annotation *annotation, const struct spots *spots,
 			  const struct terminal *terminal)
 {
-	struct items items = of_lines ? find_lines(annotation) : find_instructions(annotation);
+	bool of_lines = spots == &annotation->heat->lines;
 	struct table table = { 0 };
 	struct listing listing = { .annotation = annotation, .table = &table };
 
+	if (!spots->count)
+		return;
 	add_columns(&table, of_lines ? "Line" : "Address",
 		    of_lines ? "Hottest lines" : "Hottest instructions");
-	for (size_t i = 0; i < items.count && i < HOTTEST_SHOWN; i++) {
-		const struct item *item = &items.items[i];
+	for (size_t i = 0; i < spots->count && i < HOTTEST_SHOWN; i++) {
+		const struct spot *spot = &spots->items[i];
 
 		if (of_lines)
-			add_place(&listing, add_shares(&listing, item), item->file, item->line);
+			add_place(&listing, add_shares(&listing, spot), spot->file, spot->line);
 		else
-			add_instruction(&listing, item);
+			add_instruction(&listing, spot);
 	}
-	if (items.count) {
-		table_print(&table, terminal);
-		fputc('\n', terminal->out);
-	}
+	table_print(&table, terminal);
+	fputc('\n', terminal->out);
 	table_deinit(&table);
-	vec_free(&items);
 }
 
 void annotation_print(const struct annotation *annotation, const struct terminal *terminal)
@@ -310,9 +259,9 @@ void annotation_print(const struct annotation *annotation, const struct terminal
 	vec_for_each(warning, &warnings)
 		terminal_say(terminal, STYLE_YELLOW, "%s", *warning);
 	fputc('\n', terminal->out);
-	print_hottest(annotation, true, terminal);
+	print_hottest(annotation, &heat->lines, terminal);
 	if (annotation->disassembly)
-		print_hottest(annotation, false, terminal);
+		print_hottest(annotation, &annotation->disassembly->hottest, terminal);
 	annotation_fill_table(annotation, &table);
 	table_print(&table, terminal);
 	table_deinit(&table);
@@ -320,28 +269,29 @@ void annotation_print(const struct annotation *annotation, const struct terminal
 	free(amount);
 }
 
-static void write_items(const struct annotation *annotation, bool of_lines, struct json *json)
+static void write_spots(const struct annotation *annotation, const struct spots *spots,
+			struct json *json)
 {
-	struct items items = of_lines ? find_lines(annotation) : find_instructions(annotation);
 	const struct heat *heat = annotation->heat;
+	bool of_lines = spots == &heat->lines;
 
 	json_array(json, of_lines ? "lines" : "instructions");
 	json_lines(json);
-	vec_for_each(item, &items) {
+	vec_for_each(spot, spots) {
 		json_object(json, NULL);
 		if (!of_lines)
-			json_string(json, "address", text_format("0x%" PRIx64, item->address).text);
-		json_string(json, "file", item->file);
-		json_uint(json, "line", item->line);
-		json_string(json, "text", item->text);
-		json_uint(json, "self", view_count(heat->view, item->self));
-		json_number(json, "self_percent", "%.4f", share(heat, item->self));
-		json_uint(json, "total", view_count(heat->view, item->total));
-		json_number(json, "total_percent", "%.4f", share(heat, item->total));
+			json_string(json, "address", text_format("0x%" PRIx64, spot->address).text);
+		json_string(json, "file", spot->file);
+		json_uint(json, "line", spot->line);
+		json_string(json, "text",
+			    of_lines ? line_text(annotation, spot->file, spot->line) : spot->text);
+		json_uint(json, "self", view_count(heat->view, spot->self));
+		json_number(json, "self_percent", "%.4f", share(heat, spot->self));
+		json_uint(json, "total", view_count(heat->view, spot->total));
+		json_number(json, "total_percent", "%.4f", share(heat, spot->total));
 		json_end(json);
 	}
 	json_end(json);
-	vec_free(&items);
 }
 
 void annotation_print_json(const struct annotation *annotation, FILE *out)
@@ -361,8 +311,10 @@ void annotation_print_json(const struct annotation *annotation, FILE *out)
 	weight_write_json(heat->view, "total", heat->total, &json);
 	json_strings(&json, "warnings", warnings.items, warnings.count);
 	json_end(&json);
-	write_items(annotation, true, &json);
-	write_items(annotation, false, &json);
+	write_spots(annotation, &heat->lines, &json);
+	write_spots(annotation,
+		    annotation->disassembly ? &annotation->disassembly->hottest : &heat->addresses,
+		    &json);
 	json_end(&json);
 	word_list_deinit(&warnings);
 }

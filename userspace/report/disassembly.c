@@ -25,8 +25,8 @@ static int compare_addresses(const void *left, const void *right)
 {
 	const struct spot *a = left, *b = right;
 
-	return a->entry.module != b->entry.module ? COMPARE(a->entry.module, b->entry.module) :
-						    COMPARE(a->entry.address, b->entry.address);
+	return a->entry->module != b->entry->module ? COMPARE(a->entry->module, b->entry->module) :
+						      COMPARE(a->address, b->address);
 }
 
 static bool open_binary(struct disassembler *state, const struct module *module,
@@ -60,8 +60,7 @@ static bool open_binary(struct disassembler *state, const struct module *module,
 			  *build_id ? build_id : "missing");
 	else
 		return true;
-	if (state->binary)
-		elf_file_destroy(state->binary);
+	elf_file_destroy(state->binary);
 	return error_advise(error, "Name the %s that was recorded with --binary, or record again.",
 			    text_basename(recorded));
 }
@@ -75,7 +74,7 @@ static const char *keep(struct disassembler *state, const char *text)
 }
 
 /* Sets the instruction's file and line. Returns false if they lie outside what is annotated. */
-static bool locate(struct disassembler *state, struct item *instruction)
+static bool locate(struct disassembler *state, struct spot *instruction)
 {
 	struct resolved resolved;
 
@@ -118,7 +117,7 @@ static const char *describe(struct disassembler *state, const struct decoded *de
 
 static uint64_t next_address(const struct disassembler *state)
 {
-	return state->next->entry.address - state->slide;
+	return state->next->address - state->slide;
 }
 
 static uint64_t find_end(const struct disassembler *state, uint64_t start)
@@ -130,22 +129,22 @@ static uint64_t find_end(const struct disassembler *state, uint64_t start)
 	    symbol.start == start && symbol.size <= MAX_FUNCTION_BYTES)
 		return start + symbol.size;
 	while (last + 1 < state->end &&
-	       last[1].entry.address - last[1].entry.symbol_offset - state->slide == start)
+	       last[1].address - last[1].entry->symbol_offset - state->slide == start)
 		last++;
-	return last->entry.address - state->slide + BYTES_AFTER_LAST_SAMPLE;
+	return last->address - state->slide + BYTES_AFTER_LAST_SAMPLE;
 }
 
 /* Decodes the next sample's function from its start, where an instruction is sure to begin. */
 static void list_function(struct disassembler *state)
 {
 	const struct spot *first = state->next;
-	uint64_t start = next_address(state) - first->entry.symbol_offset;
+	uint64_t start = next_address(state) - first->entry->symbol_offset;
 	uint64_t end = find_end(state, start);
 	bool after_gap = true;
 
 	for (uint64_t address = start; address < end && end - start <= MAX_FUNCTION_BYTES;) {
 		struct decoded decoded = instruction_decode(state->binary, address);
-		struct item instruction = { .address = address, .file = "" };
+		struct spot instruction = { .address = address, .file = "" };
 		bool wanted = locate(state, &instruction);
 
 		if (!decoded.size)
@@ -155,9 +154,8 @@ static void list_function(struct disassembler *state)
 		for (; state->next < state->end && next_address(state) < address; state->next++) {
 			instruction.self += state->next->self;
 			instruction.total += state->next->total;
-			instruction.file =
-				profile_string(state->heat->view->profile, state->next->entry.file);
-			instruction.line = state->next->entry.line;
+			instruction.file = state->next->file;
+			instruction.line = state->next->line;
 			wanted = true;
 		}
 		if (wanted) {
@@ -165,6 +163,8 @@ static void list_function(struct disassembler *state)
 			instruction.after_gap = after_gap;
 			vec_push(&state->disassembly->instructions, instruction);
 		}
+		if (instruction.total)
+			vec_push(&state->disassembly->hottest, instruction);
 		after_gap = !wanted;
 	}
 	if (state->next == first)
@@ -175,7 +175,7 @@ static bool list_module(struct disassembler *state, const char *given_path, stru
 {
 	static const struct resolver_options options = { .search.opener = &opener_direct };
 	const struct profile *profile = state->heat->view->profile;
-	const struct module *module = &profile->modules.items[state->next->entry.module];
+	const struct module *module = &profile->modules.items[state->next->entry->module];
 	struct symbol anchor;
 
 	if (!open_binary(state, module, given_path, error))
@@ -195,8 +195,7 @@ static bool list_module(struct disassembler *state, const char *given_path, stru
 
 	while (state->next < state->end)
 		list_function(state);
-	if (state->resolver)
-		resolver_destroy(state->resolver);
+	resolver_destroy(state->resolver);
 	symbol_table_destroy(state->symbols);
 	elf_file_destroy(state->binary);
 	if (state->disassembly->instructions.count > before)
@@ -221,18 +220,20 @@ bool disassembly_init(struct disassembly *disassembly, const struct heat *heat, 
 	vec_sort(&all, compare_addresses);
 	for (size_t first = 0, end = 0; first < all.count; first = end) {
 		while (end < all.count &&
-		       all.items[end].entry.module == all.items[first].entry.module)
+		       all.items[end].entry->module == all.items[first].entry->module)
 			end++;
 		state.next = all.items + first;
 		state.end = all.items + end;
 		any |= list_module(&state, binary, error);
 	}
 	vec_free(&all);
+	vec_sort(&disassembly->hottest, spot_compare);
 	return any;
 }
 
 void disassembly_deinit(struct disassembly *disassembly)
 {
 	vec_free(&disassembly->instructions);
+	vec_free(&disassembly->hottest);
 	arena_deinit(&disassembly->arena);
 }

@@ -4,17 +4,9 @@
 
 #include "report/heat.h"
 
-/* An instruction or a source line, as it is listed. */
-struct item {
-	uint64_t self, total;
-	const char *file, *text;
-	uint32_t line;
-	uint64_t address;
-	bool after_gap; /* the instructions before it are left out */
-};
-
 struct disassembly {
-	VEC(struct item) instructions; /* by binary and address */
+	struct spots instructions; /* by binary and address */
+	struct spots hottest;	   /* those of them that were sampled, hottest first */
 	struct arena arena;
 };
 

@@ -123,27 +123,40 @@ bool heat_covers(const struct heat *heat, const char *function, const char *file
 }
 
 static void count_spot(const struct view *view, struct spots *spots, uint64_t file, uint64_t place,
-		       uint32_t entry, const struct used_stack *stack, bool is_self)
+		       const struct entry *entry, const struct used_stack *stack, bool is_self)
 {
 	uint64_t key[] = { file, place };
 	uint32_t id = interner_add(&spots->keys, key, sizeof(key));
 
 	if (id >= spots->count)
-		vec_push(spots,
-			 (struct spot){ .entry = *view_entry(view, entry), .entry_id = entry });
+		vec_push(spots, (struct spot){ .file = profile_string(view->profile, entry->file),
+					       .line = entry->line,
+					       .address = entry->address,
+					       .text = "",
+					       .entry = entry });
 	spots->items[id].self += is_self ? stack->weight : 0;
 	spots->items[id].total += spots->items[id].last_counted == stack ? 0 : stack->weight;
 	spots->items[id].last_counted = stack;
 }
 
-static int compare_spots(const void *left, const void *right)
+int spot_compare(const void *left, const void *right)
 {
 	const struct spot *a = left, *b = right;
 
 	if (a->self != b->self)
 		return COMPARE(b->self, a->self);
-	return a->total != b->total ? COMPARE(b->total, a->total) :
-				      COMPARE(a->entry_id, b->entry_id);
+	if (a->total != b->total)
+		return COMPARE(b->total, a->total);
+	return a->address != b->address ? COMPARE(a->address, b->address) :
+					  COMPARE(a->entry, b->entry);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct spot *a = left, *b = right;
+
+	return a->self == b->self && a->total == b->total ? COMPARE(a->entry, b->entry) :
+							    spot_compare(a, b);
 }
 
 static void measure(struct heat *heat)
@@ -165,11 +178,11 @@ static void measure(struct heat *heat)
 			const struct entry *entry = view_entry(view, id);
 
 			if (covered[id] && entry->line)
-				count_spot(view, &heat->lines, entry->file, entry->line, id, stack,
-					   is_self);
+				count_spot(view, &heat->lines, entry->file, entry->line, entry,
+					   stack, is_self);
 			if (covered[id]) {
 				count_spot(view, &heat->addresses, entry->module, entry->address,
-					   id, stack, is_self);
+					   entry, stack, is_self);
 				heat->self += is_self ? stack->weight : 0;
 				found = true;
 			}
@@ -178,8 +191,8 @@ static void measure(struct heat *heat)
 		}
 		heat->total += found ? stack->weight : 0;
 	}
-	vec_sort(&heat->lines, compare_spots);
-	vec_sort(&heat->addresses, compare_spots);
+	vec_sort(&heat->lines, compare_lines);
+	vec_sort(&heat->addresses, spot_compare);
 	interner_deinit(&heat->lines.keys);
 	interner_deinit(&heat->addresses.keys);
 	vec_free(&path);

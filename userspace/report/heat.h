@@ -4,11 +4,15 @@
 
 #include "profile/view.h"
 
-/* A line or an address. Self includes the code inlined there, and total adds what it called. */
+/* A line, an address or an instruction. Self includes code inlined there; total adds its calls. */
 struct spot {
-	struct entry entry; /* one of those at this line or address */
-	uint32_t entry_id;
 	uint64_t self, total;
+	const char *file;
+	uint32_t line;
+	uint64_t address;
+	const char *text;		       /* of an instruction; otherwise empty */
+	bool after_gap;			       /* the instructions before it are left out */
+	const struct entry *entry;	       /* one of those at a line or an address */
 	const struct used_stack *last_counted; /* so that recursion counts once */
 };
 
@@ -16,6 +20,9 @@ struct spots {
 	VEC_FIELDS(struct spot);
 	struct interner keys; /* only while they are counted */
 };
+
+/* For qsort(): the hottest first. */
+int spot_compare(const void *left, const void *right);
 
 struct heat {
 	const struct view *view;
