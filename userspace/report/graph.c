@@ -86,7 +86,7 @@ void graph_add_call(struct table *table, const struct grouping *grouping, const 
 static void add_block(struct table *table, const struct grouping *grouping,
 		      const struct total *total, const struct neighbours *own)
 {
-	if (table->cells.count)
+	if (table_row_count(table))
 		table_add_blank_row(table);
 	for (size_t i = own->caller_count; i--;)
 		graph_add_call(table, grouping, &own->callers[i]);

@@ -51,7 +51,7 @@ void outline_print(struct table *table, const struct path *depths, const struct 
 		}
 		lead.count = lengths[depth];
 		vec_append(&lead, own, strlen(own));
-		table->cells.items[(row + 1) * table->columns.count - 1].lead =
+		table_last_cell(table, row)->lead =
 			arena_copy(&table->arena, lead.items, lead.count);
 		lead.count = lengths[depth];
 		vec_append(&lead, below, strlen(below));

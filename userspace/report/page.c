@@ -231,13 +231,12 @@ void page_fill(struct page *page, const struct view *view, struct code_files *fi
 
 void page_find(struct page *page, size_t from)
 {
-	size_t rows = table_row_count(&page->table), columns = page->table.columns.count;
+	size_t rows = table_row_count(&page->table);
 
 	for (size_t i = 0; i < rows; i++) {
 		size_t row = (from + i) % rows;
 
-		if (strcasestr(page->table.cells.items[(row + 1) * columns - 1].text,
-			       page->search)) {
+		if (strcasestr(table_last_cell(&page->table, row)->text, page->search)) {
 			page->selected = row;
 			page->moved = true;
 			return;

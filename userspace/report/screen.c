@@ -105,7 +105,7 @@ void screen_draw(struct terminal *terminal, struct page *page, const struct scre
 		table_arrange(&page->table, terminal->width);
 	page->arranged_for = terminal->width;
 	if (move(LINE_HEADINGS, 0) != ERR && rows)
-		table_draw_headings(&page->table, terminal);
+		table_draw_line(&page->table, 0, terminal);
 	else
 		draw_text(terminal, STYLE_DIM, "Nothing to show.");
 	for (size_t i = 0; i < screen_rows() && page->first_shown + i < rows; i++) {
@@ -114,7 +114,7 @@ void screen_draw(struct terminal *terminal, struct page *page, const struct scre
 		if (move(line, 0) == ERR)
 			break;
 		clrtoeol();
-		table_draw_row(&page->table, page->first_shown + i, terminal);
+		table_draw_line(&page->table, 1 + page->first_shown + i, terminal);
 		if (page->first_shown + i == page->selected)
 			mvchgat(line, 0, -1, A_REVERSE, 0, NULL);
 	}

@@ -14,7 +14,6 @@ void table_deinit(struct table *table)
 	vec_free(&table->columns);
 	vec_free(&table->cells);
 	arena_deinit(&table->arena);
-	*table = (struct table){ 0 };
 }
 
 static const char *keep(struct table *table, const char *text)
@@ -24,14 +23,14 @@ static const char *keep(struct table *table, const char *text)
 
 void table_add_number_column(struct table *table, const char *heading)
 {
-	vec_push(&table->columns,
-		 (struct table_column){ .heading = keep(table, heading), .numeric = true });
+	vec_push(&table->columns, (struct table_column){ .numeric = true });
+	table_add(table, STYLE_BOLD, heading);
 }
 
 void table_add_text_column(struct table *table, const char *heading, enum fit fit)
 {
-	vec_push(&table->columns,
-		 (struct table_column){ .heading = keep(table, heading), .fit = fit });
+	vec_push(&table->columns, (struct table_column){ .fit = fit });
+	table_add(table, STYLE_BOLD, heading);
 }
 
 void table_add(struct table *table, enum style style, const char *text)
@@ -93,7 +92,7 @@ void table_arrange(struct table *table, size_t width)
 	size_t used = 0;
 
 	vec_for_each(each, &table->columns)
-		each->width = text_width(each->heading);
+		each->width = 0;
 	for (size_t i = 0; i < table->cells.count; i++) {
 		const struct cell *cell = &table->cells.items[i];
 		size_t needed = text_width(cell->text) + (cell->lead ? text_width(cell->lead) : 0);
@@ -147,18 +146,9 @@ static void draw_cell(const struct table_column *column, struct cell cell,
 	free(text);
 }
 
-void table_draw_headings(const struct table *table, const struct terminal *terminal)
+void table_draw_line(const struct table *table, size_t line, const struct terminal *terminal)
 {
-	size_t spaces = 0;
-
-	vec_for_each(column, &table->columns)
-		draw_cell(column, (struct cell){ NULL, column->heading, STYLE_BOLD }, terminal,
-			  &spaces);
-}
-
-void table_draw_row(const struct table *table, size_t row, const struct terminal *terminal)
-{
-	const struct cell *cell = &table->cells.items[row * table->columns.count];
+	const struct cell *cell = &table->cells.items[line * table->columns.count];
 	size_t spaces = 0;
 
 	vec_for_each(column, &table->columns)
@@ -168,10 +158,8 @@ void table_draw_row(const struct table *table, size_t row, const struct terminal
 void table_print(struct table *table, const struct terminal *terminal)
 {
 	table_arrange(table, terminal->width);
-	table_draw_headings(table, terminal);
-	fputc('\n', terminal->out);
-	for (size_t row = 0; row < table_row_count(table) && !ferror(terminal->out); row++) {
-		table_draw_row(table, row, terminal);
+	for (size_t line = 0; line <= table_row_count(table) && !ferror(terminal->out); line++) {
+		table_draw_line(table, line, terminal);
 		fputc('\n', terminal->out);
 	}
 }

@@ -8,7 +8,6 @@
 #include "report/terminal.h"
 
 struct table_column {
-	const char *heading;
 	bool numeric; /* aligned right, and never shortened */
 	enum fit fit;
 	size_t width; /* set by table_arrange() */
@@ -23,7 +22,7 @@ struct cell {
 /* Starts zeroed. Add the columns, then each row's cells from left to right. */
 struct table {
 	VEC(struct table_column) columns;
-	VEC(struct cell) cells;
+	VEC(struct cell) cells; /* the headings come first */
 	struct arena arena;
 };
 
@@ -43,13 +42,19 @@ void table_add_blank_row(struct table *table);
 
 static inline size_t table_row_count(const struct table *table)
 {
-	return table->columns.count ? table->cells.count / table->columns.count : 0;
+	return table->columns.count ? table->cells.count / table->columns.count - 1 : 0;
 }
 
-/* Sets the columns' widths, which the next two need. They do not end the line. */
+/* The cell that says what a row is about. */
+static inline struct cell *table_last_cell(const struct table *table, size_t row)
+{
+	return &table->cells.items[(row + 2) * table->columns.count - 1];
+}
+
+/* Sets the columns' widths, which table_draw_line() needs. */
 void table_arrange(struct table *table, size_t width);
-void table_draw_headings(const struct table *table, const struct terminal *terminal);
-void table_draw_row(const struct table *table, size_t row, const struct terminal *terminal);
+/* Line 0 has the headings, and the rows follow. It does not end the line. */
+void table_draw_line(const struct table *table, size_t line, const struct terminal *terminal);
 
 /* Arranges the table, and prints its headings and every row. */
 void table_print(struct table *table, const struct terminal *terminal);
