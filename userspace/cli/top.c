@@ -4,7 +4,6 @@
 #include "cli/live.h"
 #include "cli/selection.h"
 #include "profile/fields.h"
-#include "report/screen.h"
 
 struct request {
 	struct selection selection;

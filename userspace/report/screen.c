@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "report/screen.h"
-
+/* Draws top with ncurses. */
 #include <curses.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "report/header.h"
+#include "report/top.h"
 
 enum { LINE_SUMMARY, LINE_WARNING, LINE_TITLE, LINE_HEADINGS, LINE_FIRST_ROW };
 enum { KEY_WAIT_MS = 100, ESCAPE_WAIT_MS = 50 };
@@ -87,18 +88,61 @@ static void scroll_to_selection(struct page *page)
 		page->first_shown = rows > shown ? rows - shown : 0;
 }
 
-void screen_draw(struct terminal *terminal, struct page *page, const struct screen_texts *texts)
+static char *describe_view(const struct top *top, const struct page *page)
 {
+	const struct subject *subject = &page->subject;
+	bool of_module = page->type == PAGE_LIST && *subject->module;
+	char *amount = header_amount(&top->view, top->view.weight);
+	struct short_text task = text_format(", %s %u", subject->tid ? "thread" : "process",
+					     subject->tid ? subject->tid : subject->pid);
+	char *text = alloc_printf("%s: %s over %s%s%s%s", top->view.kind, amount,
+				  text_duration(top->view.duration).text,
+				  subject->pid ? task.text : "", of_module ? ", in " : "",
+				  of_module ? text_basename(subject->module) : "");
+
+	free(amount);
+	return text;
+}
+
+static char *describe_keys(const struct top *top, const struct page *page)
+{
+	static const char *const keys[] = {
+		[PAGE_LIST] = "Enter open  a annotate  / search  b by  s sort",
+		[PAGE_CALLS] = "Enter open  a annotate  d disassemble  Esc back",
+		[PAGE_SOURCE] = "d disassemble  / search  Esc back",
+		[PAGE_INSTRUCTIONS] = "a source  / search  Esc back",
+		[PAGE_HELP] = "Esc back",
+	};
+
+	if (top->typing)
+		return alloc_printf("Search: %s_", page->search);
+	return alloc_printf("%s%s  ? keys  q quit", keys[page->type],
+			    *top->state ? "  p pause" : "");
+}
+
+void screen_draw(struct top *top, struct page *page)
+{
+	char *summary =
+		top->view.profile ? describe_view(top, page) : alloc_string(top->problem.message);
+	char *footer = describe_keys(top, page);
+	struct terminal *terminal = &top->terminal;
+	struct word_list warnings = { 0 };
 	size_t rows = table_row_count(&page->table);
 	char position[64] = "";
 
+	if (page->warning)
+		vec_push(&warnings, alloc_string(page->warning));
+	else if (top->view.profile)
+		header_find_warnings(&top->view, &warnings);
 	terminal->width = (size_t)COLS;
 	scroll_to_selection(page);
 	erase();
 	if (rows)
 		snprintf(position, sizeof(position), "%zu/%zu", page->selected + 1, rows);
-	draw_line(terminal, LINE_SUMMARY, STYLE_BOLD, texts->summary, FIT_START, texts->state);
-	draw_line(terminal, LINE_WARNING, STYLE_YELLOW, texts->warning, FIT_START, "");
+	draw_line(terminal, LINE_SUMMARY, STYLE_BOLD, summary, FIT_START,
+		  top->paused ? "paused" : top->state);
+	draw_line(terminal, LINE_WARNING, STYLE_YELLOW, warnings.count ? warnings.items[0] : "",
+		  FIT_START, "");
 	draw_line(terminal, LINE_TITLE, STYLE_PLAIN, page->title ? page->title : "", FIT_NAME,
 		  position);
 	if (rows && page->arranged_for != terminal->width)
@@ -120,6 +164,9 @@ void screen_draw(struct terminal *terminal, struct page *page, const struct scre
 	}
 	move(LINES - 1, 0);
 	clrtoeol();
-	draw_line(terminal, LINES - 1, STYLE_DIM, texts->footer, FIT_START, "");
+	draw_line(terminal, LINES - 1, STYLE_DIM, footer, FIT_START, "");
 	refresh();
+	word_list_deinit(&warnings);
+	free(summary);
+	free(footer);
 }

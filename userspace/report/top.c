@@ -4,10 +4,6 @@
 #include <curses.h>
 #include <unistd.h>
 
-#include "base/text.h"
-#include "report/header.h"
-#include "report/screen.h"
-
 enum { KEY_ESCAPE = 27, KEY_RUBOUT = 127 };
 
 static struct page *current(const struct top *top)
@@ -59,60 +55,6 @@ bool top_init(struct top *top, struct error *error)
 		return false;
 	vec_push(&top->pages, page_create(PAGE_LIST, (struct subject){ "", "", 0, 0 }));
 	return true;
-}
-
-static char *describe_view(const struct top *top)
-{
-	const struct subject *subject = &current(top)->subject;
-	bool of_module = current(top)->type == PAGE_LIST && *subject->module;
-	char *amount = header_amount(&top->view, top->view.weight);
-	struct short_text task = text_format(", %s %u", subject->tid ? "thread" : "process",
-					     subject->tid ? subject->tid : subject->pid);
-	char *text = alloc_printf("%s: %s over %s%s%s%s", top->view.kind, amount,
-				  text_duration(top->view.duration).text,
-				  subject->pid ? task.text : "", of_module ? ", in " : "",
-				  of_module ? text_basename(subject->module) : "");
-
-	free(amount);
-	return text;
-}
-
-static char *describe_keys(const struct top *top)
-{
-	static const char *const keys[] = {
-		[PAGE_LIST] = "Enter open  a annotate  / search  b by  s sort",
-		[PAGE_CALLS] = "Enter open  a annotate  d disassemble  Esc back",
-		[PAGE_SOURCE] = "d disassemble  / search  Esc back",
-		[PAGE_INSTRUCTIONS] = "a source  / search  Esc back",
-		[PAGE_HELP] = "Esc back",
-	};
-
-	if (top->typing)
-		return alloc_printf("Search: %s_", current(top)->search);
-	return alloc_printf("%s%s  ? keys  q quit", keys[current(top)->type],
-			    *top->state ? "  p pause" : "");
-}
-
-static void draw(struct top *top)
-{
-	struct page *page = current(top);
-	char *summary = top->view.profile ? describe_view(top) : alloc_string(top->problem.message);
-	char *footer = describe_keys(top);
-	struct word_list warnings = { 0 };
-
-	if (top->view.profile)
-		header_find_warnings(&top->view, &warnings);
-	screen_draw(&top->terminal, page,
-		    &(struct screen_texts){ .summary = summary,
-					    .state = top->paused ? "paused" : top->state,
-					    .warning = page->warning  ? page->warning :
-						       warnings.count ? warnings.items[0] :
-									"",
-					    .footer = footer });
-	word_list_deinit(&warnings);
-	free(summary);
-	free(footer);
-	top->stale = false;
 }
 
 static void search_changed(struct top *top)
@@ -270,7 +212,8 @@ static void handle_key(struct top *top, int key)
 bool top_step(struct top *top)
 {
 	if (top->stale)
-		draw(top);
+		screen_draw(top, current(top));
+	top->stale = false;
 
 	int key = getch();
 

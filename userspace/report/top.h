@@ -30,3 +30,11 @@ void top_show(struct top *top, const struct profile *profile);
 void top_set_state(struct top *top, const char *state);
 /* Draws, then waits briefly for a key and acts on it. False when the user has quit. */
 bool top_step(struct top *top);
+
+/* The drawing, with ncurses. */
+bool screen_init(struct terminal *terminal, struct error *error);
+void screen_deinit(void);
+/* How many of a page's rows fit. */
+size_t screen_rows(void);
+/* Scrolls the page so that its selected row shows. */
+void screen_draw(struct top *top, struct page *page);
