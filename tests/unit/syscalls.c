@@ -115,6 +115,5 @@ TEST(the_summary_has_percentiles_and_leaves_out_calls_that_never_return)
 	fclose(terminal.out);
 	CHECK_STR(printed, "Event  Count  Errors   Total     p50     p90     p99      Max\n"
 			   "read    1000       7  500 ms  502 us  897 us  987 us  1.00 ms\n");
-	trace_summary_deinit(&summary);
 	profile_deinit(&profile);
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The one way to open anything by path. While recording, the privileged side does the opening;
- * elsewhere opener_direct does. One thread at a time may use an opener.
+ * elsewhere opener_direct does, which also takes relative paths in our own root. One thread at a
+ * time may use an opener.
  */
 #pragma once
 

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
-
 #include "base/text.h"
 #include "cli/record_options.h"
 #include "cli/trace_printer.h"

@@ -19,11 +19,6 @@ struct totals {
 
 enum order { ORDER_SELF, ORDER_TOTAL };
 
-static inline uint64_t total_weight(const struct total *total, enum order order)
-{
-	return order == ORDER_SELF ? total->self : total->total;
-}
-
 /* One for each combination of values, heaviest first. */
 void totals_flat(const struct grouping *grouping, enum order order, struct totals *totals);
 /* One for each group, of either sort, heaviest first. */

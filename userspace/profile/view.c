@@ -2,7 +2,6 @@
 #include "profile/view.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/text.h"

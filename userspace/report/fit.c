@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/fit.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 

@@ -46,7 +46,7 @@ bool report_flat(const struct report *report)
 
 	totals_flat(report->grouping, report->order, &totals);
 
-	bool more = report_trim(report, report->order, &totals);
+	bool more = report_trim(report, &totals);
 
 	if (report->json) {
 		vec_for_each(total, &totals) {

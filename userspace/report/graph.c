@@ -105,7 +105,7 @@ bool report_graph(const struct report *report)
 
 	totals_by_group(grouping, report->order, &totals);
 
-	bool more = report_trim(report, report->order, &totals);
+	bool more = report_trim(report, &totals);
 	struct neighbours *all = find_neighbours(report, &totals, &calls, &more);
 
 	graph_add_columns(&table, grouping);

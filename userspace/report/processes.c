@@ -10,7 +10,6 @@
 /* A process from its fork to its exit, across every exec. */
 struct life {
 	const struct process *last;
-	string_id host;
 	uint32_t ppid;
 	uint32_t parent, first_child, next_sibling;
 	uint64_t self, total;
@@ -57,8 +56,7 @@ static void find_lives(struct process_tree *tree)
 		if (!number || tree->lives.items[number - 1].last->start != process->start) {
 			uint64_t parent = map_get(&latest, pid_key(host, process->ppid));
 
-			vec_push(&tree->lives, (struct life){ .host = host,
-							      .ppid = process->ppid,
+			vec_push(&tree->lives, (struct life){ .ppid = process->ppid,
 							      .parent = (uint32_t)parent - 1,
 							      .first_child = NONE });
 			map_put(&latest, pid_key(host, process->pid), number = tree->lives.count);

@@ -11,13 +11,14 @@ uint64_t report_least(const struct report *report)
 			       100 * (1 - 1e-12L));
 }
 
-bool report_trim(const struct report *report, enum order order, struct totals *totals)
+bool report_trim(const struct report *report, struct totals *totals)
 {
 	size_t all = totals->count, kept = 0;
 	uint64_t least = report_least(report);
 
 	while (kept < all && kept < report->limit &&
-	       total_weight(&totals->items[kept], order) >= least)
+	       (report->order == ORDER_SELF ? totals->items[kept].self :
+					      totals->items[kept].total) >= least)
 		kept++;
 	totals->count = kept;
 	return kept < all;

@@ -36,7 +36,7 @@ void report_print(const struct report *report, const char *name,
 /* The least weight that min_percent lets through. */
 uint64_t report_least(const struct report *report);
 /* Drops the sorted totals that the limits exclude, and returns whether there were any. */
-bool report_trim(const struct report *report, enum order order, struct totals *totals);
+bool report_trim(const struct report *report, struct totals *totals);
 
 /* The flat view's table, which must be empty. */
 void flat_fill_table(const struct grouping *grouping, const struct totals *totals,

@@ -2,7 +2,6 @@
 #include "report/source_text.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,11 +13,7 @@ enum { TAB_WIDTH = 4, MAX_SOURCE_BYTES = 64 * 1024 * 1024 };
 
 int open_regular_file(const char *path)
 {
-	char *absolute = realpath(path, NULL);
-	int fd = absolute ? opener_direct.open(&opener_direct, 0, absolute) : -errno;
-
-	free(absolute);
-	return fd;
+	return opener_direct.open(&opener_direct, 0, path);
 }
 
 static int open_source(const struct source_texts *texts, const char *path)

@@ -22,8 +22,7 @@ struct trace_summary {
 	VEC(struct trace_row) rows;
 };
 
-void trace_summary_deinit(struct trace_summary *summary);
 void trace_summary_add(struct trace_summary *summary, const struct profile *profile,
 		       const struct event *event);
-/* No more can be added afterwards. */
+/* Also releases the summary. */
 void trace_summary_print(struct trace_summary *summary, const struct terminal *terminal);

@@ -22,14 +22,6 @@ struct trace_row {
 	VEC(uint64_t) buckets;
 };
 
-void trace_summary_deinit(struct trace_summary *summary)
-{
-	vec_for_each(row, &summary->rows)
-		vec_free(&row->buckets);
-	vec_free(&summary->rows);
-	interner_deinit(&summary->names);
-}
-
 static size_t bucket_of(uint64_t duration)
 {
 	if (duration < STEPS)
@@ -163,8 +155,12 @@ void trace_summary_print(struct trace_summary *summary, const struct terminal *t
 	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
 		table_add_number_column(&table, headings[i]);
 	vec_sort(&summary->rows, compare_rows);
-	vec_for_each(row, &summary->rows)
+	vec_for_each(row, &summary->rows) {
 		add_table_row(&table, row);
+		vec_free(&row->buckets);
+	}
 	table_print(&table, terminal);
 	table_deinit(&table);
+	vec_free(&summary->rows);
+	interner_deinit(&summary->names);
 }
