@@ -180,21 +180,27 @@ static int compare_calls(const void *left, const void *right, void *grouping)
 {
 	const struct call *a = left, *b = right;
 
-	if (a->group != b->group)
-		return COMPARE(a->group, b->group);
-	if (a->other_is_caller != b->other_is_caller)
-		return a->other_is_caller ? -1 : 1;
 	return a->weight != b->weight ? COMPARE(b->weight, a->weight) :
 					grouping_compare(grouping, a->other, b->other);
 }
 
-void calls_find(const struct grouping *grouping, const bool *wanted, struct calls *calls)
+static void sort_calls(struct calls *calls, const struct grouping *grouping)
 {
+	if (calls->count)
+		qsort_r(calls->items, calls->count, sizeof(struct call), compare_calls,
+			(void *)grouping);
+}
+
+struct neighbours *neighbours_find(const struct grouping *grouping, const struct totals *totals)
+{
+	struct neighbours *all = alloc_zeroed(totals->count, sizeof(*all));
+	struct neighbours **wanted = alloc_zeroed(grouping_group_count(grouping), sizeof(*wanted));
 	struct map pairs = { 0 };
 	struct calls edges = { 0 };
 	struct path path = { 0 };
 
-	*calls = (struct calls){ 0 };
+	for (size_t i = 0; i < totals->count; i++)
+		wanted[totals->items[i].group] = &all[i];
 	vec_for_each(share, &grouping->shares) {
 		grouping_expand(grouping, share, &path);
 		for (size_t i = 1; i < path.count; i++) {
@@ -215,17 +221,21 @@ void calls_find(const struct grouping *grouping, const bool *wanted, struct call
 			edge->events += i == path.count - 1 ? share->events : 0;
 		}
 	}
-	map_deinit(&pairs);
 	vec_for_each(edge, &edges) {
 		if (wanted[edge->group])
-			vec_push(calls, *edge);
+			vec_push(&wanted[edge->group]->callees, *edge);
 		if (wanted[edge->other])
-			vec_push(calls, (struct call){ edge->other, edge->group, true, edge->weight,
-						       edge->events, NULL });
+			vec_push(&wanted[edge->other]->callers,
+				 (struct call){ edge->other, edge->group, edge->weight,
+						edge->events, NULL });
 	}
-	if (calls->count)
-		qsort_r(calls->items, calls->count, sizeof(struct call), compare_calls,
-			(void *)grouping);
+	for (size_t i = 0; i < totals->count; i++) {
+		sort_calls(&all[i].callers, grouping);
+		sort_calls(&all[i].callees, grouping);
+	}
+	map_deinit(&pairs);
 	vec_free(&edges);
 	vec_free(&path);
+	free(wanted);
+	return all;
 }

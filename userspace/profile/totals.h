@@ -35,7 +35,6 @@ bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
 /* The weight of the stacks in which `group` is called by, or calls, `other`. */
 struct call {
 	uint32_t group, other;
-	bool other_is_caller;
 	uint64_t weight;
 	uint64_t events;		  /* those that end with this call */
 	const struct share *last_counted; /* so that recursion counts once */
@@ -45,5 +44,9 @@ struct calls {
 	VEC_FIELDS(struct call);
 };
 
-/* For the groups whose flags are set. Sorted by group; then callers first; then heaviest first. */
-void calls_find(const struct grouping *grouping, const bool *wanted, struct calls *calls);
+struct neighbours {
+	struct calls callers, callees; /* heaviest first */
+};
+
+/* One for each of the totals, which are by group. The caller frees the lists and the array. */
+struct neighbours *neighbours_find(const struct grouping *grouping, const struct totals *totals);

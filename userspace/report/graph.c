@@ -3,50 +3,25 @@
 #include "report/columns.h"
 #include "report/report.h"
 
-/* Runs of a sorted struct calls. */
-struct neighbours {
-	const struct call *callers, *callees;
-	size_t caller_count, callee_count;
-};
-
-/* By group. A call is shown if it is at least min_percent of its own function's total. */
-static struct neighbours *find_neighbours(const struct report *report, const struct totals *totals,
-					  struct calls *calls, bool *more)
+/* Drops the calls that are lighter, and returns whether there were any. */
+static bool trim_calls(struct calls *calls, double least)
 {
-	size_t count = grouping_group_count(report->grouping);
-	struct neighbours *all = alloc_zeroed(count, sizeof(*all));
-	double *least = alloc_zeroed(count, sizeof(*least));
-	bool *wanted = alloc_zeroed(count, sizeof(*wanted));
+	size_t all = calls->count;
 
-	vec_for_each(total, totals) {
-		wanted[total->group] = true;
-		least[total->group] = (double)total->total * report->min_percent / 100;
-	}
-	calls_find(report->grouping, wanted, calls);
-	vec_for_each(call, calls) {
-		struct neighbours *own = &all[call->group];
-
-		if ((double)call->weight < least[call->group])
-			*more = true;
-		else if (call->other_is_caller && !own->caller_count++)
-			own->callers = call;
-		else if (!call->other_is_caller && !own->callee_count++)
-			own->callees = call;
-	}
-	free(wanted);
-	free(least);
-	return all;
+	while (calls->count && (double)calls->items[calls->count - 1].weight < least)
+		calls->count--;
+	return calls->count < all;
 }
 
-static void write_calls(const struct grouping *grouping, const char *key, const struct call *calls,
-			size_t count, struct json *json)
+static void write_calls(const struct grouping *grouping, const char *key, const struct calls *calls,
+			struct json *json)
 {
 	json_array(json, key);
-	for (size_t i = 0; i < count; i++) {
+	vec_for_each(call, calls) {
 		json_object(json, NULL);
-		group_write_json(grouping, calls[i].other, json);
-		weight_write_json(grouping->view, "total", calls[i].weight, json);
-		calls_write_json(grouping->view, calls[i].weight, calls[i].events, json);
+		group_write_json(grouping, call->other, json);
+		weight_write_json(grouping->view, "total", call->weight, json);
+		calls_write_json(grouping->view, call->weight, call->events, json);
 		json_end(json);
 	}
 	json_end(json);
@@ -61,38 +36,33 @@ void graph_add_columns(struct table *table, const struct grouping *grouping)
 	group_add_columns(table, grouping, false);
 }
 
-void graph_add_function(struct table *table, const struct grouping *grouping,
-			const struct total *total)
-{
-	double self = view_percent(grouping->view, total->self);
-
-	table_add_percent(table, STYLE_BOLD, view_percent(grouping->view, total->total));
-	amount_add(table, grouping->view, total->total);
-	table_addf(table, style_for_percent(self), "%.2f%%", self);
-	calls_add(table, grouping->view, total->total, total->events);
-	group_add_cells(table, grouping, total->group, STYLE_BOLD);
-}
-
-void graph_add_call(struct table *table, const struct grouping *grouping, const struct call *call)
+static void add_call(struct table *table, const struct grouping *grouping, const struct call *call,
+		     const char *lead)
 {
 	table_add_percent(table, STYLE_PLAIN, view_percent(grouping->view, call->weight));
 	amount_add(table, grouping->view, call->weight);
 	table_add(table, STYLE_PLAIN, "");
 	calls_add(table, grouping->view, call->weight, call->events);
 	group_add_cells(table, grouping, call->other, STYLE_PLAIN);
-	table_set_lead(table, call->other_is_caller ? "  from " : "  to ");
+	table_set_lead(table, lead);
 }
 
-static void add_block(struct table *table, const struct grouping *grouping,
-		      const struct total *total, const struct neighbours *own)
+void graph_add_block(struct table *table, const struct grouping *grouping,
+		     const struct total *total, const struct neighbours *own)
 {
+	double self = view_percent(grouping->view, total->self);
+
 	if (table_row_count(table))
 		table_add_blank_row(table);
-	for (size_t i = own->caller_count; i--;)
-		graph_add_call(table, grouping, &own->callers[i]);
-	graph_add_function(table, grouping, total);
-	for (size_t i = 0; i < own->callee_count; i++)
-		graph_add_call(table, grouping, &own->callees[i]);
+	for (size_t i = own->callers.count; i--;)
+		add_call(table, grouping, &own->callers.items[i], "  from ");
+	table_add_percent(table, STYLE_BOLD, view_percent(grouping->view, total->total));
+	amount_add(table, grouping->view, total->total);
+	table_addf(table, style_for_percent(self), "%.2f%%", self);
+	calls_add(table, grouping->view, total->total, total->events);
+	group_add_cells(table, grouping, total->group, STYLE_BOLD);
+	vec_for_each(call, &own->callees)
+		add_call(table, grouping, call, "  to ");
 }
 
 bool report_graph(const struct report *report)
@@ -101,32 +71,36 @@ bool report_graph(const struct report *report)
 	struct json *json = report->writer;
 	struct table table = { 0 };
 	struct totals totals;
-	struct calls calls;
 
 	totals_by_group(grouping, report->order, &totals);
 
 	bool more = report_trim(report, &totals);
-	struct neighbours *all = find_neighbours(report, &totals, &calls, &more);
+	struct neighbours *all = neighbours_find(grouping, &totals);
 
 	graph_add_columns(&table, grouping);
 	for (size_t i = 0; i < totals.count; i++) {
-		const struct neighbours *own = &all[totals.items[i].group];
+		const struct total *total = &totals.items[i];
+		/* A call is shown if it is at least min_percent of its own function's total. */
+		double least = (double)total->total * report->min_percent / 100;
 
-		if (!report->json) {
-			add_block(&table, grouping, &totals.items[i], own);
-			continue;
+		more |= trim_calls(&all[i].callers, least);
+		more |= trim_calls(&all[i].callees, least);
+		if (report->json) {
+			json_object(json, NULL);
+			total_write_json(grouping, total, json);
+			write_calls(grouping, "callers", &all[i].callers, json);
+			write_calls(grouping, "callees", &all[i].callees, json);
+			json_end(json);
+		} else {
+			graph_add_block(&table, grouping, total, &all[i]);
 		}
-		json_object(json, NULL);
-		total_write_json(grouping, &totals.items[i], json);
-		write_calls(grouping, "callers", own->callers, own->caller_count, json);
-		write_calls(grouping, "callees", own->callees, own->callee_count, json);
-		json_end(json);
+		vec_free(&all[i].callers);
+		vec_free(&all[i].callees);
 	}
 	if (!report->json)
 		table_print(&table, &report->terminal);
 	table_deinit(&table);
 	free(all);
-	vec_free(&calls);
 	vec_free(&totals);
 	return more;
 }

@@ -108,7 +108,6 @@ static size_t fill_calls(struct page *page, const struct view *view)
 {
 	struct grouping grouping;
 	struct totals totals;
-	struct calls calls;
 	size_t own_row = 0;
 
 	grouping_init_by(&grouping, view, "function", true);
@@ -118,27 +117,19 @@ static size_t fill_calls(struct page *page, const struct view *view)
 		if (!same_subject(group_subject(page, &grouping, total->group), page->subject))
 			continue;
 
-		bool *wanted = alloc_zeroed(grouping_group_count(&grouping), sizeof(*wanted));
+		struct neighbours *own =
+			neighbours_find(&grouping, &(struct totals){ total, 1, 1 });
 
-		wanted[total->group] = true;
-		calls_find(&grouping, wanted, &calls);
-		while (own_row < calls.count && calls.items[own_row].other_is_caller)
-			own_row++;
-		for (size_t row = 0; row <= calls.count; row++) {
-			if (row == own_row) {
-				graph_add_function(&page->table, &grouping, total);
-				add_subject(page, &grouping, total->group);
-				continue;
-			}
-
-			const struct call *call =
-				&calls.items[row < own_row ? own_row - 1 - row : row - 1];
-
-			graph_add_call(&page->table, &grouping, call);
+		graph_add_block(&page->table, &grouping, total, own);
+		own_row = own->callers.count;
+		for (size_t i = own_row; i--;)
+			add_subject(page, &grouping, own->callers.items[i].other);
+		add_subject(page, &grouping, total->group);
+		vec_for_each(call, &own->callees)
 			add_subject(page, &grouping, call->other);
-		}
-		vec_free(&calls);
-		free(wanted);
+		vec_free(&own->callers);
+		vec_free(&own->callees);
+		free(own);
 		break;
 	}
 	page->title = alloc_printf("Callers and callees of %s", page->subject.function);

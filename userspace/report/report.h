@@ -42,11 +42,10 @@ bool report_trim(const struct report *report, struct totals *totals);
 void flat_fill_table(const struct grouping *grouping, const struct totals *totals,
 		     struct table *table);
 
-/* The graph view's columns and its two sorts of row. */
+/* The graph view's columns and the rows of a function between its callers and callees. */
 void graph_add_columns(struct table *table, const struct grouping *grouping);
-void graph_add_function(struct table *table, const struct grouping *grouping,
-			const struct total *total);
-void graph_add_call(struct table *table, const struct grouping *grouping, const struct call *call);
+void graph_add_block(struct table *table, const struct grouping *grouping,
+		     const struct total *total, const struct neighbours *own);
 
 /*
  * Prints a table with a tree's branches in its last column.
