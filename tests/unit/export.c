@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "check.h"
+#include "export/encode.h"
 #include "export/export.h"
-#include "export/rounding.h"
 #include "profile/fields.h"
 
 static uint32_t add_deepest_stack(struct profile *profile)

@@ -8,7 +8,6 @@
 
 #include "export/encode.h"
 #include "export/export.h"
-#include "export/rounding.h"
 #include "profile/grouping.h"
 
 #define NO_CALLEE UINT32_MAX

@@ -191,7 +191,7 @@ static void write_durations(struct chrome *chrome, const struct track *track, si
 			char *name = alloc_printf("%s: %s", track->name,
 						  event_kind_name(chrome->view->profile, event));
 
-			row.tid = tracks_spare_id(&chrome->tracks);
+			row.tid = chrome->tracks.spare_id++;
 			name_row(chrome, row, "thread_name", name);
 			free(name);
 		}
@@ -247,8 +247,8 @@ static void write_chrome(const struct view *view, FILE *out)
 	vec_for_each(track, &chrome.tracks) {
 		struct row row = { track->pid, track->tid };
 
-		if (track_starts_process(&chrome.tracks, track))
-			name_row(&chrome, row, "process_name", track_process_name(track, profile));
+		if (track->starts_process)
+			name_row(&chrome, row, "process_name", track->process_name);
 		name_row(&chrome, row, "thread_name", track->name);
 		write_samples(&chrome, track);
 		write_instants(&chrome, track);

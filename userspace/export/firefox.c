@@ -8,7 +8,6 @@
 #include "export/encode.h"
 #include "export/export.h"
 #include "export/paths.h"
-#include "export/rounding.h"
 #include "export/tracks.h"
 #include "profile/fields.h"
 
@@ -237,7 +236,7 @@ static void write_thread(struct firefox *firefox, const struct track *track)
 	json_newline(json);
 	json_object(json, NULL);
 	json_string(json, "name", track->name);
-	json_string(json, "processName", track_process_name(track, firefox->view->profile));
+	json_string(json, "processName", track->process_name);
 	json_string(json, "processType", "default");
 	json_uint(json, "pid", track->pid);
 	json_uint(json, "tid", track->tid);
@@ -414,10 +413,12 @@ static const struct track *begin_process(struct firefox *firefox, const struct t
 		write_thread(firefox, track);
 	/* The importer drops the counters of a process that has no thread of this name. */
 	if (counters)
-		write_thread(firefox, &(struct track){ .process = first->process,
-						       .name = "GeckoMain",
+		write_thread(firefox, &(struct track){ .name = "GeckoMain",
+						       .process_name = first->process->name ?
+									       first->process_name :
+									       "GeckoMain",
 						       .pid = first->pid,
-						       .tid = tracks_spare_id(&firefox->tracks) });
+						       .tid = firefox->tracks.spare_id++ });
 	json_end(json);
 	json_strings(json, "libs", NULL, 0);
 	json_strings(json, "pausedRanges", NULL, 0);

@@ -2,9 +2,9 @@
 /* One sorted line for each distinct stack: "thread;outermost;..;innermost COUNT". */
 #include <inttypes.h>
 
+#include "export/encode.h"
 #include "export/export.h"
 #include "export/paths.h"
-#include "export/rounding.h"
 
 /* The format has no escapes, and flamegraph.pl takes a name's last number for a second count. */
 static char *format_name(const struct path_node *node)

@@ -38,29 +38,22 @@ static uint32_t add_node(struct paths *paths, struct path_node node)
 	return id;
 }
 
-static uint32_t add_thread_node(struct paths *paths, const struct view *view,
-				const struct event *event)
-{
-	return add_node(paths, (struct path_node){ thread_name(view->profile, event->thread), "",
-						   "", CATEGORY_THREAD });
-}
-
-static uint32_t add_stand_in(struct paths *paths, const struct view *view,
-			     const struct event *event, string_id name)
-{
-	struct path_node node = { profile_string(view->profile, name), "", "", CATEGORY_OTHER };
-	uint32_t nodes[2] = { add_thread_node(paths, view, event) };
-
-	nodes[1] = add_node(paths, node);
-	return interner_add(&paths->sequences, nodes, sizeof(nodes));
-}
-
 /* `known` has each entry's node plus one, or 0 until it is needed. */
 static uint32_t add_path(struct paths *paths, const struct view *view, const struct event *event,
 			 uint32_t *known, struct path *path)
 {
-	uint32_t root = add_thread_node(paths, view, event);
+	string_id stand_in = view_stackless_name(view, event);
+	uint32_t root =
+		add_node(paths, (struct path_node){ thread_name(view->profile, event->thread), "",
+						    "", CATEGORY_THREAD });
 
+	if (stand_in) {
+		struct path_node node = { profile_string(view->profile, stand_in), "", "",
+					  CATEGORY_OTHER };
+		uint32_t nodes[] = { root, add_node(paths, node) };
+
+		return interner_add(&paths->sequences, nodes, sizeof(nodes));
+	}
 	view_expand(view, event->stack, path);
 	vec_extend(path, path->count + 1);
 	for (size_t i = path->count - 1; i > 0; i--) {
@@ -92,13 +85,10 @@ uint32_t *paths_add_view(struct paths *paths, const struct view *view)
 		const struct event *event = view->events.items[i];
 		string_id name = view->profile->threads.items[event->thread].name;
 		string_id stand_in = view_stackless_name(view, event);
-
-		if (stand_in) {
-			ids[i] = add_stand_in(paths, view, event, stand_in);
-			continue;
-		}
-
-		uint64_t key = (uint64_t)name << 32 | event->stack;
+		/* Names that stand in for a stack are numbered after the last stack. */
+		uint64_t place =
+			stand_in ? profile_stack_count(view->profile) + stand_in : event->stack;
+		uint64_t key = (uint64_t)name << 32 | place;
 		uint64_t id = map_get(&seen, key);
 
 		if (!id) {

@@ -2,7 +2,6 @@
 /* pprof's gzipped protocol buffer. The numbers below are those of its profile.proto. */
 #include "export/encode.h"
 #include "export/export.h"
-#include "export/rounding.h"
 
 /* clang-format off */
 enum {

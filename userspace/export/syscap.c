@@ -12,7 +12,6 @@
 #include "base/clock.h"
 #include "export/encode.h"
 #include "export/export.h"
-#include "export/rounding.h"
 #include "export/tracks.h"
 #include "profile/fields.h"
 
@@ -181,8 +180,7 @@ static void write_counter(struct syscap *syscap, const struct track *track,
 						      .id_and_type = id | COUNTER_IS_REAL,
 						      .value = value };
 
-		copy_text(counter.category, sizeof(counter.category),
-			  track_process_name(track, profile));
+		copy_text(counter.category, sizeof(counter.category), track->process_name);
 		copy_text(counter.name, sizeof(counter.name), name);
 		copy_text(counter.description, sizeof(counter.description), *unit ? unit : name);
 		syscap->body.count = 0;
@@ -222,11 +220,10 @@ static const struct track **write_processes(struct syscap *syscap, const struct 
 
 		vec_for_each(event, &track->events)
 			owners[(*event)->thread] = track;
-		if (!track_starts_process(tracks, track))
+		if (!track->starts_process)
 			continue;
 		syscap->body.count = 0;
-		put_text(syscap, command ? profile_string(profile, command) :
-					   track_process_name(track, profile));
+		put_text(syscap, command ? profile_string(profile, command) : track->process_name);
 		write_record(syscap, SYSCAP_PROCESS, ANY_CPU, track->pid,
 			     export_start(syscap->view));
 	}

@@ -51,16 +51,11 @@ static void gather_events(struct tracks *tracks, const struct view *view)
 	free(weights);
 }
 
-uint32_t tracks_spare_id(struct tracks *tracks)
-{
-	return tracks->spare_id++;
-}
-
 static uint32_t claim_id(struct tracks *tracks, uint32_t id)
 {
 	/* Viewers take 0 for the idle task, but here it may be the machine as a whole. */
 	if (!id || id >= FIRST_SPARE_ID || map_get(&tracks->taken_ids, id))
-		return tracks_spare_id(tracks);
+		return tracks->spare_id++;
 	map_put(&tracks->taken_ids, id, 1);
 	return id;
 }
@@ -72,9 +67,12 @@ void tracks_init(struct tracks *tracks, const struct view *view)
 	vec_sort(tracks, compare_tracks);
 	vec_for_each(track, tracks) {
 		uint32_t pid = track->process->pid;
+		string_id name = track->process->name;
 
-		track->pid =
-			track_starts_process(tracks, track) ? claim_id(tracks, pid) : track[-1].pid;
+		track->process_name = name ? profile_string(view->profile, name) : track->name;
+		track->starts_process =
+			track == tracks->items || track[-1].process != track->process;
+		track->pid = track->starts_process ? claim_id(tracks, pid) : track[-1].pid;
 		track->tid = track->tid == pid ? track->pid : claim_id(tracks, track->tid);
 	}
 }
@@ -85,9 +83,4 @@ void tracks_deinit(struct tracks *tracks)
 		vec_free(&track->events);
 	vec_free(tracks);
 	map_deinit(&tracks->taken_ids);
-}
-
-const char *track_process_name(const struct track *track, const struct profile *profile)
-{
-	return track->process->name ? profile_string(profile, track->process->name) : track->name;
 }

@@ -11,27 +11,18 @@
 struct track {
 	struct event_list events; /* by time; of two that start together, the longer first */
 	const struct process *process;
-	const char *name; /* the thread's last name */
+	const char *name;	  /* the thread's last name */
+	const char *process_name; /* a process without a name gets the thread's */
 	uint32_t pid, tid;
+	bool starts_process;
 	uint64_t weight, process_weight; /* of samples alone, if there are any */
 };
 
 struct tracks {
 	VEC_FIELDS(struct track); /* a process's are together; the busiest first */
 	struct map taken_ids;
-	uint32_t spare_id;
+	uint32_t spare_id; /* no process or thread has this number, or any above it */
 };
 
 void tracks_init(struct tracks *tracks, const struct view *view);
 void tracks_deinit(struct tracks *tracks);
-
-/* A number that no process or thread has. */
-uint32_t tracks_spare_id(struct tracks *tracks);
-
-static inline bool track_starts_process(const struct tracks *tracks, const struct track *track)
-{
-	return track == tracks->items || track[-1].process != track->process;
-}
-
-/* A process without a name gets the thread's. */
-const char *track_process_name(const struct track *track, const struct profile *profile);

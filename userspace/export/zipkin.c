@@ -109,7 +109,7 @@ static void close_span(struct zipkin *zipkin)
 	/* A duration of 0 would mean that the span is not over. */
 	json_uint(json, "duration", end > start ? end - start : 1);
 	json_object(json, "localEndpoint");
-	json_string(json, "serviceName", track_process_name(zipkin->track, zipkin->view->profile));
+	json_string(json, "serviceName", zipkin->track->process_name);
 	json_end(json);
 	write_tags(zipkin, event);
 	write_annotations(zipkin, span->first_marker);
@@ -146,8 +146,7 @@ static void write_track(struct zipkin *zipkin)
 				vec_push(&zipkin->markers, event);
 		}
 	}
-	while (zipkin->open.count)
-		close_span(zipkin);
+	close_spans(zipkin, UINT64_MAX);
 }
 
 static void write_zipkin(const struct view *view, FILE *out)
