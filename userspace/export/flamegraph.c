@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* One HTML file: the flamegraph* files here, and the data that flamegraph_model.js reads. */
 
+#include <resolv.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -91,25 +92,6 @@ static void add_side(struct flamegraph *graph, const struct view *view, double s
 	free(paths);
 }
 
-/* The caller frees the text. */
-static char *encode_base64(const struct bytes *bytes)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	struct bytes text = { 0 };
-
-	for (size_t at = 0; at < bytes->count; at += 3) {
-		size_t count = MIN(bytes->count - at, 3);
-		uint32_t group = 0;
-
-		for (size_t i = 0; i < count; i++)
-			group |= (uint32_t)bytes->items[at + i] << (16 - 8 * i);
-		for (size_t i = 0; i < 4; i++)
-			vec_push(&text, i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
-	}
-	return text_finish(&text);
-}
-
 static void write_packed(struct flamegraph *graph)
 {
 	struct bytes packed = { 0 };
@@ -126,8 +108,10 @@ static void write_packed(struct flamegraph *graph)
 	vec_append(&packed, graph->events.items, graph->events.count);
 	encode_gzip(&packed);
 
-	char *text = encode_base64(&packed);
+	size_t room = (packed.count + 2) / 3 * 4 + 1;
+	char *text = alloc_zeroed(room, 1);
 
+	b64_ntop(packed.items, packed.count, text, room);
 	json_newline(&graph->json);
 	json_uint(&graph->json, "paths", paths_count(&graph->paths));
 	json_uint(&graph->json, "pathFrames", total);
