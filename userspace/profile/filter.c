@@ -51,15 +51,16 @@ static bool name_matches(const char *wanted, const char *name)
 	return !strcmp(wanted, name) || !fnmatch(wanted, name, 0);
 }
 
-static bool passes_name(const struct word_list *list, const char *name)
+static bool passes_text(const struct word_list *list, const char *text,
+			bool (*matches)(const char *wanted, const char *text))
 {
 	vec_for_each(wanted, list)
-		if (name_matches(*wanted, name))
+		if (matches(*wanted, text))
 			return true;
 	return !list->count;
 }
 
-static bool cgroup_is_within(const char *path, const char *top)
+static bool cgroup_contains(const char *top, const char *path)
 {
 	static const char mount[] = "/sys/fs/cgroup";
 
@@ -80,16 +81,13 @@ bool filter_passes_thread(const struct filter *filter, const struct profile *pro
 {
 	const struct process *process = &profile->processes.items[thread->process];
 
-	if (!passes_number(&filter->pids, process->pid) ||
-	    !passes_number(&filter->tids, thread->tid))
-		return false;
-	if (!passes_name(&filter->comms, profile_string(profile, thread->name)) &&
-	    !passes_name(&filter->comms, profile_string(profile, process->name)))
-		return false;
-	vec_for_each(top, &filter->cgroups)
-		if (cgroup_is_within(profile_string(profile, thread->cgroup), *top))
-			return true;
-	return !filter->cgroups.count;
+	return passes_number(&filter->pids, process->pid) &&
+	       passes_number(&filter->tids, thread->tid) &&
+	       (passes_text(&filter->comms, profile_string(profile, thread->name), name_matches) ||
+		passes_text(&filter->comms, profile_string(profile, process->name),
+			    name_matches)) &&
+	       passes_text(&filter->cgroups, profile_string(profile, thread->cgroup),
+			   cgroup_contains);
 }
 
 static bool advise_kinds(const struct profile *profile, struct error *error)

@@ -10,9 +10,12 @@
 
 enum { HOTTEST_SHOWN = 5, CONTEXT_LINES = 4, LONGEST_COLD_RUN = 30 };
 
-static const char *line_text(const struct annotation *annotation, const char *file, uint32_t line)
+/* Lines count from 1. Empty if there is no such line. */
+static const char *line_text(const struct annotation *annotation, const char *path, uint32_t line)
 {
-	return source_file_line(source_texts_find(annotation->texts, file), line);
+	const struct source_file *file = source_texts_find(annotation->texts, path);
+
+	return line && line <= file->lines.count ? file->lines.items[line - 1] : "";
 }
 
 static int compare_places(const void *left, const void *right)

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
+
 static bool is_whole(const char *name, const char *target)
 {
 	return !strcmp(name, target);
@@ -58,36 +60,24 @@ static bool *find_used_entries(const struct view *view)
 	return used;
 }
 
-struct candidates {
-	const char *names[5];
-	size_t count;
-};
-
-static void add_candidate(struct candidates *candidates, const char *name)
+static bool refuse(const struct interner *candidates, const char *target, struct error *error)
 {
-	for (size_t i = 0; i < candidates->count; i++)
-		if (!strcmp(candidates->names[i], name))
-			return;
-	if (candidates->count < ARRAY_SIZE(candidates->names))
-		candidates->names[candidates->count++] = name;
-}
+	enum { SHOWN = 5 };
+	struct bytes list = { 0 };
 
-static bool refuse(const struct candidates *candidates, const char *target, struct error *error)
-{
-	char list[sizeof(error->remedy)] = "";
-
-	if (!candidates->count) {
+	if (!candidates->entries.count) {
 		error_set(error,
 			  "cannot annotate '%s': no such function or source file was sampled",
 			  target);
 		return error_advise(error, "See 'ringprof report' for the functions, and "
 					   "'ringprof report --by file' for the files.");
 	}
-	for (size_t i = 0, used = 0; i < candidates->count && used < sizeof(list); i++)
-		used += (size_t)snprintf(list + used, sizeof(list) - used, "%s'%s'", i ? ", " : "",
-					 candidates->names[i]);
+	for (size_t i = 0; i < candidates->entries.count && i < SHOWN; i++)
+		text_append(&list, "', '", candidates->entries.items[i].data);
 	error_set(error, "cannot annotate '%s': several names match it", target);
-	return error_advise(error, "Give more of the name, as in %s.", list);
+	error_advise(error, "Give more of the name, as in '%s'.", text_finish(&list));
+	vec_free(&list);
+	return false;
 }
 
 static bool find_target(struct heat *heat, const char *target, struct error *error)
@@ -100,21 +90,26 @@ static bool find_target(struct heat *heat, const char *target, struct error *err
 		{ is_short_name, false }, { is_part, false },
 	};
 	const struct view *view = heat->view;
-	struct candidates candidates = { 0 };
+	struct interner candidates = { 0 };
 	bool *used = find_used_entries(view);
 
-	for (size_t i = 0; i < ARRAY_SIZE(rules) && !candidates.count && *target; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(rules) && !candidates.entries.count && *target; i++) {
 		for (uint32_t id = 0; id < view->entries.count; id++) {
 			const char *name = rules[i].of_file ? entry_file(view, id) :
 							      view_function(view, id)->name;
 
-			if (used[id] && rules[i].matches(name, target))
-				add_candidate(&candidates, name);
+			if (!used[id] || !rules[i].matches(name, target))
+				continue;
+			interner_add(&candidates, name, strlen(name));
+			*(rules[i].of_file ? &heat->file : &heat->function) = name;
 		}
-		*(rules[i].of_file ? &heat->file : &heat->function) = candidates.names[0];
 	}
+
+	bool found = candidates.entries.count == 1 || refuse(&candidates, target, error);
+
+	interner_deinit(&candidates);
 	free(used);
-	return candidates.count == 1 || refuse(&candidates, target, error);
+	return found;
 }
 
 bool heat_covers(const struct heat *heat, const char *function, const char *file)

@@ -14,6 +14,9 @@ struct life {
 	uint32_t parent, first_child, next_sibling;
 	uint64_t self, total;
 	bool shown;
+	/* The part of it that was recorded, in nanoseconds from the recording's start. */
+	uint64_t start, wall;
+	bool started_earlier;
 };
 
 struct process_tree {
@@ -68,15 +71,23 @@ static void find_lives(struct process_tree *tree)
 	vec_free(&sorted);
 }
 
-static void weigh_lives(struct process_tree *tree)
+static void measure_lives(struct process_tree *tree)
 {
 	const struct profile *profile = tree->view->profile;
 	struct life *lives = tree->lives.items;
+	uint64_t first = profile_start(profile), last = profile_end(profile);
 
 	vec_for_each(event, &tree->view->events)
 		lives[tree->life_of[profile->threads.items[(*event)->thread].process]].self +=
 			(*event)->weight;
 	for (size_t i = tree->lives.count; i--;) {
+		const struct process *process = lives[i].last;
+		uint64_t start = MAX(process->start, first),
+			 end = process->end ? process->end : last;
+
+		lives[i].start = start - first;
+		lives[i].wall = MAX(end, start) - start;
+		lives[i].started_earlier = process->start < first;
 		lives[i].total += lives[i].self;
 		if (lives[i].parent != NONE)
 			lives[lives[i].parent].total += lives[i].total;
@@ -122,34 +133,17 @@ static const char *life_command(const struct view *view, const struct life *life
 			      life->last->command ? life->last->command : life->last->name);
 }
 
-/* The part of its life that was recorded, in nanoseconds from the recording's start. */
-static struct interval life_interval(const struct view *view, const struct life *life)
-{
-	uint64_t first = profile_start(view->profile);
-	uint64_t start = MAX(life->last->start, first);
-	uint64_t end = life->last->end ? life->last->end : profile_end(view->profile);
-
-	return (struct interval){ start - first, MAX(end, start) - first, 0 };
-}
-
-static bool started_earlier(const struct view *view, const struct life *life)
-{
-	return life->last->start < profile_start(view->profile);
-}
-
 static void write_life(const struct view *view, const struct life *life, uint32_t depth,
 		       struct json *json)
 {
-	struct interval interval = life_interval(view, life);
-
 	json_object(json, NULL);
 	json_uint(json, "pid", life->last->pid);
 	json_uint(json, "ppid", life->ppid);
 	json_string(json, "process", profile_string(view->profile, life->last->name));
 	json_string(json, "command", life_command(view, life));
-	json_number(json, "start_s", "%.6f", (double)interval.start / NS_PER_S);
-	json_number(json, "wall_s", "%.6f", (double)(interval.end - interval.start) / NS_PER_S);
-	json_bool(json, "started_earlier", started_earlier(view, life));
+	json_number(json, "start_s", "%.6f", (double)life->start / NS_PER_S);
+	json_number(json, "wall_s", "%.6f", (double)life->wall / NS_PER_S);
+	json_bool(json, "started_earlier", life->started_earlier);
 	json_bool(json, "exited", life->last->end);
 	if (view->measure == MEASURE_SAMPLED)
 		json_number(json, "cpu_s", "%.6f", (double)life->self / NS_PER_S);
@@ -161,18 +155,16 @@ static void write_life(const struct view *view, const struct life *life, uint32_
 
 static void add_life(struct table *table, const struct view *view, const struct life *life)
 {
-	struct interval interval = life_interval(view, life);
-	bool whole = life->last->end && !started_earlier(view, life);
+	bool whole = life->last->end && !life->started_earlier;
 	struct short_text self =
 		measure_is_time(view->measure) ? text_duration(life->self) : text_count(life->self);
 
 	table_addf(table, STYLE_PLAIN, "%u", life->last->pid);
-	if (started_earlier(view, life))
+	if (life->started_earlier)
 		table_add(table, STYLE_DIM, "before");
 	else
-		table_addf(table, STYLE_PLAIN, "%.3f s", (double)interval.start / NS_PER_S);
-	table_addf(table, STYLE_PLAIN, "%s%s", whole ? "" : ">",
-		   text_duration(interval.end - interval.start).text);
+		table_addf(table, STYLE_PLAIN, "%.3f s", (double)life->start / NS_PER_S);
+	table_addf(table, STYLE_PLAIN, "%s%s", whole ? "" : ">", text_duration(life->wall).text);
 	table_add(table, style_for_percent(view_percent(view, life->self)),
 		  life->self ? self.text : "");
 	table_add_percent(table, STYLE_PLAIN, view_percent(view, life->total));
@@ -201,7 +193,7 @@ bool report_processes(const struct report *report)
 
 	tree.life_of = alloc_zeroed(view->profile->processes.count, sizeof(uint32_t));
 	find_lives(&tree);
-	weigh_lives(&tree);
+	measure_lives(&tree);
 
 	bool more = link_shown(&tree, report_least(report));
 

@@ -25,11 +25,5 @@ struct code_files {
 
 const struct source_file *source_texts_find(struct source_texts *texts, const char *path);
 
-/* Counts from 1. Empty if there is no such line. */
-static inline const char *source_file_line(const struct source_file *file, uint32_t line)
-{
-	return line && line <= file->lines.count ? file->lines.items[line - 1] : "";
-}
-
 /* Opens a regular file to read, by a path that may be relative. Negative errno on failure. */
 int open_regular_file(const char *path);
