@@ -11,6 +11,7 @@
 #include "profile/writer.h"
 
 #include "check.h"
+#include "profile/fields.h"
 
 enum { BLOCKS = 3, EVENTS_PER_BLOCK = 4, SEGMENT_EVENTS = BLOCKS * EVENTS_PER_BLOCK };
 
@@ -110,8 +111,8 @@ static void describe_thread(const struct profile *profile, uint32_t id, FILE *ou
 static char *describe(const struct profile *profile, const struct event *event)
 {
 	struct kind kind = profile->kinds.items[event->kind];
-	size_t size, count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
+	const struct field *fields = event_field_list(profile, event)->data;
+	size_t size, count = event_field_list(profile, event)->size / sizeof(*fields);
 	char *text;
 	FILE *out = open_memstream(&text, &size);
 

@@ -168,7 +168,7 @@ struct field {
 struct event {
 	uint64_t time, weight;
 	uint32_t thread, stack;
-	uint32_t fields; /* for profile_fields(); 0 if there are none */
+	uint32_t fields; /* a list in field_lists; 0 if there are none */
 	uint16_t kind, cpu;
 };
 
@@ -253,13 +253,6 @@ static inline size_t profile_stack_count(const struct profile *profile)
 static inline const struct stack *profile_stack(const struct profile *profile, uint32_t id)
 {
 	return profile->stacks.entries.items[id].data;
-}
-
-static inline const struct field *profile_fields(const struct profile *profile, uint32_t id,
-						 size_t *count)
-{
-	*count = profile->field_lists.entries.items[id].size / sizeof(struct field);
-	return profile->field_lists.entries.items[id].data;
 }
 
 static inline bool stack_is_truncated(const struct stack *stack)

@@ -34,17 +34,19 @@ static void print_value(const struct profile *profile, const struct field *field
 	free(text);
 }
 
-/* `call` is the name of the system call that has them as its arguments, or NULL. */
-static void print_fields(const struct profile *profile, const struct field *fields, size_t count,
-			 const char *call, FILE *out)
+/* `call` is the name of the system call, or NULL. Its arguments lie between that and `result`. */
+static void print_fields(const struct profile *profile, const struct event *event, const char *call,
+			 const struct field *result, FILE *out)
 {
 	const char *separator = "";
 
 	putc_unlocked('(', out);
-	for (const struct field *field = fields; field < fields + count; field++) {
+	event_for_each_field(field, profile, event) {
 		const char *name = profile_string(profile, field->name);
 
-		if (field->type == FIELD_STACK)
+		if (field == result)
+			break;
+		if (field->type == FIELD_STACK || (call && !strcmp(name, "name")))
 			continue;
 		fprintf(out, "%s%s: ", separator, name);
 		if (!call || field->type == FIELD_STRING ||
@@ -75,41 +77,29 @@ static void print_result(const struct profile *profile, const char *call,
 	}
 }
 
-/* The name comes first, and the result and the error follow the arguments. */
-static void print_syscall(const struct profile *profile, const struct event *event, FILE *out)
-{
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
-	const struct field *result = event_field(profile, event, "result");
-	const char *call = event_title(profile, event);
-
-	fputs_unlocked(call, out);
-	print_fields(profile, fields + 1, (result ? (size_t)(result - fields) : count) - 1, call,
-		     out);
-	print_result(profile, call, result, event_field(profile, event, "error"), out);
-}
-
 void trace_print_event(const struct profile *profile, const struct event *event, uint64_t start,
 		       FILE *out)
 {
 	const struct thread *thread = &profile->threads.items[event->thread];
 	const char *kind = event_kind_name(profile, event);
 	bool is_syscall = !strcmp(kind, KIND_SYSCALL);
-	size_t count;
-	const struct field *fields = profile_fields(profile, event->fields, &count);
+	const struct field *result = is_syscall ? event_field(profile, event, "result") : NULL;
 
 	fprintf(out, "%10.3f ", (double)(int64_t)(event->time - start) / NS_PER_MS);
-	if (event_measure(profile, event) == MEASURE_DURATION &&
-	    (!is_syscall || event_field(profile, event, "result")))
+	if (event_measure(profile, event) == MEASURE_DURATION && (!is_syscall || result))
 		fprintf(out, "(%7.3f ms)", (double)event->weight / NS_PER_MS);
 	else
 		fputs_unlocked("(          )", out);
 	fprintf(out, ": %s/%u ", profile_string(profile, thread->name), thread->tid);
 	if (is_syscall) {
-		print_syscall(profile, event, out);
+		const char *call = event_title(profile, event);
+
+		fputs_unlocked(call, out);
+		print_fields(profile, event, call, result, out);
+		print_result(profile, call, result, event_field(profile, event, "error"), out);
 	} else {
 		fputs_unlocked(kind, out);
-		print_fields(profile, fields, count, NULL, out);
+		print_fields(profile, event, NULL, NULL, out);
 		if (event_measure(profile, event) == MEASURE_COUNT && event->weight > 1)
 			fprintf(out, " x %" PRIu64, event->weight);
 	}
