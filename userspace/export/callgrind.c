@@ -12,11 +12,6 @@
 
 #define NO_CALLEE UINT32_MAX
 
-struct node {
-	const char *name, *file, *module;
-	uint64_t last_visit;
-};
-
 /* A line of a function: its own cost, or that of one call from it. */
 struct site {
 	uint32_t node, line, callee;
@@ -29,8 +24,8 @@ struct cost {
 
 struct callgrind {
 	const struct view *view;
-	VEC(struct node) nodes; /* the view's functions, then the threads */
-	struct arena thread_names;
+	struct grouping threads; /* nodes number the view's functions, and then these */
+	uint64_t *last_visits;	 /* by function */
 	struct interner sites;
 	VEC(struct cost) costs;
 	uint64_t visit, total;
@@ -45,15 +40,6 @@ static void add_cost(struct callgrind *graph, struct site site, uint64_t amount,
 		vec_push(&graph->costs, (struct cost){ site, 0, 0 });
 	graph->costs.items[id].amount += amount;
 	graph->costs.items[id].calls += calls;
-}
-
-static void add_thread_node(struct callgrind *graph, const char *thread)
-{
-	char *name = alloc_printf("[thread %s]", *thread ? thread : NAME_UNKNOWN);
-
-	vec_push(&graph->nodes, (struct node){ arena_copy(&graph->thread_names, name, strlen(name)),
-					       "???", "???", 0 });
-	free(name);
 }
 
 /* A function has one file here: callgrind_annotate would show it once for each. */
@@ -74,12 +60,9 @@ static void add_path(struct callgrind *graph, uint32_t root, const struct path *
 	graph->total += amount;
 	vec_for_each(id, path) {
 		site.callee = view_entry(graph->view, *id)->function;
-
-		struct node *callee = &graph->nodes.items[site.callee];
-
-		add_cost(graph, site, callee->last_visit == graph->visit ? 0 : amount,
+		add_cost(graph, site, graph->last_visits[site.callee] == graph->visit ? 0 : amount,
 			 id + 1 == path->items + path->count ? calls : 0);
-		callee->last_visit = graph->visit;
+		graph->last_visits[site.callee] = graph->visit;
 		site = (struct site){ site.callee, line_in_own_file(graph->view, *id), NO_CALLEE };
 	}
 	add_cost(graph, site, amount, 0);
@@ -89,21 +72,14 @@ static void add_events(struct callgrind *graph)
 {
 	const struct view *view = graph->view;
 	struct rounding rounding = rounding_start(view->unit);
-	struct grouping grouping;
 	struct path path = { 0 };
 
-	grouping_init_by(&grouping, view, "comm", true);
-	vec_for_each(share, &grouping.shares) {
-		/* Groups of events are numbered in the order in which their shares come. */
-		uint32_t root = (uint32_t)view->functions.count + share->group;
-
-		if (root >= graph->nodes.count)
-			add_thread_node(graph, grouping_value(&grouping, share->group, 0));
+	grouping_init_by(&graph->threads, view, "comm", true);
+	vec_for_each(share, &graph->threads.shares) {
 		view_expand(view, share->stack, &path);
-		add_path(graph, root, &path, rounding_next(&rounding, share->weight),
-			 view->calls ? share->events : 0);
+		add_path(graph, (uint32_t)view->functions.count + share->group, &path,
+			 rounding_next(&rounding, share->weight), view->calls ? share->events : 0);
 	}
-	grouping_deinit(&grouping);
 	vec_free(&path);
 }
 
@@ -121,11 +97,22 @@ static void write_name(FILE *out, const char *key, struct interner *known, const
 
 static void write_node(struct callgrind *graph, FILE *out, uint32_t id, bool called)
 {
-	const struct node *node = &graph->nodes.items[id];
+	size_t functions = graph->view->functions.count;
+	struct function node = { .module = "", .file = "" };
+	char *thread = NULL;
 
-	write_name(out, called ? "cob" : "ob", &graph->modules, node->module);
-	write_name(out, called ? "cfl" : "fl", &graph->files, node->file);
-	write_name(out, called ? "cfn" : "fn", &graph->names, node->name);
+	if (id < functions) {
+		node = graph->view->functions.items[id];
+	} else {
+		const char *name = grouping_value(&graph->threads, (uint32_t)(id - functions), 0);
+
+		node.name = thread = alloc_printf("[thread %s]", *name ? name : NAME_UNKNOWN);
+	}
+	node.module = *node.module ? node.module : "???";
+	write_name(out, called ? "cob" : "ob", &graph->modules, node.module);
+	write_name(out, called ? "cfl" : "fl", &graph->files, *node.file ? node.file : node.module);
+	write_name(out, called ? "cfn" : "fn", &graph->names, node.name);
+	free(thread);
 }
 
 static int compare_costs(const void *left, const void *right)
@@ -144,13 +131,7 @@ static void write_callgrind(const struct view *view, FILE *out)
 								"Unknown" };
 	struct callgrind graph = { .view = view };
 
-	vec_for_each(function, &view->functions) {
-		const char *module = *function->module ? function->module : "???";
-
-		vec_push(&graph.nodes,
-			 (struct node){ function->name, *function->file ? function->file : module,
-					module, 0 });
-	}
+	graph.last_visits = alloc_zeroed(view->functions.count, sizeof(*graph.last_visits));
 	add_events(&graph);
 	vec_sort(&graph.costs, compare_costs);
 
@@ -170,9 +151,9 @@ static void write_callgrind(const struct view *view, FILE *out)
 		fprintf(out, "%u %" PRIu64 "\n", cost->site.line, cost->amount);
 	}
 
-	vec_free(&graph.nodes);
+	free(graph.last_visits);
 	vec_free(&graph.costs);
-	arena_deinit(&graph.thread_names);
+	grouping_deinit(&graph.threads);
 	interner_deinit(&graph.sites);
 	interner_deinit(&graph.names);
 	interner_deinit(&graph.files);

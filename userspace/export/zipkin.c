@@ -22,6 +22,7 @@ struct open_span {
 struct zipkin {
 	const struct view *view;
 	const struct track *track;
+	const char *host; /* of the track */
 	struct json *json;
 	VEC(struct open_span) open;
 	struct event_list markers; /* of the open spans */
@@ -33,18 +34,10 @@ static bool is_span(const struct view *view, const struct event *event)
 	return view->defaulted ? event->kind == view->span_kind : view_is_slice(view, event);
 }
 
-static const char *host_name(const struct zipkin *zipkin)
-{
-	const struct profile *profile = zipkin->view->profile;
-
-	return profile_string(profile, profile->origins.items[zipkin->track->process->origin].host);
-}
-
 /* A span gets the same id in every export, so that Zipkin can tell when it is sent twice. */
 static uint64_t make_id(const struct zipkin *zipkin, const struct event *event)
 {
-	const char *host = host_name(zipkin);
-	uint64_t key[] = { hash_bytes(host, strlen(host)),
+	uint64_t key[] = { hash_bytes(zipkin->host, strlen(zipkin->host)),
 			   zipkin->view->profile->threads.items[event->thread].tid, event->time,
 			   event->weight, zipkin->open.count };
 
@@ -59,7 +52,7 @@ static void write_tags(const struct zipkin *zipkin, const struct event *event)
 	struct json *json = zipkin->json;
 
 	json_object(json, "tags");
-	json_string(json, "ringprof.host", host_name(zipkin));
+	json_string(json, "ringprof.host", zipkin->host);
 	json_string(json, "ringprof.kind", event_kind_name(profile, event));
 	json_string(json, "thread.name", profile_string(profile, thread->name));
 	json_string(json, "thread.id", text_format("%u", thread->tid).text);
@@ -131,8 +124,10 @@ static void close_spans(struct zipkin *zipkin, uint64_t time)
 static void write_track(struct zipkin *zipkin)
 {
 	const struct view *view = zipkin->view;
+	const struct origin *origin = &view->profile->origins.items[zipkin->track->process->origin];
 	int marker_kind = kind_find(view->profile, KIND_MARKER, MEASURE_COUNT);
 
+	zipkin->host = profile_string(view->profile, origin->host);
 	vec_for_each(item, &zipkin->track->events) {
 		const struct event *event = *item;
 
