@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <string.h>
 
 /* The length of the UTF-8 character at `bytes`, or 0 if it is invalid. */

@@ -4,6 +4,7 @@
 #include <lzma.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 #include "base/text.h"
 
 enum {
@@ -31,7 +32,7 @@ struct entry {
 
 struct symbol_table {
 	VEC(struct entry) entries; /* sorted, one for each start */
-	VEC(char *) strings;
+	struct word_list strings;  /* the string tables */
 	bool has_locals, has_sizes;
 };
 
@@ -335,9 +336,7 @@ void symbol_table_destroy(struct symbol_table *table)
 {
 	if (!table)
 		return;
-	vec_for_each(strings, &table->strings)
-		free(*strings);
-	vec_free(&table->strings);
+	word_list_deinit(&table->strings);
 	vec_free(&table->entries);
 	free(table);
 }

@@ -56,33 +56,24 @@ static const struct option_row option_rows[] = {
 	{ 0 },
 };
 
-static bool add_names(struct profile *profile, struct request *request, struct error *error)
+static bool write_named(struct profile *profile, struct request *request, struct output *output,
+			struct error *error)
 {
 	struct interner refused = { 0 };
+	struct resolver_options options = { .search = { .opener = &opener_direct,
+							.download = debuginfod_fetch,
+							.refused = show_refusal,
+							.context = &refused } };
 
 	if (request->use_debuginfod && !debuginfod_start(error))
 		return false;
 	vec_push(&request->directories, NULL);
-
-	struct resolver_options options = {
-		.search = { .opener = &opener_direct,
-			    .directories = (const char *const *)request->directories.items,
-			    .download = request->use_debuginfod ? debuginfod_fetch : NULL,
-			    .refused = show_refusal,
-			    .context = &refused }
-	};
-
+	options.search.directories = (const char *const *)request->directories.items;
 	symbolize(profile, &options);
-	return true;
-}
-
-static bool write_profile(struct profile *profile, struct output *output, struct error *error)
-{
-	int fd = fileno(output->stream);
-
 	if (output->file.temporary)
-		fchmod(fd, 0600);
-	return profile_write(profile, fd, output->name, error) && output_commit(output, error);
+		fchmod(output->file.fd, 0600);
+	return profile_write(profile, fileno(output->stream), output->name, error) &&
+	       output_commit(output, error);
 }
 
 static int run(void *context, char **paths, int count)
@@ -100,8 +91,7 @@ static int run(void *context, char **paths, int count)
 	bool done = command_read_profiles(&profile, paths, count, &error) &&
 		    profile_require_x86_64(&profile, "symbolize the profile", &error) &&
 		    output_init(&output, request->output, &error) &&
-		    add_names(&profile, request, &error) &&
-		    write_profile(&profile, &output, &error);
+		    write_named(&profile, request, &output, &error);
 
 	output_deinit(&output);
 	return done ? EXIT_SUCCESS : command_fail(&error);

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "privsep/drop.h"
 #include "profile/reader.h"
 #include "profile/summary.h"

@@ -164,13 +164,6 @@ static bool name_go(struct resolver *resolver, uint64_t address, struct resolved
 	return true;
 }
 
-static struct stubs *stubs_of(struct resolver *resolver)
-{
-	if (!resolver->stubs)
-		resolver->stubs = stubs_create(resolver->binary, symbols_of(resolver));
-	return resolver->stubs;
-}
-
 /* A symbol without a size may be followed by a function whose own symbol was removed. */
 static bool is_past_function_end(const struct elf_file *binary, const struct symbol *symbol,
 				 uint64_t address)
@@ -193,9 +186,11 @@ static bool find_symbol(struct resolver *resolver, uint64_t address, struct symb
 	if (!binary)
 		return false;
 	if (resolver->is_vdso)
-		return stubs_find_vdso_body(stubs_of(resolver), address, symbol);
+		return stubs_find_vdso_body(binary, symbols_of(resolver), address, symbol);
 	*is_plt = *is_plt || !binary->sections.count;
-	return *is_plt && stubs_find_plt(stubs_of(resolver), address, symbol);
+	if (*is_plt && !resolver->stubs)
+		resolver->stubs = stubs_create(binary, symbols_of(resolver));
+	return *is_plt && stubs_find_plt(resolver->stubs, address, symbol);
 }
 
 static const char *readable_name(struct resolver *resolver, const struct symbol *symbol,

@@ -236,20 +236,21 @@ bool stubs_find_plt(struct stubs *stubs, uint64_t address, struct symbol *symbol
 	return true;
 }
 
-bool stubs_find_vdso_body(struct stubs *stubs, uint64_t address, struct symbol *symbol)
+bool stubs_find_vdso_body(const struct elf_file *file, const struct symbol_table *symbols,
+			  uint64_t address, struct symbol *symbol)
 {
 	static const char *const entries[] = { "__vdso_clock_gettime", "__vdso_gettimeofday",
 					       "__vdso_clock_getres",  "__vdso_time",
 					       "__vdso_getrandom",     "__vdso_clock_gettime64" };
 	struct symbol entry;
 
-	if (!function_bounds_find(stubs->file, address, &symbol->start, &symbol->size))
+	if (!function_bounds_find(file, address, &symbol->start, &symbol->size))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
-		if (!symbol_table_find_name(stubs->symbols, entries[i], &entry))
+		if (!symbol_table_find_name(symbols, entries[i], &entry))
 			continue;
 
-		struct instructions code = read_code(stubs->file, entry.start);
+		struct instructions code = read_code(file, entry.start);
 
 		if (skip(&code, "\xe9") && take_relative(&code) == symbol->start) { /* jmp */
 			symbol->name = entry.name;
