@@ -30,8 +30,7 @@ struct builder {
 
 /* Whether the filter keeps one of the profile's stacks, and what the selected events add to it. */
 struct stack_state {
-	uint64_t weight, events;
-	uint32_t leaf;
+	struct used_stack used;
 	bool filtered, kept;
 };
 
@@ -247,7 +246,8 @@ static struct stack_state *find_stack_state(struct builder *builder, uint32_t st
 	struct stack_state *state = &builder->view->stack_states[stack];
 
 	if (!state->filtered) {
-		state->kept = filter_stack(builder, stack, &state->leaf);
+		state->used.stack = stack;
+		state->kept = filter_stack(builder, stack, &state->used.leaf);
 		state->filtered = true;
 	}
 	return state;
@@ -292,18 +292,14 @@ static void select_events(struct builder *builder)
 
 		if (!event || !(state->kept || needs_no_frames(builder, event)))
 			continue;
-		state->weight += event->weight;
-		state->events++;
+		state->used.weight += event->weight;
+		state->used.events++;
 		view->weight += event->weight;
 		vec_push(&view->events, event);
 	}
-	for (uint32_t i = 0; i < profile_stack_count(profile); i++) {
-		const struct stack_state *state = &view->stack_states[i];
-
-		if (state->events)
-			vec_push(&view->stacks, (struct used_stack){ i, state->leaf, state->weight,
-								     state->events });
-	}
+	for (uint32_t i = 0; i < profile_stack_count(profile); i++)
+		if (view->stack_states[i].used.events)
+			vec_push(&view->stacks, view->stack_states[i].used);
 	free(threads);
 	free(cpus);
 }
@@ -384,13 +380,11 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 			alloc_zeroed(profile_stack_count(profile), sizeof(*view->stack_states)),
 		.frames = alloc_zeroed(profile->frames.count, sizeof(*view->frames)),
 		.start = MAX(from, start),
-		.end = MIN(to, end),
+		.end = MAX(MIN(to, end), MAX(from, start)),
 		.user_only = filter->user_only,
 		.kernel_only = filter->kernel_only,
 		.no_inline = filter->no_inline,
 	};
-	if (view->end < view->start)
-		view->end = view->start;
 	vec_for_each(interval, &profile->intervals) {
 		uint64_t first = MAX(interval->start, from);
 		uint64_t last = MIN(interval->end, to);
@@ -435,7 +429,7 @@ void view_deinit(struct view *view)
 const char *view_title(const struct view *view, const struct event *event)
 {
 	if (event->kind == view->call_kind && event_has_frames(view->profile, event))
-		return view_function(view, view->stack_states[event->stack].leaf)->name;
+		return view_function(view, view->stack_states[event->stack].used.leaf)->name;
 	return event_title(view->profile, event);
 }
 
