@@ -24,7 +24,16 @@
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
+#include <linux/sched/coredump.h>
+#ifdef RINGPROF_HAVE_task_exec_state
+#include <linux/sched/exec_state.h>
+#endif
 #include <linux/uprobes.h>
+
+/* Since 6.2. Before that, a mount's mapping of ids was a user namespace. */
+#ifndef RINGPROF_HAVE_mnt_idmap
+#define mnt_idmap mnt_user_ns
+#endif
 
 /* Since 6.3, which made vm_flags read-only. */
 #ifndef RINGPROF_HAVE_vm_flags_mod
@@ -81,6 +90,16 @@ static inline bool ringprof_task_throttled(const struct task_struct *task)
 #endif
 }
 
+/* The flag was the address space's before tasks had an exec_state. Context: under RCU. */
+static inline bool ringprof_is_dumpable(struct task_struct *task, struct mm_struct *mm)
+{
+#ifdef RINGPROF_HAVE_task_exec_state
+	return READ_ONCE(rcu_dereference(task->exec_state)->dumpable) == TASK_DUMPABLE_OWNER;
+#else
+	return get_dumpable(mm) == SUID_DUMP_USER;
+#endif
+}
+
 /* The scheduler's entity for the group that holds `entity`, if a group can have a quota. */
 static inline const struct sched_entity *ringprof_parent_entity(const struct sched_entity *entity)
 {
@@ -105,8 +124,10 @@ static inline void ringprof_uprobe_unregister(void *handle, loff_t offset,
 					      struct uprobe_consumer *consumer)
 {
 	uprobe_unregister_nosync(handle, consumer);
-	uprobe_unregister_sync();
 }
+
+/* Until then, the handlers of the consumers that were unregistered may still run. */
+#define ringprof_uprobe_sync uprobe_unregister_sync
 #else
 #define RINGPROF_UPROBE_FILTER_ARGS enum uprobe_filter_ctx context, struct mm_struct *mm
 
@@ -117,6 +138,7 @@ static inline void *ringprof_uprobe_register(struct inode *inode, loff_t offset,
 }
 
 #define ringprof_uprobe_unregister uprobe_unregister
+#define ringprof_uprobe_sync() do { } while (0)
 #endif
 
 #ifdef RINGPROF_HAVE_UPROBE_HANDLER_IGNORE

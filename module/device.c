@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* /dev/ringprof: who may open it, and its ioctls. Until it is opened, the module does nothing. */
-#include <linux/capability.h>
 #include <linux/kallsyms.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -10,30 +9,30 @@
 #include <linux/uaccess.h>
 
 #include "events.h"
+#include "maps.h"
 #include "replay.h"
 #include "session.h"
 #include "snapshot.h"
 #include "syscalls.h"
 #include "tasks.h"
 #include "timer.h"
+#include "uprobes.h"
 #include "vdso.h"
 #include "waits.h"
 
 static int device_open(struct inode *inode, struct file *file)
 {
 	struct ringprof_session *session;
-	int err;
+	struct ringprof_access access;
+	int err = ringprof_access_init(&access);
 
-	/* A session reads every process's stack, which is ptrace's power as well as perf's. */
-	if (!(capable(CAP_PERFMON) && capable(CAP_SYS_PTRACE)) && !capable(CAP_SYS_ADMIN))
-		return -EACCES;
-	err = security_locked_down(LOCKDOWN_PERF);
 	if (err)
 		return err;
 
 	session = ringprof_session_create();
 	if (IS_ERR(session))
 		return PTR_ERR(session);
+	session->access = access;
 	file->private_data = session;
 	return nonseekable_open(inode, file);
 }
@@ -55,6 +54,7 @@ union ioctl_argument {
 	struct ringprof_event event;
 	struct ringprof_switch toggle;
 	struct ringprof_snapshot snapshot;
+	struct ringprof_range range;
 	u32 pid;
 };
 
@@ -89,7 +89,7 @@ static void ioctl_sync(struct ringprof_session *session, struct ringprof_sync *s
 	ringprof_holds_note_reader(&session->holds);
 	sync->time = ktime_get_mono_fast_ns();
 	sync->missed = READ_ONCE(session->map_probe.nmissed) + atomic64_read(&session->homeless);
-	sync->missed_events = ringprof_events_missed(session);
+	ringprof_events_count_missed(session, sync);
 	sync->nr_rings = atomic_read(&session->nr_rings);
 }
 
@@ -138,6 +138,8 @@ static int ioctl_dispatch(struct file *file, unsigned int command, union ioctl_a
 		return ioctl_describe(session, command, argument);
 	case RINGPROF_IOC_FILE:
 		return ringprof_holds_request(&session->holds, &argument->file, file->f_cred);
+	case RINGPROF_IOC_MAPPED:
+		return ringprof_maps_check(session, &argument->range);
 	case RINGPROF_IOC_VDSO:
 		return ringprof_vdso_read(&argument->vdso);
 	case RINGPROF_IOC_IGNORE:
@@ -230,7 +232,7 @@ static int __init ringprof_init(void)
 	int err;
 
 	err = ringprof_tasks_init() ?: ringprof_threads_find_probes() ?: ringprof_waits_init() ?:
-	      ringprof_syscalls_init();
+	      ringprof_syscalls_init() ?: ringprof_uprobes_init();
 	if (err)
 		return err;
 	err = ringprof_sessions_init();

@@ -2,14 +2,15 @@
 /* The events that RINGPROF_IOC_EVENT defines: tracepoints, counters, kprobes and uprobes. */
 #include <linux/capability.h>
 #include <linux/file.h>
+#include <linux/module.h>
 #include <linux/perf_event.h>
-#include <linux/sched/signal.h>
 #include <linux/security.h>
 #include <linux/slab.h>
 
 #include "events.h"
 #include "sample.h"
 #include "session.h"
+#include "uprobes.h"
 
 #define MAX_DATA (RINGPROF_MAX_DETAIL - sizeof(struct ringprof_hit))
 
@@ -26,9 +27,7 @@ struct event {
 	struct event_cpu __percpu *cpus;
 
 	struct kprobe kprobe;
-	struct uprobe_consumer consumer;
-	void *uprobe;
-	struct path path;		/* keeps the uprobe's inode */
+	struct ringprof_uprobe uprobe;
 };
 
 /* Context: any. A hardware counter's is an NMI, and a uprobe's may be preempted. */
@@ -145,47 +144,83 @@ static int kprobe_hit(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
+/* Whether ftrace could trace a function. Only a kprobe can look it up, so an idle one is used. */
+static bool function_is_traceable(const char *function)
+{
+	struct kprobe idle = { .symbol_name = function, .flags = KPROBE_FLAG_DISABLED };
+	bool traceable;
+
+	if (register_kprobe(&idle))
+		return false;
+	traceable = kprobe_ftrace(&idle);
+	unregister_kprobe(&idle);
+	return traceable;
+}
+
+/*
+ * A notrace function may run where no handler can, as on a CPU that is not yet set up, so tracefs
+ * refuses it. Like tracefs, this judges a part such as "name.cold" by the function "name".
+ */
+static bool kprobe_is_in_notrace(struct kprobe *kprobe)
+{
+	char function[sizeof_field(struct ringprof_event, function)];
+	char *suffix;
+
+	if (!IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) || !IS_ENABLED(CONFIG_DYNAMIC_FTRACE) ||
+	    IS_ENABLED(CONFIG_KPROBE_EVENTS_ON_NOTRACE) || kprobe_ftrace(kprobe))
+		return false;
+	strscpy(function, kprobe->symbol_name, sizeof(function));
+	suffix = memchr(function, '.', strlen(function));
+	if (!suffix)
+		return true;
+	*suffix = '\0';
+	return !function_is_traceable(function);
+}
+
+/* It is registered disabled, which changes no code, to learn where it is. */
 static int kprobe_arm(struct event *event)
 {
-	event->kprobe.symbol_name = event->request.function;
-	event->kprobe.pre_handler = kprobe_hit;
-	return security_locked_down(LOCKDOWN_KPROBES) ?: register_kprobe(&event->kprobe);
+	struct kprobe *kprobe = &event->kprobe;
+	int err;
+
+	kprobe->symbol_name = event->request.function;
+	kprobe->pre_handler = kprobe_hit;
+	kprobe->flags = KPROBE_FLAG_DISABLED;
+	err = security_locked_down(LOCKDOWN_KPROBES) ?: register_kprobe(kprobe);
+	if (err)
+		return err;
+
+	/* A hit there would come in the middle of a record, or be caused by writing one. */
+	if (within_module((unsigned long)kprobe->addr, THIS_MODULE))
+		err = -ELOOP;
+	else if (kprobe_is_in_notrace(kprobe))
+		err = -EDEADLK;
+	else
+		err = enable_kprobe(kprobe);
+	if (err)
+		unregister_kprobe(kprobe);
+	return err;
 }
 
 /* Context: the probed thread, on its way back to user mode. */
-static int uprobe_hit(struct uprobe_consumer *consumer, RINGPROF_UPROBE_HANDLER_ARGS)
+static void uprobe_hit(struct ringprof_uprobe *uprobe, struct pt_regs *regs)
 {
-	event_hit(container_of(consumer, struct event, consumer), regs, NULL, 0);
-	return 0;
+	event_hit(container_of(uprobe, struct event, uprobe), regs, NULL, 0);
 }
 
-/* Keeps breakpoints out of the processes that are not watched. Context: under its mmap lock. */
-static bool uprobe_wants(struct uprobe_consumer *consumer, RINGPROF_UPROBE_FILTER_ARGS)
+static int events_prepare_uprobes(struct ringprof_session *session)
 {
-	struct ringprof_filter *filter = &container_of(consumer, struct event, consumer)->session->filter;
-	struct task_struct *process, *thread;
-	bool wanted = false;
+	struct ringprof_uprobes *set = session->uprobes ?: ringprof_uprobes_create(&session->filter);
 
-	if (mm == current->mm)
-		return ringprof_filter_watches(filter, current);
-	rcu_read_lock();
-	for_each_process(process) {
-		if (wanted || !ringprof_filter_watches(filter, process))
-			continue;
-		for_each_thread(process, thread) {
-			struct mm_struct *its = READ_ONCE(thread->mm);
-
-			wanted = its == mm;
-			if (its)
-				break;
-		}
-	}
-	rcu_read_unlock();
-	return wanted;
+	if (IS_ERR(set))
+		return PTR_ERR(set);
+	session->uprobes = set;
+	return 0;
 }
 
 static int uprobe_arm(struct event *event)
 {
+	struct ringprof_session *session = event->session;
 	struct file *file;
 	int err = -EINVAL;
 
@@ -196,17 +231,11 @@ static int uprobe_arm(struct event *event)
 	file = fget(event->request.fd);
 	if (!file)
 		return -EBADF;
-	if (S_ISREG(file_inode(file)->i_mode) && event->request.target <= S64_MAX) {
-		event->consumer.handler = uprobe_hit;
-		event->consumer.filter = uprobe_wants;
-		event->uprobe = ringprof_uprobe_register(d_real_inode(file->f_path.dentry),
-							 event->request.target, &event->consumer);
-		err = PTR_ERR_OR_ZERO(event->uprobe);
-	}
-	if (!err) {
-		event->path = file->f_path;
-		path_get(&event->path);
-	}
+	event->uprobe.hit = uprobe_hit;
+	if (S_ISREG(file_inode(file)->i_mode) && event->request.target <= S64_MAX)
+		err = events_prepare_uprobes(session) ?:
+		      ringprof_uprobes_add(session->uprobes, &event->uprobe, &file->f_path,
+					   event->request.target);
 	fput(file);
 	return err;
 }
@@ -231,16 +260,13 @@ static int event_arm(struct event *event)
 	return err;
 }
 
+/* Uprobes are disarmed together. */
 static void event_disarm(struct event *event)
 {
-	if (event_has_counters(event)) {
+	if (event_has_counters(event))
 		counters_release(event);
-	} else if (event->request.source == RINGPROF_EVENT_KPROBE) {
+	else if (event->request.source == RINGPROF_EVENT_KPROBE)
 		unregister_kprobe(&event->kprobe);
-	} else {
-		ringprof_uprobe_unregister(event->uprobe, event->request.target, &event->consumer);
-		path_put(&event->path);
-	}
 }
 
 static void event_free(struct event *event)
@@ -323,18 +349,19 @@ int ringprof_events_switch(struct ringprof_session *session, const struct ringpr
 	return err;
 }
 
-u64 ringprof_events_missed(struct ringprof_session *session)
+/* Fills in SYNC's counts of what events have missed. */
+void ringprof_events_count_missed(struct ringprof_session *session, struct ringprof_sync *sync)
 {
 	struct event *event;
-	u64 missed = 0;
 
 	if (!READ_ONCE(session->nr_events))
-		return 0;
+		return;
 	mutex_lock(&session->lock);
 	list_for_each_entry(event, &session->events, link)
-		missed += READ_ONCE(event->kprobe.nmissed);
+		sync->missed_events += READ_ONCE(event->kprobe.nmissed);
+	if (session->uprobes)
+		sync->late_uprobes = ringprof_uprobes_late(session->uprobes);
 	mutex_unlock(&session->lock);
-	return missed;
 }
 
 /* Going offline stops a CPU's counters for good. Context: a worker. */
@@ -373,6 +400,8 @@ void ringprof_events_release(struct ringprof_session *session)
 	mutex_lock(&session->lock);
 	list_splice_init(&session->events, &events);
 	mutex_unlock(&session->lock);
+	if (session->uprobes)
+		ringprof_uprobes_destroy(session->uprobes);
 	if (list_empty(&events))
 		return;
 

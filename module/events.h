@@ -11,7 +11,7 @@ void ringprof_events_release(struct ringprof_session *session);
 
 int ringprof_events_add(struct ringprof_session *session, struct ringprof_event *request);
 int ringprof_events_switch(struct ringprof_session *session, const struct ringprof_switch *request);
-u64 ringprof_events_missed(struct ringprof_session *session);
+void ringprof_events_count_missed(struct ringprof_session *session, struct ringprof_sync *sync);
 void ringprof_events_note_online(struct ringprof_session *session);
 
 #endif

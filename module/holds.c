@@ -26,6 +26,7 @@
 struct ringprof_hold {
 	u64 id;				/* a serial number times the slots, plus this slot */
 	unsigned long made;		/* jiffies */
+	enum ringprof_reach reach;	/* into the process that mapped it */
 	bool settled;			/* `path` is valid, and the lock guards the hold */
 	union {
 		struct path path;
@@ -81,7 +82,8 @@ void ringprof_holds_hurry(struct ringprof_holds *holds)
  *
  * Context: any. `may_lock` says whether it is safe to take a spinlock_t.
  */
-u64 ringprof_holds_add(struct ringprof_holds *holds, struct file *file, bool may_lock)
+u64 ringprof_holds_add(struct ringprof_holds *holds, struct file *file, enum ringprof_reach reach,
+		       bool may_lock)
 {
 	bool kick = atomic_inc_return(&holds->unseen) == HOLDS_WATERMARK;
 	struct ringprof_hold *hold;
@@ -98,6 +100,7 @@ u64 ringprof_holds_add(struct ringprof_holds *holds, struct file *file, bool may
 	hold = &holds->slots[slot];
 	hold->id = id;
 	hold->made = jiffies;
+	hold->reach = reach;
 	if (may_lock) {
 		hold_set_path(hold, file);
 	} else {
@@ -183,7 +186,8 @@ static bool holds_reader_is_busy(struct ringprof_holds *holds)
 /*
  * A reader that has stopped must not keep filesystems from being unmounted, but one that is only
  * slow needs its holds most. Idleness is counted in checks, not in jiffies, so that it does not
- * grow while a whole virtual machine stands still.
+ * grow while a whole virtual machine stands still. For a suspend the checks freeze with the reader,
+ * which also keeps them from letting go of a file while its disk sleeps.
  */
 static void holds_expire(struct work_struct *work)
 {
@@ -259,7 +263,8 @@ int ringprof_holds_drop(struct ringprof_holds *holds, u64 id)
 	return hold ? 0 : -ENOENT;
 }
 
-static int holds_get_path(struct ringprof_holds *holds, u64 id, struct path *path)
+static int holds_get_path(struct ringprof_holds *holds, u64 id, struct path *path,
+			  enum ringprof_reach *reach)
 {
 	struct ringprof_hold *hold;
 
@@ -268,25 +273,33 @@ static int holds_get_path(struct ringprof_holds *holds, u64 id, struct path *pat
 	if (hold) {
 		*path = hold->path;
 		path_get(path);
+		*reach = hold->reach;
 	}
 	mutex_unlock(&holds->lock);
 	return hold ? 0 : -ENOENT;
 }
 
-/* A path that is too long comes out empty: the file is still worth having. */
-static int path_to_user(const struct path *path, char __user *to, u32 room)
+/*
+ * Tells the reader the file's path, and then whether it may have the file, for which `path` may be
+ * swapped. A path that is too long comes out empty: the file is still worth having.
+ */
+static int path_check(struct path *path, enum ringprof_reach reach,
+		      const struct ringprof_file *request, const struct cred *cred)
 {
 	char *buffer = kmalloc(PATH_MAX, GFP_KERNEL);
-	const char *name;
-	int err = 0;
+	const char *name, *told;
+	int err;
 
 	if (!buffer)
 		return -ENOMEM;
 	name = d_path(path, buffer, PATH_MAX);
-	if (IS_ERR(name) || strlen(name) >= room)
+	if (IS_ERR(name))
 		name = "";
-	if (copy_to_user(to, name, strlen(name) + 1))
+	told = strlen(name) < request->path_size ? name : "";
+	if (request->path && copy_to_user(u64_to_user_ptr(request->path), told, strlen(told) + 1))
 		err = -EFAULT;
+	else
+		err = ringprof_access_check(reach, request->action, cred, name, path);
 	kfree(buffer);
 	return err;
 }
@@ -316,6 +329,7 @@ int ringprof_holds_request(struct ringprof_holds *holds, const struct ringprof_f
 		[RINGPROF_FILE_LOCATE] = O_PATH,
 		[RINGPROF_FILE_SHARE] = O_RDWR | O_LARGEFILE,
 	};
+	enum ringprof_reach reach;
 	struct path path;
 	int ret;
 
@@ -325,13 +339,13 @@ int ringprof_holds_request(struct ringprof_holds *holds, const struct ringprof_f
 	if (request->action == RINGPROF_FILE_DROP)
 		return ringprof_holds_drop(holds, request->hold);
 
-	ret = holds_get_path(holds, request->hold, &path);
+	ret = holds_get_path(holds, request->hold, &path, &reach);
 	if (ret)
 		return ret;
 	if (request->action == RINGPROF_FILE_SHARE && !ringprof_holds_is_shared(&path))
 		ret = -EPERM;
-	else if (request->path)
-		ret = path_to_user(&path, u64_to_user_ptr(request->path), request->path_size);
+	else
+		ret = path_check(&path, reach, request, cred);
 	if (!ret)
 		ret = path_to_descriptor(&path, flags[request->action], cred);
 	path_put(&path);

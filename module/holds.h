@@ -8,7 +8,7 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include "uapi/ringprof.h"
+#include "access.h"
 
 /* The mapped files that a session keeps within its reader's reach. */
 struct ringprof_holds {
@@ -35,7 +35,8 @@ void ringprof_holds_deinit(struct ringprof_holds *holds);
 
 bool ringprof_holds_is_shared(const struct path *path);
 void ringprof_holds_hurry(struct ringprof_holds *holds);
-u64 ringprof_holds_add(struct ringprof_holds *holds, struct file *file, bool may_lock);
+u64 ringprof_holds_add(struct ringprof_holds *holds, struct file *file, enum ringprof_reach reach,
+		       bool may_lock);
 int ringprof_holds_drop(struct ringprof_holds *holds, u64 id);
 int ringprof_holds_request(struct ringprof_holds *holds, const struct ringprof_file *request,
 			   const struct cred *cred);

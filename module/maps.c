@@ -2,6 +2,9 @@
 /* Records of executable mappings, and of the memory that programs share with readers. */
 #include <linux/kdev_t.h>
 #include <linux/perf_event.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 
 #include "maps.h"
 #include "session.h"
@@ -46,13 +49,14 @@ static bool file_is_in_the_way(struct file *file)
 }
 
 /*
- * Fills in a map record whose start is done. Returns false if a file had to go without a hold.
+ * Fills in a map record whose start is done. Returns false if there was no room for its hold.
  *
  * Context: any, under the mmap lock. `may_lock` is as for ringprof_holds_add().
  */
-bool ringprof_maps_describe(struct ringprof_session *session, struct vm_area_struct *vma,
-			    bool may_lock, struct ringprof_map *map)
+bool ringprof_maps_describe(struct ringprof_session *session, struct task_struct *task,
+			    struct vm_area_struct *vma, bool may_lock, struct ringprof_map *map)
 {
+	enum ringprof_reach reach = RINGPROF_REACH_NOTHING;
 	struct file *file = vma->vm_file;
 	struct timespec64 mtime;
 	struct inode *inode;
@@ -79,11 +83,70 @@ bool ringprof_maps_describe(struct ringprof_session *session, struct vm_area_str
 	map->fs_magic = inode->i_sb->s_magic;
 	map->mount = siphash_1u64((unsigned long)file_user_path(file)->mnt, &session->mount_key);
 	snprintf(map->name, sizeof(map->name), "%pd", file_user_path(file)->dentry);
+
+	/* A process outside the opener's pid namespace has no pid there. */
+	if (map->record.pid)
+		reach = ringprof_access_reach(&session->access, task, vma->vm_mm);
+	if (reach == RINGPROF_REACH_NOTHING) {
+		map->record.flags |= RINGPROF_MAP_WITHHELD;
+		return true;
+	}
 	/* The hold would start as the file itself. The reader can get a harmless one by REPLAY. */
 	if (!may_lock && !(map->record.flags & RINGPROF_MAP_SHARED) && file_is_in_the_way(file))
 		return true;
-	map->hold = ringprof_holds_add(&session->holds, file, may_lock);
+	map->hold = ringprof_holds_add(&session->holds, file, reach, may_lock);
 	return map->hold;
+}
+
+/* The leader may have exited before the other threads. */
+static struct mm_struct *maps_get_mm(struct ringprof_session *session, u32 id)
+{
+	struct task_struct *leader, *thread;
+	struct mm_struct *mm = NULL;
+
+	rcu_read_lock();
+	leader = pid_task(find_pid_ns(min_t(u32, id, PID_MAX_LIMIT), &init_pid_ns), PIDTYPE_TGID);
+	if (leader && ringprof_filter_follows(&session->filter, leader)) {
+		for_each_thread(leader, thread) {
+			mm = get_task_mm(thread);
+			if (mm)
+				break;
+		}
+	}
+	rcu_read_unlock();
+	return mm;
+}
+
+static bool maps_has_code(struct mm_struct *mm, const struct ringprof_range *range)
+{
+	VMA_ITERATOR(iterator, mm, range->start);
+	struct vm_area_struct *vma;
+
+	for_each_vma_range(iterator, vma, range->end) {
+		if (vma->vm_file && vma->vm_flags & VM_EXEC)
+			return true;
+	}
+	return false;
+}
+
+/* RINGPROF_IOC_MAPPED. The lock's holder may be waiting for a file server, so it only tries. */
+int ringprof_maps_check(struct ringprof_session *session, const struct ringprof_range *range)
+{
+	struct mm_struct *mm;
+	int err = -EAGAIN;
+
+	if (range->start >= range->end || range->reserved)
+		return -EINVAL;
+	mm = maps_get_mm(session, range->id);
+	if (!mm)
+		return -ENOENT;
+	if (mmap_read_trylock(mm)) {
+		err = maps_has_code(mm, range) ? 0 : -ENOENT;
+		mmap_read_unlock(mm);
+	}
+	/* As the last user, closing the dead process's files could make the reader wait on them. */
+	mmput_async(mm);
+	return err;
 }
 
 static_assert(__same_type(perf_event_mmap, void (struct vm_area_struct *)));
@@ -110,7 +173,7 @@ static int probe_mmap(struct kprobe *probe, struct pt_regs *regs)
 		return 0;
 
 	ringprof_tasks_identify(session, current, RINGPROF_RECORD_MAP, slot.record);
-	if (!ringprof_maps_describe(session, vma, may_lock,
+	if (!ringprof_maps_describe(session, current, vma, may_lock,
 				    container_of(slot.record, struct ringprof_map, record)))
 		ringprof_ring_count(ring, RINGPROF_COUNT_HOLDS, 1);
 	ringprof_ring_commit(ring, &slot, sizeof(struct ringprof_map));

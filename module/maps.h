@@ -12,7 +12,8 @@ int ringprof_maps_attach(struct ringprof_session *session);
 void ringprof_maps_detach(struct ringprof_session *session);
 bool ringprof_maps_wanted(struct ringprof_session *session, struct task_struct *task,
 			  struct vm_area_struct *vma);
-bool ringprof_maps_describe(struct ringprof_session *session, struct vm_area_struct *vma,
-			    bool may_lock, struct ringprof_map *map);
+bool ringprof_maps_describe(struct ringprof_session *session, struct task_struct *task,
+			    struct vm_area_struct *vma, bool may_lock, struct ringprof_map *map);
+int ringprof_maps_check(struct ringprof_session *session, const struct ringprof_range *range);
 
 #endif

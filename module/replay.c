@@ -114,7 +114,7 @@ static u32 replay_maps(struct ringprof_session *session, struct task_struct *tas
 		maps[count].record = *like;
 		maps[count].record.type = RINGPROF_RECORD_MAP;
 		maps[count].record.size = sizeof(*maps);
-		ringprof_maps_describe(session, vma, true, &maps[count++]);
+		ringprof_maps_describe(session, task, vma, true, &maps[count++]);
 		cond_resched();
 	}
 	return count;
@@ -135,6 +135,7 @@ static int replay_fill(struct ringprof_session *session, struct task_struct *tas
 	size_t size = sizeof(*replay->process) + RINGPROF_MAX_COMMAND +
 		      array_size(nr_maps, sizeof(*replay->maps));
 	struct ringprof_process *process;
+	u32 length = 0;
 
 	if (size > room)
 		return -ENOSPC;
@@ -150,8 +151,9 @@ static int replay_fill(struct ringprof_session *session, struct task_struct *tas
 	if (mm && READ_ONCE(task->mm) != mm)
 		return -EAGAIN;
 
-	process->record.size = ringprof_tasks_end_command(process,
-							  mm ? replay_command(mm, process + 1) : 0);
+	if (mm && process->record.pid)
+		length = replay_command(mm, process + 1);
+	process->record.size = ringprof_tasks_end_command(process, length);
 	replay->maps = (void *)process + process->record.size;
 	if (mm)
 		replay->nr_maps = replay_maps(session, task, mm, &process->record, replay->maps,

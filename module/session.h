@@ -8,6 +8,7 @@
 #include <linux/prandom.h>
 #include <linux/siphash.h>
 
+#include "access.h"
 #include "filter.h"
 #include "holds.h"
 #include "resources.h"
@@ -35,6 +36,7 @@ struct ringprof_session {
 	struct mutex lock;		/* for all that changes it; mmap must never take it */
 	struct mutex describing;	/* lets one REPLAY or SNAPSHOT at a time have its buffer */
 	struct pid_namespace *pid_ns;
+	struct ringprof_access access;
 	wait_queue_head_t readers;
 	bool ready;			/* set up: everything below is valid, and stays so */
 
@@ -57,6 +59,7 @@ struct ringprof_session {
 	struct ringprof_syscalls *syscalls;
 	struct list_head events;
 	unsigned int nr_events;
+	struct ringprof_uprobes *uprobes;	/* NULL until the first is defined */
 	struct work_struct rearm;	/* gives a CPU that has come online its counters */
 };
 

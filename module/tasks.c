@@ -98,7 +98,8 @@ static void tasks_record(struct ringprof_session *session, struct task_struct *t
 	if (ring) {
 		process = container_of(slot.record, struct ringprof_process, record);
 		ringprof_tasks_describe(session, task, type, process);
-		if (type == RINGPROF_RECORD_EXEC)
+		/* As in /proc, there is no command line outside the opener's pid namespace. */
+		if (type == RINGPROF_RECORD_EXEC && process->record.pid)
 			length = tasks_copy_command(process + 1, slot.room - sizeof(*process));
 		ringprof_ring_commit(ring, &slot, ringprof_tasks_end_command(process, length));
 	}

@@ -7,7 +7,9 @@
  * Each open() of /dev/ringprof is a session, which ends when its last descriptor and mapping are
  * gone. Open fails with EACCES without CAP_SYS_ADMIN, or CAP_PERFMON and CAP_SYS_PTRACE, in the
  * initial user namespace; with EPERM under lockdown; and with EBUSY past RINGPROF_MAX_SESSIONS.
- * The rights go with the descriptor: nothing later checks the caller's capabilities.
+ * The rights are the opener's at that time, and go with the descriptor: only EVENT checks its caller.
+ * A process outside the opener's pid namespace is sampled like any other, with pid 0, but its command
+ * line and its files are withheld.
  *
  *	INFO	compare abi_version with RINGPROF_ABI_VERSION
  *	SETUP	once: makes the rings and starts map and process records
@@ -57,7 +59,14 @@
  * lock, lease or write access. It lasts until the reader drops it, or until it is
  * RINGPROF_HOLD_MS old and the reader has not called SYNC or FILE for as long. While the thread
  * that called SETUP runs, or waits for a CPU or a disk, the calls may be RINGPROF_BUSY_HOLD_MS
- * apart. REPLAY makes more holds.
+ * apart. REPLAY makes more holds. No record tells of an unmapping: ask MAPPED.
+ *
+ * FILE gives what the opener could have opened itself, judging the process as it was when the record
+ * was made. There is no hold unless the process is in the opener's pid namespace and ptrace's rules
+ * on ids and capabilities let the opener read it. If the opener could also follow the links in
+ * /proc/PID/map_files, FILE yields any held file, and if it could enter /proc/PID/fd, SHARE does.
+ * Otherwise the file's path must lead the opener to it from the caller's root, by names that the
+ * kernel has cached. In every case but LOCATE the file's own permissions apply.
  *
  * A program offers memory to readers by mapping, shared, a memfd that is named RINGPROF_SHARED_NAME
  * and sealed against shrinking. That has a map record although it is not executable, and wakes the
@@ -136,7 +145,7 @@ struct ringprof_sync {
 	__u64 time;
 	__u64 missed;		/* map and process records that never reached a ring */
 	__u32 nr_rings;		/* grows when a CPU first comes online */
-	__u32 reserved;
+	__u32 late_uprobes;	/* times that a thread may have run in the cgroup without them */
 	__u64 missed_events;	/* hits of an EVENT's kprobe inside another kprobe */
 };
 
@@ -158,12 +167,22 @@ enum ringprof_file_action {
 	RINGPROF_FILE_SHARE,	/* returns a read-write descriptor; EPERM without MAP_SHARED */
 };
 
-/* Fails with ENOENT once the hold is over. */
+/* Fails with ENOENT once the hold is over, and with EACCES, after writing the path, as FILES says. */
 struct ringprof_file {
 	__u64 hold;
 	__u64 path;		/* points to room for the file's path, or is 0 */
 	__u32 path_size;
 	__u32 action;
+};
+
+/*
+ * MAPPED succeeds if the followed process `id` has some file mapped executable within the range.
+ * Fails with ENOENT if not, and with EAGAIN if its mappings are locked.
+ */
+struct ringprof_range {
+	__u64 start, end;
+	__u32 id;
+	__u32 reserved;
 };
 
 struct ringprof_symbol {
@@ -209,8 +228,9 @@ enum ringprof_event_source {
 
 /*
  * Unlike any other request, this checks its caller: for CAP_PERFMON, and CAP_SYS_ADMIN for a
- * uprobe, which changes other programs' code. Fails with ENOSPC past RINGPROF_MAX_EVENTS, and
- * otherwise with what the kernel says of the target.
+ * uprobe, which changes other programs' code. Fails with ENOSPC past RINGPROF_MAX_EVENTS, with
+ * EDEADLK for a kprobe on a notrace function, with ELOOP for one on this module, and otherwise with
+ * what the kernel says of the target. A uprobe is not planted in what TRACK adds after it.
  */
 struct ringprof_event {
 	__u64 target;
@@ -264,6 +284,7 @@ struct ringprof_snapshot {
 #define RINGPROF_IOC_EVENT	_IOWR(RINGPROF_IOC_MAGIC, 0x4d, struct ringprof_event)
 #define RINGPROF_IOC_SWITCH	_IOW(RINGPROF_IOC_MAGIC, 0x4e, struct ringprof_switch)
 #define RINGPROF_IOC_SNAPSHOT	_IOWR(RINGPROF_IOC_MAGIC, 0x4f, struct ringprof_snapshot)
+#define RINGPROF_IOC_MAPPED	_IOW(RINGPROF_IOC_MAGIC, 0x50, struct ringprof_range)
 
 #define RINGPROF_CONTROL_OFFSET(cpu)	((__u64)(cpu) << 32)
 #define RINGPROF_DATA_OFFSET(cpu)	(RINGPROF_CONTROL_OFFSET(cpu) + (1U << 31))
@@ -414,6 +435,7 @@ struct ringprof_piece {
 #define RINGPROF_MAP_FILE	(1U << 0)	/* a regular file; otherwise plain memory */
 #define RINGPROF_MAP_VDSO	(1U << 1)
 #define RINGPROF_MAP_SHARED	(1U << 2)	/* no code, but memory for the reader: see FILES */
+#define RINGPROF_MAP_WITHHELD	(1U << 3)	/* no hold, as the opener has no right to one */
 
 /* An executable mapping, which replaces whatever it overlaps. */
 struct ringprof_map {
@@ -431,7 +453,7 @@ struct ringprof_map {
 #define RINGPROF_PROCESS_SAMPLED	(1U << 0)	/* within the cgroup and CPU filters */
 #define RINGPROF_PROCESS_UID		(1U << 1)	/* it has `uid`; never a FORK */
 
-/* EXEC and EXISTING are followed by the arguments, each ending in a zero byte unless cut. */
+/* EXEC and EXISTING with a pid are followed by the arguments, each ending in a zero unless cut. */
 struct ringprof_process {
 	struct ringprof_record record;
 	__u32 ppid;		/* as the opener sees it */
