@@ -41,6 +41,12 @@ static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 	return now(source);
 }
 
+static bool is_mapped(struct sample_source *source, struct ringprof_range range)
+{
+	(void)source;
+	return range.end & 0x1000;
+}
+
 static int open_hold(struct sample_source *source, uint64_t hold, enum ringprof_file_action how,
 		     char *path)
 {
@@ -184,6 +190,7 @@ static void record_input(const uint8_t *data, size_t size, int out)
 					.replay = replay,
 					.open_hold = open_hold,
 					.drop_hold = drop_hold,
+					.is_mapped = is_mapped,
 					.name_kernel = name_kernel,
 					.control = obey,
 					.snapshot = snapshot };

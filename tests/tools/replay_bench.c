@@ -222,6 +222,12 @@ static void drop_hold(struct sample_source *source, uint64_t hold)
 	(void)source, (void)hold;
 }
 
+static bool is_mapped(struct sample_source *source, struct ringprof_range range)
+{
+	(void)source, (void)range;
+	return true;
+}
+
 static void warn_of(void *context, const char *text)
 {
 	(void)context;
@@ -241,6 +247,7 @@ static void build_machine(uint32_t cpus)
 		.replay = replay,
 		.open_hold = open_hold,
 		.drop_hold = drop_hold,
+		.is_mapped = is_mapped,
 	};
 	machine.rings.size = source_default_ring_size(cpus, UINT64_C(16) << 30, false);
 	machine.rings.max_record = MAX_RECORD;

@@ -72,6 +72,15 @@ static bool explain_refusal(const char *name, uint32_t source, int cause, struct
 		error_set(error, "cannot record %s: all of the PMU's counters are in use", name);
 		return error_advise(error, "Name fewer, or stop other profilers.");
 	}
+	if (source == RINGPROF_EVENT_KPROBE && (cause == EDEADLK || cause == ELOOP)) {
+		error_set(error, "cannot record %s: %s", name,
+			  cause == ELOOP ?
+				  "it is part of ringprof's own module" :
+				  "it is marked notrace, so a probe could crash the kernel");
+		return error_advise(
+			error,
+			"Choose a caller that available_filter_functions in /sys/kernel/tracing lists.");
+	}
 	if (source == RINGPROF_EVENT_KPROBE &&
 	    (is_missing || cause == EINVAL || cause == EADDRNOTAVAIL)) {
 		error_set(error, "cannot record %s: %s", name,

@@ -310,7 +310,9 @@ static int open_file(struct sdk_clients *clients, struct tracked_process *proces
 	    (client && client->boards.count + client->queues.count >= MAX_FILES_OF_ONE))
 		return EMFILE;
 
-	int fd = source->open_hold(source, map.hold, RINGPROF_FILE_SHARE, path);
+	int fd = map.record.flags & RINGPROF_MAP_WITHHELD ?
+			 -EACCES :
+			 source->open_hold(source, map.hold, RINGPROF_FILE_SHARE, path);
 
 	if (fd < 0)
 		return -fd;

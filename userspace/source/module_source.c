@@ -105,6 +105,10 @@ static uint64_t drain(struct sample_source *source, struct record_sink *sink)
 		sink->tallies[TALLY_LOST_NESTED] += sync.missed_events - module->missed_events;
 		module->missed_events = sync.missed_events;
 	}
+	if (sync.late_uprobes)
+		source->warning =
+			"a process entered the cgroup before its uprobes were in place, so "
+			"its first calls may be missing";
 	rings_drain(&module->rings, sync.time, sink);
 	return sync.time;
 }
@@ -170,6 +174,11 @@ static int open_hold(struct sample_source *source, uint64_t hold, enum ringprof_
 static void drop_hold(struct sample_source *source, uint64_t hold)
 {
 	open_hold(source, hold, RINGPROF_FILE_DROP, NULL);
+}
+
+static bool is_mapped(struct sample_source *source, struct ringprof_range range)
+{
+	return control(source, RINGPROF_IOC_MAPPED, &range) != -ENOENT;
 }
 
 static int open_32bit_vdso(struct sample_source *source)
@@ -298,6 +307,7 @@ struct sample_source *module_source_create(const struct source_request *request,
 		.replay = replay,
 		.open_hold = open_hold,
 		.drop_hold = drop_hold,
+		.is_mapped = is_mapped,
 		.open_32bit_vdso = open_32bit_vdso,
 		.name_kernel = name_kernel,
 		.destroy = destroy,

@@ -264,6 +264,11 @@ static void drop_hold(struct sample_source *source, uint64_t hold)
 	perf_files_drop(&perf_of(source)->files, hold);
 }
 
+static bool is_mapped(struct sample_source *source, struct ringprof_range range)
+{
+	return perf_tasks_is_mapped(&perf_of(source)->tasks, range);
+}
+
 static bool name_kernel(struct sample_source *source, uint64_t address,
 			struct kernel_symbol *symbol)
 {
@@ -340,6 +345,7 @@ struct sample_source *perf_source_create(const struct source_request *request, s
 		.replay = replay,
 		.open_hold = open_hold,
 		.drop_hold = drop_hold,
+		.is_mapped = is_mapped,
 		.name_kernel = name_kernel,
 		.destroy = destroy,
 	};

@@ -8,6 +8,8 @@
 #include "privsep/sdk_memfd.h"
 
 #define COMMAND_RETRY_DELAY (100 * NS_PER_MS)
+/* Long enough for the questions about all of a process's files. */
+#define CODE_LIFETIME (100 * NS_PER_MS)
 
 struct task_record {
 	struct perf_event_header header;
@@ -45,8 +47,10 @@ static void forget_threads(struct perf_process *process)
 
 static void destroy_process(struct perf_process *process)
 {
-	if (process)
-		forget_threads(process);
+	if (!process)
+		return;
+	forget_threads(process);
+	vec_free(&process->code);
 	free(process);
 }
 
@@ -451,6 +455,37 @@ uint32_t perf_tasks_replay(struct perf_tasks *tasks, uint32_t id, struct bytes *
 	}
 	free(maps);
 	return pid;
+}
+
+/* Reading the mappings is costly, and a process that has not run since cannot have changed them. */
+bool perf_tasks_is_mapped(struct perf_tasks *tasks, struct ringprof_range range)
+{
+	struct perf_process *process = perf_tasks_find(tasks, range.id);
+	struct proc_mapping mapping;
+	clockid_t clock;
+	uint32_t tid;
+
+	if (clock_ns(CLOCK_MONOTONIC) - process->code_seen_at > CODE_LIFETIME &&
+	    !clock_getcpuclockid((pid_t)range.id, &clock) &&
+	    clock_ns(clock) != process->cpu_time_then) {
+		process->cpu_time_then = clock_ns(clock);
+		process->code.count = 0;
+
+		char *maps = read_maps(tasks, process, &tid);
+
+		for (char *text = maps; proc_next_mapping(&text, &mapping);)
+			if (mapping.inode)
+				vec_push(&process->code,
+					 (struct ringprof_range){ .start = mapping.start,
+								  .end = mapping.end });
+		free(maps);
+		process->code_seen_at = clock_ns(CLOCK_MONOTONIC);
+	}
+	vec_for_each(code, &process->code)
+		if (code->start < range.end && range.start < code->end)
+			return true;
+	/* Mappings that cannot be read may all be there. */
+	return !process->code.count;
 }
 
 static void sweep_threads(struct perf_process *process)

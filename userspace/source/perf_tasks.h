@@ -25,6 +25,9 @@ struct perf_process {
 	uint64_t introduce_at; /* the first sample from then on calls perf_tasks_introduce() */
 	struct map threads;
 	size_t live_threads;
+	VEC(struct ringprof_range)
+	code; /* its files' mappings, as perf_tasks_is_mapped() saw them */
+	uint64_t code_seen_at, cpu_time_then;
 };
 
 /* The owner sets the first three members; the rest start zeroed. */
@@ -59,6 +62,8 @@ void perf_tasks_introduce(struct perf_tasks *tasks, struct perf_process *process
 
 /* Appends the records of the first followed process from `id` on, and returns its pid or 0. */
 uint32_t perf_tasks_replay(struct perf_tasks *tasks, uint32_t id, struct bytes *records);
+/* As is_mapped in struct sample_source. */
+bool perf_tasks_is_mapped(struct perf_tasks *tasks, struct ringprof_range range);
 void perf_tasks_mark_stale(struct perf_tasks *tasks);
 /* Forgets the processes that exited before that time. */
 void perf_tasks_sweep(struct perf_tasks *tasks, uint64_t before);

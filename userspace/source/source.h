@@ -66,6 +66,8 @@ struct sample_source {
 	int (*open_hold)(struct sample_source *source, uint64_t hold, enum ringprof_file_action how,
 			 char *path);
 	void (*drop_hold)(struct sample_source *source, uint64_t hold);
+	/* No record tells of an unmapping. False if that process has no file's code left there. */
+	bool (*is_mapped)(struct sample_source *source, struct ringprof_range range);
 	/* A descriptor for the 32-bit vdso, or a negative errno value. May be NULL. */
 	int (*open_32bit_vdso)(struct sample_source *source);
 	/* The texts last until the next call. */

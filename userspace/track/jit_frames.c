@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "privsep/procfs.h"
 #include "symbols/jit.h"
+#include "track/mapped_files.h"
 #include "track/redact.h"
 
 enum { ADDRESS_BITS = 47, MAX_READS_AT_EXIT = 256 };
@@ -87,7 +88,8 @@ void jit_frames_take_dump(struct jit_frames *jit, struct segment *segment,
 		segment_warn(segment, "%s is on a FUSE or network mount, and is not read",
 			     map->name);
 	else if (jit->fds[JIT_DUMP] < 0)
-		jit->fds[JIT_DUMP] = source->open_hold(source, map->hold, RINGPROF_FILE_OPEN, path);
+		jit->fds[JIT_DUMP] =
+			files_open_map(segment, map, jit->pid, RINGPROF_FILE_OPEN, path);
 	source->drop_hold(source, map->hold);
 }
 

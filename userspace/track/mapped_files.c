@@ -3,6 +3,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -10,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "track/redact.h"
 
 /*
@@ -67,7 +69,7 @@ static struct mapped_file *find(const struct files *files, const struct ringprof
 
 		if (known->inode == map->inode && known->device == map->device &&
 		    known->generation == map->generation && known->size == map->size &&
-		    known->mtime == map->mtime && is_vdso(known) == is_vdso(map) &&
+		    known->mtime == map->mtime && known->record.flags == map->record.flags &&
 		    is_32bit_vdso(known) == is_32bit_vdso(map))
 			break;
 	}
@@ -90,6 +92,7 @@ static void keep_hold(struct files *files, struct mapped_file *file, const struc
 	if (file->map.hold != map->hold)
 		drop_hold(files, file->map.hold);
 	file->map = *map;
+	file->seems_unmapped = false;
 	file->map.name[sizeof(file->map.name) - 1] = '\0';
 }
 
@@ -132,13 +135,9 @@ static void destroy_file(struct files *files, struct mapped_file *file)
 
 void files_deinit(struct files *files)
 {
-	map_for_each(slot, &files->by_hash) {
-		for (struct mapped_file *file = slot->pointer, *next; file; file = next) {
-			next = file->same_hash;
-			destroy_file(files, file);
-		}
-	}
-	map_deinit(&files->by_hash);
+	vec_for_each(file, &files->in_use)
+		(*file)->in_use = false;
+	files_forget_frames(files);
 	vec_free(&files->in_use);
 }
 
@@ -153,6 +152,14 @@ static bool fail(struct files *files, struct mapped_file *file, const char *why)
 /* Takes a descriptor, or the negative errno value that came instead. */
 static bool accept_descriptor(struct files *files, struct mapped_file *file, int fd)
 {
+	if (file->map.record.flags & RINGPROF_MAP_WITHHELD)
+		return fail(
+			files, file,
+			"its process is hidden from ringprof (record in the host's pid namespace, with CAP_SYS_PTRACE)");
+	if (fd == -EACCES)
+		return fail(
+			files, file,
+			"it is deleted or closed to ringprof (record as root, with CAP_CHECKPOINT_RESTORE and CAP_DAC_READ_SEARCH)");
 	if (fd == -ENOENT || fd == -ESRCH)
 		return fail(files, file, "it was gone before it could be opened");
 	if (fd == -ESTALE)
@@ -192,17 +199,49 @@ static void find_hold_in_process(struct files *files, struct mapped_file *file, 
 	}
 }
 
-static int open_hold(struct files *files, struct mapped_file *file, uint32_t id)
+/* Whoever uses the file checks its size and time. An overlay may add high bits to an inode. */
+static int open_path(struct segment *segment, uint32_t pid, const char *path, uint64_t inode)
+{
+	struct broker_request request = { .job = BROKER_MAPPED, .pid = pid };
+	struct statx status;
+
+	snprintf(request.path, sizeof(request.path), "%s", path);
+
+	int fd = broker_ask(&segment->channel, &request, -1);
+
+	if (fd >= 0 && !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &status) &&
+	    !((status.stx_ino ^ inode) << 16))
+		return fd;
+	close_if_open(fd);
+	return fd == -ETIMEDOUT ? fd : -EACCES;
+}
+
+int files_open_map(struct segment *segment, const struct ringprof_map *map, uint32_t pid,
+		   enum ringprof_file_action how, char *path)
+{
+	if (map->record.flags & RINGPROF_MAP_WITHHELD)
+		return -EACCES;
+	int fd = segment->source->open_hold(segment->source, map->hold, how, path);
+
+	/* After a chroot, the path begins with that of the process's root. */
+	for (const char *rest = path; fd == -EACCES && rest && *rest; rest = strchr(rest + 1, '/'))
+		fd = open_path(segment, pid, rest, map->inode);
+	if (fd == -EACCES)
+		fd = open_path(segment, 0, text_format("/proc/%u/exe", pid).text, map->inode);
+	return fd == -EACCES ? open_path(segment, 0, path, map->inode) : fd;
+}
+
+static int open_hold(struct files *files, struct mapped_file *file,
+		     const struct ringprof_record *record)
 {
 	enum ringprof_file_action how = is_remote(file) ? RINGPROF_FILE_LOCATE : RINGPROF_FILE_OPEN;
-	struct sample_source *source = files->segment->source;
 	char path[PATH_MAX] = "";
-	int fd = source->open_hold(source, file->map.hold, how, path);
+	int fd = files_open_map(files->segment, &file->map, record->pid, how, path);
 
 	/* Holds expire while the reader is stopped. */
 	if (fd == -ENOENT) {
-		find_hold_in_process(files, file, id);
-		fd = source->open_hold(source, file->map.hold, how, path);
+		find_hold_in_process(files, file, record->id);
+		fd = files_open_map(files->segment, &file->map, record->pid, how, path);
 	}
 	if (*path && !file->path) {
 		static const char deleted[] = " (deleted)";
@@ -240,7 +279,7 @@ bool files_open(struct files *files, struct mapped_file *file, const struct ring
 	file->pid = record->pid;
 	return accept_descriptor(files, file,
 				 is_vdso(&file->map) ? open_vdso(files, file) :
-						       open_hold(files, file, record->id));
+						       open_hold(files, file, record));
 }
 
 bool files_check_intact(struct files *files, struct mapped_file *file)
@@ -261,10 +300,11 @@ static bool holds_generated_code(struct files *files, struct mapped_file *file)
 {
 	if (file->map.fs_magic != TMPFS_MAGIC && file->map.fs_magic != HUGETLBFS_MAGIC)
 		return false;
-	int fd = open_hold(files, file, file->map.record.id);
+	int fd = open_hold(files, file, &file->map.record);
 
 	if (fd < 0)
-		return false;
+		return fd == -EACCES && (text_starts_with(file->map.name, "memfd:") ||
+					 !strcmp(file->map.name, "dev/zero"));
 	/* A named file that has changed since it was mapped may be a truncated program. */
 	struct stat status;
 	bool is_data = !file_has_magic(fd, ELFMAG) &&
@@ -293,15 +333,18 @@ struct mapped_file *files_map(struct files *files, const struct ringprof_map *ma
 		return NULL;
 
 	struct mapped_file *file = find(files, map);
+	bool is_other_mount = file && file->map.hold && map->mount != file->map.mount;
 
-	if (!file) {
+	/* A process that loads the file through another mount has most likely left the first. */
+	if (is_other_mount && map->record.id == file->map.record.id)
+		release(files, file);
+	if (!file)
 		file = add_file(files, map);
-	} else if (file->map.hold && map->mount != file->map.mount) {
-		file->on_many_mounts = true;
+	else if (is_other_mount && file->map.hold)
 		drop_hold(files, map->hold);
-	} else if (map->hold || is_vdso(map)) {
+	else if (map->hold || is_vdso(map))
 		keep_hold(files, file, map);
-	}
+	file->on_many_mounts |= is_other_mount;
 	if (file->is_data) {
 		release(files, file);
 		return NULL;
@@ -309,6 +352,7 @@ struct mapped_file *files_map(struct files *files, const struct ringprof_map *ma
 	if (!file->in_use)
 		vec_push(&files->in_use, file);
 	file->in_use = true;
+	file->seems_unmapped = false;
 
 	/* A file server that has once kept samples waiting gets no second chance. */
 	if (file->has_failed && !file->named && !is_remote(file)) {
@@ -342,7 +386,7 @@ static bool begin_fetch(struct files *files, struct mapped_file *file,
 					  .pid = record->pid,
 					  .size = file->map.size,
 					  .mtime = file->map.mtime };
-	int located = open_hold(files, file, record->id);
+	int located = open_hold(files, file, record);
 
 	if (located < 0)
 		return accept_descriptor(files, file, located);
@@ -363,7 +407,7 @@ static bool begin_fetch(struct files *files, struct mapped_file *file,
 bool files_must_wait(struct files *files, struct mapped_file *file,
 		     const struct ringprof_record *record)
 {
-	if (!is_remote(file) || file->has_failed)
+	if (!is_remote(file) || file->has_failed || (file->seems_unmapped && !file->map.hold))
 		return false;
 	file->used_at = files->segment->now;
 	if (file->named)

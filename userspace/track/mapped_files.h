@@ -24,7 +24,8 @@ struct mapped_file {
 	bool in_use;	     /* listed in files.in_use */
 	bool is_data;	     /* known not to be ELF */
 	bool on_many_mounts;
-	bool has_failed; /* not to be opened again until a new mapping brings a new hold */
+	bool seems_unmapped; /* the source has found none of its `mappings` still there */
+	bool has_failed;     /* not to be opened again until a new mapping brings a new hold */
 
 	int fd; /* valid while `named` is not NULL */
 	struct named_file *named;
@@ -49,6 +50,9 @@ struct mapped_file *files_map(struct files *files, const struct ringprof_map *ma
 /* A mapping_counter, whose context is the struct files. */
 void files_count_mapping(void *files, struct unwind_file *unwind_file, int change);
 
+/* As the source's open_hold, but what that withholds is sought through process `pid`. */
+int files_open_map(struct segment *segment, const struct ringprof_map *map, uint32_t pid,
+		   enum ringprof_file_action how, char *path);
 /* Opens it if need be, for the process of that record. False if it cannot be read. */
 bool files_open(struct files *files, struct mapped_file *file,
 		const struct ringprof_record *record);

@@ -11,6 +11,7 @@
 
 /* A process goes on running in the kernel for a moment after its exit record. */
 #define EXIT_DELAY (500 * NS_PER_MS)
+#define HOLD_CHECK_INTERVAL (2 * NS_PER_S)
 #define FIRST_REPLAY_INTERVAL (250 * NS_PER_MS)
 #define LONGEST_REPLAY_INTERVAL (16 * NS_PER_S)
 
@@ -370,35 +371,51 @@ void processes_mark_stale(struct processes *processes)
 	}
 }
 
+static bool still_maps(const struct processes *processes, const struct tracked_process *process,
+		       const struct mapped_file *file)
+{
+	struct sample_source *source = processes->segment->source;
+
+	vec_for_each(mapping, &process->space.mappings)
+		if (mapping->file == &file->unwind &&
+		    source->is_mapped(source, (struct ringprof_range){ mapping->start, mapping->end,
+								       process->identity.id, 0 }))
+			return true;
+	return false;
+}
+
 static uint32_t find_mapper(const struct processes *processes, const struct mapped_file *file)
 {
-	map_for_each(slot, &processes->by_id) {
-		const struct tracked_process *process = slot->pointer;
-
-		vec_for_each(mapping, &process->space.mappings)
-			if (mapping->file == &file->unwind)
-				return process->identity.id;
-	}
+	map_for_each(slot, &processes->by_id)
+		if (still_maps(processes, slot->pointer, file))
+			return (uint32_t)slot->key;
 	return 0;
 }
 
 /*
- * Containers reach one file through many mounts, and a hold keeps one of those busy. It must be the
- * mount of a process that still runs.
+ * A held file needs one process that still maps it, and only that one is asked about, however many
+ * there are. Containers reach one file through many mounts, and a hold keeps one of those busy, so
+ * then it must be that process's own. A file that nobody maps goes at the next sweep: the samples
+ * from before its unmapping have been read by then, unless they wait for a fetch.
  */
-static void move_holds(struct processes *processes)
+static void check_hold(struct processes *processes, struct mapped_file *file, bool is_due)
 {
-	vec_for_each(entry, &processes->files->in_use) {
-		struct mapped_file *file = *entry;
+	const struct tracked_process *holder =
+		map_get_pointer(&processes->by_id, file->map.record.id);
+	bool has_left =
+		file->on_many_mounts && (!holder || !process_is_current(holder, &file->map.record));
 
-		if (!file->on_many_mounts || !file->mappings || !file->map.hold)
-			continue;
-		const struct tracked_process *holder =
-			map_get_pointer(&processes->by_id, file->map.record.id);
+	if (!has_left && !file->seems_unmapped &&
+	    (!is_due || (holder && still_maps(processes, holder, file))))
+		return;
 
-		if (!holder || !process_is_current(holder, &file->map.record))
-			files_rehold(processes->files, file, find_mapper(processes, file));
-	}
+	uint32_t mapper = find_mapper(processes, file);
+
+	if (mapper ? file->on_many_mounts : file->seems_unmapped && !processes->files->fetches)
+		files_rehold(processes->files, file, mapper);
+	else if (mapper)
+		file->map.record.id = mapper;
+	file->seems_unmapped = !mapper;
 }
 
 bool process_has_expired(const struct tracked_process *process, uint64_t now)
@@ -420,7 +437,14 @@ void processes_sweep(struct processes *processes)
 		if (process && process->seen_at > now)
 			process->seen_at = now;
 	}
-	move_holds(processes);
+
+	bool is_due = now - processes->holds_checked_at >= HOLD_CHECK_INTERVAL;
+
+	if (is_due)
+		processes->holds_checked_at = now;
+	vec_for_each(file, &processes->files->in_use)
+		if ((*file)->mappings && (*file)->map.hold)
+			check_hold(processes, *file, is_due);
 }
 
 void processes_complete_names(struct processes *processes)

@@ -31,6 +31,7 @@ struct processes {
 	struct files *files;
 	struct map by_id;
 	size_t alive;
+	uint64_t holds_checked_at;
 	struct unwind_file generated; /* what all mappings without a program file point to */
 };
 
@@ -69,7 +70,7 @@ uint32_t processes_thread(struct processes *processes, struct tracked_process *p
 void processes_request_replay(struct processes *processes, struct tracked_process *process);
 /* Records were lost: nothing is known of any process until it is replayed. */
 void processes_mark_stale(struct processes *processes);
-/* Forgets processes that have exited, and moves holds off the mounts that only they were using. */
+/* Forgets processes that have exited, and ends or moves the holds that no mapping needs. */
 void processes_sweep(struct processes *processes);
 /* Before a segment ends: names what can still be named of generated code. */
 void processes_complete_names(struct processes *processes);
