@@ -53,7 +53,7 @@ void ringprof_tasks_describe(struct ringprof_session *session, struct task_struc
 	if (type == RINGPROF_RECORD_FORK) {
 		process->forker_id = current->tgid;
 	} else {
-		process->uid = __kuid_val(task_euid(task));
+		process->uid = __kuid_val(task_cred_xxx(task, euid));
 		process->record.flags |= RINGPROF_PROCESS_UID;
 	}
 	process->command_size = 0;
