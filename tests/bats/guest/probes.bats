@@ -67,6 +67,6 @@ record_cgroup() {
 
 	# It has no entry of its own for ftrace.
 	local cold
-	cold=$(grep -m1 -o ' t pci_[a-z_]*\.cold$' /proc/kallsyms)
+	cold=$(grep -m1 -o ' t acpi_[a-z_]*\.cold$' /proc/kallsyms)
 	ringprof record --buffer 64K --symbols table -F 0 -e "kprobe:${cold# t }" -- true
 }
