@@ -330,7 +330,8 @@ static int open_file(struct sdk_clients *clients, struct tracked_process *proces
 		return cause;
 	/* The kernel gave the file its maker's user, which tells that even of a process that is
 	 * gone. */
-	process->uid = status.st_uid;
+	if (process->uid == UINT32_MAX || is_own_user(clients, process->uid))
+		process->uid = status.st_uid;
 	if (add_file(clients, process, &map, memory))
 		map_put(&clients->by_inode, map.inode, true);
 	else

@@ -177,7 +177,7 @@ bool process_is_target(const struct processes *processes, const struct tracked_p
 		const struct tracked_process *parent =
 			map_get_pointer(&processes->by_id, process->ppid);
 
-		if (!parent || parent->identity.pid != process->ppid ||
+		if (!process->ppid || !parent || parent->identity.pid != process->ppid ||
 		    parent->identity.start_time > process->identity.start_time)
 			return false;
 		process = parent;
