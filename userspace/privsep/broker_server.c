@@ -10,6 +10,8 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <grp.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
@@ -37,16 +39,32 @@ enum {
 	OWN_SOCKET = 3,
 };
 
-/* A worker does one job at a time. This is the size of the copy that the job has made. */
+/* A worker does one job at a time. These are the size and the descriptor of the job's copy. */
 static uint32_t copied;
+static _Atomic int copy_fd = -1;
+
+/* A file server can keep a read waiting beyond any signal, and the copy so far must not stay. */
+static void *end_when_abandoned(void *unused)
+{
+	(void)unused;
+	TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = OWN_SOCKET }, 1, -1));
+	close(copy_fd);
+	_exit(EXIT_FAILURE);
+}
 
 static int copy_to_memory(int from, uint64_t room)
 {
 	static char buffer[256 << 10];
+	static bool is_watched;
 	struct stat status;
+	pthread_t watcher;
+
+	is_watched = is_watched || !pthread_create(&watcher, NULL, end_when_abandoned, NULL);
+
 	bool fits = fstat(from, &status) || (uint64_t)status.st_size <= room;
 	int to = fits ? file_from_memory("", 0) : -EFBIG;
 
+	copy_fd = to;
 	while (to >= 0) {
 		ssize_t size = pread(from, buffer, sizeof(buffer), copied);
 
@@ -228,8 +246,9 @@ static int worker_main(int to_broker, void *context)
 		alarm(0);
 		close_if_open(given);
 		message_send(OWN_SOCKET, &answer, sizeof(answer), fd < 0 ? -1 : fd);
-		close_if_open(fd);
+		copy_fd = -1;
 		copied = 0;
+		close_if_open(fd);
 	}
 	return EXIT_SUCCESS;
 }

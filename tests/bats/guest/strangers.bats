@@ -125,17 +125,30 @@ dumps() {
 	[[ $output == *'cannot probe max<int, long>: '* ]]
 }
 
-@test "copies of remote files share a quarter of memory" {
+helpers_have_copies() {
+	local pid
+	for pid in $(pgrep -x ringprof-helper); do
+		[[ $(ls -l "/proc/$pid/fd") != *memfd:* ]] || return 0
+	done
+	return 1
+}
+
+@test "copies of remote files share a quarter of memory, and one that is given up is freed" {
 	cp "$stranger" large
 	truncate -s "$(awk '/MemTotal/ { print int($2 / 7) "K" }' /proc/meminfo)" large
 	for mount in fuse-a fuse-b; do
 		mkdir $mount
-		start_waiting "$PROGRAMS/fuse-one-file" large $mount 0
+		start_waiting "$PROGRAMS/fuse-one-file" large $mount 0 tiring
 	done
 	start_recording -a
+	# The recorder meets both at once, however slowly they start.
+	kill -STOP "$recorder"
 	start_waiting fuse-a/program shown await
 	start_waiting fuse-b/program shown await
-	await grep 'fuse-./program: there is no room for it' said
+	kill -CONT "$recorder"
+	await grep 'fuse-a/program: its file server did not answer' said
+	await grep fuse-b/program said
+	grep 'fuse-b/program: there is no room for it' said
+	await fails helpers_have_copies
 	stop_recording
-	[[ $(grep -c 'no room' said) == 1 ]]
 }

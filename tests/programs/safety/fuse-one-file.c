@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: fuse-one-file FILE MOUNTPOINT OWNER [deaf]
+ * usage: fuse-one-file FILE MOUNTPOINT OWNER [deaf|tiring]
  *
  * Mounts a FUSE filesystem in which FILE is "program", prints a line, and serves it until it is
  * unmounted. As usual, only the user with the id OWNER may enter. A deaf server takes the requests
- * of ringprof's processes and never answers them.
+ * of ringprof's processes and never answers them. A tiring one does so after the first MiB of
+ * the file, and has them bypass the page cache, so that no signal can end their wait.
  */
 #include <err.h>
 #include <errno.h>
@@ -40,10 +41,11 @@ static struct fuse_attr attributes(uint64_t node)
 				   .nlink = 1 };
 }
 
-static void serve(const struct fuse_in_header *request)
+static void serve(const struct fuse_in_header *request, bool tires)
 {
 	static char data[LARGEST_READ];
 	const struct fuse_read_in *range = (const void *)(request + 1);
+	struct fuse_open_out opened = { .open_flags = tires ? FOPEN_DIRECT_IO : 0 };
 	struct fuse_init_out init = { .major = FUSE_KERNEL_VERSION, .minor = 31 };
 	struct fuse_attr_out status = { VALID_SECONDS, .attr = attributes(request->nodeid) };
 	struct fuse_entry_out entry = { PROGRAM_ID, .entry_valid = VALID_SECONDS,
@@ -60,9 +62,10 @@ static void serve(const struct fuse_in_header *request)
 	case FUSE_GETATTR:
 		return reply(request, 0, &status, sizeof(status));
 	case FUSE_OPEN:
-		return reply(request, 0, &(struct fuse_open_out){ 0 },
-			     sizeof(struct fuse_open_out));
+		return reply(request, 0, &opened, sizeof(opened));
 	case FUSE_READ:
+		if (tires && range->offset >= 1 << 20)
+			return;
 		return reply(request, 0, data, pread(file, data, range->size, range->offset));
 	case FUSE_FORGET:
 	case FUSE_BATCH_FORGET:
@@ -93,7 +96,7 @@ int main(int argc, char **argv)
 	char options[128];
 
 	if (argc < 4)
-		errx(2, "usage: fuse-one-file FILE MOUNTPOINT OWNER [deaf]");
+		errx(2, "usage: fuse-one-file FILE MOUNTPOINT OWNER [deaf|tiring]");
 	file = open(argv[1], O_RDONLY);
 	device = open("/dev/fuse", O_RDWR);
 	snprintf(options, sizeof(options),
@@ -104,6 +107,8 @@ int main(int argc, char **argv)
 	dprintf(STDOUT_FILENO, "\n");
 	while (read(device, request, sizeof(request)) > 0 || errno != ENODEV)
 		if (argc == 4 || !is_ringprof(header->pid))
-			serve(header);
+			serve(header, false);
+		else if (!strcmp(argv[4], "tiring"))
+			serve(header, true);
 	return 0;
 }
