@@ -14,80 +14,37 @@
 
 enum { BROKER_TIMEOUT_MS = 5000 };
 
-struct search {
-	int fd;
-	char *path, *absolute;
-	const char *function;
-	struct broker_channel channel;
-};
-
 struct answer {
 	struct uprobe_sites sites; /* none after a failure */
 	struct error error;
 };
 
-struct wanted {
-	const char *name;
-	size_t length;
+/* The child that searches frees nothing, since it ends at once. */
+struct search {
+	int fd;
+	char *path, *absolute;
+	const char *function;
+	struct broker_channel channel;
 	struct arena arena;
 };
 
 /* A clone stands in for its function. A cold or partial piece is entered from within it. */
 static bool is_wanted(void *context, const char *symbol)
 {
-	struct wanted *wanted = context;
+	struct search *search = context;
+	size_t length = strlen(search->function);
 	bool is_piece = strstr(symbol, ".cold") || strstr(symbol, ".part.");
 
-	if (!strncmp(symbol, wanted->name, wanted->length) &&
-	    (!symbol[wanted->length] || symbol[wanted->length] == '@'))
+	if (!strncmp(symbol, search->function, length) &&
+	    (!symbol[length] || symbol[length] == '@'))
 		return true;
 	if (is_piece)
 		return false;
 
-	const char *name = demangle(&wanted->arena, symbol);
+	const char *name = demangle(&search->arena, symbol);
 
-	return !strncmp(name, wanted->name, wanted->length) &&
-	       (!name[wanted->length] ||
-		(name[wanted->length] == '(' && !strstr(name + wanted->length, ")::")));
-}
-
-static bool find_offsets(const struct elf_file *binary, const char *path, const char *function,
-			 struct opener *opener, struct uprobe_sites *sites, struct error *error)
-{
-	struct wanted wanted = { .name = function, .length = strlen(function) };
-	struct function_entries entries = { 0 };
-
-	function_entries_find(binary, is_wanted, &wanted, &entries);
-	if (!entries.addresses.count) {
-		struct elf_file *debug =
-			debug_file_find(&(struct debug_search){ .opener = opener }, binary, path);
-
-		if (debug)
-			function_entries_find(debug, is_wanted, &wanted, &entries);
-		elf_file_destroy(debug);
-	}
-	vec_for_each(address, &entries.addresses)
-		if (!entries.has_indirect && sites->count < ARRAY_SIZE(sites->offsets))
-			sites->count +=
-				elf_file_offset_of(binary, *address, &sites->offsets[sites->count]);
-	vec_free(&entries.addresses);
-	arena_deinit(&wanted.arena);
-
-	if (entries.has_indirect) {
-		error_set(
-			error,
-			"cannot probe %s in %s: it only picks another function when the program is loaded",
-			function, path);
-		return error_advise(
-			error,
-			"Probe that one; 'ringprof report' shows its name where it takes time.");
-	}
-	if (sites->count)
-		return true;
-	error_set(error, "cannot probe %s: %s has no function of that name", function, path);
-	return error_advise(
-		error,
-		"'nm -C' lists its functions. It may be inlined, in a library, or need a debug package.");
+	return !strncmp(name, search->function, length) &&
+	       (!name[length] || (name[length] == '(' && !strstr(name + length, ")::")));
 }
 
 static bool explain_unreadable(const char *path, const char *cause, struct error *error)
@@ -97,20 +54,45 @@ static bool explain_unreadable(const char *path, const char *cause, struct error
 		error, "Give the path of a program or library; 'ldd' lists a program's libraries.");
 }
 
-static int search_main(int socket, void *context)
+static bool find_offsets(struct search *search, struct uprobe_sites *sites, struct error *error)
 {
-	struct search *search = context;
+	const char *function = search->function, *path = search->absolute;
+	struct elf_file *binary = elf_file_create(search->fd), *debug;
+	struct debug_search places = { .opener = &search->channel.opener };
+	struct function_entries entries = { 0 };
+
+	if (!binary)
+		return explain_unreadable(search->path, "it is no ELF file", error);
+	function_entries_find(binary, is_wanted, search, &entries);
+	if (!entries.addresses.count && (debug = debug_file_find(&places, binary, path)))
+		function_entries_find(debug, is_wanted, search, &entries);
+	if (entries.has_indirect) {
+		error_set(
+			error,
+			"cannot probe %s in %s: it only picks another function when the program is loaded",
+			function, path);
+		return error_advise(
+			error,
+			"Probe that one; 'ringprof report' shows its name where it takes time.");
+	}
+	vec_for_each(address, &entries.addresses)
+		if (sites->count < ARRAY_SIZE(sites->offsets))
+			sites->count +=
+				elf_file_offset_of(binary, *address, &sites->offsets[sites->count]);
+	if (sites->count)
+		return true;
+	error_set(error, "cannot probe %s: %s has no function of that name", function, path);
+	return error_advise(
+		error,
+		"'nm -C' lists its functions. It may be inlined, in a library, or need a debug package.");
+}
+
+static int search_main(int socket, void *search)
+{
 	struct answer answer = { 0 };
 
-	if (privilege_drop(&answer.error)) {
-		struct elf_file *binary = elf_file_create(search->fd);
-
-		if (binary)
-			find_offsets(binary, search->absolute, search->function,
-				     &search->channel.opener, &answer.sites, &answer.error);
-		else
-			explain_unreadable(search->path, "it is no ELF file", &answer.error);
-	}
+	if (privilege_drop(&answer.error))
+		find_offsets(search, &answer.sites, &answer.error);
 	return !message_send(socket, &answer, sizeof(answer), -1);
 }
 
