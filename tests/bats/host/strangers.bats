@@ -74,10 +74,12 @@ needs_root() {
 @test "strangers: a JIT that has become another user has its names, and a planted map gives none" {
 	needs_root
 	start_waiting ringprof record --source perf -- sh -c \
-		"$stranger planted-map; exec $stranger become-nobody own-map await"
+		"$stranger planted-map & printf '/tmp/perf-%s.map ' \$! \$\$ >maps; wait
+		exec $stranger become-nobody own-map await"
 	await sh -c 'ringprof export -f folded profile.rprof 2>/dev/null | grep -q honest_name'
 	echo >go
 	wait "$waiter"
+	xargs rm <maps
 	read_back profile
 	[[ $(samples profile planted_name) == 0 ]]
 	grep "perf-[0-9]*.map is not read" profile.json
