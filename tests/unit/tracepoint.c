@@ -34,6 +34,7 @@ static void check_decoded(bool is_private, size_t size, const char *expected)
 {
 	struct segment segment = { .settings =
 					   &(struct segment_settings){ .is_private = is_private },
+				   .clock_fd = -1,
 				   .channel.socket = -1 };
 	struct tracepoint tracepoint;
 

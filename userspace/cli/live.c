@@ -32,7 +32,8 @@ static void offer_excerpt(void *context, struct profile *profile)
 	struct live *live = context;
 	uint64_t end = profile_end(profile);
 
-	if (end < live->excerpt_end + NS_PER_S / 2)
+	/* When the clock is set back, the difference wraps round and is large. */
+	if (end - live->excerpt_end < NS_PER_S / 2)
 		return;
 
 	struct profile *excerpt = alloc_zeroed(1, sizeof(*excerpt));

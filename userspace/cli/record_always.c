@@ -145,6 +145,7 @@ int record_always_complete(struct record_options *options)
 	if ((options->store.last || options->store.rotate) && !strcmp(options->store.output, "-"))
 		return command_misused("%s writes several files, so -o cannot be -",
 				       options->store.last ? "--last" : "--rotate");
+	options->collect.outlives_writer = options->store.rotate;
 	if (options->store.stall && !options->collect.events.off_cpu)
 		record_waits_for_stalls(options);
 	return 0;

@@ -218,6 +218,19 @@ static void sweep(struct collector *collector)
 	files_sweep(&collector->files);
 }
 
+static void begin_interval(struct segment *segment)
+{
+	uint64_t start = segment->now + segment->epoch;
+	struct interval *last =
+		&segment->profile.intervals.items[segment->profile.intervals.count - 1];
+
+	if (last->start == last->end)
+		last->start = last->end = start;
+	else
+		vec_push(&segment->profile.intervals,
+			 (struct interval){ start, start, segment->origin });
+}
+
 static bool resume(struct collector *collector, struct error *error)
 {
 	struct segment *segment = &collector->segment;
@@ -226,31 +239,42 @@ static bool resume(struct collector *collector, struct error *error)
 		return true;
 	drain(collector);
 	collector_review_events(collector);
-
-	uint64_t start = segment->now + segment->epoch;
-	struct interval *last =
-		&segment->profile.intervals.items[segment->profile.intervals.count - 1];
-
 	if (!segment->source->start(segment->source, error))
 		return false;
 	collector->is_paused = false;
 	collector->clients.pauses.counted_until = segment->now;
 	vec_push(&collector->clients.reader.gaps,
 		 (struct pause_interval){ collector->paused_at, segment->now });
-	if (last->start == last->end)
-		last->start = last->end = start;
-	else
-		vec_push(&segment->profile.intervals,
-			 (struct interval){ start, start, segment->origin });
+	begin_interval(segment);
 	return true;
+}
+
+/* This comes one poll after the step was found, so that a file can end in between. */
+static void take_clock_step(struct collector *collector)
+{
+	collector_review_events(collector);
+	segment_take_step(&collector->segment, collector->clock_step);
+	ticks_restart(&collector->clients.reader.ticks, collector->segment.source);
+	if (!collector->is_paused)
+		begin_interval(&collector->segment);
+}
+
+int collector_clock_fd(const struct collector *collector)
+{
+	return collector->segment.clock_fd;
 }
 
 bool collector_poll(struct collector *collector, struct error *error)
 {
 	struct sdk_clients *clients = &collector->clients;
 
+	if (collector->clock_step)
+		take_clock_step(collector);
 	events_poll(&collector->events, false);
 	drain(collector);
+	collector->clock_step = segment_find_step(&collector->segment);
+	if (collector->clock_step)
+		collector_cut(collector);
 	samples_retry(&collector->samples, false);
 	if (collector->segment.now - collector->swept_at >= SWEEP_INTERVAL)
 		sweep(collector);
@@ -346,10 +370,17 @@ void collector_forget_causes(struct collector *collector)
 	memset(collector->clients.causes, 0, sizeof(collector->clients.causes));
 }
 
+void collector_warn(struct collector *collector, const char *text)
+{
+	profile_add_warning(&collector->segment.profile, text);
+}
+
 struct collector_status collector_status(const struct collector *collector)
 {
 	const struct sdk_clients *clients = &collector->clients;
 	int timeout_ms = clients_are_busy(clients) ? BUSY_POLL_MS : POLL_MS;
+	bool has_work =
+		collector->has_replayed || collector->has_unread_notes || collector->clock_step;
 
 	return (struct collector_status){
 		.summary = collector->summary,
@@ -358,9 +389,9 @@ struct collector_status collector_status(const struct collector *collector)
 			    profile_duration(&collector->segment.profile),
 		.bytes = profile_writer_size(collector->writer),
 		.segment_start = collector->segment_start,
-		.timeout_ms =
-			collector->has_replayed || collector->has_unread_notes ? 0 : timeout_ms,
+		.timeout_ms = has_work ? 0 : timeout_ms,
 		.is_paused = collector->is_paused,
+		.clock_has_jumped = collector->clock_step,
 		.is_replaying = collector->has_replayed,
 		.unnamed = namer_unanswered(collector->namer),
 		.live_processes = collector->processes.alive,

@@ -11,8 +11,9 @@ struct collector_settings {
 	struct segment_settings segment;
 	struct event_settings events;
 	struct sdk_settings sdk;
-	bool paused;  /* at the start */
-	bool is_live; /* events are printed at once, so they wait for their names */
+	bool paused;	      /* at the start */
+	bool is_live;	      /* events are printed at once, so they wait for their names */
+	bool outlives_writer; /* a failed write is no error here: its owner looks for those */
 };
 
 /* A point in a recording. */
@@ -29,8 +30,9 @@ struct collector_status {
 	struct collector_mark segment_start;
 	int timeout_ms; /* how long the next poll may be put off */
 	bool is_paused;
-	bool is_replaying; /* the running processes are not all known yet */
-	size_t unnamed;	   /* addresses that wait for their names */
+	bool clock_has_jumped; /* all so far has the old clock's times, and the rest will not */
+	bool is_replaying;     /* the running processes are not all known yet */
+	size_t unnamed;	       /* addresses that wait for their names */
 	size_t live_processes;
 	struct dump_causes causes[STANDING_COUNT]; /* since collector_forget_causes() */
 };
@@ -52,10 +54,12 @@ bool collector_start_events(struct collector *collector, struct error *error);
 /* Without privileges: starts the naming thread, learns the running processes, starts sampling. */
 bool collector_start(struct collector *collector, int niceness, struct error *error);
 
-/* Call this as often as the status says, and whenever the source's descriptor is readable. */
+int collector_clock_fd(const struct collector *collector);
+/* Call this as often as the status says, and when that or the source's descriptor is readable. */
 bool collector_poll(struct collector *collector, struct error *error);
 struct collector_status collector_status(const struct collector *collector);
 void collector_forget_causes(struct collector *collector);
+void collector_warn(struct collector *collector, const char *text);
 
 /* Nothing that happens between these two is recorded. Each may be repeated. */
 void collector_pause(struct collector *collector);
@@ -67,7 +71,7 @@ bool collector_enable(struct collector *collector, const char *glob, bool on, si
 void collector_cut(struct collector *collector);
 /* Waits up to that long for names and remote files. Returns true once none is outstanding. */
 bool collector_settle(struct collector *collector, int wait_ms);
-/* Ends the open segment. Call it only straight after collector_settle() has returned true. */
+/* Ends the open segment. What collector_settle() still waits for stays without names. */
 bool collector_next_segment(struct collector *collector, struct error *error);
 
 /* To end: stop; settle until that returns true, or until the user will not wait; finish. */

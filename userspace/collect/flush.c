@@ -89,8 +89,9 @@ static bool write_out(struct collector *collector, bool ends_segment, struct err
 	collector->events_reviewed = 0;
 	summary_add(&collector->summary, profile);
 	collector->flushed_at = collector->segment.now;
-	return ends_segment ? profile_writer_finish(collector->writer, profile, error) :
-			      profile_writer_flush(collector->writer, profile, error);
+	return (ends_segment ? profile_writer_finish(collector->writer, profile, error) :
+			       profile_writer_flush(collector->writer, profile, error)) ||
+	       collector->settings->outlives_writer;
 }
 
 bool collector_settle(struct collector *collector, int wait_ms)
@@ -102,8 +103,16 @@ bool collector_settle(struct collector *collector, int wait_ms)
 	return !collector->samples.waiting.count && !namer_unanswered(collector->namer);
 }
 
+static void stop_waiting_for_names(struct collector *collector, const char *why)
+{
+	if (collector->samples.waiting.count)
+		samples_retry(&collector->samples, true);
+	namer_abandon(collector->namer, why);
+}
+
 bool collector_next_segment(struct collector *collector, struct error *error)
 {
+	stop_waiting_for_names(collector, "naming took too long");
 	if (!write_out(collector, true, error))
 		return false;
 	collector->segment_start.bytes = profile_writer_size(collector->writer);
@@ -114,7 +123,7 @@ bool collector_next_segment(struct collector *collector, struct error *error)
 	return true;
 }
 
-/* A segment can end only when no name is outstanding. Only a very full one waits for that. */
+/* Here a segment ends only when no name is outstanding. Only a very full one waits for that. */
 static bool segment_should_end(struct collector *collector)
 {
 	const struct segment *segment = &collector->segment;
@@ -122,7 +131,8 @@ static bool segment_should_end(struct collector *collector)
 	size_t budget = (size_t)segment->source->cpus * SEGMENT_BYTES_PER_CPU;
 
 	budget = MIN(budget, LARGEST_SEGMENT_BYTES);
-	if (size < budget && segment->now - segment->began < LONGEST_SEGMENT)
+	if (size < budget && segment->now - segment->began < LONGEST_SEGMENT &&
+	    !segment->spans_step)
 		return false;
 	return collector_settle(collector, 0) ||
 	       (size > 2 * budget && collector_settle(collector, 20));
@@ -149,10 +159,6 @@ bool collector_flush(struct collector *collector, bool is_urgent, struct error *
 
 bool collector_finish(struct collector *collector, struct error *error)
 {
-	samples_retry(&collector->samples, true);
-	if (namer_unanswered(collector->namer))
-		segment_warn(
-			&collector->segment,
-			"naming was interrupted; 'ringprof symbolize' can add the missing names");
+	stop_waiting_for_names(collector, "naming was interrupted");
 	return write_out(collector, true, error);
 }

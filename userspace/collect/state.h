@@ -23,6 +23,7 @@ struct collector {
 	bool has_unread_notes;
 	bool is_paused;
 	uint64_t paused_at;
+	int64_t clock_step; /* found by the last poll, and taken by the next */
 
 	struct profile_writer *writer;
 	warning_observer *warn;

@@ -72,6 +72,15 @@ void profile_writer_redirect(struct profile_writer *writer, int fd, const char *
 {
 	writer->fd = fd;
 	writer->name = name;
+	if (writer->compressor) {
+		ZSTD_CCtx_reset(writer->compressor, ZSTD_reset_session_only);
+		writer->failure = 0;
+	}
+}
+
+int profile_writer_failure(const struct profile_writer *writer)
+{
+	return writer->failure;
 }
 
 uint64_t profile_writer_size(const struct profile_writer *writer)

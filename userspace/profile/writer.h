@@ -10,8 +10,10 @@ struct profile_writer;
 /* The descriptor stays the caller's. The name is for messages. */
 struct profile_writer *profile_writer_create(int fd, const char *name);
 void profile_writer_destroy(struct profile_writer *writer);
-/* Sends the next segment to another file. profile_writer_size() is not reset. */
+/* Sends the next segment to another file, also after a failure. The size is not reset. */
 void profile_writer_redirect(struct profile_writer *writer, int fd, const char *name);
+/* The errno value that has stopped it from writing, or 0. */
+int profile_writer_failure(const struct profile_writer *writer);
 
 /*
  * Writes what the profile has gained since the last flush, and takes its events and tallies out of

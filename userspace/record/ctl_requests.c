@@ -51,6 +51,8 @@ static void describe(const struct record_options *options, const struct collecto
 	fprintf(out, "lost       %" PRIu64 "\n", summary_lost(&status.summary));
 	if (options->store.last || options->store.rotate)
 		fprintf(out, "files      %u\n", storage->files);
+	if (storage->dropped)
+		fprintf(out, "dropped    %u\n", storage->dropped);
 	if (storage->files)
 		fprintf(out, "newest     %s\n", storage->last_path);
 }

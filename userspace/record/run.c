@@ -66,12 +66,14 @@ static int catch_signals(void)
 	return fd;
 }
 
-/* Sleeps until a signal comes or the time is over; given `fd`, also until that or ctl has work. */
+/* Sleeps until a signal comes or the time is over; given `fd`, also until there is work. */
 static void wait_for(struct run *run, int fd, int wait_ms)
 {
 	struct pollfd events[] = { { run->signals, POLLIN, 0 },
 				   { fd, POLLIN, 0 },
-				   { fd < 0 ? -1 : run->requests.ctl.fd, POLLIN, 0 } };
+				   { fd < 0 ? -1 : run->requests.ctl.fd, POLLIN, 0 },
+				   { fd < 0 ? -1 : collector_clock_fd(run->collector), POLLIN,
+				     0 } };
 	struct signalfd_siginfo received;
 
 	poll(events, ARRAY_SIZE(events), wait_ms);
@@ -257,7 +259,8 @@ static bool finish(struct run *run, struct error *error)
 {
 	int interruptions = run->interruptions;
 
-	while (!collector_settle(run->collector, POLL_MS) && run->interruptions == interruptions) {
+	while (!collector_settle(run->collector, POLL_MS) && run->interruptions == interruptions &&
+	       !storage_stops_waiting(&run->storage)) {
 		struct collector_status status = collector_status(run->collector);
 
 		run->observer->progress(run->observer->context, &status, true);

@@ -89,7 +89,8 @@ static uint64_t end_of(const struct history *history)
 void pauses_sweep(struct pauses *pauses, uint64_t now)
 {
 	map_for_each(slot, &pauses->by_pid) {
-		while (slot->pointer && now > HISTORY_DELAY && end_of(slot->pointer) < now - HISTORY_DELAY)
+		while (slot->pointer && now > HISTORY_DELAY &&
+		       end_of(slot->pointer) < now - HISTORY_DELAY)
 			destroy_history(map_remove(&pauses->by_pid, slot->key));
 	}
 }
@@ -117,9 +118,11 @@ void pauses_filter(const struct pauses *pauses, struct segment *segment, size_t 
 		const struct event *event = &profile->events.items[i];
 		const struct process *process =
 			&profile->processes.items[profile->threads.items[event->thread].process];
+		const struct history *history = map_get_pointer(&pauses->by_pid, process->pid);
+		bool is_its = history &&
+			      segment_wall_time(segment, history->start_time) == process->start;
 		enum pause_state state =
-			state_at(find(pauses, process->pid, process->start - segment->epoch),
-				 event->time - segment->epoch);
+			state_at(is_its ? history : NULL, event->time - segment->epoch);
 
 		if (state == PAUSE_RESUMED || (state == PAUSE_NEITHER && !pauses->only_resumed))
 			profile->events.items[kept++] = *event;

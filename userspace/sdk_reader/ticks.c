@@ -36,6 +36,11 @@ void ticks_init(struct ticks *ticks, struct sample_source *source)
 	/* The kernel keeps time by the counter only if that is steady, and equal on all CPUs. */
 	*ticks = (struct ticks){ .are_tsc = path_has_line(CLOCKSOURCE, MACHINE_CLOCKSOURCE),
 				 .rate = INT64_C(1) << 32 };
+	ticks_restart(ticks, source);
+}
+
+void ticks_restart(struct ticks *ticks, struct sample_source *source)
+{
 	ticks->latest = ticks->base = ticks->next_base = read_both(ticks, source);
 }
 

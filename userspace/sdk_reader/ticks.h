@@ -16,6 +16,8 @@ struct ticks {
 };
 
 void ticks_init(struct ticks *ticks, struct sample_source *source);
+/* Forgets the earlier readings: a suspend moves the two clocks apart. */
+void ticks_restart(struct ticks *ticks, struct sample_source *source);
 /* Compares the two clocks again. */
 void ticks_calibrate(struct ticks *ticks, struct sample_source *source);
 uint64_t ticks_now(const struct ticks *ticks);

@@ -31,7 +31,7 @@ struct file_server {
 	struct file_series series;
 	struct new_file file;	  /* the one that is being written */
 	bool is_plain;		  /* it is the file that -o names, and not one of the series */
-	char *newest;		  /* the file of the series that was finished last */
+	bool has_finished;	  /* a file of the series */
 	struct map spares;	  /* hashes of the paths that --keep deletes first */
 	struct word_list waiting; /* for their commands */
 	struct map running;	  /* from a command's pid to its file's path */
@@ -91,13 +91,12 @@ static void start_commands(struct file_server *server)
 	waiting->count = kept;
 }
 
-static bool must_keep(const struct file_server *server, const char *path)
+static bool is_in_use(const struct file_server *server, const char *path)
 {
 	map_for_each(command, &server->running)
 		if (!strcmp(command->pointer, path))
 			return true;
-	/* After the clock was set back, the newest file is not the last by name. */
-	return server->newest && !strcmp(server->newest, path);
+	return false;
 }
 
 static uint64_t spare_key(const char *path)
@@ -105,7 +104,7 @@ static uint64_t spare_key(const char *path)
 	return hash_bytes(path, strlen(path));
 }
 
-static bool begin_spare(struct file_server *server, struct error *error)
+static bool has_room_for_spare(struct file_server *server, struct error *error)
 {
 	struct word_list paths = { 0 };
 
@@ -114,15 +113,10 @@ static bool begin_spare(struct file_server *server, struct error *error)
 	bool has_room = paths.count < server->settings->keep;
 
 	word_list_deinit(&paths);
-	if (!has_room) {
-		error_set(error, "refused a dump for another user: it would push out an older one");
-		return error_advise(error,
-				    "Name that process with -p or --cgroup, or raise --keep.");
-	}
-	if (!series_begin_file(&server->series, &server->file, error))
-		return false;
-	map_put(&server->spares, spare_key(server->file.path), true);
-	return true;
+	if (has_room)
+		return true;
+	error_set(error, "refused a dump for another user: it would push out an older one");
+	return error_advise(error, "Name that process with -p or --cgroup, or raise --keep.");
 }
 
 static void move_spares_first(const struct file_server *server, struct word_list *paths)
@@ -148,7 +142,7 @@ static void delete_old_files(struct file_server *server)
 	for (size_t i = 0; i + server->settings->keep < paths.count; i++) {
 		const char *path = paths.items[i];
 
-		if (must_keep(server, path))
+		if (is_in_use(server, path))
 			continue;
 		if (unlink(path) && errno != ENOENT)
 			warning_print("cannot delete %s: %s", path, strerror(errno));
@@ -165,42 +159,42 @@ static bool finish_file(struct file_server *server, struct error *error)
 {
 	struct new_file *file = &server->file;
 
-	if (file->fd < 0)
-		return true;
 	if (!(server->is_plain ? single_file_commit(file, error) : new_file_commit(file, error)) ||
-	    !new_file_close(file, error)) {
-		/* A file of the series keeps its unfinished name, for the next run to adopt. */
-		if (!server->is_plain) {
-			free(file->temporary);
-			file->temporary = NULL;
-		}
+	    !new_file_close(file, error))
 		return false;
-	}
-	if (!server->is_plain) {
-		free(server->newest);
-		server->newest = alloc_string(file->path);
-	}
+	server->has_finished |= !server->is_plain;
 	vec_push(&server->waiting, alloc_string(file->path));
 	return true;
 }
 
-static void serve(struct file_server *server, unsigned int steps)
+static bool begin_file(struct file_server *server, bool is_spare, struct error *error)
+{
+	struct new_file *file = &server->file;
+
+	if (server->is_plain)
+		return single_file_prepare(file, server->series.plain_path, error);
+	if (!server->settings->keep)
+		return series_begin_file(&server->series, file, error);
+	if ((is_spare && !has_room_for_spare(server, error)) ||
+	    !series_begin_file(&server->series, file, error))
+		return false;
+	if (is_spare)
+		map_put(&server->spares, spare_key(file->path), true);
+	series_note_newest(&server->series, file->path);
+	return true;
+}
+
+static void serve(struct file_server *server, enum file_process_step step)
 {
 	struct new_file *file = &server->file;
 	struct answer answer = { .done = true };
 
-	if (steps & FILE_PROCESS_FINISH)
+	if (step == FILE_PROCESS_FINISH && file->fd >= 0)
 		answer.done = finish_file(server, &answer.error);
 	new_file_deinit(file);
-	server->is_plain = steps & FILE_PROCESS_BEGIN_PLAIN;
-	if (answer.done && steps & (FILE_PROCESS_BEGIN | FILE_PROCESS_BEGIN_PLAIN)) {
-		if (server->is_plain)
-			answer.done =
-				single_file_prepare(file, server->series.plain_path, &answer.error);
-		else if (steps & FILE_PROCESS_SPARE && server->settings->keep)
-			answer.done = begin_spare(server, &answer.error);
-		else
-			answer.done = series_begin_file(&server->series, file, &answer.error);
+	server->is_plain = step == FILE_PROCESS_BEGIN_PLAIN;
+	if (step >= FILE_PROCESS_BEGIN) {
+		answer.done = begin_file(server, step == FILE_PROCESS_BEGIN_SPARE, &answer.error);
 		snprintf(answer.path, sizeof(answer.path), "%s", answer.done ? file->path : "");
 	}
 	message_send(FILE_PROCESS_SOCKET, &answer, sizeof(answer), file->fd);
@@ -224,7 +218,7 @@ static int file_process_main(int socket, void *context)
 	struct file_server *server = context;
 	struct signalfd_siginfo received;
 	sigset_t children;
-	unsigned int steps;
+	enum file_process_step step;
 	int fd;
 
 	prctl(PR_SET_NAME, "ringprof-keeper");
@@ -245,8 +239,8 @@ static int file_process_main(int socket, void *context)
 		while (read(events[1].fd, &received, sizeof(received)) > 0)
 			continue;
 		if (events[0].revents &&
-		    message_receive(FILE_PROCESS_SOCKET, &steps, sizeof(steps), &fd)) {
-			serve(server, steps);
+		    message_receive(FILE_PROCESS_SOCKET, &step, sizeof(step), &fd)) {
+			serve(server, step);
 		} else if (events[0].revents) {
 			events[0].fd = -1;
 			rescue_file(server);
@@ -254,7 +248,7 @@ static int file_process_main(int socket, void *context)
 		reap_commands(server);
 		start_commands(server);
 		/* A recording that fails to start deletes nothing. */
-		if (server->newest)
+		if (server->has_finished)
 			delete_old_files(server);
 	}
 	return EXIT_SUCCESS;
@@ -275,10 +269,10 @@ bool file_process_start(struct child *process, const struct store_settings *sett
 static int single_main(int socket, void *file)
 {
 	struct answer answer = { 0 };
-	unsigned int steps;
+	enum file_process_step step;
 
 	prctl(PR_SET_NAME, "ringprof-keeper");
-	if (message_receive(socket, &steps, sizeof(steps), &(int){ -1 })) {
+	if (message_receive(socket, &step, sizeof(step), &(int){ -1 })) {
 		answer.done = single_file_commit(file, &answer.error);
 		message_send(socket, &answer, sizeof(answer), -1);
 	}
@@ -309,7 +303,7 @@ void file_process_stop(struct child *process)
 	child_close_socket(process);
 }
 
-bool file_process_ask(struct child *process, unsigned int steps, struct series_file *file,
+bool file_process_ask(struct child *process, enum file_process_step step, struct series_file *file,
 		      struct error *error)
 {
 	struct answer answer;
@@ -317,10 +311,11 @@ bool file_process_ask(struct child *process, unsigned int steps, struct series_f
 
 	file->fd = -1;
 	/* Some filesystems report a failed write only now. */
-	if (!is_closed && steps & FILE_PROCESS_FINISH)
+	if (!is_closed && step == FILE_PROCESS_FINISH)
 		return error_cannot_write(error, file->path);
-	if (!message_send(process->socket, &steps, sizeof(steps), -1) ||
+	if (!message_send(process->socket, &step, sizeof(step), -1) ||
 	    !message_receive(process->socket, &answer, sizeof(answer), &file->fd)) {
+		child_close_socket(process);
 		error_set(error, "cannot make a file: the process ringprof-keeper has ended");
 		return error_advise(error, "Start the recording again.");
 	}

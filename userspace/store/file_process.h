@@ -12,13 +12,13 @@
 #include "base/new_file.h"
 #include "store/settings.h"
 
-/* What to do, in this order. One file is open at a time. */
+/* One file is open at a time. A file that cannot be finished is discarded. */
 enum file_process_step {
-	FILE_PROCESS_DISCARD = 1,
-	FILE_PROCESS_FINISH = 2,
-	FILE_PROCESS_BEGIN = 4,	      /* the next of the series */
-	FILE_PROCESS_BEGIN_PLAIN = 8, /* the file that -o names */
-	FILE_PROCESS_SPARE = 16,      /* with BEGIN: only if --keep has room, and it goes first */
+	FILE_PROCESS_DISCARD,
+	FILE_PROCESS_FINISH,
+	FILE_PROCESS_BEGIN,	  /* the next of the series */
+	FILE_PROCESS_BEGIN_SPARE, /* the same, but only if --keep has room, and it goes first */
+	FILE_PROCESS_BEGIN_PLAIN, /* the file that -o names */
 };
 
 struct series_file {
@@ -29,12 +29,11 @@ struct series_file {
 /* Commands get the priority and limits that the caller has now. */
 bool file_process_start(struct child *process, const struct store_settings *settings,
 			struct error *error);
-/* Instead, for a single file: at FILE_PROCESS_FINISH the process commits it, and else deletes it.
- */
+/* Instead, for a single file: FILE_PROCESS_FINISH commits it, and without that it is deleted. */
 bool file_process_start_single(struct child *process, struct new_file *file, struct error *error);
 /* Waits a few seconds for commands that still run, and then leaves them to it. */
 void file_process_stop(struct child *process);
 
-/* Closes `file` if it is open, and fills it in if the steps begin one. */
-bool file_process_ask(struct child *process, unsigned int steps, struct series_file *file,
+/* Closes `file`, and fills it in if the step begins one. Closes the socket of a dead process. */
+bool file_process_ask(struct child *process, enum file_process_step step, struct series_file *file,
 		      struct error *error);

@@ -11,12 +11,14 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "store/single_file.h"
 
 #define EXTENSION ".rprof"
 #define UNFINISHED ".part"
 #define TIME_SHAPE "-00000000T000000.000Z"
+#define READ_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 
 bool series_init(struct file_series *series, const char *output, struct error *error)
 {
@@ -45,6 +47,7 @@ bool series_init(struct file_series *series, const char *output, struct error *e
 		length -= strlen(EXTENSION);
 	series->stem = alloc_printf("%.*s", (int)length, name);
 	series->plain_path = alloc_printf("%s/%s", series->directory, name);
+	series->order_path = alloc_printf("%s/.%s.order", series->directory, series->stem);
 	return true;
 }
 
@@ -53,6 +56,7 @@ void series_deinit(struct file_series *series)
 	free(series->directory);
 	free(series->stem);
 	free(series->plain_path);
+	free(series->order_path);
 }
 
 static char *next_path(struct file_series *series)
@@ -113,9 +117,68 @@ static void list(const struct file_series *series, const char *ending, struct wo
 	word_list_sort(paths);
 }
 
+/* The end of a member's path, from its time on. The order file has one on each line. */
+static const char *time_in(const char *path)
+{
+	return path + strlen(path) - strlen(TIME_SHAPE EXTENSION);
+}
+
+/* Files that the order does not list come last, by name. */
+static int compare_ages(const void *left, const void *right, void *order)
+{
+	const char *paths[] = { *(char *const *)left, *(char *const *)right };
+	uint32_t lines[ARRAY_SIZE(paths)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+		if (!interner_find(order, time_in(paths[i]), strlen(time_in(paths[i])), &lines[i]))
+			lines[i] = UINT32_MAX;
+	return lines[0] != lines[1] ? COMPARE(lines[0], lines[1]) : strcmp(paths[0], paths[1]);
+}
+
 void series_list(const struct file_series *series, struct word_list *paths)
 {
+	char *text = file_read_and_close(open(series->order_path, READ_FLAGS), NULL);
+	struct interner order = { 0 };
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;)
+		interner_add(&order, line, strlen(line));
 	list(series, EXTENSION, paths);
+	if (order.entries.count && paths->count)
+		qsort_r(paths->items, paths->count, sizeof(*paths->items), compare_ages, &order);
+	interner_deinit(&order);
+	free(text);
+}
+
+static void write_order(const struct file_series *series, const struct word_list *paths)
+{
+	struct new_file file;
+	struct error error;
+	bool written = new_file_create(&file, series->order_path, NULL, &error);
+
+	if (written)
+		give_to_sudo_user(file.fd, file.path);
+	vec_for_each(path, paths)
+		written = written && dprintf(file.fd, "%s\n", time_in(*path)) > 0;
+	if (!written || !new_file_close(&file, &error) || !new_file_commit(&file, &error))
+		warning_print("--keep may delete files out of turn: cannot write %s: %s",
+			      series->order_path, strerror(errno));
+	new_file_deinit(&file);
+}
+
+void series_note_newest(const struct file_series *series, const char *path)
+{
+	struct word_list paths = { 0 };
+	bool is_by_name = true;
+
+	series_list(series, &paths);
+	vec_push(&paths, alloc_string(path));
+	for (size_t i = 1; i < paths.count; i++)
+		is_by_name &= strcmp(paths.items[i - 1], paths.items[i]) < 0;
+	if (is_by_name)
+		unlink(series->order_path);
+	else
+		write_order(series, &paths);
+	word_list_deinit(&paths);
 }
 
 void series_adopt(struct file_series *series, struct word_list *adopted)
@@ -124,7 +187,7 @@ void series_adopt(struct file_series *series, struct word_list *adopted)
 
 	list(series, EXTENSION UNFINISHED, &left);
 	vec_for_each(path, &left) {
-		int fd = open(*path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+		int fd = open(*path, READ_FLAGS);
 		char *finished =
 			alloc_printf("%.*s", (int)(strlen(*path) - strlen(UNFINISHED)), *path);
 		struct stat status;

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "store/storage.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 
-/* A segment cannot end before its names are there, and meanwhile the rings fill. */
+/* A segment waits this long for its names between two polls, while the rings fill. */
 #define NAMING_TIMEOUT (30 * NS_PER_MS)
+#define NAMING_DEADLINE (10 * NS_PER_S)
+/* After a failure, a rotation with a longer period than this does not wait for the period's end. */
+#define RETRY_INTERVAL (10 * NS_PER_S)
 
 bool storage_init(struct storage *storage, const struct store_settings *settings,
 		  struct storage_observer observer, struct error *error)
@@ -69,29 +75,49 @@ bool storage_request(struct storage *storage, const char *cause)
 	return true;
 }
 
-static bool finish_file(struct storage *storage, unsigned int then, struct error *error)
+/* `failure` is the errno value of a write that failed, or 0. Such a file is deleted. */
+static bool finish_file(struct storage *storage, int failure, struct error *error)
 {
-	memcpy(storage->last_path, storage->file.path, sizeof(storage->last_path));
-	if (!file_process_ask(&storage->file_process, FILE_PROCESS_FINISH | then, &storage->file,
-			      error))
-		return false;
-	storage->files++;
-	return true;
+	struct child *process = &storage->file_process;
+	struct error ignored;
+
+	errno = failure;
+	if (failure) {
+		error_cannot_write(error, storage->file.path);
+	} else if (file_process_ask(process, FILE_PROCESS_FINISH, &storage->file, error)) {
+		memcpy(storage->last_path, storage->file.path, sizeof(storage->last_path));
+		storage->files++;
+		return true;
+	}
+	file_process_ask(process, FILE_PROCESS_DISCARD, &storage->file, &ignored);
+	return false;
+}
+
+static bool finish_period(struct storage *storage, struct error *error)
+{
+	if (storage->file.fd >= 0)
+		return finish_file(storage, profile_writer_failure(storage->writer), error);
+	*error = storage->failure;
+	return false;
 }
 
 static bool write_dump(struct storage *storage, const struct collector_status *status,
-		       unsigned int begin, struct error *error)
+		       enum file_process_step begin, struct error *error)
 {
-	struct error ignored;
-
 	flight_note_dump(&storage->flight, status);
-	if (!file_process_ask(&storage->file_process, begin, &storage->file, error))
-		return false;
-	if (flight_copy(&storage->flight, status, storage->file.fd))
-		return finish_file(storage, 0, error);
-	error_cannot_write(error, storage->file.path);
-	file_process_ask(&storage->file_process, FILE_PROCESS_DISCARD, &storage->file, &ignored);
-	return false;
+	return file_process_ask(&storage->file_process, begin, &storage->file, error) &&
+	       finish_file(storage,
+			   flight_copy(&storage->flight, status, storage->file.fd) ? 0 : errno,
+			   error);
+}
+
+/* `failure` is NULL if the file is complete. */
+static void tell_of_file(struct storage *storage, const char *cause, const struct error *failure)
+{
+	storage->dropped += failure != NULL;
+	storage->requested = NULL;
+	storage->observer.wrote(storage->observer.context, failure ? NULL : storage->last_path,
+				cause, failure);
 }
 
 /* A dump that fails does not end the recording: the next may find room. */
@@ -101,23 +127,34 @@ static void dump(struct storage *storage, const struct collector_status *status)
 	struct error error;
 	bool is_spare = !storage->requested && storage->flight.is_for_outsider;
 	bool written = write_dump(storage, status,
-				  FILE_PROCESS_BEGIN | (is_spare ? FILE_PROCESS_SPARE : 0), &error);
+				  is_spare ? FILE_PROCESS_BEGIN_SPARE : FILE_PROCESS_BEGIN, &error);
 
-	storage->requested = NULL;
-	storage->observer.wrote(storage->observer.context, written ? storage->last_path : NULL,
-				cause, &error);
+	tell_of_file(storage, cause, written ? NULL : &error);
 }
 
-static bool rotate(struct storage *storage, const struct collector_status *status,
+/* A period that cannot be written is dropped. Only the death of the file process is an error. */
+static bool rotate(struct storage *storage, struct collector *collector, uint64_t recorded,
 		   struct error *error)
 {
-	if (!finish_file(storage, FILE_PROCESS_BEGIN, error))
+	bool finished = finish_period(storage, error);
+
+	if (!file_process_ask(&storage->file_process, FILE_PROCESS_BEGIN, &storage->file,
+			      &storage->failure) &&
+	    storage->file_process.socket < 0) {
+		*error = storage->failure;
 		return false;
+	}
 	profile_writer_redirect(storage->writer, storage->file.fd, storage->file.path);
-	storage->rotated_at = status->recorded;
-	storage->observer.wrote(storage->observer.context, storage->last_path, storage->requested,
-				NULL);
-	storage->requested = NULL;
+	storage->gap = finished ? 0 : storage->gap + recorded - storage->rotated_at;
+	storage->rotated_at = recorded;
+	if (!finished) {
+		char *text = alloc_printf("dropped the last %s, which could not be written",
+					  text_duration(storage->gap).text);
+
+		collector_warn(collector, text);
+		free(text);
+	}
+	tell_of_file(storage, storage->requested, finished ? NULL : error);
 	return true;
 }
 
@@ -132,6 +169,9 @@ static bool wants_file(struct storage *storage, const struct collector_status *s
 {
 	if (storage->settings->last)
 		return storage->requested || flight_wants_dump(&storage->flight, status);
+	if (status->clock_has_jumped || (profile_writer_failure(storage->writer) &&
+					 status->recorded - storage->rotated_at >= RETRY_INTERVAL))
+		storage->rotate_at = 0;
 	/* Empty files would push the last real ones out of --keep. */
 	if (status->recorded == storage->rotated_at)
 		schedule_rotation(storage, status);
@@ -146,6 +186,15 @@ static bool wait_for_names(struct collector *collector)
 		if (clock_ns(CLOCK_MONOTONIC) > deadline)
 			return false;
 	return true;
+}
+
+bool storage_stops_waiting(struct storage *storage)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (!storage->names_due)
+		storage->names_due = now + NAMING_DEADLINE;
+	return (storage->settings->last || storage->settings->rotate) && now >= storage->names_due;
 }
 
 bool storage_advance(struct storage *storage, struct collector *collector, struct error *error)
@@ -165,20 +214,28 @@ bool storage_advance(struct storage *storage, struct collector *collector, struc
 
 	if (!ends_file && !(settings->last && flight_wants_segment(&storage->flight, &status)))
 		return true;
-	if (ends_file && !storage->has_cut) {
+	/* The collector has made the cut for a jump of the clock, and the next poll is too late. */
+	if (ends_file && !storage->has_cut && !status.clock_has_jumped) {
 		collector_cut(collector);
 		storage->has_cut = true;
 		return true;
 	}
-	if (!wait_for_names(collector))
+
+	/* Without a dump there is no hurry, until the segment outgrows all that is to be kept. */
+	bool is_overdue = ends_file ? storage_stops_waiting(storage) :
+				      status.recorded - status.segment_start.recorded >
+					      settings->last + NAMING_DEADLINE;
+
+	if (!wait_for_names(collector) && !is_overdue)
 		return true;
 	if (!collector_next_segment(collector, error))
 		return false;
 	storage->has_cut = false;
+	storage->names_due = 0;
 	status = collector_status(collector);
 	if (settings->rotate) {
 		schedule_rotation(storage, &status);
-		return rotate(storage, &status, error);
+		return rotate(storage, collector, status.recorded, error);
 	}
 	if (ends_file)
 		dump(storage, &status);
@@ -200,9 +257,9 @@ bool storage_finish(struct storage *storage, const struct collector_status *stat
 		    struct error *error)
 {
 	if (storage->settings->rotate) {
-		if (!finish_file(storage, 0, error))
+		if (!finish_period(storage, error))
 			return false;
-		storage->observer.wrote(storage->observer.context, storage->last_path, NULL, NULL);
+		tell_of_file(storage, NULL, NULL);
 		return true;
 	}
 	if (!storage->settings->last)

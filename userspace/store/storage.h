@@ -7,7 +7,8 @@
 #include "store/single_file.h"
 
 struct storage_observer {
-	/* A file of a series is complete, or, if `path` is NULL, `error` says why a dump failed. */
+	/* A file of a series is complete, or, if `path` is NULL, `error` says why it was dropped.
+	 */
 	void (*wrote)(void *context, const char *path, const char *cause,
 		      const struct error *error);
 	void *context;
@@ -26,7 +27,10 @@ struct storage {
 	bool has_cut;	       /* the waits in progress are in the segment that is about to end */
 	uint64_t rotate_at;    /* as `elapsed` in the status */
 	uint64_t rotated_at;   /* as `recorded` there */
-	unsigned int files;
+	uint64_t names_due;    /* on the monotonic clock; 0 while no file waits for names */
+	struct error failure;  /* why the rotation has no open file */
+	uint64_t gap;	       /* the recorded time that was dropped since the last good file */
+	unsigned int files, dropped;
 	char last_path[PATH_MAX];
 };
 
@@ -42,6 +46,8 @@ bool storage_commit(struct storage *storage, struct error *error);
 bool storage_request(struct storage *storage, const char *cause);
 /* After each poll: ends segments and files that are due. */
 bool storage_advance(struct storage *storage, struct collector *collector, struct error *error);
+/* Call it while waiting for the names of a file. True once a dump or rotation must go without. */
+bool storage_stops_waiting(struct storage *storage);
 /* Nanoseconds until storage_advance() has something to do. */
 uint64_t storage_time_left(const struct storage *storage, const struct collector_status *status);
 /* After collector_finish(). */

@@ -117,9 +117,13 @@ static int open_perf_map(struct jit_frames *jit, struct segment *segment)
 	jit->was_refused = fd == -EPERM;
 	if (fd < 0)
 		return -1;
+
+	/* The clock may have been set back since, and the map written after that. */
+	uint64_t start =
+		MIN(segment_wall_time(segment, jit->start_time), jit->start_time + segment->epoch);
+
 	/* An earlier process with the same pid may have left one. File times run a tick behind. */
-	if (!fstat(fd, &status) &&
-	    file_mtime(&status) + 20 * NS_PER_MS >= jit->start_time + segment->epoch)
+	if (!fstat(fd, &status) && file_mtime(&status) + 20 * NS_PER_MS >= start)
 		return fd;
 	close(fd);
 	return -1;

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "track/redact.h"
 
 enum { TIMEOUT_MS = 5000, LARGEST_JOB = 2048 };
@@ -26,8 +27,9 @@ struct named_file {
 	bool may_change;
 	uint64_t size, mtime;
 
-	/* Only the collector's thread uses this: the job that has not been handed over yet. */
-	struct job *open_job;
+	/* Only the collector's thread uses these. */
+	struct job *open_job;  /* has not been handed over yet */
+	uint64_t abandoned_in; /* the last segment whose warning lists this file */
 	/* Only the naming thread uses these. */
 	struct resolver *resolver;
 	bool resolver_tried;
@@ -44,6 +46,7 @@ struct job {
 	struct named_file *file;
 	VEC(struct request) requests;
 	bool close;
+	bool is_abandoned; /* its segment has ended; only the collector's thread uses this */
 
 	VEC(struct answer) answers;
 	struct arena texts;
@@ -68,7 +71,8 @@ struct namer {
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t has_work, has_answers;
 	struct job_list waiting, prepared, done;
-	bool stopping, working;
+	struct job *running;
+	bool stopping;
 };
 
 static struct job *list_take(struct job_list *list)
@@ -161,7 +165,7 @@ static void *thread_main(void *argument)
 		bool is_new = !STAILQ_EMPTY(&namer->waiting);
 		struct job *job = list_take(is_new ? &namer->waiting : &namer->prepared);
 
-		namer->working = job != NULL;
+		namer->running = job;
 		if (!job) {
 			pthread_cond_wait(&namer->has_work, &namer->lock);
 			continue;
@@ -216,7 +220,7 @@ void namer_destroy(struct namer *namer)
 	pthread_mutex_lock(&namer->lock);
 	namer->stopping = true;
 
-	bool working = namer->working;
+	bool working = namer->running;
 
 	pthread_cond_signal(&namer->has_work);
 	pthread_mutex_unlock(&namer->lock);
@@ -330,11 +334,52 @@ void namer_exchange(struct namer *namer, int wait_ms)
 	pthread_mutex_unlock(&namer->lock);
 
 	for (struct job *job; (job = list_take(&done));) {
-		apply_answers(namer->segment, job);
-		namer->unanswered -= job->requests.count;
+		if (!job->is_abandoned) {
+			apply_answers(namer->segment, job);
+			namer->unanswered -= job->requests.count;
+		}
 		namer->unclosed -= job->close;
 		job_destroy(job);
 	}
+}
+
+/* The caller holds the lock. The job stays where it is, since it may have a file to close. */
+static void abandon_job(struct namer *namer, struct job *job, struct bytes *paths)
+{
+	struct named_file *file = job->file;
+
+	if (job->requests.count && !job->is_abandoned &&
+	    file->abandoned_in != namer->segment->number) {
+		text_append(paths, ", ",
+			    file->build_id ? "the kernel" :
+					     redact(namer->segment, TEXT_PATH, file->path));
+		file->abandoned_in = namer->segment->number;
+	}
+	job->is_abandoned = true;
+	if (job != namer->running)
+		vec_free(&job->requests);
+}
+
+void namer_abandon(struct namer *namer, const char *why)
+{
+	struct job_list *lists[] = { &namer->done, &namer->prepared, &namer->waiting };
+	struct bytes paths = { 0 };
+
+	namer_exchange(namer, 0);
+	if (!namer->unanswered)
+		return;
+	pthread_mutex_lock(&namer->lock);
+	if (namer->running)
+		abandon_job(namer, namer->running, &paths);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (struct job *job = STAILQ_FIRST(lists[i]); job; job = STAILQ_NEXT(job, link))
+			abandon_job(namer, job, &paths);
+	pthread_mutex_unlock(&namer->lock);
+	segment_warn(namer->segment,
+		     "%s; 'ringprof symbolize' can add the missing names, of %s addresses in %s",
+		     why, text_count(namer->unanswered).text, text_finish(&paths));
+	vec_free(&paths);
+	namer->unanswered = 0;
 }
 
 size_t namer_unanswered(const struct namer *namer)

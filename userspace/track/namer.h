@@ -29,6 +29,8 @@ void namer_request(struct namer *namer, struct named_file *file, uint32_t frame,
  * none, and some are to come, it waits for at most that long.
  */
 void namer_exchange(struct namer *namer, int wait_ms);
+/* Gives up on the names that are not ready, with a warning that starts with `why`. */
+void namer_abandon(struct namer *namer, const char *why);
 /* How many addresses still wait for their names, and how many files to be closed. */
 size_t namer_unanswered(const struct namer *namer);
 size_t namer_unclosed(const struct namer *namer);

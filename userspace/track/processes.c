@@ -80,13 +80,14 @@ static bool is_listed(const struct processes *processes, const struct tracked_pr
 static uint32_t publish(struct processes *processes, struct tracked_process *process)
 {
 	struct profile *profile = &processes->segment->profile;
-	uint64_t epoch = processes->segment->epoch;
+	const struct segment *segment = processes->segment;
 	struct process entry = {
 		.origin = processes->segment->origin,
 		.pid = process->identity.pid,
-		.start = process->identity.start_time + epoch,
-		.exec_time = process->exec_time ? process->exec_time + epoch : 0,
-		.end = process->exit_time ? process->exit_time + epoch : 0,
+		.start = segment_wall_time(segment, process->identity.start_time),
+		.exec_time =
+			process->exec_time ? segment_wall_time(segment, process->exec_time) : 0,
+		.end = process->exit_time ? segment_wall_time(segment, process->exit_time) : 0,
 		.ppid = process->ppid,
 		.name = process->identity.id ? profile_add_text(profile, process->identity.comm,
 								sizeof(process->identity.comm)) :

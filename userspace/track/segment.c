@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "track/segment.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/sysinfo.h>
+#include <sys/timerfd.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "arch/x86_64/machine.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "track/redact.h"
+
+#define SMALLEST_STEP (10 * NS_PER_MS)
 
 /* Less than the time after which the module takes the reader for stopped, and ends its holds. */
 enum { BROKER_TIMEOUT_MS = RINGPROF_HOLD_MS * 2 / 3 };
@@ -17,6 +23,10 @@ enum { BROKER_TIMEOUT_MS = RINGPROF_HOLD_MS * 2 / 3 };
 struct declared_kind {
 	const char *name;
 	enum measure measure;
+};
+
+struct past_epoch {
+	uint64_t epoch, until;
 };
 
 static string_id add_command(struct segment *segment)
@@ -58,6 +68,7 @@ static void begin(struct segment *segment)
 
 	segment->number++;
 	segment->began = segment->now;
+	segment->spans_step = false;
 	segment->origin = profile_add_origin(profile, origin);
 	vec_push(&profile->intervals, (struct interval){ start, start, segment->origin });
 	vec_for_each(kind, &segment->declared_kinds)
@@ -79,22 +90,49 @@ static void end(struct segment *segment)
 }
 
 /* Being preempted between the two clocks would shift every time, so the quickest try counts. */
-static void find_epoch(struct segment *segment)
+static uint64_t find_epoch(struct sample_source *source)
 {
-	uint64_t quickest = UINT64_MAX;
+	uint64_t quickest = UINT64_MAX, epoch = 0;
 
 	for (int try = 0; try < 3; try++) {
-		uint64_t before = clock_ns(CLOCK_REALTIME);
-
-		segment->now = segment->source->now(segment->source);
-
+		uint64_t before = clock_ns(CLOCK_REALTIME), now = source->now(source);
 		uint64_t after = clock_ns(CLOCK_REALTIME);
 
 		if (after - before < quickest) {
 			quickest = after - before;
-			segment->epoch = after - segment->now;
+			epoch = after - now;
 		}
 	}
+	return epoch;
+}
+
+int64_t segment_find_step(struct segment *segment)
+{
+	if (read(segment->clock_fd, &(uint64_t){ 0 }, sizeof(uint64_t)) >= 0 || errno != ECANCELED)
+		return 0;
+
+	int64_t step = (int64_t)(find_epoch(segment->source) - segment->epoch);
+
+	return (uint64_t)llabs(step) < SMALLEST_STEP ? 0 : step;
+}
+
+void segment_take_step(struct segment *segment, int64_t step)
+{
+	vec_push(&segment->past_epochs, (struct past_epoch){ segment->epoch, segment->now });
+	segment->epoch += (uint64_t)step;
+	segment->spans_step = segment->now > segment->began;
+	segment_warn(segment, "the clock jumped by %+.3f s, as when it is set or after a suspend",
+		     (double)step / NS_PER_S);
+}
+
+uint64_t segment_wall_time(const struct segment *segment, uint64_t time)
+{
+	const struct past_epoch *past = segment->past_epochs.items;
+	uint64_t epoch = segment->epoch;
+
+	for (size_t i = segment->past_epochs.count; i-- && time <= past[i].until;)
+		epoch = past[i].epoch;
+	return time + epoch;
 }
 
 void segment_init(struct segment *segment, const struct segment_settings *settings,
@@ -102,13 +140,20 @@ void segment_init(struct segment *segment, const struct segment_settings *settin
 {
 	*segment = (struct segment){ .settings = settings, .source = source };
 	broker_channel_init(&segment->channel, broker, BROKER_TIMEOUT_MS);
-	find_epoch(segment);
+	/* This timer never expires. It is there to be cancelled. */
+	segment->clock_fd = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC);
+	timerfd_settime(segment->clock_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+			&(struct itimerspec){ .it_value.tv_sec = INT64_MAX }, NULL);
+	segment->epoch = find_epoch(source);
+	segment->now = source->now(source);
 	begin(segment);
 }
 
 void segment_deinit(struct segment *segment)
 {
 	end(segment);
+	close_if_open(segment->clock_fd);
+	vec_free(&segment->past_epochs);
 	vec_free(&segment->declared_kinds);
 	broker_channel_deinit(&segment->channel);
 }
@@ -201,7 +246,7 @@ uint32_t segment_machine_thread(struct segment *segment)
 {
 	struct profile *profile = &segment->profile;
 	/* The idle task has pid 0 too, and starts at the epoch. */
-	struct process process = { .start = segment->epoch + 1,
+	struct process process = { .start = segment_wall_time(segment, 1),
 				   .origin = segment->origin,
 				   .name = segment_constant(segment, "[machine]") };
 

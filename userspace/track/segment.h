@@ -23,14 +23,17 @@ struct segment {
 	const struct segment_settings *settings;
 	struct sample_source *source;
 	struct broker_channel channel;
-	uint64_t epoch; /* a record's time plus this is a profile's */
+	int clock_fd;	/* readable once the wall clock has been set, or the machine has resumed */
+	uint64_t epoch; /* a record's time plus this is a profile's; a step changes it */
 	uint64_t now;	/* the source's time at the last drain */
 	uint64_t round; /* how many drains there have been */
+	VEC(struct past_epoch) past_epochs;
 	VEC(struct declared_kind) declared_kinds;
 
 	/* The rest start afresh with each segment. */
 	uint64_t number; /* from 1 */
 	uint64_t began;
+	bool spans_step; /* of the wall clock */
 	struct profile profile;
 	uint32_t origin;
 	struct map caches, constants, kinds;
@@ -46,6 +49,13 @@ void segment_deinit(struct segment *segment);
 void segment_begin_next(struct segment *segment);
 /* Estimates the memory that ending the segment would free, caches included. */
 size_t segment_size(const struct segment *segment);
+
+/* By how much the wall clock has jumped, if it has since the last call; or 0. */
+int64_t segment_find_step(struct segment *segment);
+/* Moves the epoch for all that comes after the last drain. */
+void segment_take_step(struct segment *segment, int64_t step);
+/* What the wall clock read at that time of the source. Later steps do not change the answer. */
+uint64_t segment_wall_time(const struct segment *segment, uint64_t time);
 
 /* The map that `owner` has in this segment, which is empty at first. */
 struct map *segment_cache(struct segment *segment, const void *owner);
