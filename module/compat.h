@@ -148,6 +148,25 @@ static inline void *ringprof_uprobe_register(struct inode *inode, loff_t offset,
 #endif
 
 /*
+ * Until 6.13 removed the `rcuidle` tracepoints, only those needed SRCU, whose grace periods end in
+ * workers that a real-time task can starve. All the others ran with preemption off.
+ */
+#ifdef RINGPROF_HAVE_rcuidle
+#define ringprof_probes_synchronize synchronize_rcu
+#else
+#define ringprof_probes_synchronize tracepoint_synchronize_unregister
+#endif
+
+/* From 6.13 until 7.0, tracepoints had no SRCU of their own. */
+#ifdef RINGPROF_HAVE_tracepoint_srcu
+#define ringprof_probes_start_srcu() start_poll_synchronize_srcu(&tracepoint_srcu)
+#define ringprof_probes_poll_srcu(cookie) poll_state_synchronize_srcu(&tracepoint_srcu, cookie)
+#else
+#define ringprof_probes_start_srcu() 0
+#define ringprof_probes_poll_srcu(cookie) true
+#endif
+
+/*
  * Probes are registered untyped, so each is held against the kernel's own declaration. That also
  * picks between probes where the arguments differ: 6.16 gave sched_process_exit another.
  */

@@ -84,9 +84,20 @@ static void ioctl_info(struct ringprof_info *info)
 	strscpy(info->release, RINGPROF_VERSION, sizeof(info->release));
 }
 
+static int ioctl_track(struct ringprof_session *session, pid_t pid)
+{
+	int err;
+
+	ringprof_threads_note_blindness(&session->threads);
+	err = ringprof_filter_track(&session->filter, session->pid_ns, pid);
+	ringprof_timers_update(session);
+	return err;
+}
+
 static void ioctl_sync(struct ringprof_session *session, struct ringprof_sync *sync)
 {
 	ringprof_holds_note_reader(&session->holds);
+	ringprof_timers_sync(session);
 	sync->time = ktime_get_mono_fast_ns();
 	sync->missed = READ_ONCE(session->map_probe.nmissed) + atomic64_read(&session->homeless);
 	ringprof_events_count_missed(session, sync);
@@ -124,12 +135,11 @@ static int ioctl_dispatch(struct file *file, unsigned int command, union ioctl_a
 
 	switch (command) {
 	case RINGPROF_IOC_TRACK:
-		ringprof_threads_note_blindness(&session->threads);
-		return ringprof_filter_track(&session->filter, session->pid_ns,
-					     min_t(u32, argument->pid, PID_MAX_LIMIT));
+		return ioctl_track(session, min_t(u32, argument->pid, PID_MAX_LIMIT));
 	case RINGPROF_IOC_START:
 	case RINGPROF_IOC_STOP:
-		return ringprof_session_set_sampling(session, command == RINGPROF_IOC_START);
+		ringprof_session_set_sampling(session, command == RINGPROF_IOC_START);
+		return 0;
 	case RINGPROF_IOC_SYNC:
 		ioctl_sync(session, &argument->sync);
 		return 0;
@@ -232,24 +242,15 @@ static int __init ringprof_init(void)
 	int err;
 
 	err = ringprof_tasks_init() ?: ringprof_threads_find_probes() ?: ringprof_waits_init() ?:
-	      ringprof_syscalls_init() ?: ringprof_uprobes_init();
+	      ringprof_syscalls_init() ?: ringprof_uprobes_init() ?: ringprof_timers_find_probes();
 	if (err)
 		return err;
 	err = ringprof_sessions_init();
 	if (err)
 		return err;
-	err = ringprof_timers_init();
-	if (err)
-		goto err_sessions;
 	err = misc_register(&device);
 	if (err)
-		goto err_timers;
-	return 0;
-
-err_timers:
-	ringprof_timers_exit();
-err_sessions:
-	ringprof_sessions_exit();
+		ringprof_sessions_exit();
 	return err;
 }
 
@@ -257,7 +258,6 @@ err_sessions:
 static void __exit ringprof_exit(void)
 {
 	misc_deregister(&device);
-	ringprof_timers_exit();
 	ringprof_sessions_exit();
 }
 

@@ -65,7 +65,7 @@ static void governor_judge(struct governor *governor, u64 elapsed, u64 percent)
  * Charges this CPU for one firing of a timer that has the given period, and that was `late` by a
  * whole period or more. Returns the shortest period to use from now on.
  *
- * Context: the timer's hard interrupt.
+ * Context: interrupts off.
  */
 u64 ringprof_governor_charge(u64 began, u64 ended, u64 period, bool late)
 {

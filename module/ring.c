@@ -6,14 +6,14 @@
  * come between its begin and its commit. Such a writer gives up and counts its loss.
  */
 #include <linux/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 #include <linux/vmalloc.h>
 
+#include "resources.h"
 #include "ring.h"
 
-/* A large ring should fail to appear rather than call the OOM killer. */
-#define RING_GFP (GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 /* Waking the reader may hit a probe, whose record must not wake it again for ever. */
 #define WAKE_INTERVAL (100 * NSEC_PER_USEC)
 
@@ -33,10 +33,33 @@ static unsigned int ring_mapped_pages(const struct ringprof_ring *ring)
 	return (ring->size + ring->max_record) >> PAGE_SHIFT;
 }
 
-/* Context: irq_work, which is a thread on PREEMPT_RT. */
+/* Context: a worker. */
+static void ring_wake_later(struct work_struct *work)
+{
+	wake_up_interruptible(container_of(work, struct ringprof_ring, wake_later)->readers);
+}
+
+/*
+ * On PREEMPT_RT a wait queue's lock sleeps. An irq_work that may take it runs in a thread of its CPU,
+ * which a real-time task can starve, and which leaves its work undone when the CPU goes offline.
+ *
+ * Context: hard interrupt.
+ */
 static void ring_wake(struct irq_work *work)
 {
-	wake_up_interruptible(container_of(work, struct ringprof_ring, wake)->readers);
+	struct ringprof_ring *ring = container_of(work, struct ringprof_ring, wake);
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		queue_work(ringprof_workqueue, &ring->wake_later);
+	else
+		wake_up_interruptible(ring->readers);
+}
+
+static struct page *ring_alloc_page(int node)
+{
+	if (fatal_signal_pending(current))
+		return NULL;
+	return alloc_pages_node(node, RINGPROF_GFP | __GFP_ZERO, 0);
 }
 
 static void ring_free_pages(struct ringprof_ring *ring)
@@ -52,24 +75,27 @@ static void ring_free_pages(struct ringprof_ring *ring)
 }
 
 /* The ring starts zeroed. Both sizes are whole pages, and max_record is the smaller. */
-int ringprof_ring_init(struct ringprof_ring *ring, u32 size, u32 max_record,
+int ringprof_ring_init(struct ringprof_ring *ring, u32 size, u32 max_record, int node,
 		       wait_queue_head_t *readers)
 {
 	unsigned int i, own_pages = size >> PAGE_SHIFT;
+	struct page *control;
 	void *data;
 
 	ring->size = size;
 	ring->max_record = max_record;
 	ring->readers = readers;
 	ring->lost_at_tail = U64_MAX;
-	init_irq_work(&ring->wake, ring_wake);
+	ring->wake = IRQ_WORK_INIT_HARD(ring_wake);
+	INIT_WORK(&ring->wake_later, ring_wake_later);
 
-	ring->control = (void *)get_zeroed_page(RING_GFP);
-	ring->pages = kvcalloc(ring_mapped_pages(ring), sizeof(*ring->pages), GFP_KERNEL);
+	control = ring_alloc_page(node);
+	ring->control = control ? page_address(control) : NULL;
+	ring->pages = kvcalloc(ring_mapped_pages(ring), sizeof(*ring->pages), RINGPROF_GFP);
 	if (!ring->control || !ring->pages)
 		goto err_free;
 	for (i = 0; i < ring_mapped_pages(ring); i++) {
-		ring->pages[i] = i < own_pages ? alloc_page(RING_GFP) : ring->pages[i - own_pages];
+		ring->pages[i] = i < own_pages ? ring_alloc_page(node) : ring->pages[i - own_pages];
 		if (!ring->pages[i])
 			goto err_free;
 		cond_resched();
@@ -93,6 +119,7 @@ void ringprof_ring_deinit(struct ringprof_ring *ring)
 	if (!ring->data)
 		return;
 	irq_work_sync(&ring->wake);
+	cancel_work_sync(&ring->wake_later);
 	vunmap(ring->data);
 	ring_free_pages(ring);
 }
@@ -130,7 +157,7 @@ bool ringprof_ring_wants_reader(struct ringprof_ring *ring)
 	       ring_watermark(ring);
 }
 
-/* Context: any, on the ring's CPU. */
+/* Context: any, on the ring's CPU, or else under a lock that all writers of that count take. */
 void ringprof_ring_count(struct ringprof_ring *ring, enum ringprof_count count, u64 amount)
 {
 	WRITE_ONCE(ring->control->counts[count], local_add_return(amount, &ring->counts[count]));
@@ -222,10 +249,14 @@ void ringprof_ring_commit(struct ringprof_ring *ring, struct ringprof_slot *slot
 	/* (B) in uapi/ringprof.h. */
 	smp_store_release(&ring->control->head, head);
 
-	/* Through irq_work, as the writer may be under any lock. */
+	/*
+	 * Through irq_work, as the writer may be under any lock. A kprobe can hit on a CPU that is
+	 * already offline, where that would never run.
+	 */
 	if (slot->used + size >= ring_watermark(ring) &&
 	    (slot->used < ring_watermark(ring) || head - ring->woken_at >= ring_watermark(ring)) &&
-	    slot->record->time >= ring->quiet_until && !irq_work_is_busy(&ring->wake)) {
+	    slot->record->time >= ring->quiet_until && !irq_work_is_busy(&ring->wake) &&
+	    cpu_online(smp_processor_id())) {
 		ring->woken_at = head;
 		ring->quiet_until = slot->record->time + WAKE_INTERVAL;
 		irq_work_queue(&ring->wake);

@@ -4,6 +4,7 @@
 
 #include <linux/irq_work.h>
 #include <linux/wait.h>
+#include <linux/workqueue.h>
 #include <asm/local.h>
 
 #include "uapi/ringprof.h"
@@ -23,6 +24,7 @@ struct ringprof_ring {
 	local_t counts[RINGPROF_NR_COUNTS];
 
 	struct irq_work wake;
+	struct work_struct wake_later;	/* only on PREEMPT_RT */
 	wait_queue_head_t *readers;
 };
 
@@ -34,7 +36,7 @@ struct ringprof_slot {
 	unsigned long irq_flags;
 };
 
-int ringprof_ring_init(struct ringprof_ring *ring, u32 size, u32 max_record,
+int ringprof_ring_init(struct ringprof_ring *ring, u32 size, u32 max_record, int node,
 		       wait_queue_head_t *readers);
 void ringprof_ring_deinit(struct ringprof_ring *ring);
 int ringprof_ring_mmap(struct ringprof_ring *ring, struct vm_area_struct *vma, bool control);

@@ -143,34 +143,35 @@ void ringprof_event_commit(struct ringprof_session *session, struct ringprof_slo
 }
 
 /*
- * Records that `count` periods found the CPU at `regs`. Returns whether samples like this one are
- * crowding the ring: they are large, and the reader is behind.
+ * Records that `count` periods found the current task at `regs`, or in the caller if that is NULL.
+ * Returns whether samples like this one are crowding the ring: they are large, and the reader is
+ * behind.
  *
- * Context: the timer's hard interrupt. Nothing here sleeps, allocates or faults a page in.
+ * Context: interrupts off: the timer's own, a context switch or the end of a softirq. Nothing here
+ * sleeps, allocates or faults a page in.
  */
 bool ringprof_sample(struct ringprof_cpu *cpu, struct pt_regs *regs, u32 count)
 {
 	struct ringprof_session *session = cpu->session;
 	struct ringprof_ring *ring = &cpu->ring;
-	u64 periods = (u64)count << cpu->stretch;
+	u64 periods = (u64)count << cpu->timer.stretch;
 	struct ringprof_sample *sample;
 	struct ringprof_slot slot;
 	u32 size;
 
-	if (is_idle_task(current) && !in_serving_softirq()) {
-		ringprof_ring_count(ring, RINGPROF_COUNT_IDLE, periods);
-		return false;
-	}
-	if (!regs || !ringprof_filter_follows(&session->filter, current) ||
-	    !ringprof_filter_in_cgroup(&session->filter, current) ||
-	    !ringprof_ring_begin_sample(ring, SMALLEST_SAMPLE, periods, &slot))
+	if (!ringprof_ring_begin_sample(ring, SMALLEST_SAMPLE, periods, &slot))
 		return false;
 
 	sample = container_of(slot.record, struct ringprof_sample, record);
 	ringprof_sample_start(session, current, RINGPROF_RECORD_SAMPLE,
-			      session->period << cpu->stretch, sample);
+			      session->period << cpu->timer.stretch, sample);
 	sample->count = count;
-	ringprof_sample_add_kernel(sample, regs);
+	if (regs) {
+		ringprof_sample_add_kernel(sample, regs);
+	} else {
+		ringprof_sample_add_task(sample, current);
+		sample->record.flags |= in_serving_softirq() ? RINGPROF_SAMPLE_SOFTIRQ : 0;
+	}
 	size = sample_commit(cpu, &slot, session->config.unwind, SMALLEST_USER);
 	return size > max_t(u32, ring->size / 256, SZ_16K) && slot.used > ring->size / 4;
 }

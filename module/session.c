@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A session's life: what it owns, and the order in which that comes and goes. */
 #include <linux/cpu.h>
+#include <linux/memcontrol.h>
+#include <linux/module.h>
 #include <linux/pid_namespace.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "config.h"
@@ -13,59 +16,106 @@
 #include "timer.h"
 #include "waits.h"
 
+#define LONGEST_CLOSE (3 * HZ)
+
 struct workqueue_struct *ringprof_workqueue;
 
 static atomic_t open_sessions;
 static atomic64_t promised_bytes;	/* to the rings of all sessions */
-static enum cpuhp_state ring_hotplug_state;
+static enum cpuhp_state hotplug_state;
 
-/* Context: the hotplug thread of that CPU, so the ring is local to it. A ring outlives offline. */
+/* Does nothing if the CPU has one: a ring outlives offline. Context: any task, on any CPU. */
+static int session_add_ring(struct ringprof_session *session, unsigned int cpu)
+{
+	struct ringprof_ring *ring = &per_cpu_ptr(session->cpus, cpu)->ring;
+	struct mem_cgroup *before;
+	int err;
+
+	if (ringprof_ring_ready(ring))
+		return 0;
+	before = set_active_memcg(session->memcg);
+	err = ringprof_ring_init(ring, session->config.ring_size, session->config.max_record,
+				 cpu_to_node(cpu), &session->readers);
+	set_active_memcg(before);
+	if (!err)
+		atomic_inc(&session->nr_rings);
+	return err;
+}
+
+static int session_add_online_rings(struct ringprof_session *session)
+{
+	unsigned int cpu;
+	int err;
+
+	for_each_online_cpu(cpu) {
+		err = session_add_ring(session, cpu);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* Context: the hotplug thread of that CPU. */
 static int session_cpu_online(unsigned int cpu, struct hlist_node *node)
 {
-	struct ringprof_session *session = container_of(node, typeof(*session), ring_hotplug);
-	struct ringprof_ring *ring = &per_cpu_ptr(session->cpus, cpu)->ring;
+	struct ringprof_session *session = container_of(node, typeof(*session), hotplug);
 
 	/* A profiler's lack of memory must not keep a CPU from coming up, so this never fails. */
-	if (!ringprof_ring_ready(ring) &&
-	    !ringprof_ring_init(ring, session->config.ring_size, session->config.max_record,
-				&session->readers))
-		atomic_inc(&session->nr_rings);
+	if (session_add_ring(session, cpu))
+		pr_info_ratelimited("ringprof: no memory for a ring for CPU %u\n", cpu);
+	ringprof_timer_set_online(session, true);
 	ringprof_events_note_online(session);
 	return 0;
 }
 
-static void session_free_rings(struct ringprof_session *session)
+/* Context: the hotplug thread of that CPU. */
+static int session_cpu_offline(unsigned int cpu, struct hlist_node *node)
+{
+	ringprof_timer_set_online(container_of(node, struct ringprof_session, hotplug), false);
+	return 0;
+}
+
+static void session_free_cpus(struct ringprof_session *session)
 {
 	unsigned int cpu;
 
-	cpuhp_state_remove_instance_nocalls(ring_hotplug_state, &session->ring_hotplug);
 	for_each_possible_cpu(cpu)
 		ringprof_ring_deinit(&per_cpu_ptr(session->cpus, cpu)->ring);
 	free_percpu(session->cpus);
 }
 
+static void session_free_rings(struct ringprof_session *session)
+{
+	cpuhp_state_remove_instance_nocalls(hotplug_state, &session->hotplug);
+	session_free_cpus(session);
+}
+
+/*
+ * The caller makes the rings itself. The hotplug callbacks would run in each CPU's own thread, which
+ * a real-time task there can hold up for ever, with the hotplug locks taken.
+ */
 static int session_alloc_rings(struct ringprof_session *session)
 {
 	unsigned int cpu;
 	int err;
 
-	session->cpus = alloc_percpu(struct ringprof_cpu);
+	session->cpus = alloc_percpu_gfp(struct ringprof_cpu, GFP_KERNEL_ACCOUNT);
 	if (!session->cpus)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		ringprof_timer_init(per_cpu_ptr(session->cpus, cpu), session);
+		per_cpu_ptr(session->cpus, cpu)->session = session;
+	ringprof_timers_init(session);
 	atomic_set(&session->nr_rings, 0);
 
-	err = cpuhp_state_add_instance(ring_hotplug_state, &session->ring_hotplug);
+	err = session_add_online_rings(session) ?:
+	      cpuhp_state_add_instance_nocalls(hotplug_state, &session->hotplug);
 	if (err) {
-		free_percpu(session->cpus);
+		session_free_cpus(session);
 		return err;
 	}
+	/* Only for a CPU that came online in between, so the lock is not held for long. */
 	cpus_read_lock();
-	for_each_online_cpu(cpu) {
-		if (!ringprof_ring_ready(&per_cpu_ptr(session->cpus, cpu)->ring))
-			err = -ENOMEM;
-	}
+	err = session_add_online_rings(session);
 	cpus_read_unlock();
 	if (err)
 		session_free_rings(session);
@@ -91,8 +141,13 @@ static int session_build(struct ringprof_session *session)
 	err = ringprof_maps_attach(session);
 	if (err)
 		goto err_tasks;
+	err = ringprof_timers_attach(session);
+	if (err)
+		goto err_maps;
 	return 0;
 
+err_maps:
+	ringprof_maps_detach(session);
 err_tasks:
 	ringprof_tasks_detach(session);
 err_rings:
@@ -105,10 +160,11 @@ err_filter:
 }
 
 /*
- * The file is being released, so no ioctl, poll or mapping is left. What can still reach the
+ * The file has been released, so no ioctl, poll or mapping is left. What can still reach the
  * session, and why it no longer does by the time that its memory goes:
  *
- * - The timers: each is cancelled on its own CPU, which waits for a running handler.
+ * - The timers: they were stopped first, which waits for a running handler and keeps the probes
+ *   from arming them again.
  * - The kprobe and the tracepoints: each detach waits for the handlers that are running.
  * - The events' counters, kprobes and uprobes: so does the release of each.
  * - The waits' irq_work: only their tracepoints queue it, and their detach waits for it.
@@ -119,8 +175,8 @@ err_filter:
  */
 static void session_dismantle(struct ringprof_session *session)
 {
-	ringprof_session_set_sampling(session, false);
 	ringprof_events_release(session);
+	ringprof_timers_detach(session);
 	ringprof_syscalls_detach(session);
 	ringprof_maps_detach(session);
 	ringprof_tasks_detach(session);
@@ -171,21 +227,14 @@ int ringprof_session_setup(struct ringprof_session *session, struct ringprof_con
 	return err;
 }
 
-int ringprof_session_set_sampling(struct ringprof_session *session, bool sampling)
+void ringprof_session_set_sampling(struct ringprof_session *session, bool sampling)
 {
-	int err = 0;
-
 	mutex_lock(&session->lock);
-	if (sampling && !session->started_at) {
-		err = session->period ? ringprof_timers_start(session) : 0;
-		WRITE_ONCE(session->started_at, err ? 0 : ktime_get_mono_fast_ns());
-	} else if (!sampling && session->started_at) {
-		WRITE_ONCE(session->started_at, 0);
-		if (session->period)
-			ringprof_timers_stop(session);
+	if (sampling != !!session->started_at) {
+		WRITE_ONCE(session->started_at, sampling ? ktime_get_mono_fast_ns() : 0);
+		ringprof_timers_set_started(session, sampling);
 	}
 	mutex_unlock(&session->lock);
-	return err;
 }
 
 /*
@@ -206,6 +255,30 @@ struct ringprof_ring *ringprof_session_begin_record(struct ringprof_session *ses
 	return ringprof_ring_begin_record(ring, least, slot) ? ring : NULL;
 }
 
+static void session_put(struct ringprof_session *session)
+{
+	if (!refcount_dec_and_test(&session->users))
+		return;
+	mem_cgroup_put(session->memcg);
+	put_pid_ns(session->pid_ns);
+	mutex_destroy(&session->describing);
+	mutex_destroy(&session->lock);
+	kfree(session);
+}
+
+/* Context: a worker. Unloading waits for the workqueue, so the code outlasts the reference. */
+static void session_end(struct work_struct *work)
+{
+	struct ringprof_session *session = container_of(work, struct ringprof_session, dismantle);
+
+	session_dismantle(session);
+	atomic64_sub(session->ring_bytes, &promised_bytes);
+	atomic_dec(&open_sessions);
+	module_put(THIS_MODULE);
+	complete(&session->dismantled);
+	session_put(session);
+}
+
 struct ringprof_session *ringprof_session_create(void)
 {
 	struct ringprof_session *session;
@@ -222,19 +295,29 @@ struct ringprof_session *ringprof_session_create(void)
 	init_waitqueue_head(&session->readers);
 	ringprof_events_init(session);
 	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	session->memcg = get_mem_cgroup_from_mm(current->mm);
+	INIT_WORK(&session->dismantle, session_end);
+	init_completion(&session->dismantled);
+	refcount_set(&session->users, 1);
 	return session;
 }
 
+/*
+ * Detaching waits for grace periods, which need the kernel's threads on other CPUs. A real-time task
+ * can starve those, so a worker does the waiting, and the caller gives up on it after a while.
+ */
 void ringprof_session_destroy(struct ringprof_session *session)
 {
-	if (session->ready)
-		session_dismantle(session);
-	atomic64_sub(session->ring_bytes, &promised_bytes);
-	put_pid_ns(session->pid_ns);
-	mutex_destroy(&session->describing);
-	mutex_destroy(&session->lock);
-	kfree(session);
-	atomic_dec(&open_sessions);
+	if (session->ready) {
+		ringprof_session_set_sampling(session, false);
+		__module_get(THIS_MODULE);
+		refcount_inc(&session->users);
+		queue_work(ringprof_workqueue, &session->dismantle);
+		wait_for_completion_timeout(&session->dismantled, LONGEST_CLOSE);
+	} else {
+		atomic_dec(&open_sessions);
+	}
+	session_put(session);
 }
 
 int ringprof_sessions_init(void)
@@ -244,18 +327,18 @@ int ringprof_sessions_init(void)
 	ringprof_workqueue = alloc_workqueue("ringprof", WQ_UNBOUND | WQ_HIGHPRI | WQ_FREEZABLE, 0);
 	if (!ringprof_workqueue)
 		return -ENOMEM;
-	ret = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "ringprof/ring:online",
-				      session_cpu_online, NULL);
+	ret = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "ringprof:online",
+				      session_cpu_online, session_cpu_offline);
 	if (ret < 0) {
 		destroy_workqueue(ringprof_workqueue);
 		return ret;
 	}
-	ring_hotplug_state = ret;
+	hotplug_state = ret;
 	return 0;
 }
 
 void ringprof_sessions_exit(void)
 {
-	cpuhp_remove_multi_state(ring_hotplug_state);
+	cpuhp_remove_multi_state(hotplug_state);
 	destroy_workqueue(ringprof_workqueue);
 }

@@ -2,10 +2,10 @@
 #ifndef RINGPROF_SESSION_H
 #define RINGPROF_SESSION_H
 
-#include <linux/hrtimer.h>
+#include <linux/completion.h>
 #include <linux/kprobes.h>
 #include <linux/mutex.h>
-#include <linux/prandom.h>
+#include <linux/refcount.h>
 #include <linux/siphash.h>
 
 #include "access.h"
@@ -14,30 +14,30 @@
 #include "resources.h"
 #include "ring.h"
 #include "threads.h"
+#include "timer.h"
 
 /* A session's share of one CPU. */
 struct ringprof_cpu {
 	struct ringprof_ring ring;
 	struct ringprof_session *session;
-
-	struct hrtimer timer;
-	u64 period_start;
-	unsigned int stretch;		/* the present period is the session's, doubled so often */
-	unsigned int backoff;		/* doublings asked for by a filling ring */
-	struct rnd_state random;
+	struct ringprof_timer timer;
 
 	struct irq_work resumed;	/* takes the stack of a thread whose wait has just ended */
 	const void *throttled_group;	/* the last one seen here: only ever compared */
 	u64 throttled_at;
 };
 
-/* One open of the device. It lives until the file is released. */
+/* One open of the device. It is dismantled when the file is released. */
 struct ringprof_session {
 	struct mutex lock;		/* for all that changes it; mmap must never take it */
 	struct mutex describing;	/* lets one REPLAY or SNAPSHOT at a time have its buffer */
 	struct pid_namespace *pid_ns;
 	struct ringprof_access access;
+	struct mem_cgroup *memcg;	/* the opener's, which pays for the rings */
 	wait_queue_head_t readers;
+	struct work_struct dismantle;
+	struct completion dismantled;
+	refcount_t users;		/* the file, and that work */
 	bool ready;			/* set up: everything below is valid, and stays so */
 
 	struct ringprof_config config;
@@ -48,7 +48,9 @@ struct ringprof_session {
 	atomic_t nr_rings;
 	u64 ring_bytes;			/* what they take once every present CPU has one */
 	atomic64_t homeless;		/* records of a CPU whose ring could not be allocated */
-	struct hlist_node ring_hotplug, timer_hotplug;
+	struct hlist_node hotplug;
+	struct work_struct update_timers;
+	u64 timers_synced_at;
 	u64 started_at;			/* 0 while it is stopped */
 	struct kprobe map_probe;
 	siphash_key_t mount_key;	/* hides the addresses by which mounts are told apart */
@@ -69,7 +71,7 @@ void ringprof_sessions_exit(void);
 struct ringprof_session *ringprof_session_create(void);
 void ringprof_session_destroy(struct ringprof_session *session);
 int ringprof_session_setup(struct ringprof_session *session, struct ringprof_config *config);
-int ringprof_session_set_sampling(struct ringprof_session *session, bool sampling);
+void ringprof_session_set_sampling(struct ringprof_session *session, bool sampling);
 
 static inline bool ringprof_session_ready(struct ringprof_session *session)
 {

@@ -25,6 +25,7 @@
 
 #include "filter.h"
 #include "probes.h"
+#include "resources.h"
 #include "uprobes.h"
 
 #define NR_GATES	32
@@ -283,7 +284,7 @@ static void uprobes_hold_back(struct ringprof_uprobes *set)
 static void uprobes_note_entry(struct ringprof_uprobes *set)
 {
 	atomic_inc_return_release(&set->entered);
-	queue_work(system_long_wq, &set->replant);
+	queue_work(ringprof_workqueue, &set->replant);
 }
 
 /* Context: the thread that has moved the task, with interrupts off. */

@@ -125,7 +125,8 @@ enum ringprof_unwind {
 
 /*
  * SETUP fails with E2BIG if the rings together would take over a quarter of memory, and with ENOMEM
- * if those of all sessions would take over half.
+ * if those of all sessions would take over half, or the opener's memory cgroup has no room. It fails
+ * with ETIMEDOUT, as do the first WAITS and SYSCALLS, if RCU has stalled since a session ended.
  */
 struct ringprof_config {
 	__u32 abi_version;	/* EPROTO if it is not the module's */
@@ -291,7 +292,7 @@ struct ringprof_snapshot {
 
 /* The timer's samples are counted in periods of the configured frequency, and others singly. */
 enum ringprof_count {
-	RINGPROF_COUNT_IDLE,		/* samples of an idle CPU */
+	RINGPROF_COUNT_IDLE,		/* samples of an idle CPU, up to the last SYNC or STOP */
 	RINGPROF_COUNT_RING_FULL,	/* samples lost for lack of room */
 	RINGPROF_COUNT_NESTED,		/* samples lost because they interrupted a writer */
 	RINGPROF_COUNT_LATE,		/* samples lost because the timer was a second late */

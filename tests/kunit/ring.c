@@ -12,7 +12,9 @@ static DECLARE_WAIT_QUEUE_HEAD(readers);
 static int setup(struct kunit *test)
 {
 	test->priv = kunit_kzalloc(test, sizeof(struct ringprof_ring), GFP_KERNEL);
-	return test->priv ? ringprof_ring_init(test->priv, SIZE, LARGEST, &readers) : -ENOMEM;
+	if (!test->priv)
+		return -ENOMEM;
+	return ringprof_ring_init(test->priv, SIZE, LARGEST, NUMA_NO_NODE, &readers);
 }
 
 static void teardown(struct kunit *test)

@@ -68,6 +68,38 @@ int cgroup_open(const char *path, struct error *error)
 	return fd;
 }
 
+/* The number after `key` in one of a cgroup's files, or 0. */
+static uint64_t read_number(const char *directory, const char *file, const char *key)
+{
+	char *text = path_read_text("%s/%s", directory, file), *found = strstr(text, key);
+	uint64_t number = found ? strtoull(found + strlen(key), NULL, 10) : 0;
+
+	free(text);
+	return number;
+}
+
+uint64_t cgroup_memory_room(void)
+{
+	char *mount = find_mount(), *own = path_read_text("/proc/self/cgroup");
+	char *line = strstr(own, "0::/"), path[PATH_MAX] = "";
+	uint64_t room = UINT64_MAX;
+
+	if (mount && line)
+		snprintf(path, sizeof(path), "%s%s", mount, strtok(line + 3, "\n"));
+	for (; *path && strlen(path) >= strlen(mount); *strrchr(path, '/') = '\0') {
+		uint64_t limit = read_number(path, "memory.max", "");
+		/* The page cache gives way. */
+		uint64_t most = limit + read_number(path, "memory.stat", "\nactive_file ") +
+				read_number(path, "memory.stat", "\ninactive_file ");
+
+		if (limit)
+			room = MIN(room, most - MIN(most, read_number(path, "memory.current", "")));
+	}
+	free(mount);
+	free(own);
+	return room;
+}
+
 /* A cgroup's id is its file handle. */
 static bool path_by_handle(const char *mount, uint64_t id, char *path, size_t size)
 {

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "privsep/cgroups.h"
 #include "source/module_probe.h"
 #include "source/module_rings.h"
 
@@ -234,8 +235,9 @@ static bool explain_setup(const struct source_request *request, struct error *er
 		error_set(error, "cannot make a ring of %s for each CPU: %s",
 			  text_size(request->ring_size).text,
 			  errno == E2BIG ? "together they would take over a quarter of memory" :
-					   "there is not enough memory");
-		return error_advise(error, "Choose a smaller --buffer.");
+					   "there is not enough memory, on the machine or in this cgroup");
+		return error_advise(error, "Choose a smaller --buffer%s.",
+				    errno == E2BIG ? "" : ", or raise the cgroup's memory.max");
 	}
 	error_set(error, "cannot set up the ringprof module: %s", strerror(errno));
 	return error_advise(error, "'ringprof doctor' and 'dmesg' may say why.");
@@ -263,7 +265,12 @@ static bool set_up(struct module_source *module, const struct source_request *re
 		.cpu_mask_size = settings->cpus.count ? sizeof(cpus) : 0,
 		.cpu_mask = (uintptr_t)cpus,
 	};
-	bool done = !ioctl(module->source.fd, RINGPROF_IOC_SETUP, &config);
+	/* Rings that only just fit would leave the reader, or its neighbours, to the OOM killer. */
+	uint64_t rings = (uint64_t)config.ring_size * module->source.cpus;
+	bool fits = rings + MIN(rings, 16 << 20) <= cgroup_memory_room();
+
+	errno = ENOMEM;
+	bool done = fits && !ioctl(module->source.fd, RINGPROF_IOC_SETUP, &config);
 
 	module->rings.size = config.ring_size;
 	module->rings.max_record = config.max_record;

@@ -29,12 +29,12 @@ uint32_t source_default_ring_size(uint64_t cpus, uint64_t memory, bool for_event
 
 static uint32_t choose_ring_size(const struct source_settings *settings, bool has_bursts)
 {
+	uint64_t memory = (uint64_t)get_phys_pages() * (uint64_t)getpagesize();
 	uint32_t size = RECORD_MIN_BUFFER;
 
 	if (!settings->buffer_size)
-		return source_default_ring_size(
-			(uint64_t)get_nprocs_conf(),
-			(uint64_t)get_phys_pages() * (uint64_t)getpagesize(), has_bursts);
+		return source_default_ring_size((uint64_t)get_nprocs_conf(),
+						MIN(memory, cgroup_memory_room()), has_bursts);
 	while (size < settings->buffer_size)
 		size *= 2;
 	return size;

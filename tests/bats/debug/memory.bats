@@ -1,9 +1,10 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# Rings that cannot be allocated. Each CPU's hotplug thread makes its own.
+# A ring that cannot be allocated. A CPU that comes online later makes its own, in its hotplug thread.
 
-bats_require_minimum_version 1.5.0
+load ../work
 
+CPU1=/sys/devices/system/cpu/cpu1/online
 FAULTS=/sys/kernel/debug/fail_page_alloc
 
 setup() {
@@ -18,11 +19,16 @@ setup() {
 
 teardown() {
 	echo 0 | tee "$starved" $FAULTS/probability >/dev/null
+	echo 1 >$CPU1
 }
 
-@test "without memory for a ring, record says so and what to do" {
-	echo 100 >$FAULTS/probability
-	run -1 ringprof record --source module -- true
-	[[ $output == *"cannot make a ring"*"not enough memory"*--buffer* ]]
-	[[ $(</sys/module/ringprof/refcnt) == 0 ]]
+# A ring is a thousand pages. What else the CPU needs is a few, and seldom a new one.
+@test "a CPU without memory for a ring still comes online, and its samples count as lost" {
+	echo 0 >$CPU1
+	echo 1 >$FAULTS/probability
+	record ringless -F 1000 -- bash -ec "await sh -c 'echo 1 >$CPU1'
+		taskset 2 $PROGRAMS/work-static spin ringless 200"
+	[[ $(samples ringless '^=ringless;') == 0 ]]
+	dmesg | grep 'no memory for a ring for CPU 1'
+	(($(jq .lost_by_cause.records ringless.json) >= 100))
 }
