@@ -12,6 +12,7 @@ setup() {
 }
 
 teardown() {
+	kill "${waiter:-}" 2>/dev/null || true
 	umount -i other disk 2>/dev/null || true
 }
 
@@ -60,7 +61,7 @@ keep() {
 	start_waiting "$PROGRAMS/unloading" sh 'echo; read -r line' open disk/work-a.so \
 		sh 'echo >ready; read -r line' run kept
 	record mounts -a -- "$PROGRAMS/unloading" open other/work-a.so run first \
-		sh 'echo >go; read -r line <ready' close sh "sleep 5; umount -i other && echo >go; sleep 1"
+		sh 'echo >go; read -r line <ready' close sh 'sleep 5; umount -i other' sh 'echo >go; sleep 1'
 	wait "$waiter"
 	expect_stacks mounts first "$MAIN;run;outer;hot_a"
 	expect_stacks mounts kept "$MAIN;run;outer;hot_a"
