@@ -55,11 +55,11 @@ is_now() {
 	for seconds in 0 86400 -172800; do
 		step $seconds
 		await_more samples 5
-		from=$EPOCHREALTIME
 		echo "stepped by $seconds" >/dev/kmsg
 		await_more samples 5
 		dump=$(ctl dump)
-		range=(--time "$from,$EPOCHREALTIME")
+		# A kernel line is placed only to within a poll, and the steps are days apart.
+		range=(--time "$((EPOCHSECONDS - 600)),$((EPOCHSECONDS + 1))")
 		is_now "$(sample_times "${range[@]}" "$dump" | tail -1)"
 		[ "$(ringprof script --event marker "${range[@]}" "$dump" | grep -o 'stepped by [-0-9]*')" = \
 			"stepped by $seconds" ]
