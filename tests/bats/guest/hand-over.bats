@@ -109,6 +109,7 @@ gives() {
 	# A file in another root, and a deleted program, are in reach only while their process lives.
 	mkfifo ran finished
 	./unloading open ./library.so run plain
+	# shellcheck disable=SC2094
 	{ rm gone.so && ./unloading open /proc/self/fd/5 run deleted; } 5<gone.so
 	unshare -m sh -c "mount -t tmpfs none root && cp $PROGRAMS/work-b.so root/in.so &&
 		exec ./unloading open root/in.so run container sh 'echo >ran; read -r line <finished'" 3>&- &
