@@ -67,10 +67,12 @@ static bool replay_lock(struct mm_struct *mm)
 
 /*
  * Only from resident, anonymous memory, where exec put the arguments. A program can move them, and
- * a fault there could wait for ever on a file server or a userfaultfd.
+ * a fault there could wait for ever on a file server or a userfaultfd. Linux 6.1 takes a page that
+ * NUMA balancing has made inaccessible for an absent one, unless it is forced.
  */
 static u32 replay_command(struct mm_struct *mm, void *to)
 {
+	const unsigned int flags = FOLL_ANON | FOLL_NOFAULT | FOLL_FORCE;
 	unsigned long start = READ_ONCE(mm->arg_start), end = READ_ONCE(mm->arg_end);
 	u32 done = 0, length = end > start ? min_t(u64, end - start, RINGPROF_MAX_COMMAND) : 0;
 
@@ -79,7 +81,7 @@ static u32 replay_command(struct mm_struct *mm, void *to)
 		u32 size = min_t(u32, length - done, PAGE_SIZE - offset);
 		struct page *page;
 
-		if (ringprof_get_remote_page(mm, start + done, FOLL_ANON | FOLL_NOFAULT, &page) != 1)
+		if (ringprof_get_remote_page(mm, start + done, flags, &page) != 1)
 			break;
 		memcpy_from_page(to + done, page, offset, size);
 		put_page(page);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Writes samples: a record's start, its detail, the kernel stack, and the user stack. */
+#include <linux/moduleparam.h>
 #include <linux/sched/task_stack.h>
 
 #include "sample.h"
@@ -15,6 +16,34 @@
 #define SMALLEST_USER	(sizeof(struct ringprof_user) + sizeof(struct ringprof_piece) + SHORT_COPY)
 #define SMALLEST_SAMPLE	(sizeof(struct ringprof_sample) + \
 			 RINGPROF_MAX_KERNEL_FRAMES * sizeof(u64) + SMALLEST_USER)
+
+/* Interrupts are off during a copy. This is its limit where that must be brief. */
+#define BRIEF_COPY_KB	64U
+
+static unsigned int max_copy_kb = IS_ENABLED(CONFIG_PREEMPT_RT) ? BRIEF_COPY_KB :
+								  RINGPROF_MAX_STACK_SIZE / SZ_1K;
+
+static int set_max_copy_kb(const char *value, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(value, param, RINGPROF_MIN_STACK_SIZE / SZ_1K,
+				     RINGPROF_MAX_STACK_SIZE / SZ_1K);
+}
+
+static const struct kernel_param_ops max_copy_kb_ops = {
+	.set = set_max_copy_kb,
+	.get = param_get_uint,
+};
+module_param_cb(max_copy_kb, &max_copy_kb_ops, &max_copy_kb, 0644);
+MODULE_PARM_DESC(max_copy_kb,
+		 "KiB of stack that a sample may copy: 4 to 1024, default 1024, or 64 on PREEMPT_RT");
+
+/* The most bytes that any session may copy. Context: any. */
+static u32 sample_copy_cap(void)
+{
+	u32 kb = READ_ONCE(max_copy_kb);
+
+	return (in_nmi() ? min(kb, BRIEF_COPY_KB) : kb) * SZ_1K;
+}
 
 /* Context: any. */
 void ringprof_sample_start(struct ringprof_session *session, struct task_struct *task,
@@ -35,6 +64,8 @@ void ringprof_sample_add_kernel(struct ringprof_sample *sample, struct pt_regs *
 		return;
 	sample->record.flags |= RINGPROF_SAMPLE_KERNEL |
 				(in_serving_softirq() ? RINGPROF_SAMPLE_SOFTIRQ : 0);
+	if (in_nmi() && ringprof_has_user_stack(current) && !ringprof_arch_user_regs_saved(regs))
+		sample->record.flags |= RINGPROF_SAMPLE_ENTERING;
 	sample->nr_kernel = ringprof_arch_kernel_stack(regs, ringprof_sample_end(sample),
 						       RINGPROF_MAX_KERNEL_FRAMES);
 }
@@ -60,18 +91,28 @@ u32 ringprof_sample_add_user(struct ringprof_sample *sample, const struct ringpr
 	struct ringprof_copy copy = { .next = user + 1, .limit = limit };
 	bool is_32bit = ringprof_arch_user_state(view->task, view->regs, user);
 	unsigned long sp = user_stack_pointer(view->regs);
-	u32 most = view->stack_size;
+	u32 cap = sample_copy_cap(), most = view->stack_size;
+	/* Each link may cost a line of the cache. */
+	u32 links = min_t(u32, cap / 64, RINGPROF_MAX_LINKS);
+	bool capped = false;
 
 	if (view->unwind == RINGPROF_UNWIND_FP)
 		most = SHORT_COPY;
 	else if (!user->top)
 		most = min_t(u32, most, BLIND_COPY);
 
-	user->copy_end = ringprof_stack_copy(&copy, sp, user->top, most);
-	if (!user->top || user->copy_end < user->top)
-		ringprof_stack_walk(&copy, sp, frame_pointer(view->regs), user, is_32bit);
+	ringprof_memory_open(&copy.memory);
+	user->copy_end = ringprof_stack_copy(&copy, sp, user->top, min(most, cap));
+	if (!user->top || user->copy_end < user->top) {
+		bool more_links = ringprof_stack_walk(&copy, sp, frame_pointer(view->regs), user,
+						      is_32bit, links);
+
+		capped = cap < most || (more_links && links < RINGPROF_MAX_LINKS);
+	}
+	ringprof_memory_close(&copy.memory);
 
 	sample->record.flags |= RINGPROF_SAMPLE_USER_STACK |
+				(capped ? RINGPROF_SAMPLE_CAPPED : 0) |
 				(is_32bit ? RINGPROF_SAMPLE_32BIT : 0) |
 				(copy.out_of_room ? RINGPROF_SAMPLE_SHORTENED : 0);
 	return copy.next - (void *)sample;
@@ -90,7 +131,10 @@ static __always_inline u32 sample_commit(struct ringprof_cpu *cpu, struct ringpr
 	void *start = sample, *end = ringprof_sample_end(sample);
 	u32 size = end - start;
 
-	if (unwind != RINGPROF_UNWIND_NONE && ringprof_has_user_stack(current)) {
+	if (unwind == RINGPROF_UNWIND_NONE) {
+		sample->record.flags &= ~RINGPROF_SAMPLE_ENTERING;
+	} else if (ringprof_has_user_stack(current) &&
+		   !(sample->record.flags & RINGPROF_SAMPLE_ENTERING)) {
 		struct ringprof_user_view view = {
 			current, task_pt_regs(current), unwind, cpu->session->config.stack_size,
 		};

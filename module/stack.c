@@ -2,11 +2,9 @@
 /*
  * Copies a user stack from the current address space.
  *
- * Context: any, as everything here takes only what is resident. The stack and frame pointers are
- * whatever the program chose to put in its registers.
+ * Context: any, with the copy's memory open. The stack and frame pointers are whatever the program
+ * chose to put in its registers.
  */
-#include <linux/uaccess.h>
-
 #include "stack.h"
 
 #define FARTHEST_TOP	SZ_8M
@@ -44,31 +42,26 @@ static unsigned long copy_fit(struct ringprof_copy *copy, unsigned long size)
 }
 
 /* Appends `size` bytes, which must fit, or nothing at all. Both arguments are multiples of 8. */
-static bool copy_piece(struct ringprof_copy *copy, unsigned long address, unsigned long size)
+static void copy_piece(struct ringprof_copy *copy, unsigned long address, unsigned long size)
 {
 	bool extends = copy->last && copy->last->address + copy->last->size == address;
 	void *bytes = extends ? copy->next : copy->next + sizeof(*copy->last);
 
-	if (!size || copy_from_user_nmi(bytes, (const void __user *)address, size))
-		return false;
+	if (!size || ringprof_memory_read(&copy->memory, bytes, address, size) < size)
+		return;
 	if (!extends) {
 		copy->last = copy->next;
 		*copy->last = (struct ringprof_piece){ .address = address };
 	}
 	copy->last->size += size;
 	copy->next = bytes + size;
-	return true;
 }
 
 /* Copies what is resident of a range, and returns how far the room let it come. */
 static unsigned long copy_range(struct ringprof_copy *copy, unsigned long address,
 				unsigned long end)
 {
-	unsigned long size = end - address;
-
-	if (size + sizeof(struct ringprof_piece) <= copy->limit - copy->next &&
-	    copy_piece(copy, address, size))
-		return end;
+	unsigned long size;
 
 	/* A hole stays a hole: zeros in its place would pass for the end of the stack. */
 	for (; address < end && !copy->out_of_room; address += size) {
@@ -91,19 +84,22 @@ unsigned long ringprof_stack_copy(struct ringprof_copy *copy, unsigned long sp, 
 	return copy_range(copy, start, top ? min(end, round_up(top, 8)) : end);
 }
 
-/* Follows frame pointers for as long as they rise, and keeps the links that the copy lacks. */
-void ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned long fp,
-			 const struct ringprof_user *user, bool is_32bit)
+/*
+ * Follows frame pointers for as long as they rise, and keeps the links that the copy lacks. Returns
+ * whether it stopped only because it had followed `most`.
+ */
+bool ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned long fp,
+			 const struct ringprof_user *user, bool is_32bit, u32 most)
 {
 	unsigned long top = user->top ?: TASK_SIZE_MAX, word = is_32bit ? 4 : 8;
 	unsigned long lowest = sp, last = 0, copied = user->copy_end;
 	unsigned int links;
 
-	for (links = 0; links < RINGPROF_MAX_LINKS && !copy->out_of_room; links++) {
+	for (links = 0; links < most && !copy->out_of_room; links++) {
 		unsigned long next = 0, link = round_down(fp, 8), from = link;
 
 		if (fp < lowest || fp >= min(top, TASK_SIZE_MAX) || !IS_ALIGNED(fp, word) ||
-		    copy_from_user_nmi(&next, (const void __user *)fp, word))
+		    ringprof_memory_read(&copy->memory, &next, fp, word) < word)
 			break;
 		if (next <= fp || next >= top)
 			from -= min(link, LEAD_SIZE);
@@ -115,4 +111,5 @@ void ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned 
 	}
 	if (last && copied < top && copied < last + TAIL_SIZE)
 		copy_range(copy, copied, min(last + TAIL_SIZE, round_up(top, 8)));
+	return links == most;
 }

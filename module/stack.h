@@ -5,6 +5,7 @@
 #include <linux/ptrace.h>
 #include <linux/sizes.h>
 
+#include "memory.h"
 #include "uapi/ringprof.h"
 
 /* Bytes below the stack pointer that a function may use without moving it. */
@@ -12,6 +13,7 @@
 
 /* Where pieces of user memory go. Both ends are aligned to 8. */
 struct ringprof_copy {
+	struct ringprof_memory memory;
 	void *next, *limit;
 	struct ringprof_piece *last;
 	bool out_of_room;
@@ -21,13 +23,14 @@ unsigned long ringprof_stack_top(unsigned long sp, const unsigned long *candidat
 				 unsigned int count);
 unsigned long ringprof_stack_copy(struct ringprof_copy *copy, unsigned long sp, unsigned long top,
 				  u32 most);
-void ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned long fp,
-			 const struct ringprof_user *user, bool is_32bit);
+bool ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned long fp,
+			 const struct ringprof_user *user, bool is_32bit, u32 most);
 
 /* What each architecture supplies. */
 u32 ringprof_arch_kernel_stack(struct pt_regs *regs, u64 *addresses, u32 most);
 struct pt_regs *ringprof_arch_interrupted_regs(void);
 u32 ringprof_arch_task_stack(struct task_struct *task, u64 *addresses, u32 most);
+bool ringprof_arch_user_regs_saved(struct pt_regs *regs);
 bool ringprof_arch_user_state(struct task_struct *task, struct pt_regs *regs,
 			      struct ringprof_user *user);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The parts of stack capture that know x86-64. Context: any. */
 #include <linux/module.h>
+#include <linux/sched/task_stack.h>
 #include <asm/desc.h>
 #include <asm/unwind.h>
 
@@ -73,6 +74,22 @@ u32 ringprof_arch_task_stack(struct task_struct *task, u64 *addresses, u32 most)
 
 	unwind_start(&state, task, NULL, NULL);
 	return unwind_rest(&state, addresses, 0, most);
+}
+
+/*
+ * Whether task_pt_regs() has all of the user's registers, given those that an NMI has interrupted.
+ * It may have come while the kernel's entry code was saving them, and then some are those of an
+ * earlier entry. That code keeps interrupts off, and has not yet gone below them on the task's
+ * stack, nor begun to serve an interrupt.
+ */
+bool ringprof_arch_user_regs_saved(struct pt_regs *regs)
+{
+	unsigned long bottom = (unsigned long)task_stack_page(current);
+
+	/* The NMI itself counts as one hard interrupt. */
+	return user_mode(regs) || regs->flags & X86_EFLAGS_IF ||
+	       (regs->sp >= bottom && regs->sp < (unsigned long)task_pt_regs(current)) ||
+	       hardirq_count() > HARDIRQ_OFFSET || in_serving_softirq();
 }
 
 /*

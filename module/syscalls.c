@@ -11,6 +11,7 @@
 #include <asm/syscall.h>
 #include <trace/events/syscalls.h>
 
+#include "memory.h"
 #include "probes.h"
 #include "sample.h"
 #include "session.h"
@@ -25,19 +26,23 @@ static_assert(sizeof(struct ringprof_syscall) + TEXT_ROOM <= RINGPROF_MAX_DETAIL
 /* Copies a string with its zero, or as much as is resident and fits. Returns how many bytes. */
 static u32 syscall_copy_text(char *to, unsigned long address, u32 room)
 {
+	struct ringprof_memory memory;
+	bool ended = false;
 	u32 done = 0;
 
-	while (done < room) {
+	address = untagged_addr(address);
+	ringprof_memory_open(&memory);
+	while (!ended && done < room) {
 		/* Aligned steps never reach into a page beyond the string's end. */
 		u32 step = min_t(u32, room - done, TEXT_STEP - (address + done) % TEXT_STEP), length;
 
-		if (copy_from_user_nmi(to + done, (const void __user *)(address + done), step))
+		if (ringprof_memory_read(&memory, to + done, address + done, step) < step)
 			break;
 		length = strnlen(to + done, step);
-		if (length < step)
-			return done + length + 1;
-		done += step;
+		ended = length < step;
+		done += length + ended;
 	}
+	ringprof_memory_close(&memory);
 	return done;
 }
 

@@ -3,9 +3,9 @@
 #include <linux/cred.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
-#include <linux/uaccess.h>
 #include <trace/events/sched.h>
 
+#include "memory.h"
 #include "probes.h"
 #include "session.h"
 #include "tasks.h"
@@ -77,8 +77,12 @@ static u32 tasks_copy_command(void *to, u32 room)
 {
 	struct mm_struct *mm = current->mm;
 	u32 length = min_t(u64, mm->arg_end - mm->arg_start, min(room, RINGPROF_MAX_COMMAND));
+	struct ringprof_memory memory;
 
-	return length - copy_from_user_nmi(to, (const void __user *)mm->arg_start, length);
+	ringprof_memory_open(&memory);
+	length = ringprof_memory_read(&memory, to, mm->arg_start, length);
+	ringprof_memory_close(&memory);
+	return length;
 }
 
 /* Context: a tracepoint in process context, which is preemptible since Linux 7.0. */

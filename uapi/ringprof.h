@@ -343,6 +343,8 @@ struct ringprof_record {
 #define RINGPROF_SAMPLE_USER_STACK	(1U << 2)
 #define RINGPROF_SAMPLE_32BIT		(1U << 3)
 #define RINGPROF_SAMPLE_SHORTENED	(1U << 4)	/* the ring was filling */
+#define RINGPROF_SAMPLE_CAPPED		(1U << 5)	/* the module's own limit cut the user stack */
+#define RINGPROF_SAMPLE_ENTERING	(1U << 6)	/* no user stack: its registers were half saved */
 
 /*
  * Followed by its detail, and then by nr_kernel addresses, innermost first, each inside the
@@ -417,9 +419,9 @@ struct ringprof_thread_state {
 
 /*
  * Followed by pieces, in rising order of address, up to the record's end. They cover the stack
- * from its red zone to copy_end, less the pages that were not resident. If that is short of the
- * top, each later link of the frame-pointer chain has a piece. The last one reaches from 64 bytes
- * below its link to at most 1 KiB above.
+ * from its red zone to copy_end, less the pages that were not resident or not ordinary memory. If
+ * that is short of the top, each later link of the frame-pointer chain has a piece. The last one
+ * reaches from 64 bytes below its link to at most 1 KiB above.
  */
 struct ringprof_user {
 	__u64 registers[17];	/* in DWARF's order: ax dx cx bx si di bp sp r8..r15 ip */

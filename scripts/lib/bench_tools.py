@@ -45,7 +45,9 @@ def info(profile: str) -> Any:
 
 
 def in_guest(options: list[str], *measurement: Word) -> dict[str, int]:
+    # NUMA balancing would add work of its own, at moments that differ from run to run.
     lines = run(ROOT / "scripts/guest", "--timeout", 3000, "--work", WORK, *options,
+                "--append", "numa_balancing=disable",
                 "./bench-guest", *measurement).splitlines()
     return {name: int(number) for name, number in map(str.split, lines)}
 

@@ -2,7 +2,9 @@
 #include <kunit/test.h>
 #include <linux/mman.h>
 
+#include "module/memory.c"
 #include "module/stack.c"
+#include "module/stack_x86_64.c"
 
 #define STACK_SIZE	SZ_128K
 
@@ -27,6 +29,27 @@ static struct fixture prepare(struct kunit *test, size_t room)
 static void store(struct kunit *test, unsigned long address, unsigned long value)
 {
 	KUNIT_ASSERT_EQ(test, put_user(value, (unsigned long __user *)address), 0);
+}
+
+static unsigned long copy(struct fixture *f, unsigned long sp, unsigned long top, u32 most)
+{
+	unsigned long end;
+
+	ringprof_memory_open(&f->copy.memory);
+	end = ringprof_stack_copy(&f->copy, sp, top, most);
+	ringprof_memory_close(&f->copy.memory);
+	return end;
+}
+
+static bool walk(struct fixture *f, unsigned long sp, unsigned long fp,
+		 const struct ringprof_user *user)
+{
+	bool more;
+
+	ringprof_memory_open(&f->copy.memory);
+	more = ringprof_stack_walk(&f->copy, sp, fp, user, false, RINGPROF_MAX_LINKS);
+	ringprof_memory_close(&f->copy.memory);
+	return more;
 }
 
 /* Returns the next piece. */
@@ -55,11 +78,10 @@ static void a_copy_reaches_from_the_red_zone_to_the_top_or_its_limit(struct kuni
 	unsigned long sp = f.base + 1027;
 
 	store(test, f.base + 896, 42);
-	KUNIT_EXPECT_EQ(test, ringprof_stack_copy(&f.copy, sp, f.base + 2044, SZ_4K),
-			f.base + 2048);
+	KUNIT_EXPECT_EQ(test, copy(&f, sp, f.base + 2044, SZ_4K), f.base + 2048);
 	KUNIT_EXPECT_PTR_EQ(test, expect_piece(test, f.first, f.base + 896, 1152), f.copy.next);
 	KUNIT_EXPECT_EQ(test, *(u64 *)(f.first + 1), 42);
-	KUNIT_EXPECT_EQ(test, ringprof_stack_copy(&f.copy, sp, f.base + 2044, 515), f.base + 1408);
+	KUNIT_EXPECT_EQ(test, copy(&f, sp, f.base + 2044, 515), f.base + 1408);
 	KUNIT_EXPECT_FALSE(test, f.copy.out_of_room);
 }
 
@@ -71,7 +93,7 @@ static void an_absent_page_is_a_hole(struct kunit *test)
 	store(test, f.base, 1);
 	store(test, f.base + SZ_8K, 1);
 	store(test, f.base + SZ_8K + SZ_4K, 1);
-	ringprof_stack_copy(&f.copy, f.base + RINGPROF_RED_ZONE, f.base + 5 * SZ_4K, SZ_1M);
+	copy(&f, f.base + RINGPROF_RED_ZONE, f.base + 5 * SZ_4K, SZ_1M);
 	next = expect_piece(test, f.first, f.base, SZ_4K);
 	KUNIT_EXPECT_PTR_EQ(test, expect_piece(test, next, f.base + SZ_8K, SZ_8K), f.copy.next);
 }
@@ -81,8 +103,7 @@ static void a_copy_stops_where_its_room_does(struct kunit *test)
 	struct fixture f = prepare(test, 1000);
 
 	store(test, f.base, 1);
-	KUNIT_EXPECT_EQ(test, ringprof_stack_copy(&f.copy, f.base + RINGPROF_RED_ZONE, 0, SZ_4K),
-			f.base + 984);
+	KUNIT_EXPECT_EQ(test, copy(&f, f.base + RINGPROF_RED_ZONE, 0, SZ_4K), f.base + 984);
 	KUNIT_EXPECT_TRUE(test, f.copy.out_of_room);
 	KUNIT_EXPECT_PTR_EQ(test, expect_piece(test, f.first, f.base, 984), f.copy.limit);
 }
@@ -97,8 +118,8 @@ static void kernel_memory_is_never_copied(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(wild); i++) {
 		struct ringprof_user user = { .top = wild[i] + SZ_4K };
 
-		ringprof_stack_copy(&f.copy, wild[i], user.top, SZ_16K);
-		ringprof_stack_walk(&f.copy, 0, wild[i], &user, false);
+		copy(&f, wild[i], user.top, SZ_16K);
+		walk(&f, 0, wild[i], &user);
 		KUNIT_EXPECT_PTR_EQ(test, f.copy.next, (void *)f.first);
 	}
 }
@@ -111,7 +132,7 @@ static void a_walk_ends_at_a_link_that_does_not_rise(struct kunit *test)
 
 	store(test, f.base + 256, f.base + 1024);
 	store(test, f.base + 1024, f.base + 256);
-	ringprof_stack_walk(&f.copy, f.base, f.base + 256, &user, false);
+	KUNIT_EXPECT_FALSE(test, walk(&f, f.base, f.base + 256, &user));
 	next = expect_piece(test, f.first, f.base + 256, LINK_SIZE);
 	next = expect_piece(test, next, f.base + 1024 - LEAD_SIZE, LEAD_SIZE + TAIL_SIZE);
 	KUNIT_EXPECT_PTR_EQ(test, next, f.copy.next);
@@ -125,8 +146,76 @@ static void a_walk_takes_a_bounded_number_of_links(struct kunit *test)
 
 	for (link = f.base; link < f.base + STACK_SIZE; link += LINK_SIZE)
 		store(test, link, link + LINK_SIZE);
-	ringprof_stack_walk(&f.copy, f.base, f.base, &user, false);
+	KUNIT_EXPECT_TRUE(test, walk(&f, f.base, f.base, &user));
 	expect_piece(test, f.first, f.base, (RINGPROF_MAX_LINKS - 1) * LINK_SIZE + TAIL_SIZE);
+}
+
+static void a_read_of_any_alignment_ends_at_the_first_absent_page(struct kunit *test)
+{
+	struct fixture f = prepare(test, 64);
+	char *bytes = (char *)f.first;
+	size_t done;
+
+	store(test, f.base + SZ_4K - 8, 0x3736353433323130);
+	store(test, f.base + SZ_4K - 16, 0x6766656463626160);
+	ringprof_memory_open(&f.copy.memory);
+	done = ringprof_memory_read(&f.copy.memory, bytes, f.base + SZ_4K - 11, 40);
+	ringprof_memory_close(&f.copy.memory);
+	KUNIT_EXPECT_EQ(test, done, 11);
+	KUNIT_EXPECT_STREQ(test, bytes, "efg01234567");
+}
+
+/* What the walk found is out of date, as when another CPU has replaced the page meanwhile. */
+static void a_read_counts_only_if_its_entry_is_unchanged(struct kunit *test)
+{
+	struct fixture f = prepare(test, SZ_4K);
+	struct ringprof_memory *memory = &f.copy.memory;
+	pte_t cleared = __pte(0);
+	unsigned long word;
+
+	store(test, f.base, 42);
+	ringprof_memory_open(memory);
+	ringprof_memory_read(memory, &word, f.base, sizeof(word));
+	memory->page = memset(f.first, 0xff, SZ_4K);
+	memory->entry = &cleared;
+	ringprof_memory_read(memory, &word, f.base, sizeof(word));
+	KUNIT_EXPECT_EQ(test, word, 42);
+
+	/* The entry is the same again, but there has been a flush. */
+	memory->page = f.first;
+	memory->flushes--;
+	ringprof_memory_read(memory, &word, f.base, sizeof(word));
+	ringprof_memory_close(memory);
+	KUNIT_EXPECT_EQ(test, word, 42);
+}
+
+static void a_page_that_the_direct_map_lacks_fails_the_copy(struct kunit *test)
+{
+	char bytes[11];
+
+	KUNIT_EXPECT_FALSE(test, ringprof_arch_copy(bytes, (void *)VMALLOC_END - SZ_4K, 11));
+	KUNIT_EXPECT_FALSE(test, ringprof_arch_copy(bytes, (void *)VMALLOC_END - SZ_4K, 3));
+}
+
+static void an_nmi_in_the_entry_code_finds_no_user_registers(struct kunit *test)
+{
+	unsigned long saved = (unsigned long)task_pt_regs(current);
+	struct pt_regs regs = { .cs = __KERNEL_CS, .flags = X86_EFLAGS_FIXED };
+
+	/* Still on the user's stack, and then pushing the registers. */
+	regs.sp = SZ_1G;
+	KUNIT_EXPECT_FALSE(test, ringprof_arch_user_regs_saved(&regs));
+	regs.sp = saved + 40;
+	KUNIT_EXPECT_FALSE(test, ringprof_arch_user_regs_saved(&regs));
+	regs.sp = saved - 8;
+	KUNIT_EXPECT_TRUE(test, ringprof_arch_user_regs_saved(&regs));
+
+	/* On an interrupt's stack with interrupts on, and in user mode. */
+	regs.sp = saved + SZ_1M;
+	regs.flags |= X86_EFLAGS_IF;
+	KUNIT_EXPECT_TRUE(test, ringprof_arch_user_regs_saved(&regs));
+	regs = (struct pt_regs){ .cs = __USER_CS, .sp = SZ_1G };
+	KUNIT_EXPECT_TRUE(test, ringprof_arch_user_regs_saved(&regs));
 }
 
 static struct kunit_case cases[] = {
@@ -137,6 +226,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(kernel_memory_is_never_copied),
 	KUNIT_CASE(a_walk_ends_at_a_link_that_does_not_rise),
 	KUNIT_CASE(a_walk_takes_a_bounded_number_of_links),
+	KUNIT_CASE(a_read_of_any_alignment_ends_at_the_first_absent_page),
+	KUNIT_CASE(a_read_counts_only_if_its_entry_is_unchanged),
+	KUNIT_CASE(a_page_that_the_direct_map_lacks_fails_the_copy),
+	KUNIT_CASE(an_nmi_in_the_entry_code_finds_no_user_registers),
 	{}
 };
 

@@ -85,6 +85,8 @@ static struct user_stack user_stack_of(const struct sample_source *source,
 
 	if (sample->record.flags & RINGPROF_SAMPLE_SHORTENED)
 		stack.cut_reason = STACK_END_RING_FULL;
+	else if (sample->record.flags & RINGPROF_SAMPLE_CAPPED)
+		stack.cut_reason = STACK_END_STACK_SIZE;
 	else if (fixed_size)
 		stack.cut_reason = stack.pieces_size >= fixed_size - fixed_size / 16 ?
 					   STACK_END_STACK_SIZE :
@@ -101,8 +103,9 @@ static struct stack *build_stack(struct samples *samples, const struct pending_s
 	const struct ringprof_sample *sample = pending->sample;
 	uint32_t *middle = samples->frames + 1 + UNWIND_MAX_FRAMES;
 	uint16_t flags = sample->record.flags;
-	enum stack_end end =
-		flags & RINGPROF_SAMPLE_SHORTENED ? STACK_END_RING_FULL : STACK_END_NO_USER;
+	enum stack_end end = flags & RINGPROF_SAMPLE_SHORTENED ? STACK_END_RING_FULL :
+			     flags & RINGPROF_SAMPLE_ENTERING  ? STACK_END_OTHER_STACK :
+								 STACK_END_NO_USER;
 	size_t user_depth = 0;
 
 	if (flags & RINGPROF_SAMPLE_USER_STACK) {
@@ -146,6 +149,10 @@ static enum stack_end add_events(struct samples *samples, const struct pending_s
 
 	if (sample->record.flags & RINGPROF_SAMPLE_SHORTENED)
 		profile->tallies[TALLY_SHORTENED] += count;
+	if (sample->record.flags & RINGPROF_SAMPLE_CAPPED && stack->end == STACK_END_STACK_SIZE)
+		segment_warn(samples->segment,
+			     "the module cut stacks short to keep interrupts off only briefly: "
+			     "raise its parameter max_copy_kb, unless this is a hardware counter");
 	if (!handler) {
 		event.kind = segment_kind(samples->segment, KIND_CPU, MEASURE_SAMPLED);
 		if (sample->period > samples->period)

@@ -71,8 +71,16 @@ record() {
 
 setup_file() {
 	echo 2 >/proc/sys/kernel/randomize_va_space
+	# A real-time kernel's own cap is lower than the largest of these stacks.
+	local cap=/sys/module/ringprof/parameters/max_copy_kb
+	cp $cap "$BATS_FILE_TMPDIR/cap"
+	echo 1024 >$cap
 	record copied -F 1000
 	echo 0 >/proc/sys/kernel/randomize_va_space
+}
+
+teardown_file() {
+	cat "$BATS_FILE_TMPDIR/cap" >/sys/module/ringprof/parameters/max_copy_kb
 }
 
 setup() {
