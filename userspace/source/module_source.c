@@ -235,7 +235,7 @@ static bool explain_setup(const struct source_request *request, struct error *er
 		error_set(error, "cannot make a ring of %s for each CPU: %s",
 			  text_size(request->ring_size).text,
 			  errno == E2BIG ? "together they would take over a quarter of memory" :
-					   "there is not enough memory, on the machine or in this cgroup");
+					   "there is not enough memory here, or in this cgroup");
 		return error_advise(error, "Choose a smaller --buffer%s.",
 				    errno == E2BIG ? "" : ", or raise the cgroup's memory.max");
 	}

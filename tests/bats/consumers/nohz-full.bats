@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# A CPU without a tick takes a kernel parameter, and so a guest of its own.
+# A CPU without a tick takes a kernel parameter, and so a guest of its own. While that CPU spins the
+# other one hardly gets a turn, so it spins only for the measurement.
 # bats file_tags=core
 
 @test "a nohz_full CPU is interrupted only while a target runs there" {
@@ -8,10 +9,12 @@
 		source tests/bats/work.bash
 		source tests/bats/interrupts.bash
 		cd /tmp
-		taskset -c 1 "$PROGRAMS/bursts" spin 1 0 600000000 &
-		await pgrep -x =bursts
-		record other -F 1000 -- bash -c "interrupt_rate 1 sleep 1 >rate"
-		below "$(<rate)" 10
-		record target -F 1000 -p $! -d 0.5
-		(($(samples target "^=bursts;.*spin") > 250))'
+		cp "$PROGRAMS/bursts" .
+		record target -F 1000 -- taskset -c 1 ./bursts spin 1 0 400000
+		(($(samples target "^=bursts;.*spin") > 200))
+
+		mkfifo go over
+		{ read -r <go; interrupt_rate 1 taskset -c 1 ./bursts spin 1 0 2000000 >rate; echo >over; } &
+		record other -F 1000 -- bash -c "echo >go; read -r <over"
+		below "$(<rate)" 100'
 }

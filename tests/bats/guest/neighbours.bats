@@ -20,7 +20,8 @@ setup() {
 
 teardown() {
 	if [[ -n ${spinner:-} ]]; then
-		kill "$spinner" && wait "$spinner" || true
+		kill "$spinner"
+		wait "$spinner" || true
 		reserve 50000000
 	fi
 	echo 1 >$CPU1
