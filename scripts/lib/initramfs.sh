@@ -48,6 +48,27 @@ initramfs_write_etc() {
 	printf '%s\n' root:x:0: tester:x:1000: nogroup:x:65534: >"$1/group"
 }
 
+# Of what the host's /usr would start at boot, only the journal is left. The rest is slow under
+# emulation, differs from host to host, and would clean /tmp, where the work folder may be.
+initramfs_write_systemd() {
+	local units=$1/systemd/system generators=$1/systemd/system-generators file
+
+	mkdir -p "$units" "$generators"
+	for file in /usr/lib/systemd/system/{sysinit,basic,sockets,timers}.target.wants/*; do
+		[[ $file == */systemd-journald* ]] || ln -sf /dev/null "$units/${file##*/}"
+	done
+	for file in /usr/lib/systemd/system-generators/*; do
+		ln -s /dev/null "$generators/${file##*/}"
+	done
+	tr -d - </proc/sys/kernel/random/uuid >"$1/machine-id"
+	cat >"$units/guest.service" <<-END
+		[Service]
+		ExecStart=/run/guest/busybox sh /run/guest/guest-main
+		StandardOutput=tty
+		IgnoreSIGPIPE=no
+	END
+}
+
 # Quotes for a POSIX shell, which printf %q does not.
 quote() {
 	local word
@@ -56,10 +77,10 @@ quote() {
 	done
 }
 
-# initramfs_create OUT KERNEL-FOLDER KERNEL MODULE WORK COMMAND...: writes OUT/initramfs.
+# initramfs_create OUT KERNEL-FOLDER KERNEL MODULE SYSTEMD WORK COMMAND...: writes OUT/initramfs.
 initramfs_create() (
-	local out=$1 folder=$2 kernel=$3 module=$4 work=$5 tree=$1/tree packed
-	shift 5
+	local out=$1 folder=$2 kernel=$3 module=$4 systemd=$5 work=$6 tree=$1/tree packed
+	shift 6
 	umask 022
 
 	packed=$folder/initramfs-$(cksum <<<"${BOOT_MODULES[*]} ${ON_DEMAND_MODULES[*]}" | cut -d' ' -f1)
@@ -69,12 +90,13 @@ initramfs_create() (
 	cp /bin/busybox "$ROOT/scripts/lib/guest-"{main,modprobe} "$tree/guest"
 	cp "$ROOT/scripts/lib/guest-init" "$tree/init"
 	initramfs_write_etc "$tree/etc"
+	! $systemd || initramfs_write_systemd "$tree/etc"
 	[[ -z $module ]] || cp "$module" "$tree/guest/ringprof.ko"
 	if [[ $ROOT/ != "$work"/* && -e $ROOT/build/ringprof ]]; then
 		cp "$ROOT/build/ringprof" "$tree/guest/bin"
 	fi
 	cat >"$tree/guest/settings" <<END
-kernel=$kernel work=$(quote "$work")
+kernel=$kernel systemd=$systemd work=$(quote "$work")
 set -- $(quote HOME=/root USER=root LANG=C.UTF-8 TERM=dumb MODPROBE_OPTIONS="-d /run/guest" \
 		PATH="$ROOT/build:/run/guest/bin:/usr/sbin:/usr/bin" \
 		KERNEL="$kernel" MODULE="${module:+/run/guest/ringprof.ko}" \

@@ -38,11 +38,12 @@ chroot_create() {
 		die "debootstrap failed" "See $PWD/debootstrap.log."
 }
 
-# Points apt, for this process only, at private package lists of the backports.
+# apt_use_backports RELEASE: points apt, for this process only, at private lists of its backports.
 apt_use_backports() {
+	[[ $(debian_mirror) ]] || as_root apt-get -qq update || true
 	mkdir -p apt/{lists/partial,cache,empty}
 	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-		"$(debian_mirror) $NEWEST_RELEASE-backports main" >apt/sources.list
+		"$(debian_mirror) $1-backports main" >apt/sources.list
 	touch apt/status
 	cat >apt/config <<-END
 		Dir::Etc::SourceList "$PWD/apt/sources.list";
@@ -75,7 +76,7 @@ debian_kernel_fetch() {
 	apt-cache show linux-image-amd64 &>/dev/null || as_root apt-get -qq update || true
 	case $1 in
 	6.12 | 6.12-rt) flavour=$1-amd64 ;;
-	newest) apt_use_backports ;;
+	newest) apt_use_backports "$NEWEST_RELEASE" ;;
 	esac
 	# The headers accept an unsigned image in place of the signed one, which is the same again.
 	# shellcheck disable=SC2046
