@@ -1,9 +1,17 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# The Debian packages and `make install`. DKMS, dpkg -i and modprobe run only in a guest.
+# The Debian packages and `make install`. DKMS, dpkg -i, modprobe and the service run only in a guest.
 
 setup_file() {
 	make -s -C "$ROOT" deb
+}
+
+# Into ./tree: what scripts/install needs, but for the module's source.
+copy_installer() {
+	mkdir -p tree/{build,module}
+	cp -r "$ROOT"/{dkms.conf,scripts,uapi} tree
+	cp "$ROOT"/build/{ringprof,libringprof-calls.so} tree/build
+	(cd "$ROOT" && cp -r --parents userspace/{sdk,doc/man/ringprof-sdk.3} "$OLDPWD/tree")
 }
 
 # bats test_tags=core
@@ -28,17 +36,40 @@ setup_file() {
 	lintian --fail-on error "$ROOT"/build/ringprof_*.deb "$ROOT"/build/ringprof-dkms_*.deb
 }
 
+# bats test_tags=core
+@test "service: systemd-analyze rates its exposure at 4.0 or less" {
+	cd "$BATS_TEST_TMPDIR"
+	dpkg-deb --extract "$ROOT"/build/ringprof_*.deb .
+	systemd-analyze security --offline=true --threshold=40 "$PWD/usr/lib/systemd/system/ringprof.service"
+}
+
+# bats test_tags=core
+@test "service: under systemd it records in its sandbox, restarts on upgrade and stops on removal" {
+	cd "$BATS_TEST_TMPDIR"
+	mkdir first next
+	cp "$ROOT"/build/ringprof*.deb first
+	for package in first/*.deb; do
+		dpkg-deb --raw-extract "$package" unpacked
+		sed -i 's/^Version: .*/&+next/' unpacked/DEBIAN/control
+		dpkg-deb --root-owner-group -Znone --build unpacked next
+		rm -r unpacked
+	done
+	(source "$ROOT/scripts/lib/common.sh" && debian_download dkms)
+	cp "$("$ROOT/scripts/kernel" --module 6.12)" "$("$ROOT/scripts/kernel" --headers 6.12)/.config" .
+	cp "$BATS_TEST_DIRNAME"/{service-guest,../await}.bash "$ROOT/tests/tools/pyroscope-server" .
+	cp "$PROGRAMS"/{work-a,names-contained{,.debug},names-generated,fuse-one-file,sdk-speak} .
+	copy_installer
+
+	"$ROOT/scripts/guest" --systemd --no-module --timeout 1500 --work . bash service-guest.bash
+}
+
 @test "deb and make install: DKMS builds, modprobe loads, and removal leaves nothing" {
 	cd "$BATS_TEST_TMPDIR"
 	cp "$ROOT"/build/ringprof*.deb "$BATS_TEST_DIRNAME/package-guest.bash" .
 	(source "$ROOT/scripts/lib/common.sh" && debian_download dkms)
 	cp /var/lib/dpkg/status /etc/debconf.conf .
-	mkdir -p tree/build
-	cp -r "$ROOT"/{dkms.conf,scripts,uapi} tree
-	cp "$ROOT"/build/{ringprof,libringprof-calls.so} tree/build
-	(cd "$ROOT" && cp -r --parents userspace/{sdk,doc/man/ringprof-sdk.3} "$OLDPWD/tree")
+	copy_installer
 	# The real module takes minutes to compile under emulation, so only the package does that.
-	mkdir tree/module
 	echo 'obj-m := ringprof.o' >tree/module/Kbuild
 	printf '%s\n' '#include <linux/module.h>' 'MODULE_LICENSE("GPL");' >tree/module/ringprof.c
 	for kernel in 6.1 6.12; do
