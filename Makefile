@@ -157,8 +157,8 @@ bench: ## measure speed, size and memory beside perf and samply; ROWS="varied mi
 STRESS_SECONDS ?= 12
 SEED ?= 1
 
-stress: programs ## strain the module in a guest; KERNEL=, STRESS_SECONDS= and SEED= vary it
-	$(Q)scripts/guest -k $(or $(KERNEL),6.12) --memory 1536 \
+stress: programs ## strain the module in a guest; KERNEL=, STRESS_SECONDS=, SEED= and PARALLEL=1 vary it
+	$(Q)scripts/guest -k $(or $(KERNEL),6.12) --memory 1536 $(if $(PARALLEL),--parallel) \
 		--timeout $$((900 + 5 * $(STRESS_SECONDS))) tests/stress/run $(STRESS_SECONDS) $(SEED)
 
 kunit: ## run the module's unit tests on the debug kernel
@@ -204,6 +204,10 @@ guest-%: programs ## run tests/bats/guest/%.bats in a guest; KERNEL=6.1 picks it
 icount-%: programs ## run tests/bats/icount/%.bats in a guest whose clock counts instructions
 	$(Q)scripts/guest -k $(or $(KERNEL),6.12) --icount \
 		scripts/lib/guest-bats $(BATS_FILTER) tests/bats/icount/$*.bats
+
+parallel-%: programs ## run tests/bats/parallel/%.bats in a guest whose four CPUs run at once
+	$(Q)scripts/guest -k $(or $(KERNEL),6.12) --parallel \
+		scripts/lib/guest-bats $(BATS_FILTER) tests/bats/parallel/$*.bats
 
 -include $(wildcard $(foreach flavour,$(FLAVOURS),$(addprefix $(BUILD)/$(flavour)/, \
 	*/*/*.d userspace/arch/*/*.d)))
