@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Unpacks Debian's kernels into the cache. The newest comes from the next release's backports,
-# and its headers need that release's compiler, which lives in a chroot.
+# Unpacks Debian's kernels, and a newer QEMU, into the cache. The newest kernel comes from the next
+# release's backports, and its headers need that release's compiler, which lives in a chroot.
 
 NEWEST_RELEASE=trixie
 CHROOT=$CACHE/$NEWEST_RELEASE
@@ -98,4 +98,17 @@ debian_kernel_fetch() {
 	ln -s "$headers" headers
 	sed -i --follow-symlinks "s|\([ =]\)/usr/src/|\1$PWD/usr/src/|" "$headers/Makefile"
 	depmod -b . "$release"
+}
+
+# For parallel guests. Its libraries are those that the installed QEMU brings.
+qemu_fetch() {
+	local package
+	say "fetching QEMU from bookworm-backports into $PWD, once"
+	rm -rf ./*
+	apt_use_backports bookworm
+	debian_download qemu-system-{x86,data} seabios
+	for package in *.deb; do
+		dpkg-deb --extract "$package" .
+	done
+	rm -rf ./*.deb apt
 }

@@ -43,7 +43,6 @@ copy_installer() {
 	systemd-analyze security --offline=true --threshold=40 "$PWD/usr/lib/systemd/system/ringprof.service"
 }
 
-# bats test_tags=core
 @test "service: under systemd it records in its sandbox, restarts on upgrade and stops on removal" {
 	cd "$BATS_TEST_TMPDIR"
 	mkdir first next

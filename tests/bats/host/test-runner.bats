@@ -53,6 +53,7 @@ score() {
 	ci=$("$ROOT/scripts/test" --list test-ci)
 	all=$("$ROOT/scripts/test" --list test-all)
 	[[ $ci == *core-guest:newest* && $ci != *debug* && $ci != *kunit* && $all != *core-* ]]
+	[[ $ci == *core-parallel:* ]]
 	for suite in ${ci//core-/}; do
 		grep -xF "$suite" <<<"$all"
 	done
@@ -71,6 +72,8 @@ score() {
 	run "$ROOT/scripts/guest" -k 5.4 true
 	[ "$status" -eq 2 ]
 	[[ $output == *"no such kernel"*"6.12-rt"* ]]
+	run "$ROOT/scripts/guest" --parallel --icount true
+	[ "$status" -eq 2 ]
 	run "$ROOT/scripts/guest" --cpus
 	[ "$status" -eq 2 ]
 	run "$ROOT/scripts/guest" --work "$BATS_TEST_TMPDIR/absent" true
