@@ -86,7 +86,8 @@ int ringprof_ring_init(struct ringprof_ring *ring, u32 size, u32 max_record, int
 	ring->max_record = max_record;
 	ring->readers = readers;
 	ring->lost_at_tail = U64_MAX;
-	ring->wake = IRQ_WORK_INIT_HARD(ring_wake);
+	ring->wake = IS_ENABLED(CONFIG_PREEMPT_RT) ? IRQ_WORK_INIT_HARD(ring_wake) :
+						     IRQ_WORK_INIT(ring_wake);
 	INIT_WORK(&ring->wake_later, ring_wake_later);
 
 	control = ring_alloc_page(node);

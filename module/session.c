@@ -16,7 +16,8 @@
 #include "timer.h"
 #include "waits.h"
 
-#define LONGEST_CLOSE (3 * HZ)
+#define LONGEST_CLOSE	(3 * HZ)
+#define LONGEST_ONLINE	(2 * HZ)
 
 struct workqueue_struct *ringprof_workqueue;
 
@@ -24,7 +25,7 @@ static atomic_t open_sessions;
 static atomic64_t promised_bytes;	/* to the rings of all sessions */
 static enum cpuhp_state hotplug_state;
 
-/* Does nothing if the CPU has one: a ring outlives offline. Context: any task, on any CPU. */
+/* Does nothing if the CPU has one: a ring outlives offline. */
 static int session_add_ring(struct ringprof_session *session, unsigned int cpu)
 {
 	struct ringprof_ring *ring = &per_cpu_ptr(session->cpus, cpu)->ring;
@@ -45,24 +46,44 @@ static int session_add_ring(struct ringprof_session *session, unsigned int cpu)
 static int session_add_online_rings(struct ringprof_session *session)
 {
 	unsigned int cpu;
-	int err;
+	int err = 0;
 
+	mutex_lock(&session->adding_rings);
 	for_each_online_cpu(cpu) {
 		err = session_add_ring(session, cpu);
 		if (err)
-			return err;
+			break;
 	}
-	return 0;
+	mutex_unlock(&session->adding_rings);
+	return err;
 }
 
-/* Context: the hotplug thread of that CPU. */
+/* Context: a worker. */
+static void session_add_late_rings(struct work_struct *work)
+{
+	struct ringprof_session *session = container_of(work, typeof(*session), add_rings);
+
+	if (session_add_online_rings(session))
+		pr_info_ratelimited("ringprof: no memory for a ring for a CPU that came online\n");
+	complete(&session->rings_added);
+}
+
+/*
+ * A profiler's lack of memory must not keep a CPU from coming up, so this never fails. A cgroup over
+ * its memory.high can make the ring take minutes, and the hotplug lock is held here, so a worker
+ * makes it, and this waits only for a while.
+ *
+ * Context: the hotplug thread of that CPU.
+ */
 static int session_cpu_online(unsigned int cpu, struct hlist_node *node)
 {
 	struct ringprof_session *session = container_of(node, typeof(*session), hotplug);
 
-	/* A profiler's lack of memory must not keep a CPU from coming up, so this never fails. */
-	if (session_add_ring(session, cpu))
-		pr_info_ratelimited("ringprof: no memory for a ring for CPU %u\n", cpu);
+	if (!ringprof_ring_ready(&per_cpu_ptr(session->cpus, cpu)->ring)) {
+		reinit_completion(&session->rings_added);
+		queue_work(ringprof_workqueue, &session->add_rings);
+		wait_for_completion_timeout(&session->rings_added, LONGEST_ONLINE);
+	}
 	ringprof_timer_set_online(session, true);
 	ringprof_events_note_online(session);
 	return 0;
@@ -87,6 +108,7 @@ static void session_free_cpus(struct ringprof_session *session)
 static void session_free_rings(struct ringprof_session *session)
 {
 	cpuhp_state_remove_instance_nocalls(hotplug_state, &session->hotplug);
+	cancel_work_sync(&session->add_rings);
 	session_free_cpus(session);
 }
 
@@ -113,10 +135,8 @@ static int session_alloc_rings(struct ringprof_session *session)
 		session_free_cpus(session);
 		return err;
 	}
-	/* Only for a CPU that came online in between, so the lock is not held for long. */
-	cpus_read_lock();
+	/* For a CPU that came online in between. */
 	err = session_add_online_rings(session);
-	cpus_read_unlock();
 	if (err)
 		session_free_rings(session);
 	return err;
@@ -169,7 +189,8 @@ err_filter:
  * - The events' counters, kprobes and uprobes: so does the release of each.
  * - The waits' irq_work: only their tracepoints queue it, and their detach waits for it.
  * - The hotplug callbacks: removing an instance takes the hotplug lock.
- * - The rearm work: only those queue it. It finds no event, and is cancelled last.
+ * - The work that adds rings: only those queue it, and it is cancelled right after them.
+ * - The rearm work: likewise. It finds no event, and is cancelled last.
  * - The rings' and the holds' irq_work: only the above queue it, and each deinit waits for it.
  * - The holds' workers: only that irq_work and the workers themselves queue them.
  */
@@ -261,6 +282,7 @@ static void session_put(struct ringprof_session *session)
 		return;
 	mem_cgroup_put(session->memcg);
 	put_pid_ns(session->pid_ns);
+	mutex_destroy(&session->adding_rings);
 	mutex_destroy(&session->describing);
 	mutex_destroy(&session->lock);
 	kfree(session);
@@ -292,6 +314,9 @@ struct ringprof_session *ringprof_session_create(void)
 	}
 	mutex_init(&session->lock);
 	mutex_init(&session->describing);
+	mutex_init(&session->adding_rings);
+	INIT_WORK(&session->add_rings, session_add_late_rings);
+	init_completion(&session->rings_added);
 	init_waitqueue_head(&session->readers);
 	ringprof_events_init(session);
 	session->pid_ns = get_pid_ns(task_active_pid_ns(current));

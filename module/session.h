@@ -49,6 +49,9 @@ struct ringprof_session {
 	u64 ring_bytes;			/* what they take once every present CPU has one */
 	atomic64_t homeless;		/* records of a CPU whose ring could not be allocated */
 	struct hlist_node hotplug;
+	struct mutex adding_rings;
+	struct work_struct add_rings;	/* gives a CPU that has come online its ring */
+	struct completion rings_added;
 	struct work_struct update_timers;
 	u64 timers_synced_at;
 	u64 started_at;			/* 0 while it is stopped */

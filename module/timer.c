@@ -276,8 +276,8 @@ static const struct ringprof_probe *timers_probes(struct ringprof_session *sessi
 }
 
 /*
- * Counts a CPU's idle time so far without disturbing it. Returns whether it runs a target, and has
- * no hrtimer for that.
+ * Counts a CPU's idle time so far without disturbing it. Returns whether it runs a target, or takes
+ * itself to, and has no hrtimer for that. One that is just switching can be missed until next time.
  *
  * Context: not preemptible, which keeps a task that was running from being freed.
  */
@@ -299,7 +299,8 @@ static bool timer_check(int number, void *data)
 		if (timer->activity != RINGPROF_RUNS_TARGET)
 			timer_catch_up(cpu, timer->activity, NULL);
 		running = rcu_dereference_sched(timer->running);
-		unaware = timer_classify(session, running, false) == RINGPROF_RUNS_TARGET;
+		unaware = timer->activity == RINGPROF_RUNS_TARGET ||
+			  timer_classify(session, running, false) == RINGPROF_RUNS_TARGET;
 	}
 	raw_spin_unlock_irqrestore(&timer->lock, flags);
 	return unaware;

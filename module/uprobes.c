@@ -32,6 +32,8 @@
 #define NR_CLONES	256
 /* Planting takes each process's mmap lock, whose holder may be waiting for a file server. */
 #define LONGEST_WAIT	(10 * HZ)
+/* Forks wait during a planting, and users can cause one at will: the next waits this much longer. */
+#define PAUSE_FACTOR	4
 
 struct ringprof_uprobes {
 	struct kref users;		/* the session, and each gate */
@@ -44,7 +46,8 @@ struct ringprof_uprobes {
 	bool has_bystanders;		/* they have been listed */
 
 	/* The rest is used only if the target is a cgroup. */
-	struct work_struct replant;
+	struct delayed_work replant;
+	unsigned long replanted_at, pause;	/* jiffies */
 	atomic_t entered;		/* how often a thread has entered it */
 	atomic_t planted;		/* that count, when the last planting began */
 	atomic_t late;			/* how often one was not held back until then */
@@ -182,9 +185,15 @@ static void *uprobe_plant(struct ringprof_uprobe *uprobe, struct uprobe_consumer
 /* Context: a worker. */
 static void uprobes_replant(struct work_struct *work)
 {
-	struct ringprof_uprobes *set = container_of(work, struct ringprof_uprobes, replant);
+	struct ringprof_uprobes *set = container_of(work, struct ringprof_uprobes, replant.work);
+	unsigned long began = jiffies, rested = began - set->replanted_at;
 	struct ringprof_uprobe *uprobe;
 	int entered;
+
+	if (rested < set->pause) {
+		queue_delayed_work(ringprof_workqueue, &set->replant, set->pause - rested);
+		return;
+	}
 
 	mutex_lock(&set->lock);
 	/* Pairs with uprobes_note_entry(): the cgroups of those counted are seen. */
@@ -202,6 +211,8 @@ static void uprobes_replant(struct work_struct *work)
 			ringprof_uprobe_unregister(uprobe->visitor_handle, uprobe->offset,
 						   &uprobe->visitor);
 	}
+	set->replanted_at = jiffies;
+	set->pause = PAUSE_FACTOR * (set->replanted_at - began);
 	ringprof_uprobe_sync();
 	mutex_unlock(&set->lock);
 }
@@ -284,7 +295,7 @@ static void uprobes_hold_back(struct ringprof_uprobes *set)
 static void uprobes_note_entry(struct ringprof_uprobes *set)
 {
 	atomic_inc_return_release(&set->entered);
-	queue_work(ringprof_workqueue, &set->replant);
+	queue_delayed_work(ringprof_workqueue, &set->replant, 0);
 }
 
 /* Context: the thread that has moved the task, with interrupts off. */
@@ -370,7 +381,7 @@ static void uprobes_close(struct ringprof_uprobes *set)
 	WRITE_ONCE(set->closed, true);
 	mutex_unlock(&set->gates_lock);
 	wake_up_all(&set->waiters);
-	cancel_work_sync(&set->replant);
+	cancel_delayed_work_sync(&set->replant);
 	for (i = 0; i < NR_GATES; i++) {
 		if (set->gates[i])
 			fput(set->gates[i]);
@@ -398,7 +409,7 @@ struct ringprof_uprobes *ringprof_uprobes_create(const struct ringprof_filter *f
 	mutex_init(&set->gates_lock);
 	INIT_LIST_HEAD(&set->uprobes);
 	xa_init(&set->bystanders);
-	INIT_WORK(&set->replant, uprobes_replant);
+	INIT_DELAYED_WORK(&set->replant, uprobes_replant);
 	init_waitqueue_head(&set->waiters);
 
 	err = filter->cgroup ? uprobes_watch_cgroup(set) : 0;

@@ -34,11 +34,12 @@ dump_fails() {
 	run -1 dd if=/dev/zero of=disk/filler bs=4k
 	dump_fails
 	rm disk/filler
-	ctl dump || true
+	# The period that is open now is lost if it has already met the full disk.
+	first=$(ctl dump) || first=''
 	await_more samples 10
 	file=$(ctl dump)
 	expect_names "$file"
-	ringprof info "$file" | grep 'dropped the last .*, which could not be written'
+	ringprof info "${first:-$file}" | grep 'dropped the last .*, which could not be written'
 	has_reached dropped 2
 	stop_recorder
 	grep 'cannot write .*No space left on device' messages

@@ -92,6 +92,19 @@ limited() {
 	within $((sizes[1] - sizes[0])) 16 1
 }
 
+@test "a CPU comes online although its ring is held up by memory.high" {
+	echo 0 >$CPU1
+	limited "${RECORD[@]}" -o throttled.rprof --buffer 64M 3>&- &
+	await test -e throttled.rprof
+	cat $GROUP/memory.current >$GROUP/memory.high
+	echo 1 >$CPU1
+	# The whole ring would have taken far longer than this, with the hotplug lock held.
+	(($(awk '$1 == "kernel" { print $2 }' $GROUP/memory.stat) < 128 << 20))
+	echo max >$GROUP/memory.high
+	pkill -x ringprof
+	wait
+}
+
 @test "rings that a memory limit has no room for are refused, and nothing is killed" {
 	echo 64M >$GROUP/memory.max
 	run -1 limited "${RECORD[@]}" --buffer 128M -- true
