@@ -80,6 +80,15 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+/* Newer names for entries that are not present. The old ones stay, as KUnit builds without this. */
+#ifdef RINGPROF_HAVE_softleaf_from_pte
+#include <linux/leafops.h>
+#define pte_to_swp_entry softleaf_from_pte
+#define pmd_to_swp_entry softleaf_from_pmd
+#define is_migration_entry softleaf_is_migration
+#define swp_offset_pfn softleaf_to_pfn
+#endif
+
 /* Since 6.18 each task is throttled on its way back to user mode. Before, only its group was. */
 static inline bool ringprof_task_throttled(const struct task_struct *task)
 {

@@ -20,6 +20,8 @@
  */
 #include <linux/nospec.h>
 #include <linux/sched.h>
+#include <linux/swap.h>
+#include <linux/swapops.h>
 
 #include "memory.h"
 #include "memory_x86_64.h"
@@ -36,26 +38,35 @@ void ringprof_memory_open(struct ringprof_memory *memory)
 	memory->page = NULL;
 }
 
-/*
- * Drivers map their devices as special or uncached, or without a struct page. The memory of a
- * device that has struct pages, persistent memory too, is in a zone of its own.
- */
-static bool memory_is_ordinary(pte_t entry, unsigned long pfn)
-{
-	return ringprof_arch_is_cached(entry) && (!pte_special(entry) || is_zero_pfn(pfn)) &&
-	       pfn_valid(pfn) && !is_zone_device_page(pfn_to_page(pfn));
-}
-
-/* Takes note of the last entry of a walk. */
+/* Takes note of where a walk ends. A device's memory has no struct page, or a zone of its own. */
 static bool memory_accept(struct ringprof_memory *memory, void *entry, pte_t seen,
 			  unsigned long pfn)
 {
-	if (!memory_is_ordinary(seen, pfn))
+	if (!pfn_valid(pfn) || is_zone_device_page(pfn_to_page(pfn)))
 		return false;
 	memory->page = pfn_to_kaddr(pfn);
 	memory->entry = entry;
 	memory->seen = seen;
 	return true;
+}
+
+/* The same for a present entry. Drivers map their devices as special, or uncached. */
+static bool memory_accept_present(struct ringprof_memory *memory, void *entry, pte_t seen,
+				  unsigned long pfn)
+{
+	return ringprof_arch_is_cached(seen) && (!pte_special(seen) || is_zero_pfn(pfn)) &&
+	       memory_accept(memory, entry, seen, pfn);
+}
+
+/*
+ * The same for one that is not. While a page moves, as to another node, its entry names the old
+ * page, which keeps its contents until that entry is gone.
+ */
+static bool memory_accept_moving(struct ringprof_memory *memory, void *entry, pte_t seen,
+				 swp_entry_t leaf, unsigned long offset)
+{
+	return is_migration_entry(leaf) &&
+	       memory_accept(memory, entry, seen, swp_offset_pfn(leaf) + PHYS_PFN(offset));
 }
 
 static bool memory_find(struct ringprof_memory *memory, unsigned long address)
@@ -71,7 +82,7 @@ static bool memory_find(struct ringprof_memory *memory, unsigned long address)
 	if (!memory->mm || address >= TASK_SIZE_MAX)
 		return false;
 	/* The program chooses the address, and the same tables map the kernel. */
-	address = array_index_nospec(address, TASK_SIZE_MAX);
+	barrier_nospec();
 	memory->flushes = ringprof_arch_flushes(memory->mm);
 
 	pgdp = pgd_offset(memory->mm, address);
@@ -89,21 +100,24 @@ static bool memory_find(struct ringprof_memory *memory, unsigned long address)
 	if (!pud_present(pud))
 		return false;
 	if (pud_leaf(pud))
-		return memory_accept(memory, pudp, __pte(pud_val(pud)),
-				     pud_pfn(pud) + PHYS_PFN(address & ~PUD_MASK));
+		return memory_accept_present(memory, pudp, __pte(pud_val(pud)),
+					     pud_pfn(pud) + PHYS_PFN(address & ~PUD_MASK));
 
 	/* From here on, "present" includes an inaccessible page, and a huge one that is being split. */
 	pmdp = pmd_offset_lockless(pudp, pud, address);
 	pmd = READ_ONCE(*pmdp);
 	if (!pmd_present(pmd))
-		return false;
+		return memory_accept_moving(memory, pmdp, __pte(pmd_val(pmd)), pmd_to_swp_entry(pmd),
+					    address & ~PMD_MASK);
 	if (pmd_leaf(pmd))
-		return memory_accept(memory, pmdp, __pte(pmd_val(pmd)),
-				     pmd_pfn(pmd) + PHYS_PFN(address & ~PMD_MASK));
+		return memory_accept_present(memory, pmdp, __pte(pmd_val(pmd)),
+					     pmd_pfn(pmd) + PHYS_PFN(address & ~PMD_MASK));
 
 	ptep = pte_offset_kernel(&pmd, address);
 	pte = READ_ONCE(*ptep);
-	return pte_present(pte) && memory_accept(memory, ptep, pte, pte_pfn(pte));
+	if (!pte_present(pte))
+		return memory_accept_moving(memory, ptep, pte, pte_to_swp_entry(pte), 0);
+	return memory_accept_present(memory, ptep, pte, pte_pfn(pte));
 }
 
 /* Whether the page that was found last has been mapped there ever since. */

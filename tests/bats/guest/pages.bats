@@ -17,7 +17,10 @@ setup_file() {
 teardown_file() {
 	echo 0 >/proc/sys/vm/nr_hugepages
 	cat "$BATS_FILE_TMPDIR/max_copy_kb" >$COPY_CAP
-	[[ ! -d $BALANCING ]] || cat "$BATS_FILE_TMPDIR/numa_balancing/scan_delay_ms" >$BALANCING/scan_delay_ms
+	[[ ! -d $BALANCING ]] || {
+		cat "$BATS_FILE_TMPDIR/numa_balancing/scan_delay_ms" >$BALANCING/scan_delay_ms
+		echo 1 >/proc/sys/kernel/numa_balancing
+	}
 }
 
 has_been_scanned() {
@@ -28,10 +31,12 @@ has_been_scanned() {
 # command line has a page to itself.
 start_balanced() {
 	[[ -d $BALANCING ]] || skip "this kernel has no NUMA balancing"
-	[[ $(</proc/sys/kernel/numa_balancing) == 1 ]]
+	echo 1 >/proc/sys/kernel/numa_balancing
 	echo 10 >$BALANCING/scan_delay_ms
 	start_waiting "$PROGRAMS/$1" "$2" open "$(printf '%09000d' 0)" last
 	await has_been_scanned
+	# The pages stay so. A further scan would clear each entry for a moment.
+	echo 0 >/proc/sys/kernel/numa_balancing
 }
 
 @test "under NUMA balancing, samples, waits, snapshots and the command line are whole" {
@@ -46,6 +51,18 @@ start_balanced() {
 	start_balanced pages-fp transparent
 	grep -Eq '^AnonHugePages: +[1-9]' "/proc/$waiter/smaps_rollup"
 	expect_whole --unwind fp
+}
+
+@test "a stack is read while its pages move to another node" {
+	local pages copying
+	for pages in small transparent; do
+		start_waiting "$PROGRAMS/pages" $pages moving
+		record $pages -p "$waiter" -F 1000 -d 1
+		kill "$waiter" && waiter=''
+		copying=$(samples $pages '^=spin;.*;copy_(page|mc_)')
+		((copying > 0))
+		within "$(samples $pages "^=spin;$WHOLE;move;.*;copy_(page|mc_)")" "$copying" 0
+	done
 }
 
 @test "frames in pages that the program has closed are read" {

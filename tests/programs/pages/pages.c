@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: pages small|transparent|2M|1G open|closed|keyed [WORD...]
+ * usage: pages small|transparent|2M|1G open|closed|keyed|moving [WORD...]
  *
  * Three threads, "=spin", "=nap" and "=rest", work under large frames that they never touch again.
  * The first word says in which pages their stacks lie. The second says what becomes of those frames:
- * nothing, PROT_NONE, or a protection key that the threads lack. Prints a line once all are there.
+ * nothing, PROT_NONE, a protection key that the threads lack, or endless moves between two NUMA
+ * nodes, which "=spin" makes. Prints a line once all are there.
  */
 #include <err.h>
 #include <linux/mman.h>
@@ -14,6 +15,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define FRAME __attribute__((noipa))
@@ -33,6 +35,12 @@ FRAME void spin(void)
 {
 	for (;;)
 		KEEP(0);
+}
+
+FRAME void move(void)
+{
+	for (unsigned long from = 1, to = 2;; from ^= 3, to ^= 3)
+		syscall(SYS_migrate_pages, 0, 3, &from, &to);
 }
 
 FRAME void nap(void)
@@ -111,7 +119,7 @@ int main(int argc, char **argv)
 	};
 
 	if (argc < 3)
-		errx(2, "usage: pages small|transparent|2M|1G open|closed|keyed [WORD...]");
+		errx(2, "usage: pages small|transparent|2M|1G open|closed|keyed|moving [WORD...]");
 
 	char *stacks = map_stacks(argv[1]);
 	/* Threads inherit the lack of access. */
@@ -119,6 +127,8 @@ int main(int argc, char **argv)
 
 	if (!stacks || key < 0)
 		err(1, "no %s pages that are %s", argv[1], argv[2]);
+	if (!strcmp(argv[2], "moving"))
+		works[0].leaf = move;
 	pthread_barrier_init(&arrived, NULL, THREADS + 1);
 	for (size_t i = 0; i < THREADS; i++) {
 		pthread_attr_t attributes;
