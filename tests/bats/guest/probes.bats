@@ -59,14 +59,16 @@ record_cgroup() {
 	[[ $(samples command '^=child') == 100 ]]
 }
 
-@test "a kprobe is refused on a notrace function and on ringprof's own, but not on a cold part" {
+@test "a kprobe is refused on a notrace function and on ringprof's own" {
 	run -1 ringprof record --buffer 64K -e kprobe:cpu_init_exception_handling -- true
 	[[ $output == *'marked notrace'*available_filter_functions* ]]
 	run -1 ringprof record --buffer 64K -e kprobe:ringprof_holds_add -- true
 	[[ $output == *"ringprof's own module"* ]]
+}
 
-	# It has no entry of its own for ftrace.
+@test "a kprobe is accepted on a function's cold part, which has no entry of its own for ftrace" {
 	local cold
+	grep -q '\.cold$' /proc/kallsyms || skip "this kernel was built without cold parts"
 	cold=$(grep -m1 -o ' t acpi_[a-z_]*\.cold$' /proc/kallsyms)
 	ringprof record --buffer 64K --symbols table -F 0 -e "kprobe:${cold# t }" -- true
 }
