@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "binary/debug_file.h"
-#include "binary/function_entries.h"
 #include "privsep/broker_client.h"
 #include "privsep/drop.h"
 #include "privsep/message.h"
@@ -26,12 +25,13 @@ struct search {
 	const char *function;
 	struct broker_channel channel;
 	struct arena arena;
+	VEC(uint64_t) addresses; /* link-time, without repeats */
+	bool has_indirect; /* one is only a resolver, which picks the real function at load time */
 };
 
 /* A clone stands in for its function. A cold or partial piece is entered from within it. */
-static bool is_wanted(void *context, const char *symbol)
+static bool is_wanted(struct search *search, const char *symbol)
 {
-	struct search *search = context;
 	size_t length = strlen(search->function);
 	bool is_piece = strstr(symbol, ".cold") || strstr(symbol, ".part.");
 
@@ -47,6 +47,38 @@ static bool is_wanted(void *context, const char *symbol)
 	       (!name[length] || (name[length] == '(' && !strstr(name + length, ")::")));
 }
 
+static void add_address(struct search *search, uint64_t address)
+{
+	vec_for_each(known, &search->addresses)
+		if (*known == address)
+			return;
+	vec_push(&search->addresses, address);
+}
+
+/* A struct symbol_table would not do, since it keeps only one of a function's names. */
+static void find_addresses(struct search *search, const struct elf_file *file)
+{
+	vec_for_each(section, &file->sections) {
+		if (section->type != SHT_SYMTAB && section->type != SHT_DYNSYM)
+			continue;
+
+		Elf_Data *table = elf_getdata(
+			elf_getscn(file->elf, (size_t)(section - file->sections.items)), NULL);
+		GElf_Sym symbol;
+
+		for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
+			const char *name = elf_strptr(file->elf, section->link, symbol.st_name);
+			int type = GELF_ST_TYPE(symbol.st_info);
+
+			if ((type != STT_FUNC && type != STT_GNU_IFUNC) ||
+			    symbol.st_shndx == SHN_UNDEF || !name || !is_wanted(search, name))
+				continue;
+			search->has_indirect |= type == STT_GNU_IFUNC;
+			add_address(search, symbol.st_value);
+		}
+	}
+}
+
 static bool explain_unreadable(const char *path, const char *cause, struct error *error)
 {
 	error_set(error, "cannot probe %s: %s", path, cause);
@@ -59,14 +91,13 @@ static bool find_offsets(struct search *search, struct uprobe_sites *sites, stru
 	const char *function = search->function, *path = search->absolute;
 	struct elf_file *binary = elf_file_create(search->fd), *debug;
 	struct debug_search places = { .opener = &search->channel.opener };
-	struct function_entries entries = { 0 };
 
 	if (!binary)
 		return explain_unreadable(search->path, "it is no ELF file", error);
-	function_entries_find(binary, is_wanted, search, &entries);
-	if (!entries.addresses.count && (debug = debug_file_find(&places, binary, path)))
-		function_entries_find(debug, is_wanted, search, &entries);
-	if (entries.has_indirect) {
+	find_addresses(search, binary);
+	if (!search->addresses.count && (debug = debug_file_find(&places, binary, path)))
+		find_addresses(search, debug);
+	if (search->has_indirect) {
 		error_set(
 			error,
 			"cannot probe %s in %s: it only picks another function when the program is loaded",
@@ -75,7 +106,7 @@ static bool find_offsets(struct search *search, struct uprobe_sites *sites, stru
 			error,
 			"Probe that one; 'ringprof report' shows its name where it takes time.");
 	}
-	vec_for_each(address, &entries.addresses)
+	vec_for_each(address, &search->addresses)
 		if (sites->count < ARRAY_SIZE(sites->offsets))
 			sites->count +=
 				elf_file_offset_of(binary, *address, &sites->offsets[sites->count]);
