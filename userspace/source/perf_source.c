@@ -3,14 +3,16 @@
 #include <sys/sysinfo.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "source/merge_heap.h"
-#include "source/perf_kernel.h"
 #include "source/perf_sample.h"
 #include "source/perf_tasks.h"
 #include "source/validate.h"
+#include "symbols/kallsyms.h"
 
 #define SWEEP_INTERVAL NS_PER_S
+#define KALLSYMS_INTERVAL (10 * NS_PER_S)
 /* The kernel lifts a throttle at the next tick. */
 #define LONGEST_THROTTLE (10 * NS_PER_MS)
 
@@ -22,7 +24,10 @@ struct perf_source {
 	struct perf_events events;
 	struct perf_files files;
 	struct perf_tasks tasks;
-	struct perf_kernel kernel;
+
+	struct kallsyms *kallsyms; /* slow to read, so read when first needed; NULL if hidden */
+	uint64_t kallsyms_read_at, softirq_entry;
+	bool is_kallsyms_stale; /* BPF programs have come or gone since it was read */
 
 	struct merge_heap heap;
 	uint64_t swept_at;
@@ -46,6 +51,74 @@ static uint64_t now(struct sample_source *source)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
+static void read_kallsyms(struct perf_source *perf)
+{
+	int fd = broker_open(&perf->channel, 0, 0, "/proc/kallsyms");
+
+	kallsyms_destroy(perf->kallsyms);
+	perf->kallsyms_read_at = clock_ns(CLOCK_MONOTONIC);
+	perf->is_kallsyms_stale = false;
+	perf->kallsyms = fd < 0 ? NULL : kallsyms_create(fd);
+	close_if_open(fd);
+	if (!perf->kallsyms) {
+		perf->source.warning = "kernel frames have no names: /proc/kallsyms hides them; "
+				       "run as root, with kernel.kptr_restrict below 2";
+		return;
+	}
+	perf->source.kernel_anchor = kallsyms_address(perf->kallsyms, "schedule");
+	perf->softirq_entry = kallsyms_address(perf->kallsyms, "handle_softirqs");
+	if (!perf->softirq_entry)
+		perf->softirq_entry = kallsyms_address(perf->kallsyms, "__do_softirq");
+}
+
+static void need_kallsyms(struct perf_source *perf)
+{
+	if (!perf->kallsyms_read_at)
+		read_kallsyms(perf);
+}
+
+static bool look_up(struct perf_source *perf, uint64_t address, struct kernel_symbol *symbol)
+{
+	need_kallsyms(perf);
+	return perf->kallsyms && kallsyms_find(perf->kallsyms, address, &symbol->name,
+					       &symbol->module, &symbol->offset);
+}
+
+static bool name_kernel(struct sample_source *source, uint64_t address,
+			struct kernel_symbol *symbol)
+{
+	struct perf_source *perf = perf_of(source);
+	struct kernel_symbol found;
+	bool named = look_up(perf, address, &found);
+
+	if (perf->is_kallsyms_stale && (!named || (found.module && !strcmp(found.module, "bpf")))) {
+		if (clock_ns(CLOCK_MONOTONIC) - perf->kallsyms_read_at < KALLSYMS_INTERVAL)
+			return false;
+		read_kallsyms(perf);
+		named = look_up(perf, address, &found);
+	}
+	if (named)
+		*symbol = found;
+	return named;
+}
+
+static bool is_in_softirq(struct perf_source *perf, const struct ringprof_sample *sample)
+{
+	enum { LONGER_THAN_THE_FUNCTION = 4096 };
+	const __u64 *addresses = sample_kernel_addresses(sample);
+	struct kernel_symbol symbol;
+
+	need_kallsyms(perf);
+	for (size_t i = 0; i < sample->nr_kernel; i++) {
+		uint64_t offset = addresses[i] - perf->softirq_entry;
+
+		if (offset < LONGER_THAN_THE_FUNCTION && look_up(perf, addresses[i], &symbol) &&
+		    symbol.offset == offset)
+			return true;
+	}
+	return false;
+}
+
 static bool start(struct sample_source *source, struct error *error)
 {
 	struct perf_source *perf = perf_of(source);
@@ -58,7 +131,7 @@ static bool start(struct sample_source *source, struct error *error)
 	if (perf->events.has_kernel && perf->events.samplers.count &&
 	    (!perf->events.follows_command ||
 	     source->settings->frequency > RECORD_DEFAULT_FREQUENCY))
-		perf_kernel_prepare(&perf->kernel);
+		need_kallsyms(perf);
 	perf->has_stopped = false;
 	perf_events_enable(&perf->events, true);
 	return true;
@@ -111,9 +184,7 @@ static void take_sample(struct perf_source *perf, const struct perf_ring *ring,
 
 	bool is_program = perf_sample_translate(&perf->events, ring, header, &perf->sample);
 
-	if (sample->nr_kernel &&
-	    perf_kernel_is_softirq(&perf->kernel, sample_kernel_addresses(sample),
-				   sample->nr_kernel))
+	if (sample->nr_kernel && is_in_softirq(perf, sample))
 		record->flags |= RINGPROF_SAMPLE_SOFTIRQ;
 	if (!origin->pid && (is_nameless || is_program)) {
 		snprintf(record->comm, sizeof(record->comm), "%s",
@@ -163,7 +234,7 @@ static uint64_t read_ring(void *context, size_t index, struct record_sink *sink)
 		sink->tallies[TALLY_LOST_LATE] +=
 			MIN(pause, LONGEST_THROTTLE) / perf->events.period;
 	} else if (header.type == PERF_RECORD_KSYMBOL) {
-		perf->kernel.is_stale = true;
+		perf->is_kallsyms_stale = true;
 	} else if (perf->events.may_repeat &&
 		   perf_tasks_is_repeat(
 			   &perf->tasks, &origin,
@@ -269,12 +340,6 @@ static bool is_mapped(struct sample_source *source, struct ringprof_range range)
 	return perf_tasks_is_mapped(&perf_of(source)->tasks, range);
 }
 
-static bool name_kernel(struct sample_source *source, uint64_t address,
-			struct kernel_symbol *symbol)
-{
-	return perf_kernel_name(&perf_of(source)->kernel, address, symbol);
-}
-
 static void destroy(struct sample_source *source)
 {
 	struct perf_source *perf = perf_of(source);
@@ -282,7 +347,7 @@ static void destroy(struct sample_source *source)
 	perf_events_close(&perf->events);
 	perf_tasks_deinit(&perf->tasks);
 	perf_files_deinit(&perf->files);
-	perf_kernel_deinit(&perf->kernel);
+	kallsyms_destroy(perf->kallsyms);
 	broker_channel_deinit(&perf->channel);
 	merge_heap_deinit(&perf->heap);
 	free(perf);
@@ -330,8 +395,7 @@ struct sample_source *perf_source_create(const struct source_request *request, s
 	perf->files.channel = &perf->channel;
 	perf->tasks.source = &perf->source;
 	perf->tasks.files = &perf->files;
-	perf->tasks.opener = perf->kernel.opener = &perf->channel.opener;
-	perf->kernel.source = &perf->source;
+	perf->tasks.opener = &perf->channel.opener;
 	perf->source = (struct sample_source){
 		.name = "perf",
 		.fd = perf->events.epoll,
