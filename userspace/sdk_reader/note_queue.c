@@ -11,7 +11,12 @@
 enum {
 	MAX_OPEN_SPANS = 4096,
 	ADDRESS_BITS = 48,
+	/* Deep recursion by ever new paths makes stacks far faster than segments can end. */
+	MAX_STACK_BYTES = 128 << 20,
 };
+
+/* `call_stacks` leads from a stack and a frame to the longer stack, and from this to a frame. */
+#define UNKNOWN_FRAME_KEY UINT64_MAX
 
 struct open_call {
 	uint64_t address, time;
@@ -91,16 +96,59 @@ static uint16_t checked_cpu(uint64_t cpu)
 	return cpu < PROFILE_MAX_CPUS ? (uint16_t)cpu : 0;
 }
 
+/* The frame of the function that starts at this address. Those outside any file share one. */
+static uint32_t find_frame(struct note_reader *reader, struct note_queue *queue, uint64_t address)
+{
+	struct unwind_host *host = user_frames_host(reader->frames, &queue->process->identity);
+	uint32_t frame;
+
+	if (unwind_find_frame(host, &queue->process->space, address, &frame)) {
+		map_put(queue->frames_by_address, address, frame + UINT64_C(1));
+		return frame;
+	}
+	if (!map_get(queue->call_stacks, UNKNOWN_FRAME_KEY)) {
+		uint32_t module = segment_add_module(reader->segment, MODULE_UNREAD, "", "");
+
+		map_put(queue->call_stacks, UNKNOWN_FRAME_KEY,
+			1 + profile_add_frame(&reader->segment->profile, module, 0));
+	}
+	return (uint32_t)map_get(queue->call_stacks, UNKNOWN_FRAME_KEY) - 1;
+}
+
+static uint32_t add_stack(struct profile *profile, uint32_t caller, uint32_t frame)
+{
+	const struct stack *outer = profile_stack(profile, caller);
+	bool is_cut = caller && (stack_is_truncated(outer) || outer->depth == UNWIND_MAX_FRAMES ||
+				 profile->stacks.arena.size > MAX_STACK_BYTES);
+	/* Even a cut stack keeps the caller, so that the counts by caller stay exact. */
+	uint16_t kept = is_cut ? 1 : outer->depth;
+	struct stack *stack = alloc_resize(NULL, 1, sizeof(*stack) + (kept + 1) * sizeof(frame));
+
+	*stack = (struct stack){ .depth = (uint16_t)(kept + 1),
+				 .end = is_cut ? STACK_END_DEPTH : STACK_END_COMPLETE };
+	memcpy(stack->frames, outer->frames + outer->depth - kept, kept * sizeof(frame));
+	stack->frames[kept] = frame;
+
+	uint32_t id = profile_add_stack(profile, stack);
+
+	free(stack);
+	return id;
+}
+
 static inline uint32_t stack_of_call(struct note_reader *reader, struct note_queue *queue,
 				     size_t depth, uint64_t address)
 {
 	uint64_t known = map_get(queue->frames_by_address, address);
-	uint32_t frame = (uint32_t)(known - 1);
+	uint32_t frame = known ? (uint32_t)(known - 1) : find_frame(reader, queue, address);
+	uint32_t caller = depth ? queue->calls.items[depth - 1].stack : 0;
+	uint64_t key = (uint64_t)caller << 32 | frame;
+	uint32_t stack = (uint32_t)map_get(queue->call_stacks, key);
 
-	if (!known && call_stacks_find_frame(reader->frames, queue->process, address, &frame))
-		map_put(queue->frames_by_address, address, frame + UINT64_C(1));
-	return call_stacks_extend(&reader->segment->profile, queue->call_stacks,
-				  depth ? queue->calls.items[depth - 1].stack : 0, frame);
+	if (!stack) {
+		stack = add_stack(&reader->segment->profile, caller, frame);
+		map_put(queue->call_stacks, key, stack);
+	}
+	return stack;
 }
 
 /* Brings what refers to the open segment, or to the process's mappings, up to date. */
@@ -110,7 +158,7 @@ static void refresh(struct note_reader *reader, struct note_queue *queue)
 		segment_drop_cache(reader->segment, queue);
 	queue->space_version = queue->process->space.version;
 	queue->frames_by_address = segment_cache(reader->segment, queue);
-	queue->call_stacks = call_stacks_cache(reader->segment);
+	queue->call_stacks = segment_cache(reader->segment, reader);
 	queue->call_kind = -1;
 	if (queue->segment_number == reader->segment->number)
 		return;

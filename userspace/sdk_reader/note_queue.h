@@ -9,8 +9,8 @@
 #pragma once
 
 #include "sdk/ringprof/layout.h"
-#include "sdk_reader/call_stacks.h"
 #include "sdk_reader/ticks.h"
+#include "track/user_frames.h"
 
 /* A time during which the whole recording was paused. */
 struct pause_interval {
