@@ -1,21 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "events/dispatch.h"
 
-/* Each one's file defines NAME_handler. They start in this order; the module wants waits first. */
-#define HANDLERS(X)       \
-	X(machine_meters) \
-	X(logs)           \
-	X(off_cpu)        \
-	X(syscalls)       \
-	X(probes)         \
-	X(thread_stacks)  \
-	/* end of the handlers */
+extern const struct handler_type machine_meters_handler, logs_handler, off_cpu_handler,
+	syscalls_handler, probes_handler, thread_stacks_handler;
 
-#define DECLARE(name) extern const struct handler_type name##_handler;
-#define ADDRESS(name) &name##_handler,
-
-HANDLERS(DECLARE)
-static const struct handler_type *const types[] = { HANDLERS(ADDRESS) };
+/* They start in this order; the module wants waits first. */
+static const struct handler_type *const types[] = {
+	&machine_meters_handler, &logs_handler,	  &off_cpu_handler,
+	&syscalls_handler,	 &probes_handler, &thread_stacks_handler,
+};
 
 bool event_settings_want_any(const struct event_settings *settings)
 {
@@ -86,16 +79,13 @@ void events_poll(struct events *events, bool is_last)
 			(*handler)->type->poll(*handler, is_last);
 }
 
-static bool is_damaged(const struct handler_type *type, const struct ringprof_sample *sample)
-{
-	return !sample_is_valid(sample) || !type->is_valid(sample);
-}
-
 bool event_record_is_damaged(const struct ringprof_record *record)
 {
+	const struct ringprof_sample *sample = (const struct ringprof_sample *)record;
+
 	for (size_t i = 0; record->type < MAX_RECORD_TYPES && i < ARRAY_SIZE(types); i++)
 		if (types[i]->record_types >> record->type & 1)
-			return is_damaged(types[i], (const struct ringprof_sample *)record);
+			return !sample_is_valid(sample) || !types[i]->is_valid(sample);
 	return false;
 }
 
@@ -107,7 +97,7 @@ struct handler *events_find_handler(struct events *events, const struct ringprof
 
 	if (!handler)
 		return NULL;
-	if (is_damaged(handler->type, sample)) {
+	if (event_record_is_damaged(record)) {
 		handler->segment->profile.tallies[TALLY_LOST_READER]++;
 		return NULL;
 	}
