@@ -78,14 +78,22 @@ static uint64_t read_number(const char *directory, const char *file, const char 
 	return number;
 }
 
+/* Fills in `directory` if the text of /proc/PID/cgroup names one, and frees the text. */
+static void find_directory(const char *mount, char *text, char directory[PATH_MAX])
+{
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		if (text_starts_with(line, "0::"))
+			snprintf(directory, PATH_MAX, "%s%s", mount, line + 3);
+	free(text);
+}
+
 uint64_t cgroup_memory_room(void)
 {
-	char *mount = find_mount(), *own = path_read_text("/proc/self/cgroup");
-	char *line = strstr(own, "0::/"), path[PATH_MAX] = "";
+	char *mount = find_mount(), path[PATH_MAX] = "";
 	uint64_t room = UINT64_MAX;
 
-	if (mount && line)
-		snprintf(path, sizeof(path), "%s%s", mount, strtok(line + 3, "\n"));
+	if (mount)
+		find_directory(mount, path_read_text("/proc/self/cgroup"), path);
 	for (; *path && strlen(path) >= strlen(mount); *strrchr(path, '/') = '\0') {
 		uint64_t limit = read_number(path, "memory.max", "");
 		/* The page cache gives way. */
@@ -96,29 +104,24 @@ uint64_t cgroup_memory_room(void)
 			room = MIN(room, most - MIN(most, read_number(path, "memory.current", "")));
 	}
 	free(mount);
-	free(own);
 	return room;
 }
 
 /* A cgroup's id is its file handle. */
-static bool path_by_handle(const char *mount, uint64_t id, char *path, size_t size)
+static bool find_by_handle(const char *mount, uint64_t id, char directory[PATH_MAX])
 {
 	enum { FILEID_KERNFS = 0xfe };
 	struct file_handle *handle = alloc_zeroed(1, sizeof(*handle) + sizeof(id));
 	int root = open(mount, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	char target[PATH_MAX] = "";
 
 	handle->handle_bytes = sizeof(id);
 	handle->handle_type = FILEID_KERNFS;
 	memcpy(handle->f_handle, &id, sizeof(id));
 
 	int fd = root < 0 ? -1 : open_by_handle_at(root, handle, O_PATH | O_CLOEXEC);
-	size_t skipped = strlen(mount);
-	bool found = readlink(text_descriptor_path(fd).text, target, sizeof(target) - 1) > 0 &&
-		     text_starts_with(target, mount);
+	bool found = readlink(text_descriptor_path(fd).text, directory, PATH_MAX - 1) > 0 &&
+		     text_starts_with(directory, mount);
 
-	if (found)
-		snprintf(path, size, "%s", target[skipped] ? target + skipped : "/");
 	close_if_open(fd);
 	close_if_open(root);
 	free(handle);
@@ -126,32 +129,24 @@ static bool path_by_handle(const char *mount, uint64_t id, char *path, size_t si
 }
 
 /* The process may have moved since, so the directory must turn out to have the right id. */
-static bool path_by_process(const char *mount, uint64_t id, uint32_t pid, char *path, size_t size)
+static bool find_by_process(const char *mount, uint64_t id, uint32_t pid, char directory[PATH_MAX])
 {
-	char *text = path_read_text("/proc/%u/cgroup", pid);
-	bool found = false;
+	struct stat status;
 
-	for (char *rest = text, *line; !found && (line = strsep(&rest, "\n"));) {
-		if (!text_starts_with(line, "0::"))
-			continue;
-
-		char *directory = alloc_printf("%s%s", mount, line + 3);
-		struct stat status;
-
-		found = !stat(directory, &status) && status.st_ino == id;
-		snprintf(path, size, "%s", line + 3);
-		free(directory);
-	}
-	free(text);
-	return found;
+	*directory = '\0';
+	find_directory(mount, path_read_text("/proc/%u/cgroup", pid), directory);
+	return !stat(directory, &status) && status.st_ino == id;
 }
 
 bool cgroup_find_path(uint64_t id, uint32_t pid, char *path, size_t size)
 {
-	char *mount = find_mount();
-	bool found = mount && (path_by_handle(mount, id, path, size) ||
-			       path_by_process(mount, id, pid, path, size));
+	char *mount = find_mount(), directory[PATH_MAX] = "";
+	bool found = mount && (find_by_handle(mount, id, directory) ||
+			       find_by_process(mount, id, pid, directory));
 
+	if (found)
+		snprintf(path, size, "%s",
+			 strcmp(directory, mount) ? directory + strlen(mount) : "/");
 	free(mount);
 	return found;
 }
