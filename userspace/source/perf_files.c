@@ -254,9 +254,11 @@ int perf_files_open(struct perf_files *files, uint64_t hold, char *path)
 	return fd < 0 ? -errno : fd;
 }
 
-static void release(struct perf_files *files, struct held_file *file)
+void perf_files_drop(struct perf_files *files, uint64_t hold)
 {
-	if (--file->holds)
+	struct held_file *file = map_remove(&files->by_hold, hold);
+
+	if (!file || --file->holds)
 		return;
 	if (map_get_pointer(&files->by_inode, file->key) == file)
 		map_remove(&files->by_inode, file->key);
@@ -266,20 +268,11 @@ static void release(struct perf_files *files, struct held_file *file)
 	free(file);
 }
 
-void perf_files_drop(struct perf_files *files, uint64_t hold)
-{
-	struct held_file *file = map_get_pointer(&files->by_hold, hold);
-
-	if (!file)
-		return;
-	map_remove(&files->by_hold, hold);
-	release(files, file);
-}
-
 void perf_files_deinit(struct perf_files *files)
 {
 	map_for_each(slot, &files->by_hold)
-		release(files, slot->pointer);
+		while (slot->pointer)
+			perf_files_drop(files, slot->key);
 	map_deinit(&files->by_hold);
 	map_deinit(&files->by_inode);
 	map_deinit(&files->device_pairs);
