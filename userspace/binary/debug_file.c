@@ -186,11 +186,11 @@ static char *load_link(const struct elf_file *file, const char *name, size_t *si
 }
 
 struct elf_file *debug_file_find(const struct debug_search *search, const struct elf_file *binary,
-				 const char *path)
+				 const char *build_id, const char *path)
 {
-	struct lookup lookup = { .search = search, .build_id = binary->build_id };
+	struct lookup lookup = { .search = search, .build_id = build_id };
 	size_t size;
-	char *link = load_link(binary, ".gnu_debuglink", &size);
+	char *link = binary ? load_link(binary, ".gnu_debuglink", &size) : NULL;
 
 	if (link && strlen(link) + sizeof(lookup.link_crc) < size && !strchr(link, '/')) {
 		lookup.link = link;
@@ -202,14 +202,6 @@ struct elf_file *debug_file_find(const struct debug_search *search, const struct
 
 	free(link);
 	return found;
-}
-
-struct elf_file *debug_file_find_by_id(const struct debug_search *search, const char *build_id,
-				       const char *path)
-{
-	struct lookup lookup = { .search = search, .build_id = build_id };
-
-	return look_everywhere(&lookup, path);
 }
 
 static void try_both_roots(struct lookup *lookup, const char *path)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finds the file that holds a binary's debug data. One from another build is never returned. */
+/* Finds the file that holds a binary's debug data, or NULL; never one from another build. */
 #pragma once
 
 #include "binary/elf_file.h"
@@ -17,12 +17,9 @@ struct debug_search {
 	void *context;
 };
 
-/* For `binary`, which was run as `path`: by build id, then by debuglink. NULL if there is none. */
+/* For a binary that was run as `path`: by build id, then by its debuglink unless it is NULL. */
 struct elf_file *debug_file_find(const struct debug_search *search, const struct elf_file *binary,
-				 const char *path);
-/* The same where only the build id and the path of the binary are known. */
-struct elf_file *debug_file_find_by_id(const struct debug_search *search, const char *build_id,
-				       const char *path);
+				 const char *build_id, const char *path);
 /* The file of shared debug data, as dwz makes, that the file at `path` refers to. */
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
 					const struct elf_file *debug, const char *path);

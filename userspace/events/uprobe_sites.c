@@ -95,7 +95,8 @@ static bool find_offsets(struct search *search, struct uprobe_sites *sites, stru
 	if (!binary)
 		return explain_unreadable(search->path, "it is no ELF file", error);
 	find_addresses(search, binary);
-	if (!search->addresses.count && (debug = debug_file_find(&places, binary, path)))
+	if (!search->addresses.count &&
+	    (debug = debug_file_find(&places, binary, binary->build_id, path)))
 		find_addresses(search, debug);
 	if (search->has_indirect) {
 		error_set(

@@ -38,10 +38,8 @@ static struct resolver *create(struct elf_file *binary, const char *build_id, co
 	const struct debug_search *search = &options->search;
 	struct elf_file *debug = NULL;
 
-	if (!binary)
-		debug = debug_file_find_by_id(search, build_id, path);
-	else if (!debug_file_has_dwarf(binary))
-		debug = debug_file_find(search, binary, path);
+	if (!binary || !debug_file_has_dwarf(binary))
+		debug = debug_file_find(search, binary, build_id, path);
 	if (!binary && !debug)
 		return NULL;
 

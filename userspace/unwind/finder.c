@@ -73,7 +73,8 @@ uint64_t rule_finder_function(const struct rule_finder *finder, uint64_t address
 /* Reads the symbols and .debug_frame together. The debug file stays open only for the latter. */
 static void read_debug_data(struct rule_finder *finder)
 {
-	struct elf_file *debug = debug_file_find(&finder->search, finder->file, finder->path);
+	struct elf_file *debug = debug_file_find(&finder->search, finder->file,
+						 finder->file->build_id, finder->path);
 
 	finder->symbols = symbol_table_create(finder->file, debug);
 	if (debug && !finder->debug_frame && (finder->debug_frame = cfi_open_debug_frame(debug)))
