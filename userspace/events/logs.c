@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Turns new lines of the kernel's log and of the journal into events of KIND_MARKER. */
 #include <ctype.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "events/handler.h"
-#include "events/journal.h"
 
 enum {
 	LONGEST_KERNEL_RECORD = 8192,
@@ -16,12 +17,31 @@ enum {
 	/* A flood of lines must not keep the recorder from its rings. */
 	LINES_PER_POLL = 1000,
 	LINES_AT_THE_END = 50000,
+	SD_JOURNAL_LOCAL_ONLY = 1,
+};
+
+/* libsystemd is loaded on demand, since a machine without a journal need not have it. */
+struct journal {
+	struct sd_journal *handle;
+
+	/* Each is sd_journal_NAME. */
+	int (*open)(struct sd_journal **handle, int flags);
+	void (*close)(struct sd_journal *handle);
+	int (*get_fd)(struct sd_journal *handle);
+	int (*process)(struct sd_journal *handle);
+	int (*seek_tail)(struct sd_journal *handle);
+	int (*previous)(struct sd_journal *handle);
+	int (*next)(struct sd_journal *handle);
+	int (*get_realtime_usec)(struct sd_journal *handle, uint64_t *time);
+	int (*get_data)(struct sd_journal *handle, const char *name, const void **data,
+			size_t *size);
 };
 
 struct logs {
 	struct handler base;
 	uint64_t began;
-	struct journal *journal; /* or NULL */
+	struct journal journal;
+	bool has_journal;
 
 	int kernel_fd;		 /* or -1 */
 	int64_t kernel_skew;	 /* a line's time plus this is the source's */
@@ -46,16 +66,36 @@ static bool is_wanted(const struct event_settings *settings)
 	return settings->logs;
 }
 
+#define BIND(name) (journal->name = dlsym(library, "sd_journal_" #name))
+
+/* False where there is no journal that this user may read. */
+static bool open_journal(struct journal *journal)
+{
+	void *library = dlopen("libsystemd.so.0", RTLD_NOW);
+	bool is_bound = library && BIND(open) && BIND(close) && BIND(get_fd) && BIND(process) &&
+			BIND(seek_tail) && BIND(previous) && BIND(next) &&
+			BIND(get_realtime_usec) && BIND(get_data);
+
+	if (!is_bound || journal->open(&journal->handle, SD_JOURNAL_LOCAL_ONLY) < 0)
+		return false;
+	/* Asking for the descriptor is what makes the library follow a rotation of its files. */
+	if (journal->get_fd(journal->handle) >= 0 && journal->seek_tail(journal->handle) >= 0 &&
+	    journal->previous(journal->handle) > 0)
+		return true;
+	journal->close(journal->handle);
+	return false;
+}
+
 static bool start(void *state, struct error *error)
 {
 	struct logs *logs = state;
 
-	logs->journal = journal_create();
+	logs->has_journal = open_journal(&logs->journal);
 	logs->began = logs->kernel_idle_at = logs_now(logs);
 	logs->kernel_fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (logs->kernel_fd >= 0) {
 		lseek(logs->kernel_fd, 0, SEEK_END);
-	} else if (logs->journal) {
+	} else if (logs->has_journal) {
 		segment_warn(logs->base.segment,
 			     "cannot read /dev/kmsg (%s): --logs has only the journal",
 			     strerror(errno));
@@ -74,7 +114,8 @@ static void deinit(void *state)
 	struct logs *logs = state;
 
 	close_if_open(logs->kernel_fd);
-	journal_destroy(logs->journal);
+	if (logs->has_journal)
+		logs->journal.close(logs->journal.handle);
 }
 
 static void add_marker(struct segment *segment, const struct log_line *line)
@@ -162,16 +203,35 @@ static bool take_kernel_line(struct logs *logs)
 	return true;
 }
 
+/* The current entry's field, cut to fit, or "". Returns `text`. */
+static const char *journal_field(struct journal *journal, const char *name, char *text, size_t size)
+{
+	size_t skipped = strlen(name) + strlen("="), length;
+	const void *data;
+
+	*text = '\0';
+	if (journal->get_data(journal->handle, name, &data, &length) >= 0 && length >= skipped)
+		snprintf(text, size, "%.*s", (int)MIN(length - skipped, size),
+			 (const char *)data + skipped);
+	return text;
+}
+
 static bool take_journal_line(struct logs *logs)
 {
 	enum { PRIORITY_INFO = 6 };
-	struct journal *journal = logs->journal;
+	struct journal *journal = &logs->journal;
 	struct log_line line = { .log = "journal" };
 	char message[LONGEST_MESSAGE], program[64], word[32];
+	uint64_t microseconds = 0;
 
-	if (!journal_next(journal, &line.time))
+	if (journal->next(journal->handle) <= 0 &&
+	    (journal->process(journal->handle) <= 0 || journal->next(journal->handle) <= 0))
 		return false;
-	line.time -= logs->base.segment->epoch;
+	/* When it was sent, if that is known; else when it was stored. */
+	if (!parse_number(journal_field(journal, "_SOURCE_REALTIME_TIMESTAMP", word, sizeof(word)),
+			  &microseconds))
+		journal->get_realtime_usec(journal->handle, &microseconds);
+	line.time = microseconds * NS_PER_US - logs->base.segment->epoch;
 	if (!parse_number(journal_field(journal, "_PID", word, sizeof(word)), &line.pid))
 		line.pid = 0;
 	if (!parse_number(journal_field(journal, "PRIORITY", word, sizeof(word)), &line.priority))
@@ -207,7 +267,7 @@ static void poll_logs(void *state, bool is_last)
 
 	if (logs->kernel_fd >= 0)
 		take_lines(logs, take_kernel_line, is_last);
-	if (logs->journal)
+	if (logs->has_journal)
 		take_lines(logs, take_journal_line, is_last);
 }
 
