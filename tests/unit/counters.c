@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Counters from a made-up /proc and /sys, which have what no test machine does. */
-#include "events/machine_meters.h"
-
 #include <ftw.h>
 #include <math.h>
 #include <stdio.h>
@@ -49,7 +47,6 @@ static void begin(void)
 	snprintf(root, sizeof(root), "/tmp/ringprof-counters-XXXXXX");
 	CHECK(mkdtemp(root));
 	segment_init(&segment, &plain, &source, NULL);
-	machine_meters_root = root;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -67,7 +64,7 @@ static void end(void)
 
 static void read_after_two_seconds(void)
 {
-	static const struct event_settings settings = { .counters = true };
+	static const struct event_settings settings = { .counters = true, .root = root };
 	struct error error;
 
 	if (!events.handlers.count)

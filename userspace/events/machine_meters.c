@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "events/machine_meters.h"
-
+/* Timelines of what the machine is doing, read from /proc and /sys into events of KIND_COUNTER. */
 #include <fcntl.h>
 #include <glob.h>
 #include <math.h>
@@ -75,14 +74,13 @@ struct cpu_ticks {
 
 struct machine_meters {
 	struct handler base;
+	const char *root;
 	VEC(struct counter) metered;
 	VEC(struct cpu_ticks) cpus; /* ALL_CPUS, then each by its number plus one */
 	char *text;		    /* of the file that was read last */
 	int stat_fd, meminfo_fd;
 	uint64_t now;
 };
-
-const char *machine_meters_root = "/";
 
 static int open_in(const char *folder, const char *file)
 {
@@ -202,7 +200,7 @@ static void add_meter(struct machine_meters *machine, const struct meter_type *t
 
 static void add_meters(struct machine_meters *machine, const struct meter_type *type)
 {
-	char *pattern = alloc_printf("%s%s", machine_meters_root, type->folders);
+	char *pattern = alloc_printf("%s%s", machine->root, type->folders);
 	glob_t found = { 0 };
 	bool has_hardware = false;
 
@@ -232,8 +230,9 @@ static bool start(void *state, struct error *error)
 	struct machine_meters *machine = state;
 
 	(void)error;
-	machine->stat_fd = open_in(machine_meters_root, "proc/stat");
-	machine->meminfo_fd = open_in(machine_meters_root, "proc/meminfo");
+	machine->root = machine->base.settings->root ? machine->base.settings->root : "/";
+	machine->stat_fd = open_in(machine->root, "proc/stat");
+	machine->meminfo_fd = open_in(machine->root, "proc/meminfo");
 	for (size_t i = 0; i < ARRAY_SIZE(meter_types); i++)
 		add_meters(machine, &meter_types[i]);
 	return true;
@@ -351,7 +350,7 @@ static void read_process(struct machine_meters *machine, struct tracked_process 
 		return;
 
 	struct short_text file = text_format("proc/%u/statm", process->identity.pid);
-	double pages = number_in(read_text_once(machine, machine_meters_root, file.text), 1);
+	double pages = number_in(read_text_once(machine, machine->root, file.text), 1);
 
 	if (pages > 0)
 		add_event(machine,

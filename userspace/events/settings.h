@@ -21,6 +21,7 @@ struct event_settings {
 	VEC(struct event_choice) probes;
 	bool every_thread; /* the stack of each, when the recording ends */
 	bool counters, logs;
+	const char *root; /* of the counters' /proc and /sys, for a made-up machine; or NULL */
 };
 
 /* Whether they ask for any event at all. */
