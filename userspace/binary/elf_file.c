@@ -2,7 +2,6 @@
 #include "binary/elf_file.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,11 +43,6 @@ void *elf_file_load(const struct elf_file *file, uint64_t offset, uint64_t size)
 	return data;
 }
 
-static uint64_t round_up(uint64_t value, uint64_t unit)
-{
-	return (value + unit - 1) & ~(unit - 1);
-}
-
 void elf_notes_find_build_id(const char *notes, size_t size, size_t alignment, char *build_id)
 {
 	Elf32_Nhdr note;
@@ -57,7 +51,7 @@ void elf_notes_find_build_id(const char *notes, size_t size, size_t alignment, c
 		memcpy(&note, notes + at, sizeof(note));
 
 		uint64_t name = at + sizeof(note);
-		uint64_t value = round_up(name + note.n_namesz, alignment);
+		uint64_t value = roundup(name + note.n_namesz, alignment);
 
 		if (value + note.n_descsz > size)
 			break;
@@ -66,7 +60,7 @@ void elf_notes_find_build_id(const char *notes, size_t size, size_t alignment, c
 			text_hex(notes + value, note.n_descsz, build_id);
 			break;
 		}
-		at = round_up(value + note.n_descsz, alignment);
+		at = roundup(value + note.n_descsz, alignment);
 	}
 }
 
@@ -111,19 +105,17 @@ void elf_file_allow_parsing(bool allowed)
 	may_parse = allowed;
 }
 
-static void start_libelf(void)
+__attribute__((constructor)) static void start_libelf(void)
 {
 	elf_version(EV_CURRENT);
 }
 
 struct elf_file *elf_file_create(int fd)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct stat status;
 	GElf_Ehdr header;
 	GElf_Phdr program_header;
 
-	pthread_once(&once, start_libelf);
 	if (!may_parse || fstat(fd, &status))
 		return NULL;
 

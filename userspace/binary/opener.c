@@ -19,10 +19,8 @@ static int find_in_root(uint32_t pid, const char *path)
 	if (root < 0)
 		return -1;
 	int found = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-	int saved = errno;
 
 	close(root);
-	errno = saved;
 	return found;
 }
 

@@ -28,8 +28,7 @@ bool tracepoint_init(struct tracepoint *tracepoint, const char *format)
 
 void tracepoint_deinit(struct tracepoint *tracepoint)
 {
-	if (tracepoint->parser)
-		tep_free(tracepoint->parser);
+	tep_free(tracepoint->parser);
 }
 
 static string_id add_string(struct segment *segment, const struct tep_format_field *format,
