@@ -59,9 +59,8 @@ static int open_entry(struct opener *opener, uint32_t tid, const char *name)
 	return opener->open(opener, 0, path);
 }
 
-/* Leaves a zero byte after what was read. */
-static size_t read_entry(struct opener *opener, uint32_t tid, const char *name, char *text,
-			 size_t size)
+size_t proc_read_entry(struct opener *opener, uint32_t tid, const char *name, char *text,
+		       size_t size)
 {
 	int fd = open_entry(opener, tid, name);
 	ssize_t got = fd < 0 ? 0 : read(fd, text, size - 1);
@@ -86,7 +85,7 @@ bool proc_read_stat(struct opener *opener, uint32_t tid, struct proc_stat *stat)
 	enum { STATE = 1, PPID = 2, START_TIME = 20 }; /* words after the name */
 	char text[1024];
 
-	read_entry(opener, tid, "stat", text, sizeof(text));
+	proc_read_entry(opener, tid, "stat", text, sizeof(text));
 
 	const char *name = strchr(text, '('), *rest = strrchr(text, ')');
 
@@ -110,7 +109,7 @@ uint32_t proc_read_inner_pid(struct opener *opener, uint32_t pid)
 {
 	char text[4096];
 
-	read_entry(opener, pid, "status", text, sizeof(text));
+	proc_read_entry(opener, pid, "status", text, sizeof(text));
 
 	char *line = strstr(text, "\nNStgid:\t");
 
@@ -125,7 +124,7 @@ bool proc_read_uid(struct opener *opener, uint32_t pid, uint64_t start_time, uin
 	char text[1024];
 	struct proc_stat stat;
 
-	read_entry(opener, pid, "status", text, sizeof(text));
+	proc_read_entry(opener, pid, "status", text, sizeof(text));
 
 	const char *line = strstr(text, "\nUid:\t");
 	const char *effective = line ? strchr(line + strlen("\nUid:\t"), '\t') : NULL;
@@ -136,11 +135,6 @@ bool proc_read_uid(struct opener *opener, uint32_t pid, uint64_t start_time, uin
 		return false;
 	*uid = (uint32_t)strtoul(effective, NULL, 10);
 	return true;
-}
-
-size_t proc_read_command(struct opener *opener, uint32_t tid, char *arguments, size_t size)
-{
-	return read_entry(opener, tid, "cmdline", arguments, size);
 }
 
 char *proc_read_maps(struct opener *opener, uint32_t tid)

@@ -32,8 +32,9 @@ bool proc_read_stat(struct opener *opener, uint32_t tid, struct proc_stat *stat)
 uint32_t proc_read_inner_pid(struct opener *opener, uint32_t pid);
 /* Sets its effective user id, unless the process that began then is gone. */
 bool proc_read_uid(struct opener *opener, uint32_t pid, uint64_t start_time, uint32_t *uid);
-/* Returns how many bytes of arguments there were room for. */
-size_t proc_read_command(struct opener *opener, uint32_t tid, char *arguments, size_t size);
+/* The start of a thread's file, such as "cmdline", and then a zero byte. Returns its length. */
+size_t proc_read_entry(struct opener *opener, uint32_t tid, const char *name, char *text,
+		       size_t size);
 
 /* The text of /proc/TID/maps, which is empty if it cannot be read; free() it. */
 char *proc_read_maps(struct opener *opener, uint32_t tid);

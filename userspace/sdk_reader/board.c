@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
 bool seat_add_rule(struct ringprof_seat *seat, const char *glob, bool on)
@@ -127,9 +126,9 @@ void board_leave_seat(struct board *board, const struct ringprof_seat *wanted)
 bool board_renew_lease(struct board *board, const struct ringprof_seat *wanted)
 {
 	struct ringprof_seat *seat = seat_of(board);
-	bool is_ours = LOAD(seat->token) == wanted->token;
 
-	if (is_ours && LOAD(board->shared->watching) >> board->seat & 1) {
+	if (LOAD(seat->token) == wanted->token &&
+	    LOAD(board->shared->watching) >> board->seat & 1) {
 		STORE(seat->lease, wanted->lease);
 		return true;
 	}

@@ -8,6 +8,9 @@
 #include "base/hash.h"
 #include "sdk/ringprof/layout.h"
 
+/* For memory that a program shares, and may change at any moment. */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+
 struct board {
 	struct ringprof_board *shared;
 	uint64_t inode, address;

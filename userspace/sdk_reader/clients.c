@@ -12,8 +12,6 @@
 #include "privsep/procfs.h"
 #include "track/redact.h"
 
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
-
 enum {
 	/* The reader may have only so many mappings, and no one client may use them all. */
 	MAX_FILES = 32768,

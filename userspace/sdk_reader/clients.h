@@ -2,7 +2,6 @@
 /* The recorded processes that use the SDK, or whose calls are traced: their boards and queues. */
 #pragma once
 
-#include "sdk_reader/board.h"
 #include "sdk_reader/note_queue.h"
 #include "sdk_reader/pauses.h"
 

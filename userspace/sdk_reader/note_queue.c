@@ -6,8 +6,6 @@
 #include "base/clock.h"
 #include "profile/fields.h"
 
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
-
 enum {
 	MAX_OPEN_SPANS = 4096,
 	ADDRESS_BITS = 48,

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "sdk/ringprof/layout.h"
+#include "sdk_reader/board.h"
 #include "sdk_reader/ticks.h"
 #include "track/user_frames.h"
 

@@ -216,8 +216,8 @@ static void add_command(struct perf_tasks *tasks, struct perf_process *process,
 	if (proc_read_uid(tasks->opener, process->pid, process->start_time, &record->process.uid))
 		record->process.record.flags |= RINGPROF_PROCESS_UID;
 
-	size_t size = proc_read_command(tasks->opener, record->process.record.tid, record->command,
-					sizeof(record->command));
+	size_t size = proc_read_entry(tasks->opener, record->process.record.tid, "cmdline",
+				      record->command, sizeof(record->command));
 
 	if (!size || !proc_read_stat(tasks->opener, process->pid, &stat) ||
 	    strcmp(stat.comm, process->comm) != 0)

@@ -38,11 +38,6 @@ static void show_nameless(const char *path, const char *build_id, size_t frames)
 			path, text_count(frames).text);
 }
 
-static bool has_line(const struct profile *profile, const struct frame *frame)
-{
-	return frame->location_count && profile->locations.items[frame->first_location].line;
-}
-
 static struct resolver *open_module(const struct profile *profile, const struct module *module,
 				    const struct resolver_options *options)
 {
@@ -76,7 +71,7 @@ static void improve_frame(struct profile *profile, uint32_t id, struct resolver 
 		progress->named++;
 	} else if (resolved.count > frame->location_count ||
 		   (resolved.count == frame->location_count && resolved.locations[0].line &&
-		    !has_line(profile, frame))) {
+		    !profile->locations.items[frame->first_location].line)) {
 		const struct location *real =
 			&profile->locations
 				 .items[frame->first_location + frame->location_count - 1];

@@ -86,11 +86,6 @@ static bool is_move(const struct instruction *instruction, uint8_t to, uint8_t f
 	       operand_register(&instruction->operands[1]) == from;
 }
 
-static bool is_direct(const struct instruction *jump)
-{
-	return jump->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-}
-
 /* Whether the next instruction in memory is never the next to run. */
 static bool never_falls_through(const struct instruction *instruction)
 {
@@ -352,7 +347,8 @@ bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is
 		address = instruction.next;
 		if (mnemonic == ZYDIS_MNEMONIC_RET)
 			return rule_from_effect(&effect, rule);
-		if (mnemonic == ZYDIS_MNEMONIC_JMP && !is_direct(&instruction))
+		if (mnemonic == ZYDIS_MNEMONIC_JMP &&
+		    instruction.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
 			return is_known && rule_from_effect(&effect, rule);
 		if (mnemonic == ZYDIS_MNEMONIC_JMP)
 			address += instruction.operands[0].imm.value.u;
