@@ -54,6 +54,5 @@ void address_space_clear(struct address_space *space, mapping_counter *count, vo
 	vec_for_each(mapping, &space->mappings)
 		count(context, mapping->file, -1);
 	vec_free(&space->mappings);
-	space->version = 0;
-	space->has_jit = space->has_labels = false;
+	*space = (struct address_space){ 0 };
 }

@@ -4,9 +4,6 @@
 
 #include "track/segment.h"
 
-struct tep_handle;
-struct tep_format_field;
-
 struct tracepoint {
 	struct tep_handle *parser;
 	uint32_t id;

@@ -27,17 +27,12 @@ static uint64_t claim_room(int fd, uint64_t size)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static VEC(struct claim) claims;
-	static uint64_t most;
+	uint64_t memory = (uint64_t)get_phys_pages() * (uint64_t)getpagesize();
+	uint64_t room = MIN(memory / 4, MAX_COPIED_BYTES);
 	struct statx status;
 	size_t kept = 0;
 
 	pthread_mutex_lock(&lock);
-	if (!most)
-		most = MIN((uint64_t)get_phys_pages() * (uint64_t)getpagesize() / 4,
-			   MAX_COPIED_BYTES);
-
-	uint64_t room = most;
-
 	vec_for_each(claim, &claims) {
 		if (claim->fd == fd || !file_stat_cached(claim->fd, &status) ||
 		    status.stx_ino != claim->inode)

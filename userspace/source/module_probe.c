@@ -18,12 +18,12 @@ static enum module_state explain_absence(const char *complaint, struct error *er
 				 "signature, as under Secure Boot");
 		error_advise(error, "Enrol DKMS's key with 'sudo mokutil --import "
 				    "/var/lib/dkms/mok.pub', and reboot.");
-		return MODULE_REJECTED;
+		return MODULE_BROKEN;
 	}
 	if (strstr(complaint, "could not insert")) {
 		error_set(error, "cannot load the ringprof module: %s", complaint);
 		error_advise(error, "'ringprof doctor' and 'dmesg' say why.");
-		return MODULE_REJECTED;
+		return MODULE_BROKEN;
 	}
 	error_set(error, "cannot open " RINGPROF_DEVICE ": the ringprof module is not loaded");
 	error_advise(error, "Install it with 'sudo make install', then 'sudo modprobe ringprof'. "

@@ -9,12 +9,11 @@
 enum module_state {
 	MODULE_USABLE,
 	MODULE_MISSING,
-	MODULE_REJECTED, /* installed, but the kernel would not load it */
 	MODULE_DENIED,
 	MODULE_LOCKED_DOWN,
 	MODULE_BUSY,
 	MODULE_MISMATCHED,
-	MODULE_BROKEN,
+	MODULE_BROKEN, /* installed, but the kernel would not load it, or it does not work */
 };
 
 struct module_probe {

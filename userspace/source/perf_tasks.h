@@ -25,8 +25,7 @@ struct perf_process {
 	uint64_t introduce_at; /* the first sample from then on calls perf_tasks_introduce() */
 	struct map threads;
 	size_t live_threads;
-	VEC(struct ringprof_range)
-	code; /* its files' mappings, as perf_tasks_is_mapped() saw them */
+	VEC(struct ringprof_range) code; /* its files' mappings, for perf_tasks_is_mapped() */
 	uint64_t code_seen_at, cpu_time_then;
 };
 
