@@ -2,8 +2,6 @@
 /* The counters and tracepoints that -e can name. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 #include "base/parse.h"
 

@@ -2,9 +2,6 @@
 /* A recorder's seat on a program's board: see sdk/ringprof/layout.h. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
 #include "base/hash.h"
 #include "sdk/ringprof/layout.h"
 

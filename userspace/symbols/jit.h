@@ -2,9 +2,6 @@
 /* The names that one process gives its generated code, in a perf map or a jitdump. Untrusted. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "symbols/resolver.h"
 
 enum jit_format { JIT_PERF_MAP, JIT_DUMP, JIT_FORMAT_COUNT };

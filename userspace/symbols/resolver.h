@@ -2,9 +2,6 @@
 /* Names the addresses of one ELF file. A resolver belongs to one thread. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "binary/debug_file.h"
 #include "binary/source_location.h"
 #include "profile/profile.h"

@@ -2,10 +2,6 @@
 /* What instructions tell about the stack, where CFI does not. Nothing here looks at a stack. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 #include "unwind/rule.h"
 
 /* Bytes of a program at link-time addresses. No pattern matches beyond their ends. */
