@@ -22,8 +22,7 @@ struct handler {
 struct handler_type {
 	size_t size; /* of its state, which starts zeroed */
 	bool (*is_wanted)(const struct event_settings *settings);
-	/* Runs with the caller's privileges, before sampling starts. deinit() follows a failure
-	 * too. */
+	/* Runs with the caller's privileges, before sampling. deinit() follows a failure too. */
 	bool (*start)(void *state, struct error *error);
 	void (*deinit)(void *state);
 	/* For `ctl enable` and `ctl disable`. Returns how many of its events match. */

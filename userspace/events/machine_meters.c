@@ -159,8 +159,7 @@ static char *name_counter(struct machine_meters *machine, const struct meter_typ
 	    !settings_cover_cpu(machine->base.segment->source->settings,
 				(uint32_t)number_in(device + 3, 0)))
 		return NULL;
-	/* Skip a mouse's or a headset's battery: it is asked by radio, and its name holds its
-	 * address. */
+	/* A mouse's or a headset's battery is asked by radio, and named by its address. */
 	if (!strcmp(read_text_once(machine, folder, "scope"), "Device\n"))
 		return NULL;
 

@@ -15,8 +15,7 @@
 
 enum { MAX_COPIED_BYTES = 1 << 30 };
 
-/* Memory that a copy of a remote file takes. It counts while that descriptor leads to that inode.
- */
+/* Memory that a remote file's copy takes. It counts while that descriptor leads to that inode. */
 struct claim {
 	int fd;
 	uint64_t inode, size;

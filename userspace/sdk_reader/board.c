@@ -74,8 +74,7 @@ static bool claim(struct board *board, const struct ringprof_seat *wanted)
 	    !__atomic_compare_exchange_n(&seat->lease, &lease, wanted->lease, false,
 					 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 		return false;
-	/* Earlier requests for dumps were not meant for this recorder, but the last pause still
-	 * holds. */
+	/* Earlier requests for dumps were for other recorders, but the last pause still holds. */
 	board->dumps = LOAD(shared->dumps);
 	board->switch_count = LOAD(shared->switch_count);
 	board->switch_count -= board->switch_count > 0;

@@ -326,8 +326,7 @@ static int open_file(struct sdk_clients *clients, struct tracked_process *proces
 	close(fd);
 	if (cause)
 		return cause;
-	/* The kernel gave the file its maker's user, which tells that even of a process that is
-	 * gone. */
+	/* The file has its maker's user, which tells that even of a process that is gone. */
 	if (process->uid == UINT32_MAX || is_own_user(clients, process->uid))
 		process->uid = status.st_uid;
 	if (add_file(clients, process, &map, memory))

@@ -75,6 +75,5 @@ void note_queue_cut_stall(struct note_reader *reader, struct note_queue *queue, 
 /* Records the calls and spans that are still open, as ending then. */
 void note_queue_finish(struct note_reader *reader, struct note_queue *queue, uint64_t time);
 
-/* Counts what a program claims to have dropped since `*counted`. False if the claim is impossible.
- */
+/* Counts what a program claims to have dropped since `*counted`. False if that is impossible. */
 bool note_queue_count_drops(struct note_reader *reader, uint64_t dropped, uint64_t *counted);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* When each process had paused its own recording, so that its events of that time can be left out.
- */
+/* When each process had paused its own recording, so that those events can be left out. */
 #pragma once
 
 #include "track/segment.h"

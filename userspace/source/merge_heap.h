@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Merges a source's rings, each of which is in time order, with the records that it has replayed.
- */
+/* Merges a source's rings, each in time order, with the records that it has replayed. */
 #pragma once
 
 #include "source/source.h"

@@ -47,8 +47,7 @@ struct sample_source {
 	uint64_t kernel_anchor; /* see struct module */
 	/* Unless 0, stacks have no known top: a copy stops near this size, or at a missing page. */
 	uint32_t fixed_copy_size;
-	bool misses_shared_files; /* an SDK client must keep its memfd open until the reader has it
-				   */
+	bool misses_shared_files; /* an SDK client must keep its memfd open for the reader */
 	const char *warning;	  /* for the profile, or NULL */
 
 	/* The time is CLOCK_MONOTONIC's, as records have it. */
