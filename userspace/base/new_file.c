@@ -10,7 +10,6 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/text.h"
 
 bool error_cannot_write(struct error *error, const char *path)
 {
@@ -30,7 +29,7 @@ bool error_cannot_write(struct error *error, const char *path)
 bool new_file_create(struct new_file *file, const char *path, const char *suffix,
 		     struct error *error)
 {
-	int directory = (int)(text_basename(path) - path);
+	int directory = (int)(basename(path) - path);
 
 	file->path = alloc_string(path);
 	file->temporary = suffix ? alloc_printf("%s%s", path, suffix) :

@@ -62,13 +62,6 @@ char *text_finish(struct bytes *text)
 	return (char *)text->items;
 }
 
-const char *text_basename(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 void text_hex(const void *data, size_t size, char *hex)
 {
 	const uint8_t *bytes = data;

@@ -24,8 +24,6 @@ static inline bool text_starts_with(const char *text, const char *start)
 	return !strncmp(text, start, strlen(start));
 }
 
-const char *text_basename(const char *path);
-
 /* `hex` has room for 2 * size + 1 bytes. */
 void text_hex(const void *data, size_t size, char *hex);
 

@@ -133,7 +133,7 @@ static void write_names(struct flamegraph *graph, const struct profile *profile)
 		json_array(json, NULL);
 		json_string(json, NULL, node->name);
 		json_string(json, NULL, category_names[node->category]);
-		json_string(json, NULL, text_basename(node->module));
+		json_string(json, NULL, basename(node->module));
 		json_end(json);
 	}
 	json_end(json);

@@ -91,7 +91,7 @@ static bool is_own_perf_map(int fd, const struct broker_request *request)
 
 	if (readlink(text_descriptor_path(fd).text, target, sizeof(target) - 1) < 0 ||
 	    fstat(fd, &file) || file.st_nlink > 1 ||
-	    strcmp(text_basename(target), text_basename(request->path)) != 0)
+	    strcmp(basename(target), basename(request->path)) != 0)
 		return false;
 	return !file.st_uid || file.st_uid == request->uid;
 }

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "base/clone_suffix.h"
-#include "base/text.h"
 #include "profile/statistics.h"
 
 /* Together, the chance that a comparison of equal programs marks anything: 1%. */
@@ -20,7 +19,7 @@
  */
 static size_t find_change(struct comparison *comparison, const struct function *function)
 {
-	const char *module = text_basename(function->module);
+	const char *module = basename(function->module);
 	char where = function->code_type == CODE_KERNEL ? 'k' : 'u';
 	char *key = function->named || function->code_type == CODE_NONE ?
 			    alloc_printf("%c%.*s", where,

@@ -109,9 +109,9 @@ static void add_value(struct table *table, const struct grouping *grouping, uint
 		return;
 	if (type == COLUMN_LINE && *value)
 		table_addf(table, STYLE_CYAN, "%s:%s",
-			   text_basename(grouping_value_of(grouping, group, COLUMN_FILE)), value);
+			   basename(grouping_value_of(grouping, group, COLUMN_FILE)), value);
 	else if (type == COLUMN_MODULE && !last)
-		table_add(table, *value == '[' ? STYLE_CYAN : STYLE_DIM, text_basename(value));
+		table_add(table, *value == '[' ? STYLE_CYAN : STYLE_DIM, basename(value));
 	else
 		table_add(table, style, *value || !needs_value ? value : NAME_UNKNOWN);
 }

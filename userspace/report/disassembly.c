@@ -62,7 +62,7 @@ static bool open_binary(struct disassembler *state, const struct module *module,
 		return true;
 	elf_file_destroy(state->binary);
 	return error_advise(error, "Name the %s that was recorded with --binary, or record again.",
-			    text_basename(recorded));
+			    basename(recorded));
 }
 
 static const char *keep(struct disassembler *state, const char *text)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/page.h"
 
-#include "base/text.h"
 #include "report/report.h"
 
 static struct subject keep_subject(struct arena *arena, struct subject subject)
@@ -72,7 +71,7 @@ static bool is_listed(const struct page *page, const struct grouping *grouping, 
 	for (size_t i = 0; i < grouping->column_count; i++) {
 		const char *value = grouping_value(grouping, group, i);
 
-		if (strcasestr(value == module ? text_basename(value) : value, page->search))
+		if (strcasestr(value == module ? basename(value) : value, page->search))
 			return true;
 	}
 	return false;

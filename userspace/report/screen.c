@@ -95,10 +95,10 @@ static char *describe_view(const struct top *top, const struct page *page)
 	char *amount = header_amount(&top->view, top->view.weight);
 	struct short_text task = text_format(", %s %u", subject->tid ? "thread" : "process",
 					     subject->tid ? subject->tid : subject->pid);
-	char *text = alloc_printf("%s: %s over %s%s%s%s", top->view.kind, amount,
-				  text_duration(top->view.duration).text,
-				  subject->pid ? task.text : "", of_module ? ", in " : "",
-				  of_module ? text_basename(subject->module) : "");
+	char *text =
+		alloc_printf("%s: %s over %s%s%s%s", top->view.kind, amount,
+			     text_duration(top->view.duration).text, subject->pid ? task.text : "",
+			     of_module ? ", in " : "", of_module ? basename(subject->module) : "");
 
 	free(amount);
 	return text;

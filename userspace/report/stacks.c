@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/stacks.h"
 
-#include "base/text.h"
 #include "profile/fields.h"
 
 struct thread_group {
@@ -24,9 +23,9 @@ static void print_frame(const struct view *view, uint32_t id, FILE *out)
 
 	fprintf(out, "    %s%s", function->name, entry_suffix(entry));
 	if (function->named && function->code_type == CODE_USER)
-		fprintf(out, " (%s)", text_basename(function->module));
+		fprintf(out, " (%s)", basename(function->module));
 	if (entry->file)
-		fprintf(out, " %s:%u", text_basename(profile_string(view->profile, entry->file)),
+		fprintf(out, " %s:%u", basename(profile_string(view->profile, entry->file)),
 			entry->line);
 	putc('\n', out);
 }

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "profile/fields.h"
 #include "profile/view.h"
 
@@ -111,7 +110,7 @@ static void print_frame(const struct profile *profile, const struct frame *frame
 	const char *module = profile_string(profile, profile->modules.items[frame->module].path);
 
 	if (!frame->location_count)
-		fprintf(out, FRAME_INDENT "%s+0x%" PRIx64 " (%s)\n", text_basename(module),
+		fprintf(out, FRAME_INDENT "%s+0x%" PRIx64 " (%s)\n", basename(module),
 			frame->address, module);
 	for (uint32_t i = 0; i < frame->location_count; i++) {
 		const char *function = profile_string(

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
-
 #define TIMEOUT_SECONDS "5"
 
 /* Loaded on request: it brings in some thirty libraries that a recording has no use for. */
@@ -56,7 +54,7 @@ int debuginfod_fetch(const char *build_id, const char *path)
 	if (fd < 0 && fd != -ENOENT) {
 		has_given_up = true;
 		warning_print("debuginfod gave no answer about %s (%s); asking no more",
-			      text_basename(path), strerror(-fd));
+			      basename(path), strerror(-fd));
 	}
 	return fd < 0 ? -1 : fd;
 }
