@@ -19,15 +19,9 @@ static const struct option_row actions[] = {
 	{ 0 },
 };
 
-static int take_pid(const struct option_use *use)
-{
-	if (option_parse_number(use, 1, INT32_MAX))
-		return 0;
-	return option_refuse(use, "give a recorder's process id");
-}
-
 static const struct option_row options[] = {
-	{ "pid", 'p', "PID", take_pid, 0, "which recorder, if several run" },
+	{ "pid", 'p', "PID", option_set_number, .help = "which recorder, if several run", 1,
+	  INT32_MAX, "give a recorder's process id" },
 	{ 0 },
 };
 

@@ -27,15 +27,16 @@ struct request {
 static const struct option_row options[] = {
 	{ "shares", 0, NULL, STORE(struct request, comparison.shares),
 	  "compare shares of the total, for runs of unequal work" },
-	{ "fail-above", 0, "PERCENT", option_set_growth, offsetof(struct request, fail_above),
+	{ "fail-above", 0, "PERCENT", option_set_percent, TARGET(struct request, fail_above),
 	  "exit 1 if a marked function, or the total, grew by more of its old value, "
-	  "or if a profile is cut or damaged" },
+	  "or if a profile is cut or damaged",
+	  .most = 1000000 },
 	{ "flamegraph", 0, "OUT", STORE(struct request, flamegraph),
 	  "also draw the difference, as an HTML file" },
-	{ "limit", 'n', "ROWS", option_set_limit, offsetof(struct request, diff.limit),
+	{ "limit", 'n', "ROWS", option_set_limit, TARGET(struct request, diff.limit),
 	  "at most so many; 0 for all (on a terminal: 30)" },
-	{ "min-percent", 0, "P", option_set_share, offsetof(struct request, diff.min_percent),
-	  "ignore functions below this share on both sides, also for --fail-above" },
+	{ "min-percent", 0, "P", option_set_percent, TARGET(struct request, diff.min_percent),
+	  "ignore functions below this share on both sides, also for --fail-above", .most = 100 },
 	{ "json", 0, NULL, STORE(struct request, json), "print one JSON object" },
 	{ 0 },
 };

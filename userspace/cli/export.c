@@ -36,8 +36,8 @@ static int take_format(const struct option_use *use)
 }
 
 static const struct option_row options[] = {
-	{ "format", 'f', "FORMAT", take_format, 0,
-	  "one of those below; without it, OUT's name decides" },
+	{ "format", 'f', "FORMAT", take_format,
+	  .help = "one of those below; without it, OUT's name decides" },
 	{ "output", 'o', "OUT", STORE(struct request, path),
 	  "where to write; by default, or with -, standard output" },
 	{ 0 },

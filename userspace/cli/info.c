@@ -3,7 +3,7 @@
 #include "cli/command.h"
 
 static const struct option_row options[] = {
-	{ "json", 0, NULL, option_set_flag, 0, "print one JSON object" },
+	{ "json", 0, NULL, option_set_flag, .help = "print one JSON object" },
 	{ 0 },
 };
 

@@ -82,16 +82,11 @@ static int list_events(const char *word)
 	return listed ? EXIT_SUCCESS : command_fail(&error);
 }
 
-static int take_pid(const struct option_use *use)
-{
-	return option_parse_number(use, 1, INT32_MAX) ? 0 :
-							option_refuse(use, "give one process id");
-}
-
 static const struct option_row options[] = {
-	{ "pid", 'p', "PID", take_pid, 0,
-	  "show that process's markers instead, for 'record --markers'; "
-	  "this takes the right to read its memory" },
+	{ "pid", 'p', "PID", option_set_number,
+	  .help = "show that process's markers instead, for 'record --markers'; "
+		  "this takes the right to read its memory",
+	  1, INT32_MAX, "give one process id" },
 	{ 0 },
 };
 

@@ -40,14 +40,24 @@ int option_add_words(const struct option_use *use)
 	return 0;
 }
 
-bool option_parse_number(const struct option_use *use, uint32_t least, uint32_t most)
+int option_set_number(const struct option_use *use)
 {
 	uint64_t number;
 
-	if (!parse_number(use->value, &number) || number < least || number > most)
-		return false;
+	if (!parse_number(use->value, &number) || number < use->row->least ||
+	    number > use->row->most)
+		return option_refuse(use, "%s", use->row->advice);
 	*(uint32_t *)use->target = (uint32_t)number;
-	return true;
+	return 0;
+}
+
+int option_set_time(const struct option_use *use)
+{
+	uint64_t *nanoseconds = use->target;
+
+	if (parse_duration(use->value, nanoseconds) && *nanoseconds >= use->row->least)
+		return 0;
+	return option_refuse(use, "%s", use->row->advice);
 }
 
 int option_refuse(const struct option_use *use, const char *format, ...)

@@ -25,6 +25,9 @@ struct option_row {
 	int (*take)(const struct option_use *use);
 	size_t offset; /* of the target within the group's settings */
 	const char *help;
+	/* For a `take` that checks a range: its ends, and what to say of a value outside it. */
+	uint64_t least, most;
+	const char *advice;
 };
 
 struct option_group {
@@ -33,21 +36,23 @@ struct option_group {
 	size_t offset;		       /* of its settings within the command's request */
 };
 
+#define TARGET(type, member) .offset = offsetof(type, member)
+
 /* Fills in `take` and `offset` for an option that just stores its value in a member. */
 /* clang-format off */
 #define STORE(type, member)                         \
 	_Generic(((type *)NULL)->member,            \
 		 bool: option_set_flag,             \
 		 const char *: option_set_text,     \
-		 struct word_list: option_add_text), offsetof(type, member)
+		 struct word_list: option_add_text), TARGET(type, member)
 /* clang-format on */
 
 int option_set_flag(const struct option_use *use);
 int option_set_text(const struct option_use *use);
 int option_add_text(const struct option_use *use);
-int option_add_words(const struct option_use *use); /* splits the value at commas */
-/* For a uint32_t. It is false if the value is no number, or out of range. */
-bool option_parse_number(const struct option_use *use, uint32_t least, uint32_t most);
+int option_add_words(const struct option_use *use);  /* splits the value at commas */
+int option_set_number(const struct option_use *use); /* a uint32_t in the row's range */
+int option_set_time(const struct option_use *use);   /* nanoseconds, from the row's `least` up */
 
 /* Prints "bad OPTION 'VALUE': " and the advice, and returns the exit status. */
 int option_refuse(const struct option_use *use, const char *format, ...)

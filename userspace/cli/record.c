@@ -144,36 +144,24 @@ static int take_output(const struct option_use *use)
 	return *use->value ? option_set_text(use) : option_refuse(use, "give a file's name, or -");
 }
 
-static int take_frequency(const struct option_use *use)
-{
-	if (option_parse_number(use, 0, RECORD_MAX_FREQUENCY))
-		return 0;
-	return option_refuse(use, "give samples a second, from 0 to %d", RECORD_MAX_FREQUENCY);
-}
-
 static const struct option_row own_options[] = {
 	{ "output", 'o', "FILE", take_output, RECORD_AT(store.output),
 	  "default " DEFAULT_PROFILE ", or - for standard output; the last one becomes FILE.old" },
-	{ "frequency", 'F', "HZ", take_frequency, RECORD_AT(source.frequency),
-	  "samples a second on each CPU: 0 to 20000, default 1000" },
+	{ "frequency", 'F', "HZ", option_set_number, RECORD_AT(source.frequency),
+	  "samples a second on each CPU: 0 to 20000, default 1000", 0, RECORD_MAX_FREQUENCY,
+	  "give samples a second, from 0 to 20000" },
 	{ 0 },
 };
 
-static int take_max_depth(const struct option_use *use)
-{
-	if (option_parse_number(use, 1, UINT16_MAX))
-		return 0;
-	return option_refuse(use, "give a number from 1 to %d", UINT16_MAX);
-}
-
 static const struct option_row own_events[] = {
-	{ "event", 'e', "EVENT", option_add_events, 0,
-	  "GROUP:NAME, kprobe:FUNCTION, uprobe:PATH:FUNCTION or a counter (see 'ringprof list'); "
-	  "may be repeated, and may end with options, as in /unwind=fp,period=100/" },
+	{ "event", 'e', "EVENT", option_add_events,
+	  .help = "GROUP:NAME, kprobe:FUNCTION, uprobe:PATH:FUNCTION or a counter (see 'ringprof list'); "
+		  "may be repeated, and may end with options, as in /unwind=fp,period=100/" },
 	{ "calls", 0, NULL, STORE(struct record_options, collect.sdk.calls),
 	  "each call in a command built with -finstrument-functions" },
-	{ "max-depth", 0, "N", take_max_depth, RECORD_AT(collect.sdk.max_depth),
-	  "only the outermost N levels of those calls" },
+	{ "max-depth", 0, "N", option_set_number, RECORD_AT(collect.sdk.max_depth),
+	  "only the outermost N levels of those calls", 1, UINT16_MAX,
+	  "give a number from 1 to 65535" },
 	{ 0 },
 };
 

@@ -9,18 +9,10 @@
 #include "source/module_probe.h"
 
 #define SHORTEST_PERIOD (100 * NS_PER_MS)
+#define PERIOD_ADVICE "give 0.1 seconds or more, such as 30 or 5m"
 #define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
 enum { LONGEST_TAGS = 2048 };
-
-static int take_period(const struct option_use *use)
-{
-	uint64_t *period = use->target;
-
-	if (parse_duration(use->value, period) && *period >= SHORTEST_PERIOD)
-		return 0;
-	return option_refuse(use, "give 0.1 seconds or more, such as 30 or 5m");
-}
 
 /* A bare number is milliseconds here. */
 static int take_stall(const struct option_use *use)
@@ -32,13 +24,6 @@ static int take_stall(const struct option_use *use)
 
 	free(text);
 	return valid ? 0 : option_refuse(use, "give 1 millisecond or more, such as 100");
-}
-
-static int take_keep(const struct option_use *use)
-{
-	if (option_parse_number(use, 1, UINT32_MAX))
-		return 0;
-	return option_refuse(use, "give a number of files, 1 or more");
 }
 
 static int take_on_rotate(const struct option_use *use)
@@ -87,22 +72,25 @@ static int take_tag(const struct option_use *use)
 }
 
 const struct option_row always_options[] = {
-	{ "last", 0, "SECONDS", take_period, RECORD_AT(store.last),
+	{ "last", 0, "SECONDS", option_set_time, RECORD_AT(store.last),
 	  "keep only this much, in at most 64 MiB of memory; dump it on SIGUSR2, on 'ctl dump' "
-	  "or when the program asks, and write it to FILE at exit" },
+	  "or when the program asks, and write it to FILE at exit",
+	  .least = SHORTEST_PERIOD, .advice = PERIOD_ADVICE },
 	{ "stall", 0, "MS", take_stall, RECORD_AT(store.stall),
 	  "also dump when a heartbeat is this late, or a call of --syscalls this slow" },
-	{ "rotate", 0, "SECONDS", take_period, RECORD_AT(store.rotate),
-	  "write one file a period, named FILE with the time added; FILE may be a directory" },
-	{ "keep", 0, "N", take_keep, RECORD_AT(store.keep),
-	  "delete all but the newest N such files or dumps, those of earlier runs too" },
+	{ "rotate", 0, "SECONDS", option_set_time, RECORD_AT(store.rotate),
+	  "write one file a period, named FILE with the time added; FILE may be a directory",
+	  .least = SHORTEST_PERIOD, .advice = PERIOD_ADVICE },
+	{ "keep", 0, "N", option_set_number, RECORD_AT(store.keep),
+	  "delete all but the newest N such files or dumps, those of earlier runs too", 1,
+	  UINT32_MAX, "give a number of files, 1 or more" },
 	{ "on-rotate", 0, "COMMAND", take_on_rotate, RECORD_AT(store.on_rotate),
 	  "run this shell command with each finished file's name as one more argument" },
 	{ "paused", 0, NULL, STORE(struct record_options, collect.paused),
 	  "wait for 'ctl resume'" },
-	{ "tag", 0, "KEY=VALUE", take_tag, 0,
-	  "a pprof label, and a key for reports; may be repeated; "
-	  "the key host replaces the machine's name" },
+	{ "tag", 0, "KEY=VALUE", take_tag,
+	  .help = "a pprof label, and a key for reports; may be repeated; "
+		  "the key host replaces the machine's name" },
 	{ 0 },
 };
 

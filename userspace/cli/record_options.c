@@ -3,6 +3,8 @@
 
 #include "events/syscall_table.h"
 
+#define TIME_ADVICE "give a time, such as 50us or 10ms"
+
 static void show_no_progress(void *context, const struct collector_status *status, bool naming)
 {
 	(void)context, (void)status, (void)naming;
@@ -52,24 +54,13 @@ const struct option_row target_options[] = {
 	{ 0 },
 };
 
-static int set_time(const struct option_use *use, uint64_t *nanoseconds)
-{
-	if (parse_duration(use->value, nanoseconds) && *nanoseconds <= INT64_MAX)
-		return 0;
-	return option_refuse(use, "give a time, such as 50us or 10ms");
-}
-
-static int take_min_duration(const struct option_use *use)
-{
-	return set_time(use, use->target);
-}
-
 static int take_off_cpu(const struct option_use *use)
 {
 	struct record_options *options = use->target;
+	struct option_use minimum = { use->row, use->value, &options->collect.events.min_wait };
 
 	options->collect.events.off_cpu = true;
-	return use->value ? set_time(use, &options->collect.events.min_wait) : 0;
+	return use->value ? option_set_time(&minimum) : 0;
 }
 
 int option_add_syscalls(const struct option_use *use)
@@ -110,14 +101,15 @@ static int take_markers(const struct option_use *use)
 }
 
 const struct option_row event_options[] = {
-	{ "off-cpu", 0, "[=MIN]", take_off_cpu, 0,
-	  "waits, with their reasons and wakers; those under MIN (100us) are only summed" },
+	{ "off-cpu", 0, "[=MIN]", take_off_cpu,
+	  .help = "waits, with their reasons and wakers; those under MIN (100us) are only summed",
+	  .advice = TIME_ADVICE },
 	{ "off-cpu-wakers", 0, NULL, STORE(struct record_options, collect.events.off_cpu_wakers),
 	  "the same, with the stack of whoever ended each" },
-	{ "syscalls", 0, "[=GLOB,..]", option_add_syscalls, 0,
-	  "system calls, with arguments, result and duration" },
-	{ "min-duration", 0, "TIME", take_min_duration, RECORD_AT(collect.events.min_duration),
-	  "leave out calls that are faster, such as 1ms" },
+	{ "syscalls", 0, "[=GLOB,..]", option_add_syscalls,
+	  .help = "system calls, with arguments, result and duration" },
+	{ "min-duration", 0, "TIME", option_set_time, RECORD_AT(collect.events.min_duration),
+	  "leave out calls that are faster, such as 1ms", .advice = TIME_ADVICE },
 	{ "markers", 0, "[=GLOB,..]", take_markers, RECORD_AT(collect.sdk.markers),
 	  "the markers, spans, counters and events of programs that use the SDK" },
 	{ "counters", 0, NULL, STORE(struct record_options, collect.events.counters),
@@ -127,15 +119,6 @@ const struct option_row event_options[] = {
 	{ 0 },
 };
 
-static int take_duration(const struct option_use *use)
-{
-	uint64_t *duration = use->target;
-
-	if (parse_duration(use->value, duration) && *duration)
-		return 0;
-	return option_refuse(use, "give seconds, such as 10 or 0.5");
-}
-
 static int take_unwind(const struct option_use *use)
 {
 	return parse_unwind_mode(use->value, use->target) ?
@@ -143,24 +126,15 @@ static int take_unwind(const struct option_use *use)
 		       option_refuse(use, "give dwarf, fp or none");
 }
 
-static int set_size(const struct option_use *use, uint32_t least, uint32_t most)
+static int take_size(const struct option_use *use)
 {
+	uint32_t least = (uint32_t)use->row->least, most = (uint32_t)use->row->most;
 	uint64_t bytes;
 
 	if (!parse_size(use->value, &bytes) || bytes < least || bytes > most)
 		return option_refuse(use, "give a size from %uK to %uM", least >> 10, most >> 20);
 	*(uint32_t *)use->target = (uint32_t)bytes;
 	return 0;
-}
-
-static int take_stack_size(const struct option_use *use)
-{
-	return set_size(use, RECORD_MIN_STACK_SIZE, RECORD_MAX_STACK_SIZE);
-}
-
-static int take_buffer(const struct option_use *use)
-{
-	return set_size(use, RECORD_MIN_BUFFER, RECORD_MAX_BUFFER);
 }
 
 static int take_source(const struct option_use *use)
@@ -173,15 +147,18 @@ static int take_source(const struct option_use *use)
 }
 
 const struct option_row sampling_options[] = {
-	{ "duration", 'd', "SECONDS", take_duration, RECORD_AT(duration),
-	  "stop after this long, and send the command SIGTERM" },
+	{ "duration", 'd', "SECONDS", option_set_time, RECORD_AT(duration),
+	  "stop after this long, and send the command SIGTERM", .least = 1,
+	  .advice = "give seconds, such as 10 or 0.5" },
 	{ "unwind", 0, "dwarf|fp|none", take_unwind, RECORD_AT(source.unwind),
 	  "find user stacks by unwind tables (the default) or frame pointers, or leave them out" },
-	{ "stack-size", 0, "SIZE", take_stack_size, RECORD_AT(source.stack_size),
-	  "the most stack to copy: 4K to 1M, default 256K" },
-	{ "buffer", 0, "SIZE", take_buffer, RECORD_AT(source.buffer_size),
+	{ "stack-size", 0, "SIZE", take_size, RECORD_AT(source.stack_size),
+	  "the most stack to copy: 4K to 1M, default 256K", RECORD_MIN_STACK_SIZE,
+	  RECORD_MAX_STACK_SIZE },
+	{ "buffer", 0, "SIZE", take_size, RECORD_AT(source.buffer_size),
 	  "each CPU's ring: 64K to 256M; default 4M, or 32M with events, or up to 64M with "
-	  "perf, and less where memory is short" },
+	  "perf, and less where memory is short",
+	  RECORD_MIN_BUFFER, RECORD_MAX_BUFFER },
 	{ "source", 0, "module|perf", take_source, RECORD_AT(source.choice),
 	  "default: the module, and perf events where that cannot be had; "
 	  "perf has no waits, system calls or -e" },

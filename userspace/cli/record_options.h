@@ -11,7 +11,7 @@
 #define RECORD_EXIT_STATUS                                                                \
 	"The command's status, or 128 plus the signal that ended it. Without a command, " \
 	"or when -d ends it, 0. 1 if recording fails; 2 for bad usage."
-#define RECORD_AT(member) offsetof(struct record_options, member)
+#define RECORD_AT(member) TARGET(struct record_options, member)
 
 enum { WARNINGS_SHOWN = 10 };
 

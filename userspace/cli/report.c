@@ -59,28 +59,29 @@ static int take_sort(const struct option_use *use)
 }
 
 static const struct option_row views[] = {
-	{ "flat", 0, NULL, take_layout, 0, "one row a function (the default)" },
-	{ "graph", 0, NULL, take_layout, 0, "each function between its callers and callees" },
-	{ "tree", 0, NULL, take_layout, 0, "the call tree, from the top down" },
-	{ "callers", 0, NULL, take_layout, 0, "the call tree, from the bottom up" },
-	{ "processes", 0, NULL, take_layout, 0, "the process tree, with start, wall and CPU time" },
-	{ "longest", 0, NULL, take_layout, 0,
-	  "the longest waits, each with its stack and waker; or with --event, "
-	  "the longest system calls, spans, stalls or calls" },
-	{ "stalls", 0, NULL, take_layout, 0,
-	  "the longest gaps between heartbeats, and what filled them" },
+	{ "flat", 0, NULL, take_layout, .help = "one row a function (the default)" },
+	{ "graph", 0, NULL, take_layout, .help = "each function between its callers and callees" },
+	{ "tree", 0, NULL, take_layout, .help = "the call tree, from the top down" },
+	{ "callers", 0, NULL, take_layout, .help = "the call tree, from the bottom up" },
+	{ "processes", 0, NULL, take_layout,
+	  .help = "the process tree, with start, wall and CPU time" },
+	{ "longest", 0, NULL, take_layout,
+	  .help = "the longest waits, each with its stack and waker; or with --event, "
+		  "the longest system calls, spans, stalls or calls" },
+	{ "stalls", 0, NULL, take_layout,
+	  .help = "the longest gaps between heartbeats, and what filled them" },
 	{ 0 },
 };
 
 static const struct option_row options[] = {
-	{ "by", 0, "KEY,..", option_add_words, offsetof(struct request, keys),
+	{ "by", 0, "KEY,..", option_add_words, TARGET(struct request, keys),
 	  "group by " GROUPING_KEYS ", or the name of a tag or an event's field" },
-	{ "sort", 0, "self|total", take_sort, offsetof(struct request, sort),
+	{ "sort", 0, "self|total", take_sort, TARGET(struct request, sort),
 	  "the order of --flat and --graph" },
-	{ "limit", 'n', "ROWS", option_set_limit, offsetof(struct request, report.limit),
+	{ "limit", 'n', "ROWS", option_set_limit, TARGET(struct request, report.limit),
 	  "at most so many; 0 for all (--flat on a terminal: 40; --longest and --stalls: 10)" },
-	{ "min-percent", 0, "P", option_set_share, offsetof(struct request, report.min_percent),
-	  "leave out smaller entries (trees and --graph without --limit: 0.5)" },
+	{ "min-percent", 0, "P", option_set_percent, TARGET(struct request, report.min_percent),
+	  "leave out smaller entries (trees and --graph without --limit: 0.5)", .most = 100 },
 	{ "json", 0, NULL, STORE(struct request, report.json),
 	  "print one JSON object, by default with every entry" },
 	{ 0 },

@@ -44,7 +44,7 @@ static int take_fields(const struct option_use *use)
 }
 
 static const struct option_row options[] = {
-	{ "fields", 'F', "FIELD,..", take_fields, offsetof(struct request, shown),
+	{ "fields", 'F', "FIELD,..", take_fields, TARGET(struct request, shown),
 	  "print only these, in the order below; +FIELD adds one and -FIELD drops one" },
 	{ 0 },
 };

@@ -4,22 +4,14 @@
 #include "base/text.h"
 #include "report/source_text.h"
 
-static int take_numbers(const struct option_use *use, uint32_t max)
+static int take_numbers(const struct option_use *use)
 {
+	uint32_t max = (uint32_t)use->row->most;
+
 	if (parse_number_list(use->value, max, use->target))
 		return 0;
 	return command_misused("--%s takes numbers up to %u, as in 1,4-6, not '%s'", use->row->name,
 			       max, use->value);
-}
-
-static int take_ids(const struct option_use *use)
-{
-	return take_numbers(use, MAX_PID);
-}
-
-static int take_cpus(const struct option_use *use)
-{
-	return take_numbers(use, PROFILE_MAX_CPUS);
 }
 
 /* A name may itself hold a comma, so the whole value counts as one too. */
@@ -70,23 +62,26 @@ static int take_pattern(const struct option_use *use)
 		       command_misused("%s", error.message);
 }
 
-#define AT(member) offsetof(struct filter, member)
+#define AT(member) TARGET(struct filter, member)
 
 const struct option_row filter_options[] = {
 	{ "event", 0, "KIND,..", option_add_words, AT(kinds),
 	  "which events, by name or glob: cpu, off-cpu, wall (those two together), "
 	  "syscall, call, or another that 'info' lists" },
-	{ "pid", 0, "PID,..", take_ids, AT(pids), "only these processes, without their children" },
-	{ "tid", 0, "TID,..", take_ids, AT(tids), "only these threads" },
+	{ "pid", 0, "PID,..", take_numbers, AT(pids),
+	  "only these processes, without their children", .most = MAX_PID },
+	{ "tid", 0, "TID,..", take_numbers, AT(tids), "only these threads", .most = MAX_PID },
 	{ "comm", 0, "GLOB,..", take_comms, AT(comms), "only threads or processes so named" },
-	{ "cpu", 0, "LIST", take_cpus, AT(cpus), "only these CPUs, as in 0,2-3" },
+	{ "cpu", 0, "LIST", take_numbers, AT(cpus), "only these CPUs, as in 0,2-3",
+	  .most = PROFILE_MAX_CPUS },
 	{ "cgroup", 0, "PATH", STORE(struct filter, cgroups), "only this cgroup and those below" },
-	{ "time", 0, "FROM,TO", take_time, 0,
-	  "seconds into the recording (2,3.5) or clock times (14:03:10,14:03:20); "
-	  "either may be left out" },
-	{ "user-only", 0, NULL, take_side, 0, "hide kernel frames; their time goes to the caller" },
-	{ "kernel-only", 0, NULL, take_side, 0,
-	  "hide user frames, and samples that have no others" },
+	{ "time", 0, "FROM,TO", take_time,
+	  .help = "seconds into the recording (2,3.5) or clock times (14:03:10,14:03:20); "
+		  "either may be left out" },
+	{ "user-only", 0, NULL, take_side,
+	  .help = "hide kernel frames; their time goes to the caller" },
+	{ "kernel-only", 0, NULL, take_side,
+	  .help = "hide user frames, and samples that have no others" },
 	{ "focus", 0, "REGEX", take_pattern, AT(focus), "only stacks that hold such a function" },
 	{ "exclude", 0, "REGEX", take_pattern, AT(exclude),
 	  "drop stacks that hold such a function" },
@@ -132,24 +127,14 @@ int option_set_limit(const struct option_use *use)
 	return 0;
 }
 
-static int set_percent(const struct option_use *use, double max)
+int option_set_percent(const struct option_use *use)
 {
 	char *end;
-	double percent = strtod(use->value, &end);
+	double percent = strtod(use->value, &end), max = (double)use->row->most;
 
 	*(double *)use->target = percent;
 	if (end != use->value && (!*end || !strcmp(end, "%")) && percent >= 0 && percent <= max)
 		return 0;
 	return command_misused("--%s takes a percentage from 0 to %.0f, not '%s'", use->row->name,
 			       max, use->value);
-}
-
-int option_set_share(const struct option_use *use)
-{
-	return set_percent(use, 100);
-}
-
-int option_set_growth(const struct option_use *use)
-{
-	return set_percent(use, 1e6);
 }

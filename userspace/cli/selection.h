@@ -30,5 +30,4 @@ bool selection_load(struct selection *selection, char **paths, int count, struct
 
 /* For --limit, whose target is a size_t, and for percentages, whose target is a double. */
 int option_set_limit(const struct option_use *use);
-int option_set_share(const struct option_use *use);  /* up to 100% */
-int option_set_growth(const struct option_use *use); /* may exceed 100% */
+int option_set_percent(const struct option_use *use); /* up to the row's `most` */

@@ -48,7 +48,7 @@ static const struct option_row option_rows[] = {
 	{ "output", 'o', "OUT", STORE(struct request, output),
 	  "where to write, with mode 0600 and only on success; it may be FILE, "
 	  "or - for standard output" },
-	{ "debug-dir", 0, "DIR", take_directory, offsetof(struct request, directories),
+	{ "debug-dir", 0, "DIR", take_directory, TARGET(struct request, directories),
 	  "search DIR before /usr/lib/debug; it may hold debug files or unstripped binaries "
 	  "under any names, or a .build-id tree; may be repeated" },
 	{ "debuginfod", 0, NULL, STORE(struct request, use_debuginfod),

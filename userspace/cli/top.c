@@ -37,12 +37,12 @@ static int take_window(const struct option_use *use)
 }
 
 static const struct option_row live_options[] = {
-	{ "window", 0, "SECONDS", take_window, 0, "how much it covers; default 5" },
-	{ NULL, 'F', "HZ", pass_on, 0, "as for record" },
-	{ NULL, 'p', "PID,..", pass_on, 0, "as for record" },
-	{ NULL, 'C', "CPUS", pass_on, 0, "as for record" },
-	{ "unwind", 0, "dwarf|fp|none", pass_on, 0, "as for record" },
-	{ "source", 0, "module|perf", pass_on, 0, "as for record" },
+	{ "window", 0, "SECONDS", take_window, .help = "how much it covers; default 5" },
+	{ NULL, 'F', "HZ", pass_on, .help = "as for record" },
+	{ NULL, 'p', "PID,..", pass_on, .help = "as for record" },
+	{ NULL, 'C', "CPUS", pass_on, .help = "as for record" },
+	{ "unwind", 0, "dwarf|fp|none", pass_on, .help = "as for record" },
+	{ "source", 0, "module|perf", pass_on, .help = "as for record" },
 	{ 0 },
 };
 

@@ -57,7 +57,8 @@ static int take_events(const struct option_use *use)
 }
 
 static const struct option_row own_events[] = {
-	{ "event", 'e', "EVENT", take_events, 0, "as for record; or the names of system calls" },
+	{ "event", 'e', "EVENT", take_events,
+	  .help = "as for record; or the names of system calls" },
 	{ 0 },
 };
 
