@@ -4,21 +4,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <poll.h>
 #include <pwd.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/parse.h"
-#include "record/preload.h"
 #include "sdk/ringprof/layout.h"
+
+#define LIBRARY "libringprof-calls.so"
 
 enum { EXEC_TIMEOUT_MS = 1000 };
 
 struct launch {
-	const struct command_settings *settings;
+	const struct record_options *options;
 	const struct passwd *user; /* or NULL */
 	char *preload;		   /* or NULL */
 };
@@ -41,6 +41,39 @@ static const struct passwd *find_user(const char *name, struct error *error)
 	return user;
 }
 
+static bool find_in(const char *folder, const char *below, char *path)
+{
+	char *candidate = alloc_printf("%s/%s" LIBRARY, folder, below);
+	bool found = realpath(candidate, path);
+
+	free(candidate);
+	return found;
+}
+
+/* What LD_PRELOAD must be for the command to have its calls traced; free() it. */
+static char *find_preload(struct error *error)
+{
+	char folder[PATH_MAX] = "", path[PATH_MAX];
+	const char *others = getenv("LD_PRELOAD");
+
+	if (readlink("/proc/self/exe", folder, sizeof(folder) - 1) > 0)
+		*strrchr(folder, '/') = '\0';
+	if (!find_in(folder, "", path) && !find_in(folder, "../lib/ringprof/", path)) {
+		error_set(error,
+			  "cannot trace calls: " LIBRARY " is neither in %s nor in ../lib/ringprof",
+			  folder);
+		error_advise(error, "Run 'make', or 'make install' again.");
+		return NULL;
+	}
+	if (strpbrk(path, " :")) {
+		error_set(error, "cannot trace calls: LD_PRELOAD cannot name %s", path);
+		error_advise(error, "Install ringprof under a path without spaces and colons.");
+		return NULL;
+	}
+	/* Ours comes last, because a sanitizer's runtime insists on being first. */
+	return others && *others ? alloc_printf("%s:%s", others, path) : alloc_string(path);
+}
+
 static bool become(const struct passwd *user)
 {
 	if (!geteuid() && (initgroups(user->pw_name, user->pw_gid) || setgid(user->pw_gid) ||
@@ -54,7 +87,7 @@ static bool become(const struct passwd *user)
 static int command_main(int socket, void *context)
 {
 	const struct launch *launch = context;
-	const struct command_settings *settings = launch->settings;
+	const struct record_options *options = launch->options;
 	const char *old = getenv(RINGPROF_SDK_VARIABLE);
 	char variable[2 * RINGPROF_RULES_SIZE] = "";
 
@@ -64,26 +97,28 @@ static int command_main(int socket, void *context)
 		setenv(RINGPROF_SDK_VARIABLE, variable, 1);
 	if (launch->preload)
 		setenv("LD_PRELOAD", launch->preload, 1);
-	/* If standard error only stands in for a closed one, its copy must close at the exec too.
+	/*
+	 * While the profile has standard output, the command writes to standard error. If that only
+	 * stands in for a closed one, its copy must close at the exec too.
 	 */
-	if (settings->output_is_taken)
+	if (!strcmp(options->store.output, "-"))
 		dup3(STDERR_FILENO, STDOUT_FILENO, fcntl(STDERR_FILENO, F_GETFD) ? O_CLOEXEC : 0);
 	child_restore_signals();
 	if (!launch->user || become(launch->user))
-		execvp(settings->arguments[0], settings->arguments);
+		execvp(options->command[0], options->command);
 	return child_fail_exec(socket);
 }
 
-bool command_fork(struct child *child, const struct command_settings *settings, struct error *error)
+bool command_fork(struct child *child, const struct record_options *options, struct error *error)
 {
-	struct launch launch = { .settings = settings };
+	struct launch launch = { .options = options };
 
-	if (settings->user && !(launch.user = find_user(settings->user, error)))
+	if (options->user && !(launch.user = find_user(options->user, error)))
 		return false;
-	if (settings->traces_calls && !(launch.preload = preload_find(error)))
+	if (options->collect.sdk.calls && !(launch.preload = find_preload(error)))
 		return false;
 
-	bool started = child_start(child, settings->arguments[0], command_main, &launch, error);
+	bool started = child_start(child, options->command[0], command_main, &launch, error);
 
 	free(launch.preload);
 	return started;

@@ -3,17 +3,10 @@
 #pragma once
 
 #include "base/child.h"
-
-struct command_settings {
-	char **arguments; /* end with NULL */
-	const char *user; /* to run it as, or NULL */
-	bool traces_calls;
-	bool output_is_taken; /* by the profile, so the command writes to standard error */
-};
+#include "record/options.h"
 
 /* The child exits without running the command if its socket is closed before the release. */
-bool command_fork(struct child *child, const struct command_settings *settings,
-		  struct error *error);
+bool command_fork(struct child *child, const struct record_options *options, struct error *error);
 /* Lets it go, with that value for RINGPROF_SDK_VARIABLE. Fails if the command cannot be run. */
 bool command_release(struct child *child, const char *name, const char *sdk_variable,
 		     struct error *error);

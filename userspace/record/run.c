@@ -152,10 +152,6 @@ static bool create_source(struct run *run, struct error *error)
 static bool begin(struct run *run, struct error *error)
 {
 	const struct record_options *options = run->options;
-	struct command_settings command = { options->command, options->user,
-					    options->collect.sdk.calls,
-					    .output_is_taken =
-						    !strcmp(options->store.output, "-") };
 	int niceness = getpriority(PRIO_PROCESS, 0);
 
 	/* This holds until privilege_drop(), and for good in the helpers that are forked below. */
@@ -170,7 +166,7 @@ static bool begin(struct run *run, struct error *error)
 
 	if (!storage_init(&run->storage, &options->store,
 			  (struct storage_observer){ tell_of_file, run }, error) ||
-	    (options->command && !command_fork(&run->command, &command, error)))
+	    (options->command && !command_fork(&run->command, options, error)))
 		return false;
 	raise_file_limit();
 	if (niceness > DRAINING_NICENESS)
