@@ -6,26 +6,6 @@
 
 #include "base/text.h"
 
-void ctl_requests_deinit(struct ctl_requests *requests)
-{
-	vec_for_each(client, &requests->awaiting_file)
-		close(*client);
-	vec_free(&requests->awaiting_file);
-	ctl_socket_deinit(&requests->ctl);
-}
-
-void ctl_requests_tell_of_file(struct ctl_requests *requests, const char *path,
-			       const struct error *error)
-{
-	vec_for_each(client, &requests->awaiting_file) {
-		if (path)
-			ctl_answer(*client, path);
-		else
-			ctl_refuse(*client, error);
-	}
-	requests->awaiting_file.count = 0;
-}
-
 static void describe(const struct record_options *options, const struct collector *collector,
 		     const struct storage *storage, FILE *out)
 {
@@ -110,17 +90,17 @@ static bool carry_out(char *request, const struct record_options *options,
 	return error_advise(error, "Use the ringprof that it runs, version " RINGPROF_VERSION ".");
 }
 
-void ctl_requests_serve(struct ctl_requests *requests, const struct record_options *options,
+void ctl_requests_serve(struct ctl_socket *ctl, const struct record_options *options,
 			struct collector *collector, struct storage *storage)
 {
 	char request[CTL_MAX_TEXT], answer[CTL_MAX_TEXT];
-	int client = ctl_receive(&requests->ctl, request);
+	int client = ctl_receive(ctl, request);
 	struct error error = { "cannot answer: out of memory", "" };
 
 	if (client < 0)
 		return;
 	if (!strcmp(request, "dump") && storage_request(storage, "ctl dump")) {
-		vec_push(&requests->awaiting_file, client);
+		vec_push(&ctl->awaiting_file, client);
 		return;
 	}
 
@@ -129,8 +109,5 @@ void ctl_requests_serve(struct ctl_requests *requests, const struct record_optio
 
 	if (out)
 		fclose(out);
-	if (done)
-		ctl_answer(client, answer);
-	else
-		ctl_refuse(client, &error);
+	ctl_answer(client, done ? answer : NULL, &error);
 }

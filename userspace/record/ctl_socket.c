@@ -71,32 +71,24 @@ void ctl_socket_deinit(struct ctl_socket *ctl)
 {
 	vec_for_each(client, &ctl->idle)
 		close(*client);
+	vec_for_each(client, &ctl->awaiting_file)
+		close(*client);
 	vec_free(&ctl->idle);
+	vec_free(&ctl->awaiting_file);
 	close_if_open(ctl->listener);
 	close_if_open(ctl->fd);
-	*ctl = (struct ctl_socket){ .fd = -1, .listener = -1 };
 }
 
-static void send_answer(int client, char verdict, const char *text)
+void ctl_answer(int client, const char *text, const struct error *error)
 {
 	char message[CTL_MAX_TEXT];
 
-	snprintf(message, sizeof(message), "%c%s", verdict, text);
+	if (text)
+		snprintf(message, sizeof(message), "%c%s", DONE, text);
+	else
+		snprintf(message, sizeof(message), "%c%s\n%s", REFUSED, error->message,
+			 error->remedy);
 	send(client, message, strlen(message), MSG_NOSIGNAL);
-}
-
-void ctl_answer(int client, const char *text)
-{
-	send_answer(client, DONE, text);
-	close(client);
-}
-
-void ctl_refuse(int client, const struct error *error)
-{
-	char *text = alloc_printf("%s\n%s", error->message, error->remedy);
-
-	send_answer(client, REFUSED, text);
-	free(text);
 	close(client);
 }
 
@@ -119,12 +111,12 @@ static void greet(struct ctl_socket *ctl, int client)
 			  "cannot steer recorder %d: permission denied, as it is another user's",
 			  getpid());
 		error_advise(&error, "Run this as user %u, or with sudo.", ctl->owner);
-		ctl_refuse(client, &error);
+		ctl_answer(client, NULL, &error);
 		return;
 	}
 	if (ctl->idle.count == MAX_IDLE)
 		close(take_idle(ctl, 0));
-	send_answer(client, DONE, "");
+	send(client, &(char){ DONE }, 1, MSG_NOSIGNAL);
 	watch(ctl, client);
 	vec_push(&ctl->idle, client);
 }

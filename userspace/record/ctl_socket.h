@@ -20,16 +20,16 @@ struct ctl_socket {
 	int fd; /* readable when ctl_receive() has work */
 	int listener;
 	uint32_t owner;
-	VEC(int) idle; /* clients that have yet to ask */
+	VEC(int) idle;		/* clients that have yet to ask */
+	VEC(int) awaiting_file; /* clients that asked for a dump */
 };
 
 bool ctl_socket_init(struct ctl_socket *ctl, struct error *error);
 void ctl_socket_deinit(struct ctl_socket *ctl);
 /* Never waits. Returns a client to answer, with its request in `text`, or -1. */
 int ctl_receive(struct ctl_socket *ctl, char text[CTL_MAX_TEXT]);
-/* Each ends the connection. */
-void ctl_answer(int client, const char *text);
-void ctl_refuse(int client, const struct error *error);
+/* Sends the text, or refuses with the error if that is NULL, and ends the connection. */
+void ctl_answer(int client, const char *text, const struct error *error);
 
 struct ctl_address {
 	uint32_t pid, owner;

@@ -32,7 +32,7 @@ struct run {
 	bool timed_out;
 
 	struct storage storage;
-	struct ctl_requests requests;
+	struct ctl_socket ctl;
 	bool has_request; /* from `ctl` */
 	struct child command;
 	struct child broker;
@@ -71,7 +71,7 @@ static void wait_for(struct run *run, int fd, int wait_ms)
 {
 	struct pollfd events[] = { { run->signals, POLLIN, 0 },
 				   { fd, POLLIN, 0 },
-				   { fd < 0 ? -1 : run->requests.ctl.fd, POLLIN, 0 },
+				   { fd < 0 ? -1 : run->ctl.fd, POLLIN, 0 },
 				   { fd < 0 ? -1 : collector_clock_fd(run->collector), POLLIN,
 				     0 } };
 	struct signalfd_siginfo received;
@@ -115,7 +115,9 @@ static void tell_of_file(void *context, const char *path, const char *cause,
 	struct run *run = context;
 	const struct record_observer *observer = run->observer;
 
-	ctl_requests_tell_of_file(&run->requests, path, error);
+	vec_for_each(client, &run->ctl.awaiting_file)
+		ctl_answer(*client, path, error);
+	run->ctl.awaiting_file.count = 0;
 	if (!path)
 		error_print(error);
 	else if (cause && observer->dumped)
@@ -176,8 +178,8 @@ static bool begin(struct run *run, struct error *error)
 	run->collector =
 		collector_create(&run->collect, run->source, &run->broker, run->storage.writer,
 				 run->observer->warn, run->observer->context);
-	if (!collector_start_events(run->collector, error) ||
-	    !ctl_socket_init(&run->requests.ctl, error) || !privilege_drop(error))
+	if (!collector_start_events(run->collector, error) || !ctl_socket_init(&run->ctl, error) ||
+	    !privilege_drop(error))
 		return false;
 
 	/* Only now is the first record read, and with it anything that a program has written. */
@@ -245,8 +247,7 @@ static bool record(struct run *run, struct error *error)
 		if (run->interruptions || targets_have_ended(run, &status))
 			return true;
 		if (run->has_request)
-			ctl_requests_serve(&run->requests, run->options, run->collector,
-					   &run->storage);
+			ctl_requests_serve(&run->ctl, run->options, run->collector, &run->storage);
 	}
 }
 
@@ -291,7 +292,7 @@ static void release_parts(struct run *run)
 		collector_destroy(run->collector);
 	if (run->source)
 		run->source->destroy(run->source);
-	ctl_requests_deinit(&run->requests);
+	ctl_socket_deinit(&run->ctl);
 	child_close_socket(&run->command);
 	storage_deinit(&run->storage);
 }
@@ -304,7 +305,7 @@ bool record_run(const struct record_options *options, const struct record_observ
 		.observer = observer,
 		.signals = catch_signals(),
 		.command = NO_CHILD,
-		.requests.ctl = { .fd = -1, .listener = -1 },
+		.ctl = { .fd = -1, .listener = -1 },
 		.broker = NO_CHILD,
 	};
 	bool began = begin(&run, error), done = began && record(&run, error);
