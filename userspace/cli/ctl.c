@@ -53,18 +53,13 @@ static int check_words(char **words, int count)
 	return command_misused("unknown action '%s'", words[0]);
 }
 
-static bool is_chosen(const struct ctl_address *address, uint32_t pid)
-{
-	return pid ? address->pid == pid : !geteuid() || address->owner == geteuid();
-}
-
 /* If the user owns no recorder, all are kept: each will answer with its reason for refusing. */
 static bool choose(struct ctl_addresses *addresses, uint32_t pid, struct error *error)
 {
 	size_t kept = 0;
 
 	vec_for_each(address, addresses)
-		if (is_chosen(address, pid))
+		if (pid ? address->pid == pid : !geteuid() || address->owner == geteuid())
 			addresses->items[kept++] = *address;
 	if (kept || pid)
 		addresses->count = kept;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Says whether this machine can record, and what would fix it. Changes and loads nothing. */
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,23 +125,14 @@ static struct finding check_headers(const struct machine *machine)
 			    needed_now ? "built" : "rebuilt");
 }
 
-static bool secure_boot_is_on(void)
-{
-	FILE *file = fopen(SECURE_BOOT_VARIABLE, "re");
-	unsigned char variable[5]; /* four bytes of attributes, then the value */
-
-	if (!file)
-		return false;
-	bool on = fread(variable, sizeof(variable), 1, file) == 1 && variable[4];
-
-	fclose(file);
-	return on;
-}
-
 static struct finding check_secure_boot(const struct machine *machine)
 {
-	bool on = secure_boot_is_on();
+	size_t size;
+	char *variable =
+		file_read_and_close(open(SECURE_BOOT_VARIABLE, O_RDONLY | O_CLOEXEC), &size);
+	bool on = size > 4 && variable[4]; /* four bytes of attributes, then the value */
 
+	free(variable);
 	if (*machine->loaded)
 		return finding_ok("%s", on ? "on, and the module was accepted" : "off");
 	if (on)

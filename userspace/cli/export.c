@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/selection.h"
 #include "export/export.h"
 #include "profile/format.h"
@@ -17,22 +18,19 @@ static int take_format(const struct option_use *use)
 	struct request *request = use->target;
 	const char *name = use->value;
 	struct suggestion suggestion = { .typed = name };
-	char known[256] = "";
+	struct bytes known = { 0 };
 
 	request->format = export_format_named(name);
 	if (request->format)
 		return 0;
 	for (size_t i = 0; export_formats[i]; i++) {
-		size_t used = strlen(known);
-
 		suggestion_offer(&suggestion, export_formats[i]->name);
-		snprintf(known + used, sizeof(known) - used, "%s%s", i ? ", " : "",
-			 export_formats[i]->name);
+		text_append(&known, ", ", export_formats[i]->name);
 	}
 	if (suggestion.best)
 		return command_misused("unknown format '%s': did you mean '%s'?", name,
 				       suggestion.best);
-	return command_misused("unknown format '%s': there are %s", name, known);
+	return command_misused("unknown format '%s': there are %s", name, text_finish(&known));
 }
 
 static const struct option_row options[] = {

@@ -26,21 +26,14 @@ static size_t list_counters(const char *glob)
 	return count;
 }
 
-/* A plain word is looked for anywhere in a name. */
-static char *glob_of(const char *word)
-{
-	return alloc_printf(strpbrk(word, ":*?[") ? "%s" : "*%s*", word);
-}
-
 /* A marker is one byte that gives its type, and then its name. */
 static int compare_markers(const void *a, const void *b)
 {
 	return strcmp(*(const char *const *)a + 1, *(const char *const *)b + 1);
 }
 
-static int list_markers(uint32_t pid, const char *word)
+static int list_markers(uint32_t pid, const char *word, const char *glob)
 {
-	char *glob = glob_of(word);
 	struct interner markers = { 0 };
 	VEC(const char *) matches = { 0 };
 	struct error error;
@@ -59,9 +52,8 @@ static int list_markers(uint32_t pid, const char *word)
 	return listed ? EXIT_SUCCESS : command_fail(&error);
 }
 
-static int list_events(const char *word)
+static int list_events(const char *word, const char *glob)
 {
-	char *glob = glob_of(word);
 	struct word_list tracepoints = { 0 };
 	size_t count = list_counters(glob);
 	struct error error;
@@ -94,10 +86,12 @@ static int run(void *request, char **words, int count)
 {
 	const uint32_t *pid = request;
 	const char *word = count ? words[0] : "";
+	/* A plain word is looked for anywhere in a name. */
+	char *glob = alloc_printf(strpbrk(word, ":*?[") ? "%s" : "*%s*", word);
 
 	if (count > 1)
 		return command_misused("list takes one glob; quote it, or the shell expands it");
-	return *pid ? list_markers(*pid, word) : list_events(word);
+	return *pid ? list_markers(*pid, word, glob) : list_events(word, glob);
 }
 
 const struct command list_command = {

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "privsep/drop.h"
 #include "profile/excerpt.h"
 #include "profile/reader.h"
@@ -55,7 +56,7 @@ static void *read_stream(void *context)
 			    &(struct follower){ offer_excerpt, live }, &error);
 	profile_deinit(&profile);
 	fclose(live->stream);
-	atomic_store(&live->ended, true);
+	live->ended = true;
 	return NULL;
 }
 
@@ -92,21 +93,19 @@ bool live_start(struct live *live, char *const *arguments, struct error *error)
 
 int live_stop(struct live *live)
 {
-	bool interrupted = !live_has_ended(live) && !kill(live->recorder.pid, SIGINT);
-	char text[4096];
-	ssize_t size;
+	bool interrupted = !live->ended && !kill(live->recorder.pid, SIGINT);
 
 	pthread_join(live->reader, NULL);
 	child_wait(&live->recorder, 0);
 	live_release(live_take(live));
 
 	int status = live->recorder.status;
+	char *messages = file_read_and_close(live->messages, NULL);
 
 	if (status > 128)
 		status = interrupted ? EXIT_SUCCESS : EXIT_FAILURE;
-	lseek(live->messages, 0, SEEK_SET);
-	while (status && (size = read(live->messages, text, sizeof(text))) > 0)
-		fwrite(text, 1, (size_t)size, stderr);
-	close(live->messages);
+	if (status)
+		fputs(messages, stderr);
+	free(messages);
 	return status;
 }

@@ -11,6 +11,7 @@
 
 struct live {
 	uint64_t window; /* nanoseconds; set it before live_start() */
+	atomic_bool ended;
 
 	/* Private. */
 	struct child recorder;
@@ -19,7 +20,6 @@ struct live {
 	pthread_t reader;
 	uint64_t excerpt_end;
 	_Atomic(struct profile *) latest;
-	atomic_bool ended;
 };
 
 /* `arguments` are those of a ringprof that records to standard output. Only it keeps privileges. */
@@ -30,8 +30,3 @@ int live_stop(struct live *live);
 /* A newer profile than last time, to release with live_release(); or NULL. */
 struct profile *live_take(struct live *live);
 void live_release(struct profile *profile);
-
-static inline bool live_has_ended(struct live *live)
-{
-	return atomic_load(&live->ended);
-}

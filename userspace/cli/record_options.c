@@ -5,11 +5,6 @@
 
 #define TIME_ADVICE "give a time, such as 50us or 10ms"
 
-static void show_no_progress(void *context, const struct collector_status *status, bool naming)
-{
-	(void)context, (void)status, (void)naming;
-}
-
 static void show_warning(void *context, const char *text)
 {
 	unsigned int *warnings = context;
@@ -22,7 +17,7 @@ static void show_warning(void *context, const char *text)
 
 struct record_observer quiet_observer(unsigned int *warnings)
 {
-	return (struct record_observer){ show_no_progress, show_warning, warnings, NULL };
+	return (struct record_observer){ .warn = show_warning, .context = warnings };
 }
 
 static int take_pids(const struct option_use *use)

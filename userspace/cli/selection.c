@@ -104,9 +104,8 @@ bool selection_load(struct selection *selection, char **paths, int count, struct
 {
 	struct view *view = &selection->view;
 
-	if (!command_read_profiles(&selection->profile, paths, count, error))
-		return false;
-	if (!view_init(view, &selection->profile, &selection->filter, error))
+	if (!command_read_profiles(&selection->profile, paths, count, error) ||
+	    !view_init(view, &selection->profile, &selection->filter, error))
 		return false;
 	if (selection->sorted)
 		timeline_sort(&view->events, &selection->profile);

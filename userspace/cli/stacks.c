@@ -43,34 +43,33 @@ static bool show(char *path, uint32_t id, struct error *error)
 }
 
 /* Makes an instant recording into memory, which ends with the stack of every thread. */
-static bool take_and_show(struct record_options *options, struct error *error)
-{
-	struct record_observer observer = quiet_observer(NULL);
-	struct record_result result;
-	int fd = memfd_create("stacks", MFD_CLOEXEC);
-
-	if (fd < 0) {
-		error_set(error, "cannot make room for the stacks: %s", strerror(errno));
-		return error_advise(error, "Raise the limit on open files (ulimit -n).");
-	}
-
-	struct short_text path = text_descriptor_path(fd);
-
-	options->store.output = path.text;
-	return record_run(options, &observer, &result, error) &&
-	       show(path.text, options->source.pids.items[0], error);
-}
-
 static int run(void *request, char **words, int count)
 {
 	struct record_options *options = request;
+	struct record_observer observer = quiet_observer(NULL);
+	struct record_result result;
 	struct error error;
 	uint64_t pid;
 
 	if (count != 1 || !parse_number(words[0], &pid) || !pid || pid > INT32_MAX)
 		return command_misused("stacks takes one process id");
+
+	int fd = memfd_create("stacks", MFD_CLOEXEC);
+
+	if (fd < 0) {
+		error_set(&error, "cannot make room for the stacks: %s", strerror(errno));
+		error_advise(&error, "Raise the limit on open files (ulimit -n).");
+		return command_fail(&error);
+	}
+
+	struct short_text path = text_descriptor_path(fd);
+
+	options->store.output = path.text;
 	vec_push(&options->source.pids, (uint32_t)pid);
-	return take_and_show(options, &error) ? EXIT_SUCCESS : command_fail(&error);
+	if (!record_run(options, &observer, &result, &error) ||
+	    !show(path.text, (uint32_t)pid, &error))
+		return command_fail(&error);
+	return EXIT_SUCCESS;
 }
 
 const struct command stacks_command = {

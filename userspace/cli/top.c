@@ -70,7 +70,7 @@ static void follow(struct top *top, struct live *live)
 	struct profile *shown = NULL;
 
 	do {
-		bool ended = live_has_ended(live);
+		bool ended = live->ended;
 		struct profile *newer = top->paused ? NULL : live_take(live);
 
 		if (newer) {

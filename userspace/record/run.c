@@ -236,7 +236,8 @@ static bool record(struct run *run, struct error *error)
 
 		struct collector_status status = collector_status(run->collector);
 
-		run->observer->progress(run->observer->context, &status, false);
+		if (run->observer->progress)
+			run->observer->progress(run->observer->context, &status, false);
 		run->timed_out = duration && status.elapsed >= duration;
 		if (run->timed_out)
 			return true;
@@ -260,7 +261,8 @@ static bool finish(struct run *run, struct error *error)
 	       !storage_stops_waiting(&run->storage)) {
 		struct collector_status status = collector_status(run->collector);
 
-		run->observer->progress(run->observer->context, &status, true);
+		if (run->observer->progress)
+			run->observer->progress(run->observer->context, &status, true);
 		wait_for(run, -1, 0);
 	}
 	if (!collector_finish(run->collector, error))

@@ -5,7 +5,7 @@
 #include "record/options.h"
 
 struct record_observer {
-	/* Called often while recording, and then with `naming` until all is written. */
+	/* Called often while recording, and then with `naming` until all is written; or NULL. */
 	void (*progress)(void *context, const struct collector_status *status, bool naming);
 	warning_observer *warn;
 	void *context;
