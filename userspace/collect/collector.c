@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/clock.h"
+#include "base/text.h"
 #include "collect/state.h"
 
 #define SWEEP_INTERVAL (200 * NS_PER_MS)
@@ -370,9 +371,10 @@ void collector_forget_causes(struct collector *collector)
 	memset(collector->clients.causes, 0, sizeof(collector->clients.causes));
 }
 
-void collector_warn(struct collector *collector, const char *text)
+void collector_warn_of_gap(struct collector *collector, uint64_t nanoseconds)
 {
-	profile_add_warning(&collector->segment.profile, text);
+	segment_warn(&collector->segment, "dropped the last %s, which could not be written",
+		     text_duration(nanoseconds).text);
 }
 
 struct collector_status collector_status(const struct collector *collector)

@@ -59,7 +59,7 @@ int collector_clock_fd(const struct collector *collector);
 bool collector_poll(struct collector *collector, struct error *error);
 struct collector_status collector_status(const struct collector *collector);
 void collector_forget_causes(struct collector *collector);
-void collector_warn(struct collector *collector, const char *text);
+void collector_warn_of_gap(struct collector *collector, uint64_t nanoseconds);
 
 /* Nothing that happens between these two is recorded. Each may be repeated. */
 void collector_pause(struct collector *collector);

@@ -135,8 +135,6 @@ static void delete_old_files(struct file_server *server)
 {
 	struct word_list paths = { 0 };
 
-	if (!server->settings->keep)
-		return;
 	series_list(&server->series, &paths);
 	move_spares_first(server, &paths);
 	for (size_t i = 0; i + server->settings->keep < paths.count; i++) {
@@ -248,7 +246,7 @@ static int file_process_main(int socket, void *context)
 		reap_commands(server);
 		start_commands(server);
 		/* A recording that fails to start deletes nothing. */
-		if (server->has_finished)
+		if (server->has_finished && server->settings->keep)
 			delete_old_files(server);
 	}
 	return EXIT_SUCCESS;

@@ -38,11 +38,9 @@ bool series_init(struct file_series *series, const char *output, struct error *e
 					 alloc_printf("%.*s.", (int)(name - output), output);
 
 	series->directory = realpath(directory, NULL);
-	if (!series->directory)
-		error_cannot_write(error, output);
 	free(directory);
 	if (!series->directory)
-		return false;
+		return error_cannot_write(error, output);
 	if (length > strlen(EXTENSION) && !strcmp(name + length - strlen(EXTENSION), EXTENSION))
 		length -= strlen(EXTENSION);
 	series->stem = alloc_printf("%.*s", (int)length, name);

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 
 /* A segment waits this long for its names between two polls, while the rings fill. */
 #define NAMING_TIMEOUT (30 * NS_PER_MS)
@@ -147,13 +146,8 @@ static bool rotate(struct storage *storage, struct collector *collector, uint64_
 	profile_writer_redirect(storage->writer, storage->file.fd, storage->file.path);
 	storage->gap = finished ? 0 : storage->gap + recorded - storage->rotated_at;
 	storage->rotated_at = recorded;
-	if (!finished) {
-		char *text = alloc_printf("dropped the last %s, which could not be written",
-					  text_duration(storage->gap).text);
-
-		collector_warn(collector, text);
-		free(text);
-	}
+	if (!finished)
+		collector_warn_of_gap(collector, storage->gap);
 	tell_of_file(storage, storage->requested, finished ? NULL : error);
 	return true;
 }

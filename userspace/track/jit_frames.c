@@ -82,7 +82,7 @@ void jit_frames_take_dump(struct jit_frames *jit, struct segment *segment,
 			  const struct ringprof_map *map)
 {
 	struct sample_source *source = segment->source;
-	char path[PATH_MAX];
+	char path[PATH_MAX] = "";
 
 	if (filesystem_is_remote(map->fs_magic))
 		segment_warn(segment, "%s is on a FUSE or network mount, and is not read",
@@ -205,7 +205,7 @@ uint32_t jit_frames_find(struct jit_frames *jit, struct segment *segment, uint64
 
 void jit_frames_complete(struct jit_frames *jit, struct segment *segment)
 {
-	if (!jit->unnamed.count)
+	if (!jit || !jit->unnamed.count)
 		return;
 	for (int reads = 0; reads < MAX_READS_AT_EXIT && read_more(jit, segment);)
 		reads++;

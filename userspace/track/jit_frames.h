@@ -20,6 +20,6 @@ uint32_t jit_frames_find(struct jit_frames *jit, struct segment *segment, uint64
 			 uint64_t time);
 /*
  * The last chance to name the frames so far, when the process or the segment ends. It reads all
- * that is left, since some runtimes write their names only at exit.
+ * that is left, since some runtimes write their names only at exit. `jit` may be NULL.
  */
 void jit_frames_complete(struct jit_frames *jit, struct segment *segment);

@@ -3,7 +3,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -209,8 +208,7 @@ static int open_path(struct segment *segment, uint32_t pid, const char *path, ui
 
 	int fd = broker_ask(&segment->channel, &request, -1);
 
-	if (fd >= 0 && !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &status) &&
-	    !((status.stx_ino ^ inode) << 16))
+	if (fd >= 0 && file_stat_cached(fd, &status) && !((status.stx_ino ^ inode) << 16))
 		return fd;
 	close_if_open(fd);
 	return fd == -ETIMEDOUT ? fd : -EACCES;

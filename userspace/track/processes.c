@@ -2,7 +2,6 @@
 #include "track/processes.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -51,8 +50,7 @@ static void clear_mappings(struct processes *processes, struct tracked_process *
 static void release_program(struct processes *processes, struct tracked_process *process)
 {
 	clear_mappings(processes, process);
-	if (process->jit)
-		jit_frames_complete(process->jit, processes->segment);
+	jit_frames_complete(process->jit, processes->segment);
 	jit_frames_release(process->jit, processes->segment);
 	process->jit = NULL;
 }
@@ -453,7 +451,6 @@ void processes_complete_names(struct processes *processes)
 	map_for_each(slot, &processes->by_id) {
 		struct tracked_process *process = slot->pointer;
 
-		if (process->jit)
-			jit_frames_complete(process->jit, processes->segment);
+		jit_frames_complete(process->jit, processes->segment);
 	}
 }
