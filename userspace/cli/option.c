@@ -2,7 +2,6 @@
 #include "cli/option.h"
 
 #include <getopt.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "cli/command.h"
@@ -46,7 +45,7 @@ int option_set_number(const struct option_use *use)
 
 	if (!parse_number(use->value, &number) || number < use->row->least ||
 	    number > use->row->most)
-		return option_refuse(use, "%s", use->row->advice);
+		return option_refuse(use, use->row->advice);
 	*(uint32_t *)use->target = (uint32_t)number;
 	return 0;
 }
@@ -57,17 +56,11 @@ int option_set_time(const struct option_use *use)
 
 	if (parse_duration(use->value, nanoseconds) && *nanoseconds >= use->row->least)
 		return 0;
-	return option_refuse(use, "%s", use->row->advice);
+	return option_refuse(use, use->row->advice);
 }
 
-int option_refuse(const struct option_use *use, const char *format, ...)
+int option_refuse(const struct option_use *use, const char *advice)
 {
-	char advice[256];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(advice, sizeof(advice), format, args);
-	va_end(args);
 	if (use->row->letter)
 		return command_misused("bad -%c '%s': %s", use->row->letter, use->value, advice);
 	return command_misused("bad --%s '%s': %s", use->row->name, use->value, advice);

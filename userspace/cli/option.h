@@ -55,8 +55,7 @@ int option_set_number(const struct option_use *use); /* a uint32_t in the row's 
 int option_set_time(const struct option_use *use);   /* nanoseconds, from the row's `least` up */
 
 /* Prints "bad OPTION 'VALUE': " and the advice, and returns the exit status. */
-int option_refuse(const struct option_use *use, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+int option_refuse(const struct option_use *use, const char *advice);
 
 enum { OPTIONS_WANT_HELP = -1 };
 

@@ -123,11 +123,10 @@ static int take_unwind(const struct option_use *use)
 
 static int take_size(const struct option_use *use)
 {
-	uint32_t least = (uint32_t)use->row->least, most = (uint32_t)use->row->most;
 	uint64_t bytes;
 
-	if (!parse_size(use->value, &bytes) || bytes < least || bytes > most)
-		return option_refuse(use, "give a size from %uK to %uM", least >> 10, most >> 20);
+	if (!parse_size(use->value, &bytes) || bytes < use->row->least || bytes > use->row->most)
+		return option_refuse(use, use->row->advice);
 	*(uint32_t *)use->target = (uint32_t)bytes;
 	return 0;
 }
@@ -149,11 +148,11 @@ const struct option_row sampling_options[] = {
 	  "find user stacks by unwind tables (the default) or frame pointers, or leave them out" },
 	{ "stack-size", 0, "SIZE", take_size, RECORD_AT(source.stack_size),
 	  "the most stack to copy: 4K to 1M, default 256K", RECORD_MIN_STACK_SIZE,
-	  RECORD_MAX_STACK_SIZE },
+	  RECORD_MAX_STACK_SIZE, "give a size from 4K to 1M" },
 	{ "buffer", 0, "SIZE", take_size, RECORD_AT(source.buffer_size),
 	  "each CPU's ring: 64K to 256M; default 4M, or 32M with events, or up to 64M with "
 	  "perf, and less where memory is short",
-	  RECORD_MIN_BUFFER, RECORD_MAX_BUFFER },
+	  RECORD_MIN_BUFFER, RECORD_MAX_BUFFER, "give a size from 64K to 256M" },
 	{ "source", 0, "module|perf", take_source, RECORD_AT(source.choice),
 	  "default: the module, and perf events where that cannot be had; "
 	  "perf has no waits, system calls or -e" },

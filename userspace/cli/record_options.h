@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "cli/command.h"
-#include "record/options.h"
 #include "record/run.h"
 
 #define DEFAULT_MIN_WAIT (100 * NS_PER_US)

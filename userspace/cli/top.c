@@ -10,8 +10,6 @@ struct request {
 	struct top top;
 	struct live live;
 	struct word_list passed_on; /* options for the recorder */
-	VEC(char *) recorder;	    /* its whole command line */
-	bool wants_live;
 };
 
 /* Adds the option to the recorder's command line, where its value is checked. */
@@ -19,7 +17,6 @@ static int pass_on(const struct option_use *use)
 {
 	struct request *request = use->target;
 
-	request->wants_live = true;
 	vec_push(&request->passed_on, use->row->letter ? alloc_printf("-%c", use->row->letter) :
 							 alloc_printf("--%s", use->row->name));
 	vec_push(&request->passed_on, alloc_string(use->value));
@@ -30,7 +27,6 @@ static int take_window(const struct option_use *use)
 {
 	struct request *request = use->target;
 
-	request->wants_live = true;
 	if (parse_duration(use->value, &request->live.window) && request->live.window >= NS_PER_S)
 		return 0;
 	return command_misused("--window takes at least 1 second, not '%s'", use->value);
@@ -50,7 +46,7 @@ static int browse(struct request *request, char **paths, int count)
 {
 	struct error error;
 
-	if (request->wants_live)
+	if (request->passed_on.count || request->live.window)
 		return command_misused("-F, -p, -C, --unwind, --source and --window are for a live "
 				       "view; for a file, use filters such as --pid");
 	if (!selection_load(&request->selection, paths, count, &error) ||
@@ -101,15 +97,18 @@ static void ask_for_kinds(struct request *request)
 static int watch(struct request *request)
 {
 	static char *const record[] = { "ringprof", "record", "-o", "-" };
+	VEC(char *) arguments = { 0 };
 	struct error error;
 
+	if (!request->live.window)
+		request->live.window = 5 * NS_PER_S;
 	ask_for_kinds(request);
-	vec_append(&request->recorder, record, ARRAY_SIZE(record));
-	vec_append(&request->recorder, request->passed_on.items, request->passed_on.count);
-	vec_push(&request->recorder, NULL);
+	vec_append(&arguments, record, ARRAY_SIZE(record));
+	vec_append(&arguments, request->passed_on.items, request->passed_on.count);
+	vec_push(&arguments, NULL);
 	if (!top_init(&request->top, &error))
 		return command_fail(&error);
-	if (!live_start(&request->live, request->recorder.items, &error)) {
+	if (!live_start(&request->live, arguments.items, &error)) {
 		screen_deinit();
 		return command_fail(&error);
 	}
@@ -144,6 +143,6 @@ const struct command top_command = {
 		    "  sudo ringprof top -p 1234 --window 30 --event wall\n"
 		    "  ringprof top " DEFAULT_PROFILE "\n",
 	.guide = "reports.md",
-	.request = &(struct request){ .top.state = "", .live.window = 5 * NS_PER_S },
+	.request = &(struct request){ .top.state = "" },
 	.run = run,
 };
