@@ -260,11 +260,6 @@ static void take_clock_step(struct collector *collector)
 		begin_interval(&collector->segment);
 }
 
-int collector_clock_fd(const struct collector *collector)
-{
-	return collector->segment.clock_fd;
-}
-
 bool collector_poll(struct collector *collector, struct error *error)
 {
 	struct sdk_clients *clients = &collector->clients;
@@ -392,11 +387,11 @@ struct collector_status collector_status(const struct collector *collector)
 		.bytes = profile_writer_size(collector->writer),
 		.segment_start = collector->segment_start,
 		.timeout_ms = has_work ? 0 : timeout_ms,
+		.clock_fd = collector->segment.clock_fd,
 		.is_paused = collector->is_paused,
 		.clock_has_jumped = collector->clock_step,
-		.is_replaying = collector->has_replayed,
+		.has_processes = collector->processes.alive || collector->has_replayed,
 		.unnamed = namer_unanswered(collector->namer),
-		.live_processes = collector->processes.alive,
 		.causes = { clients->causes[INSIDER], clients->causes[OUTSIDER] },
 	};
 }

@@ -29,11 +29,11 @@ struct collector_status {
 	uint64_t bytes;
 	struct collector_mark segment_start;
 	int timeout_ms; /* how long the next poll may be put off */
+	int clock_fd;	/* readable once the wall clock has jumped */
 	bool is_paused;
 	bool clock_has_jumped; /* all so far has the old clock's times, and the rest will not */
-	bool is_replaying;     /* the running processes are not all known yet */
+	bool has_processes;    /* some are alive, or those that run are not all known yet */
 	size_t unnamed;	       /* addresses that wait for their names */
-	size_t live_processes;
 	struct dump_causes causes[STANDING_COUNT]; /* since collector_forget_causes() */
 };
 
@@ -54,8 +54,7 @@ bool collector_start_events(struct collector *collector, struct error *error);
 /* Without privileges: starts the naming thread, learns the running processes, starts sampling. */
 bool collector_start(struct collector *collector, int niceness, struct error *error);
 
-int collector_clock_fd(const struct collector *collector);
-/* Call this as often as the status says, and when that or the source's descriptor is readable. */
+/* Call this as often as the status says, and when its or the source's descriptor is readable. */
 bool collector_poll(struct collector *collector, struct error *error);
 struct collector_status collector_status(const struct collector *collector);
 void collector_forget_causes(struct collector *collector);

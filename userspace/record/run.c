@@ -66,14 +66,13 @@ static int catch_signals(void)
 	return fd;
 }
 
-/* Sleeps until a signal comes or the time is over; given `fd`, also until there is work. */
-static void wait_for(struct run *run, int fd, int wait_ms)
+/* Sleeps until a signal comes or the time is over; given `status`, also until there is work. */
+static void wait_for(struct run *run, const struct collector_status *status, int wait_ms)
 {
 	struct pollfd events[] = { { run->signals, POLLIN, 0 },
-				   { fd, POLLIN, 0 },
-				   { fd < 0 ? -1 : run->ctl.fd, POLLIN, 0 },
-				   { fd < 0 ? -1 : collector_clock_fd(run->collector), POLLIN,
-				     0 } };
+				   { status ? run->source->fd : -1, POLLIN, 0 },
+				   { status ? run->ctl.fd : -1, POLLIN, 0 },
+				   { status ? status->clock_fd : -1, POLLIN, 0 } };
 	struct signalfd_siginfo received;
 
 	poll(events, ARRAY_SIZE(events), wait_ms);
@@ -166,8 +165,7 @@ static bool begin(struct run *run, struct error *error)
 	run->collect.sdk.sudo_user = sudo_user();
 	run->collect.events.max_wait = options->store.last;
 
-	if (!storage_init(&run->storage, &options->store,
-			  (struct storage_observer){ tell_of_file, run }, error) ||
+	if (!storage_init(&run->storage, &options->store, tell_of_file, run, error) ||
 	    (options->command && !command_fork(&run->command, options, error)))
 		return false;
 	raise_file_limit();
@@ -206,7 +204,7 @@ static bool targets_have_ended(const struct run *run, const struct collector_sta
 
 	if (options->command)
 		return !run->command.pid;
-	if (run->source->follows_processes && (status->live_processes || status->is_replaying))
+	if (run->source->follows_processes && status->has_processes)
 		return false;
 	/* The collector does not know of a process whose mappings were locked when it asked. */
 	vec_for_each(pid, &options->source.pids)
@@ -244,7 +242,7 @@ static bool record(struct run *run, struct error *error)
 		if (!storage_advance(&run->storage, run->collector, error))
 			return false;
 		status = collector_status(run->collector);
-		wait_for(run, run->source->fd, sleep_time_ms(run, &status));
+		wait_for(run, &status, sleep_time_ms(run, &status));
 		if (run->interruptions || targets_have_ended(run, &status))
 			return true;
 		if (run->has_request)
@@ -263,7 +261,7 @@ static bool finish(struct run *run, struct error *error)
 
 		if (run->observer->progress)
 			run->observer->progress(run->observer->context, &status, true);
-		wait_for(run, -1, 0);
+		wait_for(run, NULL, 0);
 	}
 	if (!collector_finish(run->collector, error))
 		return false;
@@ -282,7 +280,7 @@ static int wait_for_command(struct run *run)
 	for (int waited = 0; run->command.pid && run->interruptions == interruptions &&
 			     (!told_to_end || waited < COMMAND_EXIT_TIMEOUT_MS);
 	     waited += POLL_MS)
-		wait_for(run, -1, POLL_MS);
+		wait_for(run, NULL, POLL_MS);
 	if (run->timed_out)
 		return 0;
 	return run->command.pid ? 128 + run->last_signal : run->command.status;

@@ -13,10 +13,11 @@
 #define RETRY_INTERVAL (10 * NS_PER_S)
 
 bool storage_init(struct storage *storage, const struct store_settings *settings,
-		  struct storage_observer observer, struct error *error)
+		  file_observer *wrote, void *context, struct error *error)
 {
 	*storage = (struct storage){ .settings = settings,
-				     .observer = observer,
+				     .wrote = wrote,
+				     .context = context,
 				     .single.fd = -1,
 				     .file_process.socket = -1,
 				     .file.fd = -1,
@@ -115,8 +116,7 @@ static void tell_of_file(struct storage *storage, const char *cause, const struc
 {
 	storage->dropped += failure != NULL;
 	storage->requested = NULL;
-	storage->observer.wrote(storage->observer.context, failure ? NULL : storage->last_path,
-				cause, failure);
+	storage->wrote(storage->context, failure ? NULL : storage->last_path, cause, failure);
 }
 
 /* A dump that fails does not end the recording: the next may find room. */

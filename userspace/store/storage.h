@@ -6,17 +6,14 @@
 #include "store/flight_recorder.h"
 #include "store/single_file.h"
 
-struct storage_observer {
-	/* A file of a series is complete, or, if `path` is NULL, `error` says why it was dropped.
-	 */
-	void (*wrote)(void *context, const char *path, const char *cause,
-		      const struct error *error);
-	void *context;
-};
+/* A file of a series is complete, or, if `path` is NULL, `error` says why it was dropped. */
+typedef void file_observer(void *context, const char *path, const char *cause,
+			   const struct error *error);
 
 struct storage {
 	const struct store_settings *settings;
-	struct storage_observer observer;
+	file_observer *wrote;
+	void *context;
 	struct profile_writer *writer;
 	struct new_file single;
 	struct child file_process;
@@ -37,7 +34,7 @@ struct storage {
 /* Call it before the process changes its limits or priority, and storage_deinit() even on failure.
  */
 bool storage_init(struct storage *storage, const struct store_settings *settings,
-		  struct storage_observer observer, struct error *error);
+		  file_observer *wrote, void *context, struct error *error);
 void storage_deinit(struct storage *storage);
 /* Call it once the recording has begun: only then does its file replace the previous one. */
 bool storage_commit(struct storage *storage, struct error *error);
