@@ -22,9 +22,9 @@ enum grade { GRADE_OK, GRADE_WARN, GRADE_FAIL };
 
 struct machine {
 	struct utsname system;
-	char loaded[64];    /* the loaded module's version; empty if there is none */
+	char *loaded;	    /* the loaded module's version; empty if there is none */
 	char installed[64]; /* the version that modprobe would load, likewise */
-	char lockdown[128]; /* "none [integrity] confidentiality" */
+	char *lockdown;	    /* "none [integrity] confidentiality" */
 	struct module_probe probe;
 	struct error refusal; /* why the probe failed */
 };
@@ -49,21 +49,14 @@ finding_make(enum grade grade, const char *fix, const char *format, ...)
 
 #define finding_ok(...) finding_make(GRADE_OK, "", __VA_ARGS__)
 
-static void read_setting(const char *path, char *line, size_t size)
-{
-	char *text = path_read_text("%s", path);
-
-	snprintf(line, size, "%.*s", (int)strcspn(text, "\n"), text);
-	free(text);
-}
-
 static void machine_examine(struct machine *machine)
 {
 	child_read_line((char *[]){ "/sbin/modinfo", "-F", "version", "ringprof", NULL },
 			STDOUT_FILENO, machine->installed, sizeof(machine->installed));
 	uname(&machine->system);
-	read_setting("/sys/module/ringprof/version", machine->loaded, sizeof(machine->loaded));
-	read_setting("/sys/kernel/security/lockdown", machine->lockdown, sizeof(machine->lockdown));
+	machine->loaded = path_read_text("/sys/module/ringprof/version");
+	*strchrnul(machine->loaded, '\n') = '\0';
+	machine->lockdown = path_read_text("/sys/kernel/security/lockdown");
 	if (module_probe(false, &machine->probe, &machine->refusal))
 		close(machine->probe.fd);
 }

@@ -5,7 +5,7 @@
 
 #define TIME_ADVICE "give a time, such as 50us or 10ms"
 
-static void show_warning(void *context, const char *text)
+void show_counted_warning(void *context, const char *text)
 {
 	unsigned int *warnings = context;
 
@@ -13,11 +13,6 @@ static void show_warning(void *context, const char *text)
 		warning_print("%s", text);
 	else if (*warnings == WARNINGS_SHOWN + 1)
 		warning_print("there are more warnings, which are not shown");
-}
-
-struct record_observer quiet_observer(unsigned int *warnings)
-{
-	return (struct record_observer){ .warn = show_warning, .context = warnings };
 }
 
 static int take_pids(const struct option_use *use)

@@ -17,8 +17,8 @@ enum { WARNINGS_SHOWN = 10 };
 extern const struct option_row target_options[], event_options[], sampling_options[],
 	symbols_option[], always_options[];
 
-/* Shows no progress. It counts warnings in order to limit them, unless `warnings` is NULL. */
-struct record_observer quiet_observer(unsigned int *warnings);
+/* Its context is an unsigned int that counts warnings in order to limit them, or NULL. */
+warning_observer show_counted_warning;
 
 bool parse_unwind_mode(const char *text, enum unwind_mode *mode);
 

@@ -134,13 +134,18 @@ static bool lacks_stacks(const struct view *view)
 	return view->measure != MEASURE_SAMPLED;
 }
 
-static int show(struct request *request, char **paths, int count)
+static int run(void *context, char **paths, int count)
 {
-	const struct layout *layout = request->layout;
+	struct request *request = context;
 	struct filter *filter = &request->selection.filter;
-	struct report report = request->report;
 	struct grouping grouping;
 	struct error error;
+
+	apply_defaults(request);
+	if (check_request(request))
+		return EXIT_USAGE;
+
+	const struct layout *layout = request->layout;
 
 	filter->longest = lists_events(layout);
 	if (layout == &layouts[STALLS])
@@ -154,19 +159,10 @@ static int show(struct request *request, char **paths, int count)
 		error_print(&error);
 		return EXIT_USAGE;
 	}
-	report.grouping = &grouping;
-	report.filter = filter;
-	report_print(&report, layout->name, layout->print_rows);
+	request->report.grouping = &grouping;
+	request->report.filter = filter;
+	report_print(&request->report, layout->name, layout->print_rows);
 	return EXIT_SUCCESS;
-}
-
-static int run(void *request, char **paths, int count)
-{
-	apply_defaults(request);
-
-	int status = check_request(request);
-
-	return status ? status : show(request, paths, count);
 }
 
 const struct command report_command = {

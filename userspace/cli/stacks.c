@@ -46,7 +46,7 @@ static bool show(char *path, uint32_t id, struct error *error)
 static int run(void *request, char **words, int count)
 {
 	struct record_options *options = request;
-	struct record_observer observer = quiet_observer(NULL);
+	struct record_observer observer = { .warn = show_counted_warning };
 	struct record_result result;
 	struct error error;
 	uint64_t pid;

@@ -22,7 +22,7 @@ static void show_losses(const struct summary *summary)
 static int trace(struct record_options *options, struct trace_printer *printer)
 {
 	unsigned int warnings = 0;
-	struct record_observer observer = quiet_observer(&warnings);
+	struct record_observer observer = { .warn = show_counted_warning, .context = &warnings };
 	struct record_result result = { 0 };
 	struct error error;
 

@@ -80,8 +80,6 @@ static bool write_out(struct collector *collector, bool ends_segment, struct err
 {
 	struct profile *profile = &collector->segment.profile;
 
-	if (ends_segment)
-		processes_complete_names(&collector->processes);
 	labels_place(&collector->samples.labels, profile,
 		     !ends_segment && namer_unanswered(collector->namer));
 	tell_warnings(collector);
@@ -103,17 +101,19 @@ bool collector_settle(struct collector *collector, int wait_ms)
 	return !collector->samples.waiting.count && !namer_unanswered(collector->namer);
 }
 
-static void stop_waiting_for_names(struct collector *collector, const char *why)
+/* `why` starts the warning about names that are still missing. */
+static bool end_segment(struct collector *collector, const char *why, struct error *error)
 {
 	if (collector->samples.waiting.count)
 		samples_retry(&collector->samples, true);
 	namer_abandon(collector->namer, why);
+	processes_complete_names(&collector->processes);
+	return write_out(collector, true, error);
 }
 
 bool collector_next_segment(struct collector *collector, struct error *error)
 {
-	stop_waiting_for_names(collector, "naming took too long");
-	if (!write_out(collector, true, error))
+	if (!end_segment(collector, "naming took too long", error))
 		return false;
 	collector->segment_start.bytes = profile_writer_size(collector->writer);
 	collector->segment_start.recorded += profile_duration(&collector->segment.profile);
@@ -159,6 +159,5 @@ bool collector_flush(struct collector *collector, bool is_urgent, struct error *
 
 bool collector_finish(struct collector *collector, struct error *error)
 {
-	stop_waiting_for_names(collector, "naming was interrupted");
-	return write_out(collector, true, error);
+	return end_segment(collector, "naming was interrupted", error);
 }
