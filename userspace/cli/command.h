@@ -37,6 +37,11 @@ int command_misused(const char *format, ...) __attribute__((format(printf, 1, 2)
 /* Merges the files, or else DEFAULT_PROFILE, into a new profile, which it always initialises. */
 bool command_read_profiles(struct profile *profile, char **paths, int count, struct error *error);
 
+enum { OPTIONS_WANT_HELP = -1 };
+
+/* Returns 0, OPTIONS_WANT_HELP or an exit status, and leaves optind at the first operand. */
+int options_parse(const struct command *command, int argc, char **argv);
+
 void command_print_help(const struct command *command);
 /* Parses the options that follow argv[0], and runs the command. Returns the exit status. */
 int command_run(const struct command *command, int argc, char **argv);

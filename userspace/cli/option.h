@@ -57,13 +57,6 @@ int option_set_time(const struct option_use *use);   /* nanoseconds, from the ro
 /* Prints "bad OPTION 'VALUE': " and the advice, and returns the exit status. */
 int option_refuse(const struct option_use *use, const char *advice);
 
-enum { OPTIONS_WANT_HELP = -1 };
-
-struct command;
-
-/* Returns 0, OPTIONS_WANT_HELP or an exit status, and leaves optind at the first operand. */
-int options_parse(const struct command *command, int argc, char **argv);
-
 /* Finds what a mistyped word was meant to be. Offer it every candidate, then read `best`. */
 struct suggestion {
 	const char *typed;

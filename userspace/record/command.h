@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/child.h"
-#include "record/options.h"
+#include "record/run.h"
 
 /* The child exits without running the command if its socket is closed before the release. */
 bool command_fork(struct child *child, const struct record_options *options, struct error *error);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "record/ctl_socket.h"
-#include "record/options.h"
+#include "record/run.h"
 #include "store/storage.h"
 
 /* Call it when the socket's descriptor is readable. */
