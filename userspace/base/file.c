@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/vec.h"
+#include "base/text.h"
 
 void close_if_open(int fd)
 {
@@ -41,12 +41,11 @@ bool filesystem_is_remote(uint64_t magic)
 	return false;
 }
 
-bool file_has_magic(int fd, const char magic[4])
+bool file_has_magic(int fd, const char *magic)
 {
-	char start[4];
+	char start[16] = "";
 
-	return pread(fd, start, sizeof(start), 0) == sizeof(start) &&
-	       !memcmp(start, magic, sizeof(start));
+	return pread(fd, start, sizeof(start) - 1, 0) > 0 && text_starts_with(start, magic);
 }
 
 bool file_stat_cached(int fd, struct statx *status)

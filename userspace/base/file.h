@@ -14,8 +14,8 @@ int dup_for_writing(int fd);
 /* Whether using a file on a filesystem with this magic number may wait for a server for ever. */
 bool filesystem_is_remote(uint64_t magic);
 
-/* Whether the file starts with these four bytes. */
-bool file_has_magic(int fd, const char magic[4]);
+/* Whether the file starts with this text, of at most 15 bytes. */
+bool file_has_magic(int fd, const char *magic);
 /* Unlike fstat(), this never waits for a file server. */
 bool file_stat_cached(int fd, struct statx *status);
 /* Nanoseconds since 1970. */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <sys/stat.h>
+#include <fcntl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/selection.h"
 #include "export/export.h"
@@ -44,16 +45,13 @@ static const struct option_row options[] = {
 /* A recording cannot be made again, so a slip such as `-o profile.rprof` must not cost one. */
 static bool holds_profile(const char *path)
 {
-	char magic[sizeof(SEGMENT_MAGIC)] = "";
 	struct stat status;
-	FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+	int fd = !stat(path, &status) && S_ISREG(status.st_mode) ?
+			 open(path, O_RDONLY | O_CLOEXEC) :
+			 -1;
+	bool found = file_has_magic(fd, SEGMENT_MAGIC);
 
-	if (!file)
-		return false;
-
-	bool found = fread(magic, sizeof(magic) - 1, 1, file) && !strcmp(magic, SEGMENT_MAGIC);
-
-	fclose(file);
+	close_if_open(fd);
 	return found;
 }
 
