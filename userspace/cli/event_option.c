@@ -70,7 +70,8 @@ static size_t first_event_length(const char *text)
 			depth--;
 	}
 	/* The comma that ends "Class::operator," is a part of that name. */
-	if (*at && at - text > 10 && text_starts_with(at - 10, "::operator") && strchr(",/(", at[1]))
+	if (*at && at - text > 10 && text_starts_with(at - 10, "::operator") &&
+	    strchr(",/(", at[1]))
 		return (size_t)(at + 1 - text) + first_event_length(at + 1);
 	return (size_t)(at - text);
 }
