@@ -129,8 +129,9 @@ void header_find_warnings(const struct view *view, struct word_list *warnings)
 				      "taken, and others weigh more in their place.",
 				      text_count(throttled).text));
 	if (paused)
-		vec_push(warnings, alloc_printf("Programs paused their own recording for %s in all.",
-						text_duration(paused).text));
+		vec_push(warnings,
+			 alloc_printf("Programs paused their own recording for %s in all.",
+				      text_duration(paused).text));
 	if (view->measure == MEASURE_SAMPLED)
 		warn_of_interrupts(view, warnings);
 	if (view->wall)

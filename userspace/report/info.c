@@ -143,8 +143,8 @@ void info_print(const struct profile *profile, FILE *out)
 	print_text(out, "Lost", text_count(summary_lost(summary)).text);
 	print_tallies(summary, TALLY_LOST_RING_FULL, TALLY_LOSSES_END, out);
 	if (summary->tallies[TALLY_PAUSED])
-		fprintf(out, "%-13s %s in all, by programs that called ringprof_pause()\n", "Paused",
-			text_duration(summary->tallies[TALLY_PAUSED]).text);
+		fprintf(out, "%-13s %s in all, by programs that called ringprof_pause()\n",
+			"Paused", text_duration(summary->tallies[TALLY_PAUSED]).text);
 	if (summary->unknown_tallies)
 		fprintf(out, "%-13s %s in tallies that a newer ringprof can explain\n", "Unknown",
 			text_count(summary->unknown_tallies).text);

@@ -3,7 +3,7 @@
  * usage: pages small|transparent|2M|1G open|closed|keyed|moving [WORD...]
  *
  * Three threads, "=spin", "=nap" and "=rest", work under large frames that they never touch again.
- * The first word says in which pages their stacks lie. The second says what becomes of those frames:
+ * The first word says in which pages their stacks lie. The second says what becomes of the frames:
  * nothing, PROT_NONE, a protection key that the threads lack, or endless moves between two NUMA
  * nodes, which "=spin" makes. Prints a line once all are there.
  */
@@ -26,7 +26,7 @@ enum { PAGE = 4096, HUGE_PAGE = 2 << 20, THREADS = 3 };
 struct work {
 	const char *name;
 	void (*leaf)(void);
-	char *start, *end; /* pages with the outer frames, and nothing that the thread still needs */
+	char *start, *end; /* pages with the outer frames, and nothing that is still in use */
 };
 
 static pthread_barrier_t arrived;
