@@ -347,9 +347,10 @@ static void take_map(struct perf_tasks *tasks, const struct mmap2_record *mmap2,
 	if (!(mmap2->protection & PROT_EXEC) && !sdk_memfd_has_path(mmap2->path))
 		return;
 
-	struct ringprof_map map =
-		describe_map(tasks, perf_tasks_find(tasks, origin->pid), origin, &mapping);
+	struct perf_process *process = perf_tasks_find(tasks, origin->pid);
+	struct ringprof_map map = describe_map(tasks, process, origin, &mapping);
 
+	process->code_seen_at = 0;
 	sink->take(sink, 0, &map.record);
 }
 
