@@ -314,7 +314,8 @@ int main(int argc, char **argv)
 	struct summary summary = collector_status(collector).summary;
 
 	printf("samples %" PRIu64 " complete %" PRIu64 " lost %" PRIu64 " cpu_ns %" PRIu64 "\n",
-	       summary.samples, summary.ends[STACK_END_COMPLETE], summary_lost(&summary), spent);
+	       summary.samples, summary.ends[STACK_END_COMPLETE], tallies_lost(summary.tallies),
+	       spent);
 	collector_destroy(collector);
 	profile_writer_destroy(writer);
 	broker_stop(&broker);

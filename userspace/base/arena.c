@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/arena.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/vec.h"
 
 enum { CHUNK_SIZE = 64 * 1024 };

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/error.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/text.h"
 
 void error_format(struct error *error, const char *format, ...)

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/hash.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static uint64_t load_word(const uint8_t *bytes)
 {
 	uint64_t word;

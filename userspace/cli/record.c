@@ -37,7 +37,7 @@ static void describe(const struct collector_status *status, char *text, size_t s
 		snprintf(shortened, sizeof(shortened), " %s shortened,",
 			 text_count(summary->tallies[TALLY_SHORTENED]).text);
 	snprintf(text, size, "%s samples,%s%s %s lost,%s%s %s", text_count(summary->samples).text,
-		 events, complete, text_count(summary_lost(summary)).text, shortened,
+		 events, complete, text_count(tallies_lost(summary->tallies)).text, shortened,
 		 summary->tallies[TALLY_THROTTLED] ? " rate lowered at times," : "",
 		 text_size(status->bytes).text);
 }

@@ -11,9 +11,9 @@ struct request {
 
 static void show_losses(const struct summary *summary)
 {
-	if (summary_lost(summary))
+	if (tallies_lost(summary->tallies))
 		warning_print("%s events were lost; use a larger --buffer, or ask for fewer",
-			      text_count(summary_lost(summary)).text);
+			      text_count(tallies_lost(summary->tallies)).text);
 	if (summary->tallies[TALLY_SHORTENED])
 		warning_print("%s stacks were shortened; use a larger --buffer",
 			      text_count(summary->tallies[TALLY_SHORTENED]).text);

@@ -109,10 +109,9 @@ static void place_samples(const struct view *view, const struct track *track, st
 	vec_free(&paths[1]);
 }
 
-static void write_samples(struct chrome *chrome, const struct track *track)
+static void write_samples(struct chrome *chrome, const struct track *track, struct row row)
 {
 	const struct view *view = chrome->view;
-	struct row row = { track->pid, track->tid };
 	struct steps steps = { 0 };
 
 	place_samples(view, track, &steps);
@@ -208,10 +207,9 @@ static void write_durations(struct chrome *chrome, const struct track *track, si
 	vec_free(&ends);
 }
 
-static void write_instants(struct chrome *chrome, const struct track *track)
+static void write_instants(struct chrome *chrome, const struct track *track, struct row row)
 {
 	const struct profile *profile = chrome->view->profile;
-	struct row row = { track->pid, track->tid };
 	double value;
 
 	vec_for_each(item, &track->events) {
@@ -250,8 +248,8 @@ static void write_chrome(const struct view *view, FILE *out)
 		if (track->starts_process)
 			name_row(&chrome, row, "process_name", track->process_name);
 		name_row(&chrome, row, "thread_name", track->name);
-		write_samples(&chrome, track);
-		write_instants(&chrome, track);
+		write_samples(&chrome, track, row);
+		write_instants(&chrome, track, row);
 		for (size_t kind = 0; kind < profile->kinds.count; kind++)
 			if (view->kinds[kind] &&
 			    profile->kinds.items[kind].measure == MEASURE_DURATION)

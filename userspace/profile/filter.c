@@ -2,7 +2,6 @@
 #include "profile/filter.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "profile/fields.h"
@@ -28,14 +27,6 @@ bool pattern_list_matches(const struct pattern_list *list, const char *text)
 		if (!regexec(*pattern, text, 0, NULL, 0))
 			return true;
 	return false;
-}
-
-struct filter filter_for_kind(const struct filter *filter, char **kind)
-{
-	struct filter other = *filter;
-
-	other.kinds = (struct word_list){ kind, 1, 1 };
-	return other;
 }
 
 static bool passes_number(const struct number_list *list, uint32_t number)

@@ -39,9 +39,6 @@ struct filter {
 	bool longest;
 };
 
-/* The same filter for another kind. It borrows from both arguments. */
-struct filter filter_for_kind(const struct filter *filter, char **kind);
-
 /* A POSIX extended regular expression. */
 bool pattern_list_add(struct pattern_list *list, const char *pattern, struct error *error);
 bool pattern_list_matches(const struct pattern_list *list, const char *text);

@@ -270,11 +270,12 @@ static int compare_history(const void *left, const void *right, void *profile)
 void history_init(struct view *history, const struct profile *profile, const struct filter *filter)
 {
 	char *kind = KIND_WALL;
-	struct filter wall = filter_for_kind(filter, &kind);
+	struct filter wall = *filter;
 	struct event_list *events = &history->events;
 	struct error none_recorded;
 	size_t kept = 0;
 
+	wall.kinds = (struct word_list){ &kind, 1, 1 };
 	wall.longest = false;
 	if (!view_init(history, profile, &wall, &none_recorded))
 		return;

@@ -77,11 +77,11 @@ uint64_t summary_user_stacks(const struct summary *summary)
 	return summary->events - summary->ends[STACK_END_NO_USER];
 }
 
-uint64_t summary_lost(const struct summary *summary)
+uint64_t tallies_lost(const uint64_t tallies[TALLY_COUNT])
 {
 	uint64_t lost = 0;
 
 	for (size_t i = TALLY_LOST_RING_FULL; i < TALLY_LOSSES_END; i++)
-		lost += summary->tallies[i];
+		lost += tallies[i];
 	return lost;
 }

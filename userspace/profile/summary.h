@@ -15,7 +15,7 @@ struct summary {
 /* Adds the events and tallies that the profile now holds. */
 void summary_add(struct summary *summary, const struct profile *profile);
 uint64_t summary_user_stacks(const struct summary *summary);
-uint64_t summary_lost(const struct summary *summary);
+uint64_t tallies_lost(const uint64_t tallies[TALLY_COUNT]);
 
 struct explanation {
 	const char *key; /* in JSON */

@@ -28,7 +28,7 @@ static void describe(const struct record_options *options, const struct collecto
 	fprintf(out, "recorded   %s\n", text_duration(status.recorded).text);
 	fprintf(out, "samples    %" PRIu64 "\n", status.summary.samples);
 	fprintf(out, "events     %" PRIu64 "\n", status.summary.events);
-	fprintf(out, "lost       %" PRIu64 "\n", summary_lost(&status.summary));
+	fprintf(out, "lost       %" PRIu64 "\n", tallies_lost(status.summary.tallies));
 	if (options->store.last || options->store.rotate)
 		fprintf(out, "files      %u\n", storage->files);
 	if (storage->dropped)

@@ -157,23 +157,19 @@ static void list_instructions(struct listing *listing)
 	}
 }
 
-static void list_addresses(struct listing *listing)
-{
-	add_columns(listing->table, "Address", "");
-	vec_for_each(spot, &listing->annotation->heat->addresses)
-		add_instruction(listing, spot);
-}
-
 size_t annotation_fill_table(const struct annotation *annotation, struct table *table)
 {
 	struct listing listing = { .annotation = annotation, .table = table };
 
-	if (annotation->disassembly)
+	if (annotation->disassembly) {
 		list_instructions(&listing);
-	else if (annotation->heat->lines.count)
+	} else if (annotation->heat->lines.count) {
 		list_source(&listing);
-	else
-		list_addresses(&listing);
+	} else {
+		add_columns(table, "Address", "");
+		vec_for_each(spot, &annotation->heat->addresses)
+			add_instruction(&listing, spot);
+	}
 	return listing.hottest_row;
 }
 

@@ -52,8 +52,10 @@ void graph_add_block(struct table *table, const struct grouping *grouping,
 {
 	double self = view_percent(grouping->view, total->self);
 
+	/* A blank row parts the blocks. */
 	if (table_row_count(table))
-		table_add_blank_row(table);
+		for (size_t i = 0; i < table->columns.count; i++)
+			table_add(table, STYLE_PLAIN, "");
 	for (size_t i = own->callers.count; i--;)
 		add_call(table, grouping, &own->callers.items[i], "  from ");
 	table_add_percent(table, STYLE_BOLD, view_percent(grouping->view, total->total));

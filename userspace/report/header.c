@@ -8,14 +8,6 @@
 
 enum { INTERRUPTS_WARNING_PERCENT = 10 };
 
-static uint64_t count_lost(const struct view *view)
-{
-	struct summary summary = { 0 };
-
-	memcpy(summary.tallies, view->profile->tallies, sizeof(summary.tallies));
-	return summary_lost(&summary);
-}
-
 static uint64_t weigh_truncated(const struct view *view)
 {
 	uint64_t weight = 0;
@@ -111,7 +103,7 @@ static void print_other_kinds(const struct view *view, const struct terminal *te
 
 void header_find_warnings(const struct view *view, struct word_list *warnings)
 {
-	uint64_t lost = count_lost(view), truncated = weigh_truncated(view);
+	uint64_t lost = tallies_lost(view->profile->tallies), truncated = weigh_truncated(view);
 	uint64_t throttled = view->profile->tallies[TALLY_THROTTLED];
 	uint64_t paused = view->profile->tallies[TALLY_PAUSED];
 
@@ -190,7 +182,7 @@ void header_write_json(const struct view *view, struct json *json)
 	json_uint(json, "total", view_count(view, view->weight));
 	json_uint(json, "unfiltered", view_count(view, view->unfiltered));
 	json_number(json, "duration_s", "%.6f", (double)view->duration / NS_PER_S);
-	json_uint(json, "lost", count_lost(view));
+	json_uint(json, "lost", tallies_lost(view->profile->tallies));
 	json_uint(json, "truncated", view_count(view, weigh_truncated(view)));
 	json_uint(json, "throttled", view->profile->tallies[TALLY_THROTTLED]);
 	if (view->profile->tallies[TALLY_PAUSED])

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/heat.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 
 static bool is_whole(const char *name, const char *target)
@@ -154,7 +152,7 @@ static int compare_lines(const void *left, const void *right)
 							    spot_compare(a, b);
 }
 
-static void measure(struct heat *heat)
+void heat_measure(struct heat *heat)
 {
 	const struct view *view = heat->view;
 	bool *covered = alloc_zeroed(view->entries.count, sizeof(*covered));
@@ -199,14 +197,8 @@ bool heat_init(struct heat *heat, const struct view *view, const char *target, s
 	*heat = (struct heat){ .view = view };
 	if (!find_target(heat, target, error))
 		return false;
-	measure(heat);
+	heat_measure(heat);
 	return true;
-}
-
-void heat_init_for_function(struct heat *heat, const struct view *view, const char *name)
-{
-	*heat = (struct heat){ .view = view, .function = name };
-	measure(heat);
 }
 
 void heat_deinit(struct heat *heat)

@@ -36,8 +36,8 @@ struct heat {
  * end of one; or part of one function's name. After a failure there is nothing to release.
  */
 bool heat_init(struct heat *heat, const struct view *view, const char *target, struct error *error);
-/* For an exact name, which must outlast the heat. It may have no samples. */
-void heat_init_for_function(struct heat *heat, const struct view *view, const char *name);
+/* Fills a heat that has only its view and an exact name, which may have no samples. */
+void heat_measure(struct heat *heat);
 void heat_deinit(struct heat *heat);
 
 /* Whether a place in the source is part of what is annotated. */

@@ -140,7 +140,7 @@ void info_print(const struct profile *profile, FILE *out)
 			fprintf(out, "%-13s %s %s\n", "Events",
 				text_count(facts.kind_counts[i]).text, name);
 	}
-	print_text(out, "Lost", text_count(summary_lost(summary)).text);
+	print_text(out, "Lost", text_count(tallies_lost(summary->tallies)).text);
 	print_tallies(summary, TALLY_LOST_RING_FULL, TALLY_LOSSES_END, out);
 	if (summary->tallies[TALLY_PAUSED])
 		fprintf(out, "%-13s %s in all, by programs that called ringprof_pause()\n",
@@ -225,7 +225,7 @@ void info_print_json(const struct profile *profile, FILE *out)
 	json_uint(&json, "samples", summary->samples);
 	for (size_t i = 0; i < TALLY_LOST_RING_FULL; i++)
 		json_uint(&json, tally_explanations[i].key, summary->tallies[i]);
-	json_uint(&json, "lost", summary_lost(summary));
+	json_uint(&json, "lost", tallies_lost(summary->tallies));
 	write_counts(&json, "lost_by_cause", tally_explanations, summary->tallies,
 		     TALLY_LOST_RING_FULL, TALLY_LOSSES_END);
 	if (summary->tallies[TALLY_PAUSED])

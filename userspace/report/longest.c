@@ -348,10 +348,11 @@ bool report_longest(const struct report *report)
 void report_print_stalls(const struct report *report)
 {
 	char *kind = KIND_STALL;
-	struct filter filter = filter_for_kind(report->filter, &kind);
+	struct filter filter = *report->filter;
 	struct error none_recorded;
 	struct view view;
 
+	filter.kinds = (struct word_list){ &kind, 1, 1 };
 	filter.longest = true;
 	if (report->grouping->view->stall_kind < 0 ||
 	    !view_init(&view, report->grouping->view->profile, &filter, &none_recorded))

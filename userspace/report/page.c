@@ -142,12 +142,12 @@ static size_t fill_annotation(struct page *page, const struct view *view, struct
 	struct disassembly disassembly = { 0 };
 	struct word_list warnings = { 0 };
 	struct error error = { "", "" };
-	struct heat heat;
+	struct heat heat = { .view = view, .function = page->subject.function };
 	struct annotation annotation = { .heat = &heat, .texts = &files->texts };
 	size_t hottest = 0;
 
 	page->title = alloc_printf("Inside %s", page->subject.function);
-	heat_init_for_function(&heat, view, page->subject.function);
+	heat_measure(&heat);
 	if (heat.total) {
 		if (page->type == PAGE_INSTRUCTIONS &&
 		    disassembly_init(&disassembly, &heat, files->binary, &error))

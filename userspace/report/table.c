@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/table.h"
 
-#include <stdarg.h>
-
 enum {
 	GAP = 2,
 	NARROWEST = 6,
@@ -61,12 +59,6 @@ void table_add_percent(struct table *table, enum style style, double percent)
 void table_set_lead(struct table *table, const char *lead)
 {
 	table->cells.items[table->cells.count - 1].lead = keep(table, lead);
-}
-
-void table_add_blank_row(struct table *table)
-{
-	for (size_t i = 0; i < table->columns.count; i++)
-		table_add(table, STYLE_PLAIN, "");
 }
 
 /* The last column holds what the row is about, so it may be three times as wide as the others. */

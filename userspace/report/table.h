@@ -38,7 +38,6 @@ void table_addf(struct table *table, enum style style, const char *format, ...)
 void table_add_percent(struct table *table, enum style style, double percent);
 /* For the cell added last. */
 void table_set_lead(struct table *table, const char *lead);
-void table_add_blank_row(struct table *table);
 
 static inline size_t table_row_count(const struct table *table)
 {

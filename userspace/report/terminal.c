@@ -3,12 +3,8 @@
 
 #include <langinfo.h>
 #include <locale.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 
 void terminal_init(struct terminal *terminal, FILE *out)
