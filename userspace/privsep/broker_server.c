@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * This code keeps its capabilities, so it looks at no more of a file than its first four bytes, and
+ * This code keeps its capabilities, so it looks at no more of a file than its first few bytes, and
  * hands over only the sorts of file that a profiler has a use for.
  */
 #include "privsep/broker_server.h"
@@ -96,6 +96,15 @@ static bool is_own_perf_map(int fd, const struct broker_request *request)
 	return !file.st_uid || file.st_uid == request->uid;
 }
 
+/* A core file is ELF too, and /proc/kcore has all of memory. */
+static bool is_binary(int fd)
+{
+	uint16_t type;
+
+	return file_has_magic(fd, ELFMAG) &&
+	       pread(fd, &type, sizeof(type), EI_NIDENT) == sizeof(type) && type != ET_CORE;
+}
+
 static bool may_hand_over(int fd, const struct broker_request *request)
 {
 	static const char *const kernel_lists[] = {
@@ -112,7 +121,7 @@ static bool may_hand_over(int fd, const struct broker_request *request)
 			return true;
 	if (!fnmatch("/tmp/perf-*.map", request->path, FNM_PATHNAME))
 		return is_own_perf_map(fd, request);
-	return file_has_magic(fd, ELFMAG);
+	return is_binary(fd);
 }
 
 static int open_path(const struct broker_request *request)
@@ -140,7 +149,7 @@ static int open_mapped(const struct broker_request *request)
 
 	if (fd < 0)
 		return fd;
-	if (file_has_magic(fd, ELFMAG) || file_has_magic(fd, JIT_DUMP_MAGIC)) {
+	if (is_binary(fd) || file_has_magic(fd, JIT_DUMP_MAGIC)) {
 		if (fstatfs(fd, &filesystem) || !filesystem_is_remote((uint64_t)filesystem.f_type))
 			return fd;
 		answer = open(text_descriptor_path(fd).text, O_PATH);
@@ -165,7 +174,7 @@ static int fetch(const struct broker_request *request, int located)
 	if (fd < 0)
 		return -errno;
 
-	int copy = file_has_magic(fd, ELFMAG) ? copy_to_memory(fd, request->room) : -ENOEXEC;
+	int copy = is_binary(fd) ? copy_to_memory(fd, request->room) : -ENOEXEC;
 
 	if (copy >= 0 && !file_is_unchanged(fd, request->size, request->mtime)) {
 		close(copy);
