@@ -172,7 +172,7 @@ static inline void *ringprof_uprobe_register(struct inode *inode, loff_t offset,
 #define ringprof_probes_poll_srcu(cookie) poll_state_synchronize_srcu(&tracepoint_srcu, cookie)
 #else
 #define ringprof_probes_start_srcu() 0
-#define ringprof_probes_poll_srcu(cookie) true
+#define ringprof_probes_poll_srcu(cookie) ((void)(cookie), true)
 #endif
 
 /*

@@ -9,10 +9,10 @@
  *
  * It takes no lock. As for get_user_pages_fast(), keeping interrupts off keeps the page tables from
  * being freed, but their entries may change at any moment, so each is read once. It takes no
- * reference to the page either, because dropping the last one is not safe in every context. Where a
- * TLB flush needs no interrupt, as under some hypervisors, the page may thus be freed during the
- * copy. So a copy counts only if the entry is the same afterwards, and no flush has begun meanwhile:
- * without that, the page could have had another owner and come back.
+ * reference to the page either, because dropping the last one is not safe in every context. The page
+ * may thus be freed during the copy: if it is moving, or where a TLB flush needs no interrupt, as
+ * under some hypervisors. So a copy counts only if the entry is the same afterwards, and no flush has
+ * begun meanwhile: without that, the page could have had another owner and come back.
  *
  * An entry does not say why it is inaccessible, so the pages under mprotect(PROT_NONE) are read too.
  *

@@ -126,7 +126,8 @@ enum ringprof_unwind {
 /*
  * SETUP fails with E2BIG if the rings together would take over a quarter of memory, and with ENOMEM
  * if those of all sessions would take over half, or the opener's memory cgroup has no room. It fails
- * with ETIMEDOUT, as do the first WAITS and SYSCALLS, if RCU has stalled since a session ended.
+ * with ETIMEDOUT, as do the first WAITS, SYSCALLS and a cgroup's first uprobe, if RCU has stalled
+ * since a session ended.
  */
 struct ringprof_config {
 	__u32 abi_version;	/* EPROTO if it is not the module's */

@@ -121,8 +121,8 @@ check_names() {
 	await fails pgrep -x 'names-contained|map'
 	rm /srv/container/done
 
-	expect =home "$MAIN;spin;outer;hot_a"
-	expect =tmp "$MAIN;spin;outer;hot_a"
+	expect '=home' "$MAIN;spin;outer;hot_a"
+	expect '=tmp' "$MAIN;spin;outer;hot_a"
 	expect names-contained "$MAIN;exported;nameless;middle_\[i\];inner_\[i\]"
 	expect map "$MAIN;.*enter;first_\[j\]"
 	expect dd '.*;vfs_read_\[k\]'
@@ -144,7 +144,7 @@ await_service module
 "${as_tester[@]}" /home/tester/work-a spin home 1000
 rotate
 [[ $profile == /var/lib/ringprof/* ]]
-expect =home "$MAIN;spin;outer;hot_a"
+expect '=home' "$MAIN;spin;outer;hot_a"
 
 step "its options file, and what its command may do"
 mkdir /run/pyroscope
@@ -170,7 +170,7 @@ systemd-cat echo "said to the journal"
 timeout 200 "${as_tester[@]}" /home/tester/sdk-speak await-recorder each
 "${as_tester[@]}" /srv/fuse/program spin fuse 1000
 check_names
-expect =fuse "$MAIN;spin;outer;hot_a"
+expect '=fuse' "$MAIN;spin;outer;hot_a"
 [[ $profile == /srv/profiles/* ]]
 ringprof script -F event,trace --event "marker,uprobe:*,sched:*" "$profile" >events
 for text in "said to the "{kernel,journal} "hello world 42" uprobe: sched_process_exec; do

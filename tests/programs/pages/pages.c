@@ -127,8 +127,10 @@ int main(int argc, char **argv)
 
 	if (!stacks || key < 0)
 		err(1, "no %s pages that are %s", argv[1], argv[2]);
-	if (!strcmp(argv[2], "moving"))
+	if (!strcmp(argv[2], "moving")) {
+		memset(stacks, 1, (size_t)THREADS * HUGE_PAGE);
 		works[0].leaf = move;
+	}
 	pthread_barrier_init(&arrived, NULL, THREADS + 1);
 	for (size_t i = 0; i < THREADS; i++) {
 		pthread_attr_t attributes;
