@@ -15,7 +15,6 @@ setup_file() {
 }
 
 @test "stacks in a 1 GiB page are read" {
-	echo 1 >/sys/kernel/mm/hugepages/hugepages-1048576kB/nr_hugepages
 	start_waiting "$PROGRAMS/pages" 1G open
 	expect_whole_now
 }
