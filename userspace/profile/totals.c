@@ -151,6 +151,7 @@ bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
 		size_t start = tree.groups.count;
 
 		grouping_expand(grouping, share, &path);
+		vec_reserve(&tree.groups, path.count);
 		for (size_t i = 0; i < path.count; i++)
 			vec_push(&tree.groups,
 				 path.items[inverted && i >= fixed ? path.count - 1 - i + fixed :
