@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <limits.h>
+#include <signal.h>
+#include <x86intrin.h>
 
 #include "sdk/ringprof/print.h"
 #include "sdk_reader/board.h"
@@ -72,4 +74,28 @@ TEST(a_seat_is_free_once_it_is_left_or_its_lease_is_over)
 	board_leave_seat(&board, &settings);
 	CHECK_INT(shared.watching, 0xb);
 	CHECK(board_take_seat(&board, &settings));
+}
+
+static struct ringprof_board stepped;
+static volatile sig_atomic_t active_steps, unmarked_steps;
+
+static void look_as_the_program(int signal)
+{
+	(void)signal;
+	active_steps += stepped.watching != 0;
+	unmarked_steps += stepped.watching && !stepped.marking;
+}
+
+TEST(a_program_that_sees_a_recorder_finds_its_markers_on_at_every_instruction)
+{
+	enum { SINGLE_STEP = 0x100 };
+	struct ringprof_seat settings = { .token = 1, .lease = UINT64_MAX, .rules = "+*\n" };
+	struct board board = { .shared = &stepped };
+
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_handler = look_as_the_program }, NULL);
+	__writeeflags(__readeflags() | SINGLE_STEP);
+	board_take_seat(&board, &settings);
+	__writeeflags(__readeflags() & ~(uint64_t)SINGLE_STEP);
+	CHECK(active_steps > 0);
+	CHECK_INT(unmarked_steps, 0);
 }

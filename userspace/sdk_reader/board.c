@@ -59,8 +59,9 @@ void board_tell(struct board *board, const struct ringprof_seat *wanted)
 	STORE(seat->flags, wanted->flags);
 	memcpy(seat->rules, wanted->rules, sizeof(seat->rules));
 	__atomic_fetch_add(&board->shared->generation, 1, __ATOMIC_RELEASE);
-	set_bit(&board->shared->watching, board->seat, true);
+	/* A program that waits for ringprof_active() must find its markers on. */
 	set_bit(&board->shared->marking, board->seat, *wanted->rules);
+	set_bit(&board->shared->watching, board->seat, true);
 }
 
 /* Recorders race for a seat by its lease, which is 0 while the seat is free. */
