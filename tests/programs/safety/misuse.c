@@ -14,6 +14,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -46,6 +47,26 @@ static bool session_open(struct session *session, struct ringprof_config config)
 {
 	*session = (struct session){ open(RINGPROF_DEVICE, O_RDWR), config };
 	return !ioctl(session->fd, RINGPROF_IOC_SETUP, &session->config);
+}
+
+static long module_references(void)
+{
+	char text[32] = "";
+	int fd = open("/sys/module/ringprof/refcnt", O_RDONLY);
+
+	EXPECT(read(fd, text, sizeof(text) - 1) > 0);
+	close(fd);
+	return strtol(text, NULL, 10);
+}
+
+/* close() waits for only 3 s, and a debug kernel may need longer to free large rings. */
+static void session_end(const struct session *session)
+{
+	long before = module_references();
+
+	close(session->fd);
+	for (time_t end = time(NULL) + 200; module_references() >= before; usleep(10000))
+		EXPECT(time(NULL) < end);
 }
 
 static size_t data_size(const struct session *session)
@@ -337,7 +358,7 @@ static void reload(long count, const char *path)
 			EXPECT(!ioctl(session.fd, RINGPROF_IOC_START));
 			EXPECT(syscall(SYS_delete_module, "ringprof", O_NONBLOCK) &&
 			       errno == EAGAIN);
-			close(session.fd);
+			session_end(&session);
 		}
 		EXPECT(!syscall(SYS_delete_module, "ringprof", O_NONBLOCK));
 		EXPECT(!syscall(SYS_finit_module, module, "", 0));
@@ -369,10 +390,10 @@ static void exceed_memory(void)
 	while (session_open(&sessions[count], config))
 		EXPECT(++count * cpus * config.ring_size <= memory / 2);
 	EXPECT(errno == ENOMEM && count >= 2);
-	close(sessions[0].fd);
+	session_end(&sessions[0]);
 	EXPECT(!ioctl(sessions[count].fd, RINGPROF_IOC_SETUP, &config));
 	for (; count; count--)
-		close(sessions[count].fd);
+		session_end(&sessions[count]);
 }
 
 static void exceed_holds(void)
