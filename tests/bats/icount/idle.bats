@@ -14,6 +14,7 @@ setup() {
 
 teardown() {
 	echo 0 | tee $TRACING/events/{enable,irq/filter} >/dev/null
+	echo local >$TRACING/trace_clock
 	[[ ! -d /sys/fs/cgroup/target ]] || rmdir /sys/fs/cgroup/target
 }
 
@@ -24,8 +25,11 @@ all_periods() {
 	within $(($(field "$1" samples) + $(field "$1" idle))) "$due" $((due / 50))
 }
 
+# The default clock is printed in whole microseconds, which is too coarse. The TSC counts nanoseconds.
 trace_events() {
 	local event
+	echo x86-tsc >$TRACING/trace_clock
+	echo 8192 >$TRACING/buffer_size_kb
 	echo >$TRACING/trace
 	for event; do
 		echo 1 >"$TRACING/events/$event/enable"
@@ -36,7 +40,7 @@ trace_events() {
 traced_periods() {
 	echo 0 >$TRACING/events/enable
 	awk -v from="$1" -v to="$2" '$0 ~ to && began { total += $4 - began } $0 ~ from { began = $4 }
-		END { print int(total * 20000) }' $TRACING/trace
+		END { print int(total / 50000) }' $TRACING/trace
 }
 
 @test "an idle CPU has under 100 interrupts a second, and its periods count as idle" {
@@ -78,7 +82,7 @@ traced_periods() {
 # A good part of each burst is the switch away from it, during which no interrupt can arrive.
 @test "so has work that only wakes and sleeps again" {
 	trace_events sched/sched_switch
-	record shortest -F 20000 -- "$PROGRAMS/bursts" spin 4000 170 0
+	record shortest -F 20000 -- "$PROGRAMS/bursts" spin 16000 170 0
 	local due
 	due=$(traced_periods 'next_comm==bursts' 'prev_comm==bursts')
 	within "$(samples shortest '^=bursts;')" "$due" $((due / 6))
@@ -88,10 +92,10 @@ traced_periods() {
 	[[ $KERNEL != *-rt ]] || skip "PREEMPT_RT runs softirqs in threads"
 	echo 'common_pid == 0' >$TRACING/events/irq/filter
 	trace_events irq/softirq_{entry,exit}
-	record soft -a -F 20000 -- bash -c 'interrupt_rate 0 "$PROGRAMS/bursts" sockets 600 20000 25 >rate'
+	record soft -a -F 20000 -- bash -c 'interrupt_rate 0 "$PROGRAMS/bursts" sockets 4800 20000 25 >rate'
 	local due
 	due=$(traced_periods softirq_entry softirq_exit)
-	((due > 150))
+	((due > 1000))
 	within "$(samples soft '^swapper.*softirq')" "$due" $((due / 4))
 	below "$(<rate)" 2000
 }
