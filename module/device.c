@@ -55,6 +55,7 @@ union ioctl_argument {
 	struct ringprof_switch toggle;
 	struct ringprof_snapshot snapshot;
 	struct ringprof_range range;
+	struct ringprof_recipe recipe;
 	u32 pid;
 };
 
@@ -119,6 +120,17 @@ static int ioctl_describe(struct ringprof_session *session, unsigned int command
 	return err;
 }
 
+static int ioctl_recipe(struct ringprof_session *session, struct ringprof_recipe *recipe)
+{
+	int err = mutex_lock_killable(&session->lock);
+
+	if (err)
+		return err;
+	err = ringprof_recipes_add(&session->recipes, recipe);
+	mutex_unlock(&session->lock);
+	return err;
+}
+
 static int ioctl_dispatch(struct file *file, unsigned int command, union ioctl_argument *argument)
 {
 	struct ringprof_session *session = file->private_data;
@@ -161,6 +173,8 @@ static int ioctl_dispatch(struct file *file, unsigned int command, union ioctl_a
 		return ringprof_events_add(session, &argument->event);
 	case RINGPROF_IOC_SWITCH:
 		return ringprof_events_switch(session, &argument->toggle);
+	case RINGPROF_IOC_RECIPE:
+		return ioctl_recipe(session, &argument->recipe);
 	default:
 		return -ENOTTY;
 	}

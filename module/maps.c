@@ -91,6 +91,7 @@ bool ringprof_maps_describe(struct ringprof_session *session, struct task_struct
 		map->record.flags |= RINGPROF_MAP_WITHHELD;
 		return true;
 	}
+	ringprof_recipes_note_map(&session->recipes, map);
 	/* The hold would start as the file itself. The reader can get a harmless one by REPLAY. */
 	if (!may_lock && !(map->record.flags & RINGPROF_MAP_SHARED) && file_is_in_the_way(file))
 		return true;
@@ -177,7 +178,8 @@ static int probe_mmap(struct kprobe *probe, struct pt_regs *regs)
 				    container_of(slot.record, struct ringprof_map, record)))
 		ringprof_ring_count(ring, RINGPROF_COUNT_HOLDS, 1);
 	ringprof_ring_commit(ring, &slot, sizeof(struct ringprof_map));
-	if (vma_is_shared_with_readers(vma))
+	if (vma_is_shared_with_readers(vma) ||
+	    (vma->vm_file && ringprof_recipes_meet(&session->recipes, file_inode(vma->vm_file))))
 		ringprof_holds_hurry(&session->holds);
 	return 0;
 }

@@ -5,6 +5,7 @@
 /* The parts of reading user memory that know x86-64. Context: any, interrupts off. */
 
 #include <linux/mm.h>
+#include <linux/sched.h>
 #include <asm/asm.h>
 
 /*
@@ -49,6 +50,36 @@ static inline bool ringprof_arch_copy(void *to, const void *from, size_t size)
 		     : [tail] "r" (size % 8)
 		     : "memory");
 	return !left;
+}
+
+/* The same for one word, which is 0 if it did not come. */
+static __always_inline u64 ringprof_arch_load(const u64 *from)
+{
+	u64 word = 0;
+
+	asm volatile("1:	mov %[from], %[word]\n"
+		     "2:\n"
+		     _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_DEFAULT_MCE_SAFE)
+		     : [word] "+r" (word)
+		     : [from] "m" (*from));
+	return word;
+}
+
+/* No other address space has had this number since the machine started. */
+static inline u64 ringprof_arch_space_id(struct mm_struct *mm)
+{
+	return mm->context.ctx_id;
+}
+
+/* Whether the processor could have this entry in its TLB, so that it cannot go without a flush. */
+static inline bool ringprof_arch_is_usable(pte_t entry)
+{
+	return pte_flags(entry) & _PAGE_PRESENT;
+}
+
+static inline unsigned long ringprof_arch_thread_pointer(struct task_struct *task)
+{
+	return task->thread.fsbase;
 }
 
 #endif

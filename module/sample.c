@@ -3,6 +3,7 @@
 #include <linux/moduleparam.h>
 #include <linux/sched/task_stack.h>
 
+#include "chain.h"
 #include "sample.h"
 #include "session.h"
 #include "stack.h"
@@ -79,6 +80,35 @@ void ringprof_sample_add_task(struct ringprof_sample *sample, struct task_struct
 }
 
 /*
+ * Adds the chain, which may take half of the room that the smallest user stack would leave. Returns
+ * where it ends. Context: any, in the task's address space.
+ */
+static noinline void *sample_add_chain(struct ringprof_sample *sample,
+				       const struct ringprof_user_view *view, u64 use, void *limit)
+{
+	struct ringprof_chain *chain = ringprof_sample_end(sample);
+	struct ringprof_chain_request request = {
+		.recipe = ringprof_use_recipe(view->recipes, use),
+		.anchor = ringprof_use_anchor(use),
+		.thread_pointer = ringprof_arch_thread_pointer(view->task),
+		.salt = ringprof_recipes_salt(view->recipes, &sample->record, view->in_ring),
+		.cache = view->in_ring ? this_cpu_ptr(view->recipes->ring_caches) :
+					 view->recipes->snapshot_cache,
+		.room = round_down((limit - (void *)chain - SMALLEST_USER) / 2, 8),
+		.budget = sample_copy_cap(),
+	};
+
+	if (request.room < sizeof(*chain)) {
+		sample->record.flags |= RINGPROF_SAMPLE_SHORTENED;
+		return chain;
+	}
+	ringprof_chain_copy(&request, chain);
+	sample->record.flags |= RINGPROF_SAMPLE_CHAIN |
+				(chain->end == RINGPROF_CHAIN_NO_ROOM ? RINGPROF_SAMPLE_SHORTENED : 0);
+	return (void *)chain + chain->size;
+}
+
+/*
  * Ends a sample with the user's registers and as much of the stack as the limit allows. Returns
  * the sample's size.
  *
@@ -87,7 +117,9 @@ void ringprof_sample_add_task(struct ringprof_sample *sample, struct task_struct
 u32 ringprof_sample_add_user(struct ringprof_sample *sample, const struct ringprof_user_view *view,
 			     void *limit)
 {
-	struct ringprof_user *user = ringprof_sample_end(sample);
+	u64 use = ringprof_recipes_find(view->recipes, &sample->record);
+	struct ringprof_user *user = use ? sample_add_chain(sample, view, use, limit) :
+					   ringprof_sample_end(sample);
 	struct ringprof_copy copy = { .next = user + 1, .limit = limit };
 	bool is_32bit = ringprof_arch_user_state(view->task, view->regs, user);
 	unsigned long sp = user_stack_pointer(view->regs);
@@ -137,6 +169,7 @@ static __always_inline u32 sample_commit(struct ringprof_cpu *cpu, struct ringpr
 		   !(sample->record.flags & RINGPROF_SAMPLE_ENTERING)) {
 		struct ringprof_user_view view = {
 			current, task_pt_regs(current), unwind, cpu->session->config.stack_size,
+			&cpu->session->recipes, true,
 		};
 		u32 shorten_at = cpu->ring.size / 4 * 3;
 		u32 room = min(slot->room, shorten_at - min(slot->used, shorten_at));

@@ -7,6 +7,7 @@
 #include "ring.h"
 
 struct ringprof_cpu;
+struct ringprof_recipes;
 struct ringprof_session;
 
 /* Whose user stack to take, and how. */
@@ -14,6 +15,8 @@ struct ringprof_user_view {
 	struct task_struct *task;
 	struct pt_regs *regs;
 	u32 unwind, stack_size;
+	struct ringprof_recipes *recipes;
+	bool in_ring;		/* the sample goes into this CPU's ring, in a slot that is open */
 };
 
 /* During exec the registers belong to one program and the memory to the other. */

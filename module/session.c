@@ -205,6 +205,7 @@ static void session_dismantle(struct ringprof_session *session)
 	ringprof_threads_deinit(&session->threads);
 	session_free_rings(session);
 	cancel_work_sync(&session->rearm);
+	ringprof_recipes_deinit(&session->recipes);
 	ringprof_holds_deinit(&session->holds);
 	ringprof_filter_deinit(&session->filter);
 }

@@ -11,6 +11,7 @@
 #include "access.h"
 #include "filter.h"
 #include "holds.h"
+#include "recipes.h"
 #include "resources.h"
 #include "ring.h"
 #include "threads.h"
@@ -44,6 +45,7 @@ struct ringprof_session {
 	u64 period;
 	struct ringprof_filter filter;
 	struct ringprof_holds holds;
+	struct ringprof_recipes recipes;
 	struct ringprof_cpu __percpu *cpus;
 	atomic_t nr_rings;
 	u64 ring_bytes;			/* what they take once every present CPU has one */

@@ -53,7 +53,9 @@ static void snapshot_keep(struct snapshot *snapshot)
 static void snapshot_add_user(struct snapshot *snapshot, struct pt_regs *regs)
 {
 	const struct ringprof_config *config = &snapshot->session->config;
-	struct ringprof_user_view view = { snapshot->task, regs, config->unwind, config->stack_size };
+	struct ringprof_user_view view = {
+		snapshot->task, regs, config->unwind, config->stack_size, &snapshot->session->recipes,
+	};
 	void *start = snapshot->sample;
 
 	snapshot->sample->record.size =

@@ -117,21 +117,29 @@ static void probe_fork(void *data, struct task_struct *parent, struct task_struc
 	if (!thread_group_leader(child))
 		return;
 	ringprof_filter_fork(&session->filter, parent, child);
+	ringprof_recipes_fork(&session->recipes, parent, child);
 	tasks_record(session, child, RINGPROF_RECORD_FORK);
 }
 
 static void probe_exec(void *data, struct task_struct *task, pid_t old_pid,
 		       struct linux_binprm *bprm)
 {
+	struct ringprof_session *session = data;
+
 	ringprof_vdso_note_exec();
-	tasks_record(data, task, RINGPROF_RECORD_EXEC);
+	ringprof_recipes_exec(&session->recipes, task);
+	tasks_record(session, task, RINGPROF_RECORD_EXEC);
 }
 
 static void probe_group_exit(void *data, struct task_struct *task, bool group_dead)
 {
-	ringprof_waits_note_exit(data);
-	if (group_dead)
-		tasks_record(data, task, RINGPROF_RECORD_EXIT);
+	struct ringprof_session *session = data;
+
+	ringprof_waits_note_exit(session);
+	if (!group_dead)
+		return;
+	ringprof_recipes_exit(&session->recipes, task);
+	tasks_record(session, task, RINGPROF_RECORD_EXIT);
 }
 
 static void probe_exit(void *data, struct task_struct *task)

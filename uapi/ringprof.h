@@ -16,6 +16,7 @@
  *	TRACK	for each process to follow, under RINGPROF_ONLY_TRACKED
  *	REPLAY	for the processes that are already running
  *	IGNORE, WAITS, SYSCALLS, EVENT	if more is wanted than the timer's samples
+ *	RECIPE	at any time, for a file that turns out to be an interpreter
  *	START	starts the timers and the events; STOP ends them, and START may follow again
  *	SYNC	then read the rings; repeat whenever poll() says so, and at least once a second
  *
@@ -72,6 +73,20 @@
  * and sealed against shrinking. That has a map record although it is not executable, and wakes the
  * reader. It is the only sort of file that FILE opens for writing.
  *
+ * CHAINS
+ *
+ * An interpreter keeps its frames in a linked list beside the stack. A recipe says how to find and
+ * read that list in the processes that map one file, and their user stacks then come with a chain:
+ * the list as it was at that moment. A recipe takes hold in a process when it maps the file, is
+ * forked from one that has it, or is replayed, unless FILES would withhold its holds. So that short
+ * processes can be served, the first mapping of each file mostly wakes the reader.
+ *
+ * Each node of the list points to an object, and that to some texts. A node is written with a key
+ * that stands for its object: a hash of the process, the object's address, the words and texts that
+ * the recipe calls keyed, and the sample's time >> RINGPROF_KEY_SHIFT. An address that is reused
+ * thus gets a new key. A key is defined, by its words and texts, the first time that a ring or a
+ * SNAPSHOT record has it, and perhaps again.
+ *
  * COMPATIBILITY
  *
  * Within one RINGPROF_ABI_VERSION things are only added: ioctls, flags, counts, record types, and
@@ -106,6 +121,11 @@
 #define RINGPROF_MIN_HARDWARE_PERIOD	10000
 #define RINGPROF_MAX_DETAIL		(9U << 10)
 #define RINGPROF_NR_SYSCALLS		1024
+#define RINGPROF_MAX_RECIPES		256
+#define RINGPROF_MAX_NODES		4096
+#define RINGPROF_MAX_NODE		256
+#define RINGPROF_MAX_TEXT		(16U << 10)
+#define RINGPROF_KEY_SHIFT		33
 
 struct ringprof_info {
 	__u32 abi_version;
@@ -268,6 +288,70 @@ struct ringprof_snapshot {
 	__u32 reserved;
 };
 
+#define RINGPROF_RECIPE_STEPS	4
+#define RINGPROF_RECIPE_WORDS	3
+#define RINGPROF_RECIPE_TEXTS	3
+#define RINGPROF_TEXT_FORMS	4
+
+/* The bits `mask` of the 64-bit word at `offset`, once that is shifted right. */
+struct ringprof_tag {
+	__u16 offset;
+	__u8 shift, mask;
+};
+
+/* A string or an array. It has the first form whose tag matches, and is empty if none does. */
+struct ringprof_text_layout {
+	__u16 pointer;		/* where in the object its address is */
+	__u16 length;		/* where in it the number of its units is */
+	struct ringprof_tag tag;
+	struct ringprof_text_form {
+		__u8 tag;
+		__u8 unit;	/* bytes; 0 for no form */
+		__u16 start;	/* of its first unit */
+	} forms[RINGPROF_TEXT_FORMS];
+	__u32 most;		/* bytes to take, at most RINGPROF_MAX_TEXT */
+};
+
+/*
+ * See CHAINS. Every word is 64 bits wide, and every offset but `anchor` and `index` a multiple of 8.
+ * A file keeps its first recipe, whose id a second attempt gets. Fails with ENOSPC past
+ * RINGPROF_MAX_RECIPES.
+ */
+struct ringprof_recipe {
+	/* The file, as its map records have it, and an offset in it that is mapped executable. */
+	__u64 inode, size, mtime;
+	__u32 device, generation;
+	__u64 anchor;
+
+	/*
+	 * From the thread pointer, each step goes on to the word at offset + stride * N. The last
+	 * leads to the first node. N is the 32-bit number that lies `index` bytes from the anchor.
+	 */
+	__s64 index;		/* such that it is aligned to 4 */
+	__u32 index_limit;	/* N must be below this */
+	__u32 nr_steps;
+	struct ringprof_step {
+		__u32 offset, stride;
+	} steps[RINGPROF_RECIPE_STEPS];
+
+	/* In a node. The low 3 bits of each pointer are ignored, here and everywhere. */
+	__u16 node_size;	/* covers the words below; at most RINGPROF_MAX_NODE */
+	__u16 next, object, position;
+	__u16 bare_tag;		/* a node with this tag or a higher one has no object */
+	struct ringprof_tag tag;
+
+	/* An object has a pointer at `type`, to something that has the word `mark` at `mark_offset`. */
+	__u16 type, mark_offset;
+	__u32 mark;
+
+	/* In an object. The first nr_keyed_words and nr_keyed_texts go into its key. */
+	__u16 words[RINGPROF_RECIPE_WORDS];
+	__u16 nr_keyed_words, nr_keyed_texts;
+	struct ringprof_text_layout texts[RINGPROF_RECIPE_TEXTS];
+
+	__u32 id;		/* out: recipes are numbered from 0 */
+};
+
 #define RINGPROF_IOC_MAGIC	0xb9
 #define RINGPROF_IOC_INFO	_IOR(RINGPROF_IOC_MAGIC, 0x40, struct ringprof_info)
 #define RINGPROF_IOC_SETUP	_IOWR(RINGPROF_IOC_MAGIC, 0x41, struct ringprof_config)
@@ -287,6 +371,7 @@ struct ringprof_snapshot {
 #define RINGPROF_IOC_SWITCH	_IOW(RINGPROF_IOC_MAGIC, 0x4e, struct ringprof_switch)
 #define RINGPROF_IOC_SNAPSHOT	_IOWR(RINGPROF_IOC_MAGIC, 0x4f, struct ringprof_snapshot)
 #define RINGPROF_IOC_MAPPED	_IOW(RINGPROF_IOC_MAGIC, 0x50, struct ringprof_range)
+#define RINGPROF_IOC_RECIPE	_IOWR(RINGPROF_IOC_MAGIC, 0x51, struct ringprof_recipe)
 
 #define RINGPROF_CONTROL_OFFSET(cpu)	((__u64)(cpu) << 32)
 #define RINGPROF_DATA_OFFSET(cpu)	(RINGPROF_CONTROL_OFFSET(cpu) + (1U << 31))
@@ -346,11 +431,12 @@ struct ringprof_record {
 #define RINGPROF_SAMPLE_SHORTENED	(1U << 4)	/* the ring was filling */
 #define RINGPROF_SAMPLE_CAPPED		(1U << 5)	/* the module's own limit cut the user stack */
 #define RINGPROF_SAMPLE_ENTERING	(1U << 6)	/* no user stack: its registers were half saved */
+#define RINGPROF_SAMPLE_CHAIN		(1U << 7)	/* only in a session that has a recipe */
 
 /*
  * Followed by its detail, and then by nr_kernel addresses, innermost first, each inside the
  * instruction that was running or that made the call. With RINGPROF_SAMPLE_USER_STACK, a struct
- * ringprof_user follows them.
+ * ringprof_user follows them, after a struct ringprof_chain if there is RINGPROF_SAMPLE_CHAIN too.
  */
 struct ringprof_sample {
 	struct ringprof_record record;
@@ -416,6 +502,47 @@ struct ringprof_hit {
 struct ringprof_thread_state {
 	char letter;		/* as in /proc/PID/stat */
 	__u8 reserved[7];
+};
+
+enum ringprof_chain_end {
+	RINGPROF_CHAIN_WHOLE,		/* at a null pointer, which may come before the first node */
+	RINGPROF_CHAIN_UNREADABLE,	/* at memory that is not resident, or kept being moved */
+	RINGPROF_CHAIN_TOO_LONG,	/* for RINGPROF_MAX_NODES or for the limit on a copy */
+	RINGPROF_CHAIN_NO_ROOM,		/* in the ring */
+};
+
+/*
+ * Followed by its nodes, innermost first, and then by definitions. Nothing but its limits keeps a list
+ * that is circular from going on.
+ */
+struct ringprof_chain {
+	__u32 size;		/* with all that; a multiple of 8 */
+	__u32 nr_nodes;
+	__u32 recipe;
+	__u32 end;		/* at the first missing key, or else after the last node */
+	__u64 head;		/* the address that the last step read; 0 if there was none */
+};
+
+#define RINGPROF_KEY_NONE	0	/* the node has no object */
+#define RINGPROF_KEY_MISSING	2	/* its object, or the first text of that, was not read */
+
+struct ringprof_node {
+	__u64 address;
+	__u64 key;		/* one of those two, or odd */
+	__s32 position;		/* less the object's address */
+	__u32 tag;
+};
+
+/* Followed by a struct ringprof_text for each text. */
+struct ringprof_definition {
+	__u64 key;
+	__u64 words[RINGPROF_RECIPE_WORDS];
+};
+
+/* Followed by the bytes, and by padding up to a multiple of 8. */
+struct ringprof_text {
+	__u32 size;		/* at most the recipe's `most`; 0 unless all of that was resident */
+	__u32 unit;
 };
 
 /*

@@ -127,8 +127,8 @@ static void random_ioctl(const struct session *session)
 		RINGPROF_IOC_START, RINGPROF_IOC_STOP, RINGPROF_IOC_SYNC, RINGPROF_IOC_REPLAY,
 		RINGPROF_IOC_FILE, RINGPROF_IOC_SYMBOL, RINGPROF_IOC_IGNORE, RINGPROF_IOC_WAITS,
 		RINGPROF_IOC_SYSCALLS, RINGPROF_IOC_EVENT, RINGPROF_IOC_SWITCH,
-		RINGPROF_IOC_SNAPSHOT, RINGPROF_IOC_MAPPED,
-		_IOC(below(4), RINGPROF_IOC_MAGIC, 0x40 + below(16), below(128)));
+		RINGPROF_IOC_SNAPSHOT, RINGPROF_IOC_MAPPED, RINGPROF_IOC_RECIPE,
+		_IOC(below(4), RINGPROF_IOC_MAGIC, 0x40 + below(20), below(128)));
 
 	for (int i = 0; i < 16; i++)
 		argument.words[i] = ONE_OF(0, 1, below(400), any_number());
@@ -301,6 +301,7 @@ static bool live_one_session(void)
 	struct ringprof_event faults = { .source = RINGPROF_EVENT_SOFTWARE,
 					 .target = PERF_COUNT_SW_PAGE_FAULTS,
 					 .period = 1 };
+	struct ringprof_recipe recipe = { .nr_steps = 1, .node_size = 8 };
 	struct ringprof_symbol symbol = { 0 };
 	struct ringprof_config config = plain;
 	struct ringprof_map map;
@@ -317,6 +318,7 @@ static bool live_one_session(void)
 		    !ioctl(session.fd, RINGPROF_IOC_START) && replay_self(&session, &map) &&
 		    open_hold(&session, map.hold, RINGPROF_FILE_OPEN) &&
 		    !ioctl(session.fd, RINGPROF_IOC_SYMBOL, &symbol) &&
+		    !ioctl(session.fd, RINGPROF_IOC_RECIPE, &recipe) &&
 		    !ioctl(session.fd, RINGPROF_IOC_EVENT, &faults);
 
 	munmap(control, page);
