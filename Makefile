@@ -16,7 +16,7 @@ LIBRARIES := dw elf zstd z deflate lzma iberty ncursesw Zydis traceevent pthread
 LINK_LIBRARIES := -Wl,--as-needed $(LIBRARIES:%=-l%)
 
 SOURCES := $(filter-out userspace/sdk/% userspace/doc/%, \
-	$(wildcard userspace/*/*.c userspace/arch/*/*.c))
+	$(wildcard userspace/*/*.c userspace/*/*/*.c))
 SDK_HEADERS := $(wildcard userspace/sdk/ringprof/*.h)
 LIBRARY_SOURCES := $(filter-out userspace/cli/main.c,$(SOURCES))
 UNIT_SOURCES := $(filter-out tests/unit/check.c,$(wildcard tests/unit/*.c))
@@ -210,4 +210,4 @@ parallel-%: programs ## run tests/bats/parallel/%.bats in a guest whose four CPU
 		scripts/lib/guest-bats $(BATS_FILTER) tests/bats/parallel/$*.bats
 
 -include $(wildcard $(foreach flavour,$(FLAVOURS),$(addprefix $(BUILD)/$(flavour)/, \
-	*/*/*.d userspace/arch/*/*.d)))
+	*/*/*.d userspace/*/*/*.d)))

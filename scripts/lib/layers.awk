@@ -3,13 +3,13 @@
 BEGIN {
 	# Each list starts with its lowest layer. Folders that share a layer do not see each other.
 	lower = "sdk;base;binary profile;unwind symbols"
-	add_layers(lower ";privsep;source;track;events sdk_reader;collect;store;record;cli")
+	add_layers(lower ";privsep;source;track;events runtimes sdk_reader;collect;store;record;cli")
 	add_layers(lower ";report export;cli")
 
 	# arch/ has the machine's part of these folders, so it sees them and they see it.
-	allow("unwind symbols source track events sdk_reader report", "arch")
+	allow("unwind symbols source track events runtimes sdk_reader report", "arch")
 	allow("arch", "base binary profile unwind symbols report")
-	allow("source track events sdk_reader collect arch", "uapi")
+	allow("source track events runtimes sdk_reader collect arch", "uapi")
 }
 
 function allow(includers, included,    from, to, i, j) {

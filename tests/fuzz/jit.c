@@ -16,12 +16,12 @@ static void look_up(struct jit_names *names, uint64_t address)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	for (enum jit_format format = 0; format < JIT_FORMAT_COUNT; format++) {
-		struct jit_names *names = jit_names_create();
+		struct jit_names *names = jit_names_create(format);
 
 		for (size_t divisor = 2; divisor; divisor--) {
 			int fd = input_file(data, size / divisor);
 
-			while (jit_names_read(names, format, fd))
+			while (jit_names_read(names, fd))
 				;
 			close(fd);
 		}

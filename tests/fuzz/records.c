@@ -99,6 +99,7 @@ static size_t tame_sample(struct ringprof_sample *sample, size_t size)
 	sample->count = sample->count % 3 + 1;
 	sample->period = NS_PER_MS << sample->period % 3;
 	sample->nr_kernel %= 4;
+	sample->record.flags &= (uint16_t)~RINGPROF_SAMPLE_CHAIN; /* chain.c has those */
 
 	sample->detail_size = 0;
 	if (sample->record.type >= RINGPROF_RECORD_WAIT)

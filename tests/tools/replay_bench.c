@@ -299,7 +299,7 @@ int main(int argc, char **argv)
 
 	if (fd < 0)
 		err(1, "%s", argv[4]);
-	if (!broker_start(&broker, 0, &error))
+	if (!broker_start(&broker, (struct broker_rights){ 0 }, &error))
 		errx(1, "%s", error.message);
 	machine.top = (uintptr_t)(argv - 1); /* where the kernel put argc */
 	machine.processes = (uint32_t)numbers[1];

@@ -3,8 +3,9 @@
  * usage: stress_readers COUNT SECONDS SEED [events]
  *
  * Keeps that many sessions sampling at the highest rate, and stops and kills their readers at
- * random. Fails if one of them meets a malformed record, or if no sample came. With "events", they
- * record waits, system calls, a counter and a kprobe instead, and take snapshots.
+ * random. Fails if one of them meets a malformed record, or if no sample came. They give random
+ * recipes for the files that they see. With "events", they record waits, system calls, a counter
+ * and a kprobe instead, and take snapshots.
  */
 #include <linux/perf_event.h>
 #include <poll.h>
@@ -16,10 +17,11 @@
 #include <unistd.h>
 
 #include "events/dispatch.h"
+#include "source/validate.h"
 
 /* Shared by all readers. */
 static struct {
-	uint64_t samples, files, sessions;
+	uint64_t samples, chains, files, sessions;
 } * totals;
 
 static struct sample_source *source;
@@ -30,10 +32,56 @@ static void count(uint64_t *total) /* NOLINT(readability-non-const-parameter): i
 	__atomic_add_fetch(total, 1, __ATOMIC_RELAXED);
 }
 
+static uint16_t any_offset(long words)
+{
+	return (uint16_t)(random() % words * 8);
+}
+
+/*
+ * A thread pointer leads to itself, to the thread's variables and to the heap. From there the list
+ * goes wherever random offsets lead: in circles, to pages that are being unmapped, and to nothing.
+ */
+static void give_recipe(const struct ringprof_map *map)
+{
+	struct ringprof_recipe recipe = {
+		map->inode,
+		map->size,
+		map->mtime,
+		map->device,
+		map->generation,
+		map->offset,
+		.index_limit = UINT32_MAX,
+		.nr_steps = 1,
+		.steps = { { any_offset(3), 0 } },
+		.next = any_offset(3),
+		.object = any_offset(3),
+		.position = any_offset(8),
+		.node_size = 64,
+		.bare_tag = 200,
+		.type = any_offset(3),
+		.mark_offset = any_offset(64),
+		.tag = { any_offset(8), 0, UINT8_MAX },
+		.nr_keyed_words = (uint16_t)(random() % 4),
+		.nr_keyed_texts = (uint16_t)(random() % 4),
+	};
+
+	for (size_t i = 0; i < RINGPROF_RECIPE_TEXTS; i++) {
+		recipe.words[i] = any_offset(32);
+		recipe.texts[i] = (struct ringprof_text_layout){
+			any_offset(3),
+			any_offset(8),
+			.forms = { { 0, 1, any_offset(8) } },
+			.most = RINGPROF_MAX_TEXT >> random() % 12,
+		};
+	}
+	source->control(source, RINGPROF_IOC_RECIPE, &recipe);
+}
+
 /* Some holds are opened, most are dropped, and some are left to the module. */
 static void take(struct record_sink *sink, unsigned int cpu, const struct ringprof_record *record)
 {
 	const struct ringprof_map *map = (const struct ringprof_map *)record;
+	const struct ringprof_sample *sample = (const struct ringprof_sample *)record;
 	char path[PATH_MAX];
 
 	(void)cpu;
@@ -41,8 +89,13 @@ static void take(struct record_sink *sink, unsigned int cpu, const struct ringpr
 	if (with_events ? record->type >= RINGPROF_RECORD_WAIT :
 			  record->type == RINGPROF_RECORD_SAMPLE)
 		count(&totals->samples);
+	if (record->type == RINGPROF_RECORD_SAMPLE && sample_chain(sample) &&
+	    sample_chain(sample)->nr_nodes)
+		count(&totals->chains);
 	if (record->type != RINGPROF_RECORD_MAP || !map->hold || random() % 8 == 0)
 		return;
+	if (random() % 4 == 0)
+		give_recipe(map);
 	if (random() % 8 == 0 &&
 	    !close(source->open_hold(source, map->hold, RINGPROF_FILE_OPEN, path)))
 		count(&totals->files);
@@ -157,7 +210,7 @@ int main(int argc, char **argv)
 		      0);
 	for (long i = 0; i < readers; i++)
 		pids[i] = start_reader();
-	while (sound && (time(NULL) < end || !totals->samples)) {
+	while (sound && (time(NULL) < end || !totals->samples || !totals->chains)) {
 		pid_t *victim = &pids[random() % readers];
 
 		usleep(random() % 200000);
@@ -170,7 +223,8 @@ int main(int argc, char **argv)
 	}
 	for (long i = 0; i < readers; i++)
 		sound &= kill_reader(pids[i]);
-	printf("%ju sessions read %ju samples and opened %ju files\n", (uintmax_t)totals->sessions,
-	       (uintmax_t)totals->samples, (uintmax_t)totals->files);
+	printf("%ju sessions read %ju samples, %ju with chains, and opened %ju files\n",
+	       (uintmax_t)totals->sessions, (uintmax_t)totals->samples, (uintmax_t)totals->chains,
+	       (uintmax_t)totals->files);
 	return sound ? EXIT_SUCCESS : EXIT_FAILURE;
 }

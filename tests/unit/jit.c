@@ -5,21 +5,19 @@
 
 static struct jit_names *names;
 static struct resolved resolved;
-static enum jit_format format;
 static int fd = -1;
 
-static void start(enum jit_format which)
+static void start(enum jit_format format)
 {
 	jit_names_destroy(names);
 	close(fd);
-	names = jit_names_create();
+	names = jit_names_create(format);
 	fd = memfd_create("jit", 0);
-	format = which;
 }
 
 static const char *name_then(uint64_t address, uint64_t time)
 {
-	while (jit_names_read(names, format, fd))
+	while (jit_names_read(names, fd))
 		;
 	return jit_names_find(names, address, time, &resolved) ? resolved.locations[0].function :
 								 NULL;
@@ -33,9 +31,9 @@ static const char *name_at(uint64_t address)
 TEST(a_map_names_exactly_its_ranges)
 {
 	start(JIT_PERF_MAP);
-	append_text(fd, "1000 10 JS:*work a.js:1\n0x2000 0x4000000 huge\r\njunk\n9 0 empty\n"
+	append_text(fd, "1000 10 Shop.work(int, long)\n0x2000 0x4000000 huge\r\njunk\n9 0 empty\n"
 			"ffffffffffffffff 9 wraps\n7f0000000000 20 _Z1fi\n");
-	CHECK_STR(name_at(0x100f), "JS:*work a.js:1");
+	CHECK_STR(name_at(0x100f), "Shop.work(int, long)");
 	CHECK_INT(resolved.symbol_offset, 15);
 	CHECK_STR(name_at(0x1010), NULL);
 	CHECK_STR(name_at(0x4001fff), "huge");
@@ -86,6 +84,38 @@ TEST(a_map_that_starts_afresh_loses_its_old_names)
 	append_text(fd, "2000 10 new\n");
 	CHECK_STR(name_at(0x1000), NULL);
 	CHECK_STR(name_at(0x2000), "new");
+}
+
+TEST(a_map_that_is_written_anew_and_longer_is_read_from_its_start)
+{
+	start(JIT_PERF_MAP);
+	append_text(fd, "1000 10 open\n");
+	CHECK(name_at(0x1000));
+	CHECK(!lseek(fd, 0, SEEK_SET));
+	append_text(fd, "2000 10 pay\n1000 10 open\n");
+	CHECK_STR(name_at(0x2000), "pay");
+	CHECK_STR(name_at(0x1000), "open");
+}
+
+static void check_v8_name(const char *written, const char *function, const char *file,
+			  uint32_t line)
+{
+	start(JIT_PERF_MAP);
+	append_text(fd, "1000 10 ");
+	append_text(fd, written);
+	append_text(fd, "\n");
+	CHECK_STR(name_at(0x1000), function);
+	CHECK_STR(resolved.locations[0].file, file);
+	CHECK_INT(resolved.locations[0].line, line);
+}
+
+TEST(v8_names_lose_their_tier_and_give_their_place)
+{
+	check_v8_name("JS:*score /srv/my app/a.js:3:14", "score", "/srv/my app/a.js", 3);
+	check_v8_name("JS:^score file:///srv/a.mjs:3:14", "score", "/srv/a.mjs", 3);
+	check_v8_name("LazyCompile:~get size node:fs:70", "get size", "node:fs", 70);
+	check_v8_name("JS:~ /srv/a.js:1:1", "(anonymous a.js:1)", "/srv/a.js", 1);
+	check_v8_name("Builtin:ArrayMap", "Builtin:ArrayMap", "", 0);
 }
 
 #define APPEND_WORDS(...) \
@@ -159,4 +189,18 @@ TEST(a_dump_gives_lines)
 {
 	check_lines(0, 0);
 	check_lines(0xdeadbeef, 64);
+}
+
+TEST(llvm_adds_a_header_to_its_lines_without_saying_so)
+{
+	start_dump(0);
+	APPEND_WORDS(PAIR(2, 32 + 2 * (16 + 4)), 1, 0x1000, 2, 0x1040, 7);
+	append_bytes(fd, "a.c", 4);
+	APPEND_WORDS(0x1050, 9);
+	append_bytes(fd, "a.c", 4);
+	append_load(1, 0x1000, 128, "work");
+	CHECK(name_at(0x100f));
+	CHECK_INT(resolved.locations[0].line, 7);
+	CHECK(name_at(0x1010));
+	CHECK_INT(resolved.locations[0].line, 9);
 }

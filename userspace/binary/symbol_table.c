@@ -166,12 +166,14 @@ static bool dynamic_offset(const struct elf_file *file, int64_t tag, uint64_t *o
 	return address && elf_file_offset_of(file, address, offset);
 }
 
+struct gnu_hash_header {
+	uint32_t buckets, first_symbol, filter_words, shift;
+};
+
 /* The table does not state its size. Its last symbol ends the highest bucket's chain. */
 static uint64_t count_by_gnu_hash(const struct elf_file *file, uint64_t offset)
 {
-	struct {
-		uint32_t buckets, first_symbol, filter_words, shift;
-	} header;
+	struct gnu_hash_header header;
 
 	if (!elf_file_read_offset(file, offset, &header, sizeof(header)))
 		return 0;
@@ -222,6 +224,41 @@ bool dynamic_symbol_name(const struct elf_file *binary, uint32_t index, char *na
 	name[elf_file_read(binary, elf_file_dynamic_value(binary, DT_STRTAB) + offset, name,
 			   size - 1)] = 0;
 	return name[0];
+}
+
+uint64_t dynamic_symbol_find(const struct elf_file *binary, const char *name, uint64_t *size)
+{
+	struct gnu_hash_header header;
+	uint32_t hash = 5381, index = 0, link = 0;
+	uint64_t buckets, symbols;
+	Elf64_Sym symbol;
+	char found[64];
+
+	if (binary->is_32bit || !dynamic_offset(binary, DT_GNU_HASH, &buckets) ||
+	    !elf_file_read_offset(binary, buckets, &header, sizeof(header)) || !header.buckets)
+		return 0;
+	for (const char *letter = name; *letter; letter++)
+		hash = hash * 33 + (uint8_t)*letter;
+	buckets += sizeof(header) + header.filter_words * UINT64_C(8);
+	elf_file_read_offset(binary, buckets + hash % header.buckets * UINT64_C(4), &index, 4);
+
+	/* Each symbol of the bucket has its hash, in which the lowest bit marks the last. */
+	uint64_t links = buckets + ((uint64_t)header.buckets - header.first_symbol) * 4;
+
+	for (int tried = 0; index && !(link & 1) && tried < UINT8_MAX; index++, tried++) {
+		if (!elf_file_read_offset(binary, links + index * UINT64_C(4), &link, 4))
+			break;
+		if ((link ^ hash) >> 1 ||
+		    !dynamic_symbol_name(binary, index, found, sizeof(found)) ||
+		    strcmp(found, name) != 0 || !dynamic_offset(binary, DT_SYMTAB, &symbols) ||
+		    !elf_file_read_offset(binary, symbols + index * sizeof(symbol), &symbol,
+					  sizeof(symbol)))
+			continue;
+		if (size)
+			*size = symbol.st_size;
+		return symbol.st_shndx == SHN_UNDEF ? 0 : symbol.st_value;
+	}
+	return 0;
 }
 
 /* .gnu_debugdata is a compressed ELF file with the symbols that the dynamic table lacks. */

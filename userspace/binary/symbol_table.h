@@ -24,5 +24,7 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address, struc
 bool symbol_table_find_name(const struct symbol_table *table, const char *name,
 			    struct symbol *symbol);
 
+/* The link-time address of any sort of symbol that a 64-bit file exports, or 0. It reads little. */
+uint64_t dynamic_symbol_find(const struct elf_file *binary, const char *name, uint64_t *size);
 /* Reads one dynamic symbol's name, cut to fit. */
 bool dynamic_symbol_name(const struct elf_file *binary, uint32_t index, char *name, size_t size);

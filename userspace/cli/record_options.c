@@ -153,6 +153,8 @@ const struct option_row sampling_options[] = {
 	  "perf has no waits, system calls or -e" },
 	{ "private", 0, NULL, STORE(struct record_options, collect.segment.is_private),
 	  "leave out command lines, the host name, cgroup paths and directory names" },
+	{ "no-runtimes", 0, NULL, STORE(struct record_options, collect.segment.no_runtimes),
+	  "read no process's memory but its stack: Python and Java show only their C frames" },
 	{ "user", 0, "NAME", STORE(struct record_options, user), "run the command as this user" },
 	{ 0 },
 };

@@ -7,7 +7,7 @@
 
 enum {
 	POLL_MS = 100,
-	BUSY_POLL_MS = 10, /* see clients_are_busy() */
+	BUSY_POLL_MS = 10, /* see clients_are_busy() and runtimes_patience() */
 	/* Bytes of records. The holds of one batch stay well below the module's cap. */
 	REPLAY_BATCH = RINGPROF_MAX_HOLDS / 8 * sizeof(struct ringprof_map),
 	/* A queue may hold millions of notes, so their events are written as they are read. */
@@ -113,7 +113,7 @@ struct collector *collector_create(const struct collector_settings *settings,
 	files_init(&collector->files, segment, collector->namer);
 	processes_init(&collector->processes, segment, &collector->files);
 	samples_init(&collector->samples, &collector->processes);
-	clients_init(&collector->clients, &settings->sdk, &collector->samples.user,
+	clients_init(&collector->clients, &settings->sdk, &collector->samples.runtimes.user,
 		     settings->paused);
 	return collector;
 }
@@ -122,8 +122,8 @@ void collector_destroy(struct collector *collector)
 {
 	clients_deinit(&collector->clients);
 	events_deinit(&collector->events);
-	samples_deinit(&collector->samples);
 	processes_deinit(&collector->processes);
+	samples_deinit(&collector->samples);
 	files_deinit(&collector->files);
 	namer_destroy(collector->namer);
 	segment_deinit(&collector->segment);
@@ -210,6 +210,7 @@ static void sweep(struct collector *collector)
 	uint64_t now = collector->swept_at = collector->segment.now;
 
 	kernel_frames_expire(&collector->samples.kernel);
+	runtimes_trim(&collector->samples.runtimes);
 	if (collector->has_replayed)
 		return;
 	for (size_t i = collector->clients.all.count; i--;)
@@ -375,7 +376,9 @@ void collector_warn_of_gap(struct collector *collector, uint64_t nanoseconds)
 struct collector_status collector_status(const struct collector *collector)
 {
 	const struct sdk_clients *clients = &collector->clients;
-	int timeout_ms = clients_are_busy(clients) ? BUSY_POLL_MS : POLL_MS;
+	uint64_t patience =
+		clients_are_busy(clients) ? 0 : runtimes_patience(&collector->samples.runtimes);
+	int timeout_ms = (int)MAX(MIN(patience / NS_PER_MS, POLL_MS), BUSY_POLL_MS);
 	bool has_work =
 		collector->has_replayed || collector->has_unread_notes || collector->clock_step;
 

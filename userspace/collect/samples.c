@@ -16,6 +16,7 @@ struct pending_sample {
 	struct handler *handler;
 	uint32_t thread;
 	unsigned int cpu;
+	struct tracked_process *process; /* NULL if it has moved on to another program */
 };
 
 /* It has its own copy of the sample, and of its process's mappings as they were. */
@@ -35,8 +36,9 @@ void samples_init(struct samples *samples, struct processes *processes)
 		.period = NS_PER_S / (frequency ? frequency : 1),
 		.frames = alloc_zeroed(1 + UNWIND_MAX_FRAMES + RINGPROF_MAX_KERNEL_FRAMES,
 				       sizeof(uint32_t)),
+		.frame_sps = alloc_zeroed(UNWIND_MAX_FRAMES, sizeof(uint64_t)),
 	};
-	user_frames_init(&samples->user, processes);
+	runtimes_init(&samples->runtimes, processes);
 	kernel_frames_init(&samples->kernel, segment, processes->files->namer);
 	segment_declare_kind(segment, KIND_CPU, MEASURE_SAMPLED);
 }
@@ -56,7 +58,9 @@ void samples_deinit(struct samples *samples)
 	vec_free(&samples->waiting);
 	kernel_frames_deinit(&samples->kernel);
 	labels_deinit(&samples->labels);
+	runtimes_deinit(&samples->runtimes);
 	free(samples->frames);
+	free(samples->frame_sps);
 }
 
 static struct user_stack user_stack_of(const struct sample_source *source,
@@ -110,11 +114,17 @@ static struct stack *build_stack(struct samples *samples, const struct pending_s
 
 	if (flags & RINGPROF_SAMPLE_USER_STACK) {
 		struct user_stack user = user_stack_of(samples->segment->source, pending);
-		struct unwind_host *host = user_frames_host(&samples->user, &sample->record);
+		struct unwind_host *host =
+			user_frames_host(&samples->runtimes.user, &sample->record);
+		bool has_labels = space->has_labels && labels_find(&samples->labels, &user);
 
-		user_depth = space->has_labels ? labels_unwind(&samples->labels, samples->segment,
-							       host, space, &user, middle, &end) :
-						 unwind(host, space, &user, middle, &end);
+		if (has_labels || flags & RINGPROF_SAMPLE_CHAIN)
+			user.frame_sps = samples->frame_sps;
+		user_depth = runtimes_unwind(&samples->runtimes, pending->process, sample, space,
+					     &user, middle, &end);
+		if (has_labels)
+			user_depth = labels_insert(&samples->labels, samples->segment, host, space,
+						   &user, middle, user_depth);
 	}
 	if (sample->nr_kernel)
 		kernel_frames_find(&samples->kernel, sample_kernel_addresses(sample),
@@ -187,6 +197,7 @@ static void postpone(struct samples *samples, const struct pending_sample *pendi
 	size_t size = pending->sample->record.size;
 
 	waiting.pending.sample = memcpy(alloc_resize(NULL, 1, size), pending->sample, size);
+	runtimes_note_postponed(&samples->runtimes, pending->sample);
 	address_space_copy(space, files_count_mapping, samples->processes->files, &waiting.space);
 	vec_push(&samples->waiting, waiting);
 	samples->waiting_bytes += size + space->mappings.count * sizeof(struct mapping);
@@ -200,11 +211,11 @@ void samples_take(struct samples *samples, unsigned int cpu, const struct ringpr
 	static const struct address_space unknown;
 	const struct ringprof_record *record = &sample->record;
 	struct tracked_process *process = processes_find(samples->processes, record);
-	const struct address_space *space =
-		process_is_current(process, record) ? &process->space : &unknown;
+	bool is_current = process_is_current(process, record);
+	const struct address_space *space = is_current ? &process->space : &unknown;
 	struct pending_sample pending = { sample, handler,
 					  processes_thread(samples->processes, process, record),
-					  cpu };
+					  cpu, is_current ? process : NULL };
 
 	if (process->maps_remote_files && record->flags & RINGPROF_SAMPLE_USER_STACK &&
 	    must_wait(samples, space, record))
@@ -224,6 +235,13 @@ void samples_retry(struct samples *samples, bool give_up)
 			samples->waiting.items[kept++] = *waiting;
 			continue;
 		}
+
+		const struct ringprof_record *record = &waiting->pending.sample->record;
+		struct tracked_process *process =
+			map_get_pointer(&samples->processes->by_id, record->id);
+
+		waiting->pending.process =
+			process && process_is_current(process, record) ? process : NULL;
 		add_events(samples, &waiting->pending, &waiting->space);
 		forget_waiting(samples, waiting);
 	}

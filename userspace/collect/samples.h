@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Turns samples, the timer's and all others, into events: unwound, with a frame for each address.
+/*
+ * Turns samples, the timer's and all others, into events: unwound, with a frame for each address.
  */
 #pragma once
 
 #include "events/dispatch.h"
+#include "runtimes/runtimes.h"
 #include "sdk_reader/stack_labels.h"
 #include "track/kernel_frames.h"
 #include "track/user_frames.h"
@@ -11,11 +13,12 @@
 struct samples {
 	struct segment *segment;
 	struct processes *processes;
-	struct user_frames user;
+	struct runtimes runtimes;
 	struct kernel_frames kernel;
 	struct labels labels;
 	uint64_t period;  /* the timer's, while it is not throttled */
 	uint32_t *frames; /* room to build a stack in */
+	uint64_t *frame_sps;
 
 	VEC(struct waiting_sample) waiting; /* for the copy of a remote file */
 	size_t waiting_bytes;

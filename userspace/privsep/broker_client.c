@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/socket.h>
 #include <sys/sysinfo.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -46,9 +47,9 @@ static uint64_t claim_room(int fd, uint64_t size)
 	return room;
 }
 
-bool broker_start(struct child *broker, pid_t command, struct error *error)
+bool broker_start(struct child *broker, struct broker_rights rights, struct error *error)
 {
-	return child_start(broker, "the helper process", broker_main, &command, error);
+	return child_start(broker, "the helper process", broker_main, &rights, error);
 }
 
 void broker_stop(struct child *broker)
@@ -80,24 +81,31 @@ bool broker_send(struct broker_channel *channel, struct broker_request *request,
 		channel->socket = ends[0];
 	}
 	/* Several fetches run at once, so each one's socket claims its room in advance. */
-	uint64_t reserved = request->job == BROKER_FETCH ? request->size : 0;
-
-	request->room = claim_room(channel->socket, reserved);
 	if (request->job == BROKER_FETCH)
-		request->room = reserved <= request->room ? reserved : 0;
+		request->room = request->size <= claim_room(channel->socket, request->size) ?
+					request->size :
+					0;
+	else if (request->job != BROKER_READ)
+		request->room = claim_room(channel->socket, 0);
 	if (message_send(channel->socket, request, sizeof(*request), fd))
 		return true;
 	abandon_worker(channel);
 	return false;
 }
 
-int broker_receive(struct broker_channel *channel, int wait_ms)
+static bool has_answer(const struct broker_channel *channel, int wait_ms)
 {
 	struct pollfd waiting = { .fd = channel->socket, .events = POLLIN };
+
+	return TEMP_FAILURE_RETRY(poll(&waiting, 1, wait_ms)) > 0;
+}
+
+int broker_receive(struct broker_channel *channel, int wait_ms)
+{
 	struct broker_answer answer;
 	int fd;
 
-	if (TEMP_FAILURE_RETRY(poll(&waiting, 1, wait_ms)) <= 0)
+	if (!has_answer(channel, wait_ms))
 		return -EAGAIN;
 	if (!message_receive(channel->socket, &answer, sizeof(answer), &fd)) {
 		abandon_worker(channel);
@@ -122,6 +130,26 @@ int broker_ask(struct broker_channel *channel, struct broker_request *request, i
 		return answer;
 	abandon_worker(channel);
 	return -ETIMEDOUT;
+}
+
+ssize_t broker_read(struct broker_channel *channel, uint32_t pid, const struct memory_range *ranges,
+		    size_t count, void *bytes)
+{
+	struct broker_request request = { .job = BROKER_READ, .pid = pid, .size = count };
+	struct broker_answer answer;
+	struct iovec parts[] = { { &answer, sizeof(answer) }, { bytes, 0 } };
+
+	memcpy(request.ranges, ranges, count * sizeof(*ranges));
+	for (size_t i = 0; i < count; i++)
+		parts[1].iov_len += ranges[i].size;
+	if (!broker_send(channel, &request, -1))
+		return -EPIPE;
+	if (!has_answer(channel, channel->timeout_ms) ||
+	    readv(channel->socket, parts, ARRAY_SIZE(parts)) < (ssize_t)sizeof(answer)) {
+		abandon_worker(channel);
+		return -ETIMEDOUT;
+	}
+	return answer.cause ? -(ssize_t)answer.cause : (ssize_t)answer.copied;
 }
 
 int broker_open(struct broker_channel *channel, uint32_t pid, uint32_t uid, const char *path)

@@ -12,8 +12,8 @@
 #include "binary/opener.h"
 #include "privsep/broker_server.h"
 
-/* Call before any thread or source exists. The broker can signal process `command`, if not 0. */
-bool broker_start(struct child *broker, pid_t command, struct error *error);
+/* Call before any thread or source exists. */
+bool broker_start(struct child *broker, struct broker_rights rights, struct error *error);
 void broker_stop(struct child *broker);
 void broker_signal_command(struct child *broker, int signal);
 
@@ -33,6 +33,9 @@ void broker_channel_deinit(struct broker_channel *channel);
 int broker_open(struct broker_channel *channel, uint32_t pid, uint32_t uid, const char *path);
 /* `fd` goes along unless it is -1. The answer is a descriptor or a negative errno value. */
 int broker_ask(struct broker_channel *channel, struct broker_request *request, int fd);
-/* The same in two steps. The answer is -EAGAIN if it is not there within the time. */
+/* As BROKER_READ, within its limits. Returns how many bytes came, or a negative errno value. */
+ssize_t broker_read(struct broker_channel *channel, uint32_t pid, const struct memory_range *ranges,
+		    size_t count, void *bytes);
+/* broker_ask() in two steps. The answer is -EAGAIN if it is not there within the time. */
 bool broker_send(struct broker_channel *channel, struct broker_request *request, int fd);
 int broker_receive(struct broker_channel *channel, int wait_ms);

@@ -27,6 +27,7 @@
 #include "binary/opener.h"
 #include "privsep/cgroups.h"
 #include "privsep/message.h"
+#include "privsep/process_memory.h"
 #include "privsep/sdk_memfd.h"
 
 #define JIT_DUMP_MAGIC "DTiJ"
@@ -39,6 +40,7 @@ enum {
 	OWN_SOCKET = 3,
 };
 
+static bool may_read_memory;
 /* A worker does one job at a time. These are the size and the descriptor of the job's copy. */
 static uint32_t copied;
 static _Atomic int copy_fd = -1;
@@ -83,17 +85,32 @@ static int copy_to_memory(int from, uint64_t room)
 	return to;
 }
 
+/* Whether the file has the name that was asked for, and no other: no link has led to it. */
+static bool has_asked_name(int fd, const struct broker_request *request, struct stat *file)
+{
+	char target[PATH_MAX] = "";
+
+	return readlink(text_descriptor_path(fd).text, target, sizeof(target) - 1) >= 0 &&
+	       !fstat(fd, file) && file->st_nlink <= 1 &&
+	       !strcmp(basename(target), basename(request->path));
+}
+
 /* Anyone can write to /tmp, so refuse a link, and a file that another user owns. */
 static bool is_own_perf_map(int fd, const struct broker_request *request)
 {
-	char target[PATH_MAX] = "";
 	struct stat file;
 
-	if (readlink(text_descriptor_path(fd).text, target, sizeof(target) - 1) < 0 ||
-	    fstat(fd, &file) || file.st_nlink > 1 ||
-	    strcmp(basename(target), basename(request->path)) != 0)
-		return false;
-	return !file.st_uid || file.st_uid == request->uid;
+	return has_asked_name(fd, request, &file) && (!file.st_uid || file.st_uid == request->uid);
+}
+
+/* V8 maps its dump while that is empty, and writes the first bytes only when its buffer is full. */
+static bool is_jit_dump(int fd, const struct broker_request *request)
+{
+	struct stat file;
+
+	return (!fnmatch("jit-[0-9]*.dump", basename(request->path), 0) &&
+		has_asked_name(fd, request, &file) && !file.st_size) ||
+	       file_has_magic(fd, JIT_DUMP_MAGIC);
 }
 
 /* A core file is ELF too, and /proc/kcore has all of memory. */
@@ -149,7 +166,7 @@ static int open_mapped(const struct broker_request *request)
 
 	if (fd < 0)
 		return fd;
-	if (is_binary(fd) || file_has_magic(fd, JIT_DUMP_MAGIC)) {
+	if (is_binary(fd) || is_jit_dump(fd, request)) {
 		if (fstatfs(fd, &filesystem) || !filesystem_is_remote((uint64_t)filesystem.f_type))
 			return fd;
 		answer = open(text_descriptor_path(fd).text, O_PATH);
@@ -248,6 +265,12 @@ static int worker_main(int to_broker, void *context)
 	keep_only(*(int *)context);
 	while (message_receive(OWN_SOCKET, &request, sizeof(request), &given)) {
 		alarm(LONGEST_JOB_S);
+		if (request.job == BROKER_READ && may_read_memory) {
+			close_if_open(given);
+			process_memory_serve(OWN_SOCKET, &request);
+			alarm(0);
+			continue;
+		}
 
 		int fd = serve(&request, given);
 		struct broker_answer answer = { fd < 0 ? -fd : 0, copied };
@@ -264,18 +287,19 @@ static int worker_main(int to_broker, void *context)
 
 int broker_main(int socket, void *context)
 {
-	pid_t command = *(pid_t *)context;
+	const struct broker_rights *rights = context;
 	int signal, to_reader, workers = 0;
 	struct child worker;
 	struct error ignored;
 
+	may_read_memory = rights->reads_memory;
 	prctl(PR_SET_NAME, "ringprof-helper");
 	keep_only(socket);
 	if (chdir("/"))
 		return EXIT_FAILURE;
 
 	/* Once the command has ended, its pid may become anyone's. */
-	int command_fd = command ? pidfd_open(command, 0) : -1;
+	int command_fd = rights->command ? pidfd_open(rights->command, 0) : -1;
 
 	while (message_receive(OWN_SOCKET, &signal, sizeof(signal), &to_reader)) {
 		if (to_reader < 0) {

@@ -38,7 +38,7 @@ static inline uint32_t known_or(uint32_t value, uint32_t unknown)
 enum module_kind {
 	MODULE_ELF,    /* the link-time address, as objdump shows it */
 	MODULE_UNREAD, /* a file that could not be read: the offset in it */
-	MODULE_JIT,    /* memory without a file: the run-time address */
+	MODULE_JIT,    /* generated code: the run-time address; 0 for a runtime's own frame */
 	MODULE_KERNEL, /* the kernel, a kernel module or BPF: the run-time address */
 	MODULE_LABEL,  /* no code, but a name that a program gave to a scope: 0 */
 	MODULE_UNKNOWN
@@ -46,7 +46,7 @@ enum module_kind {
 
 struct module {
 	uint64_t anchor; /* the core kernel: the run-time address of KERNEL_ANCHOR_SYMBOL, or 0 */
-	string_id path;	 /* or "[vdso]", "[jit]", "[kernel]", "[ext4]" */
+	string_id path;	 /* or "[vdso]", "[jit]", "[java]", "[kernel]", "[ext4]" */
 	string_id build_id; /* hexadecimal; empty if there is none */
 	uint32_t kind;	    /* enum module_kind */
 	uint32_t zero;	    /* fills the padding, since modules are compared as bytes */
@@ -89,6 +89,9 @@ enum stack_end {
 	STACK_END_NOT_RESIDENT,
 	STACK_END_OTHER_STACK,
 	STACK_END_DEPTH,
+	STACK_END_RUNTIME_CHANGED,
+	STACK_END_RUNTIME_UNREADABLE,
+	STACK_END_GENERATED_CODE,
 	STACK_END_UNKNOWN
 };
 

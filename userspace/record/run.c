@@ -171,7 +171,11 @@ static bool begin(struct run *run, struct error *error)
 	raise_file_limit();
 	if (niceness > DRAINING_NICENESS)
 		setpriority(PRIO_PROCESS, 0, DRAINING_NICENESS);
-	if (!broker_start(&run->broker, run->command.pid, error) || !create_source(run, error))
+	if (!broker_start(
+		    &run->broker,
+		    (struct broker_rights){ run->command.pid, !run->collect.segment.no_runtimes },
+		    error) ||
+	    !create_source(run, error))
 		return false;
 	run->collector =
 		collector_create(&run->collect, run->source, &run->broker, run->storage.writer,

@@ -28,6 +28,19 @@ static int compare_truncations(const void *left, const void *right)
 	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->path, b->path);
 }
 
+/* An interpreter's frames go on past the C code that lacked unwind information. */
+static const struct module *module_at_cut(const struct profile *profile, const struct stack *stack)
+{
+	const struct module *module = NULL;
+
+	for (size_t i = 0; i < stack->depth; i++) {
+		module = &profile->modules.items[profile->frames.items[stack->frames[i]].module];
+		if (module->kind != MODULE_JIT || stack->end != STACK_END_NO_CFI)
+			break;
+	}
+	return module;
+}
+
 static void facts_init(struct facts *facts, const struct profile *profile)
 {
 	struct map truncations = { 0 };
@@ -44,8 +57,7 @@ static void facts_init(struct facts *facts, const struct profile *profile)
 		if (!stack_is_truncated(stack))
 			continue;
 		if (stack->depth) {
-			const struct frame *outermost = &profile->frames.items[stack->frames[0]];
-			const struct module *module = &profile->modules.items[outermost->module];
+			const struct module *module = module_at_cut(profile, stack);
 
 			key |= module->kind == MODULE_KERNEL ? 0 : (uint64_t)module->path << 8;
 		}

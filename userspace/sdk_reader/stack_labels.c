@@ -16,7 +16,6 @@ void labels_deinit(struct labels *labels)
 {
 	vec_free(&labels->unplaced);
 	vec_free(&labels->found);
-	vec_free(&labels->frame_sps);
 	vec_free(&labels->native);
 }
 
@@ -38,7 +37,7 @@ static void search_piece(struct labels *labels, const struct stack_piece *piece,
 }
 
 /* Finds the labels in rising order of address, each once although pieces may overlap. */
-static void search_stack(struct labels *labels, const struct user_stack *stack)
+bool labels_find(struct labels *labels, const struct user_stack *stack)
 {
 	labels->found.count = 0;
 	for (size_t at = 0; at < stack->pieces_size;) {
@@ -48,6 +47,7 @@ static void search_stack(struct labels *labels, const struct user_stack *stack)
 		search_piece(labels, piece, count ? labels->found.items[count - 1].address + 1 : 0);
 		at += sizeof(*piece) + piece->size;
 	}
+	return labels->found.count;
 }
 
 /*
@@ -132,26 +132,19 @@ static uint32_t label_frame(struct labels *labels, struct segment *segment,
 	return frame;
 }
 
-size_t labels_unwind(struct labels *labels, struct segment *segment, struct unwind_host *host,
+size_t labels_insert(struct labels *labels, struct segment *segment, struct unwind_host *host,
 		     const struct address_space *space, const struct user_stack *stack,
-		     uint32_t *frames_end, enum stack_end *end)
+		     uint32_t *frames_end, size_t depth)
 {
-	search_stack(labels, stack);
-	if (!labels->found.count)
-		return unwind(host, space, stack, frames_end, end);
+	labels->native.count = 0;
+	vec_append(&labels->native, frames_end - depth, depth);
 
-	struct user_stack measured = *stack;
-
-	vec_extend(&labels->frame_sps, UNWIND_MAX_FRAMES);
-	vec_extend(&labels->native, UNWIND_MAX_FRAMES);
-	measured.frame_sps = labels->frame_sps.items;
-
-	uint32_t *native = labels->native.items + UNWIND_MAX_FRAMES, *frames = frames_end;
-	size_t depth = unwind(host, space, &measured, native, end), kept = 0, next = 0;
+	uint32_t *native = labels->native.items + depth, *frames = frames_end;
+	size_t kept = 0, next = 0;
 
 	vec_for_each(found, &labels->found)
 		if (depth + kept < UNWIND_MAX_FRAMES && *found->label.text &&
-		    find_owner(found, stack, measured.frame_sps, depth) &&
+		    find_owner(found, stack, stack->frame_sps, depth) &&
 		    is_in_own_function(labels, segment, host, space, &found->label,
 				       *(native - 1 - found->owner)))
 			labels->found.items[kept++] = *found;

@@ -14,16 +14,17 @@ struct label_site {
 struct labels {
 	VEC(struct label_site) unplaced; /* until the site has its names, or the segment ends */
 	VEC(struct found_label) found;
-	VEC(uint64_t) frame_sps;
 	VEC(uint32_t) native;
 };
 
 void labels_deinit(struct labels *labels);
 
-/* As unwind(), with the labels. */
-size_t labels_unwind(struct labels *labels, struct segment *segment, struct unwind_host *host,
+/* Returns whether the stack has any. */
+bool labels_find(struct labels *labels, const struct user_stack *stack);
+/* Then puts them among the frames that unwinding it gave, with their sps. Returns the new depth. */
+size_t labels_insert(struct labels *labels, struct segment *segment, struct unwind_host *host,
 		     const struct address_space *space, const struct user_stack *stack,
-		     uint32_t *frames_end, enum stack_end *end);
+		     uint32_t *frames_end, size_t depth);
 
 /*
  * Notes how deep among inlined functions each label lies, once its site has names. The last call in

@@ -34,6 +34,15 @@ bool sample_is_valid(const struct ringprof_sample *sample)
 	if (!(sample->record.flags & RINGPROF_SAMPLE_USER_STACK))
 		return size >= fixed;
 	fixed += sizeof(struct ringprof_user);
+
+	/* Its definitions are checked as they are read. */
+	const struct ringprof_chain *chain = sample_chain(sample);
+
+	if (chain &&
+	    (size < fixed || chain->size % 8 ||
+	     chain->size < sizeof(*chain) + chain->nr_nodes * sizeof(struct ringprof_node)))
+		return false;
+	fixed += chain ? chain->size : 0;
 	return size >= fixed &&
 	       pieces_are_valid((const uint8_t *)sample + fixed, (const uint8_t *)sample + size);
 }

@@ -25,8 +25,17 @@ static inline const __u64 *sample_kernel_addresses(const struct ringprof_sample 
 	return (const __u64 *)((const char *)(sample + 1) + sample->detail_size);
 }
 
-/* Only with RINGPROF_SAMPLE_USER_STACK. */
+/* Both only with RINGPROF_SAMPLE_USER_STACK. The chain is NULL if there is none. */
+static inline const struct ringprof_chain *sample_chain(const struct ringprof_sample *sample)
+{
+	const void *next = sample_kernel_addresses(sample) + sample->nr_kernel;
+
+	return sample->record.flags & RINGPROF_SAMPLE_CHAIN ? next : NULL;
+}
+
 static inline const struct ringprof_user *sample_user(const struct ringprof_sample *sample)
 {
-	return (const struct ringprof_user *)(sample_kernel_addresses(sample) + sample->nr_kernel);
+	const char *next = (const char *)(sample_kernel_addresses(sample) + sample->nr_kernel);
+
+	return (const void *)(sample_chain(sample) ? next + sample_chain(sample)->size : next);
 }

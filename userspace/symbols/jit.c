@@ -5,13 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "symbols/demangle.h"
 
 enum {
 	READ_BYTES = 2 << 20,
 	MAX_NAME = 4096,
-	MAX_MEMORY_USED = 128 << 20, /* beyond this, older entries are forgotten */
-	MAX_CANDIDATES = 1 << 16,    /* looked at for one address */
+	MAX_MEMORY_USED = 64 << 20, /* beyond this, older entries are forgotten */
+	MAX_CANDIDATES = 1 << 16,   /* looked at for one address */
 };
 
 /* An entry is listed in every bucket that it overlaps, at the finest level where those are few. */
@@ -19,9 +20,13 @@ static const unsigned int bucket_shifts[] = { 10, 19, 28 };
 enum { LEVELS = ARRAY_SIZE(bucket_shifts), MAX_BUCKETS = 16 };
 
 #define DUMP_MAGIC UINT32_C(0x4a695444)
-/* V8 puts this in its header, and adds the size of an ELF header to the address of each line. */
+/*
+ * V8 and LLVM add the size of an ELF header to the address of each line, as perf once needed. V8
+ * puts this in its header. LLVM shows only by its first line, which is that of the function's
+ * start.
+ */
 #define DUMP_V8_PADDING UINT32_C(0xdeadbeef)
-enum { DUMP_V8_LINE_SHIFT = 64, DUMP_FOREIGN_CLOCK = 1 };
+enum { DUMP_LINE_SHIFT = 64, DUMP_FOREIGN_CLOCK = 1 };
 enum { DUMP_LOAD, DUMP_MOVE, DUMP_LINES };
 
 struct dump_header {
@@ -78,15 +83,20 @@ struct jit_names {
 	uint32_t forgotten; /* how many entries were dropped, so that no number is reused */
 	struct arena found_name;
 
-	uint64_t offsets[JIT_FORMAT_COUNT];
-	bool is_in_long_line, is_dump_broken;
+	enum jit_format format;
+	uint64_t offset;
+	uint64_t tail; /* a hash of the bytes before `offset`, by which to tell a rewritten file */
+	bool is_in_long_line, is_dump_broken, has_overflowed;
 	struct dump_header header;
 	struct entry pending; /* the start and the lines of code that is yet to be loaded */
 };
 
-struct jit_names *jit_names_create(void)
+struct jit_names *jit_names_create(enum jit_format format)
 {
-	return alloc_zeroed(1, sizeof(struct jit_names));
+	struct jit_names *names = alloc_zeroed(1, sizeof(*names));
+
+	names->format = format;
+	return names;
 }
 
 static void forget_entries(struct jit_names *names)
@@ -252,17 +262,22 @@ static const char *take_text(struct cursor *cursor)
 
 static void add_dump_lines(struct jit_names *names, struct cursor body)
 {
-	uint64_t shift = names->header.padding == DUMP_V8_PADDING ? DUMP_V8_LINE_SHIFT : 0;
+	uint64_t shift = names->header.padding == DUMP_V8_PADDING ? DUMP_LINE_SHIFT : 0;
 	uint32_t file = add_text(names, "", 0);
 	struct dump_lines lines;
 	struct dump_line line;
 	const char *path;
+	bool is_first = true;
 
 	if (!take(&body, &lines, sizeof(lines)))
 		return;
 	names->pending =
 		(struct entry){ .start = lines.start, .first_line = (uint32_t)names->lines.count };
 	while (lines.count-- && take(&body, &line, sizeof(line)) && (path = take_text(&body))) {
+		if (is_first && line.address - lines.start == DUMP_LINE_SHIFT)
+			shift = DUMP_LINE_SHIFT;
+		is_first = false;
+
 		uint64_t offset = line.address - shift - lines.start;
 
 		if (strcmp(path, "\xff") != 0) /* 0xff stands for the previous file */
@@ -330,9 +345,9 @@ static uint64_t parse_dump(struct jit_names *names, const char *data, size_t siz
 	uint64_t done = 0;
 	struct dump_record record;
 
-	if (!names->offsets[JIT_DUMP])
+	if (!names->offset)
 		done = parse_dump_header(names, (struct cursor){ data, size });
-	if (!names->offsets[JIT_DUMP] && (!done || done > available))
+	if (!names->offset && (!done || done > available))
 		return 0;
 	for (; done + sizeof(record) <= size; done += record.size) {
 		memcpy(&record, data + done, sizeof(record));
@@ -357,37 +372,107 @@ static uint64_t parse_dump(struct jit_names *names, const char *data, size_t siz
 	return done;
 }
 
-bool jit_names_read(struct jit_names *names, enum jit_format format, int fd)
+bool jit_names_are_full(const struct jit_names *names)
 {
-	uint64_t *offset = &names->offsets[format], done = 0;
+	return names->memory_used > MAX_MEMORY_USED;
+}
+
+bool jit_names_have_overflowed(const struct jit_names *names)
+{
+	return names->has_overflowed;
+}
+
+void jit_names_rewind(struct jit_names *names)
+{
+	forget_entries(names);
+	names->offset = 0;
+	names->is_in_long_line = names->is_dump_broken = names->has_overflowed = false;
+}
+
+static uint64_t hash_tail(const struct jit_names *names, int fd)
+{
+	char bytes[512];
+	size_t size = MIN(names->offset, sizeof(bytes));
+	ssize_t got = pread(fd, bytes, size, (off_t)(names->offset - size));
+
+	return hash_bytes(bytes, got > 0 ? (size_t)got : 0);
+}
+
+bool jit_names_read(struct jit_names *names, int fd)
+{
+	enum jit_format format = names->format;
+	uint64_t done = 0;
 	struct stat status;
 
-	if (fstat(fd, &status) || (format == JIT_DUMP && names->is_dump_broken))
+	if (fstat(fd, &status) || names->is_dump_broken)
 		return false;
-	if ((uint64_t)status.st_size < *offset) { /* the file was rewritten */
-		forget_entries(names);
-		memset(names->offsets, 0, sizeof(names->offsets));
-		names->is_in_long_line = false;
-	}
+	if ((uint64_t)status.st_size < names->offset ||
+	    (names->offset && hash_tail(names, fd) != names->tail))
+		jit_names_rewind(names);
 
-	uint64_t available = (uint64_t)status.st_size - *offset;
+	uint64_t available = (uint64_t)status.st_size - names->offset;
 	size_t size = MIN(available, READ_BYTES);
 
 	if (!size)
 		return false;
-	if (names->memory_used > MAX_MEMORY_USED)
+	if (jit_names_are_full(names)) {
 		forget_entries(names);
+		names->has_overflowed = true;
+	}
 
 	char *data = alloc_resize(NULL, size, 1);
-	ssize_t got = pread(fd, data, size, (off_t)*offset);
+	ssize_t got = pread(fd, data, size, (off_t)names->offset);
 
 	if (got > 0 && format == JIT_DUMP)
 		done = parse_dump(names, data, (size_t)got, available);
 	else if (got > 0 && data[0]) /* zeros are a hole, which may be of any length */
 		done = parse_map(names, data, (size_t)got);
 	free(data);
-	*offset += done;
+	names->offset += done;
+	names->tail = hash_tail(names, fd);
 	return done > 0;
+}
+
+/*
+ * V8 writes "JS:*score /app.js:3:14", with a mark for the compiler that it used. The function is
+ * the same whichever that was. One without a name is told from the others by its place.
+ */
+static void split_v8_name(struct arena *arena, struct source_location *location)
+{
+	static const char *const kinds[] = {
+		"JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:"
+	};
+	const char *name = location->function;
+	size_t kind = 0;
+
+	while (kind < ARRAY_SIZE(kinds) && !text_starts_with(name, kinds[kind]))
+		kind++;
+	if (kind == ARRAY_SIZE(kinds))
+		return;
+	name += strlen(kinds[kind]);
+	name += strspn(name, "*^~+'?");
+
+	/*
+	 * Both a name ("get size") and a path may hold spaces, but a path has a slash or a colon.
+	 */
+	char *function = arena_copy(arena, name, strlen(name));
+	char *file = memrchr(function, ' ', strcspn(function, "/:"));
+	char *column = file ? strrchr(file, ':') : NULL;
+	char *line = column ? memrchr(file, ':', (size_t)(column - file)) : NULL;
+
+	location->function = function;
+	if (!column)
+		return;
+	line = line && isdigit((unsigned char)line[1]) ? line : column;
+	*file++ = *line++ = '\0';
+	location->file = file + (text_starts_with(file, "file://") ? strlen("file://") : 0);
+	location->line = (uint32_t)strtoul(line, NULL, 10);
+	if (!*function) {
+		char *label = alloc_printf("(anonymous %s:%u)", basename(file), location->line);
+
+		location->function = arena_copy(arena, label, strlen(label));
+		free(label);
+	}
 }
 
 static void describe(struct jit_names *names, const struct entry *entry, uint64_t address,
@@ -400,10 +485,11 @@ static void describe(struct jit_names *names, const struct entry *entry, uint64_
 	resolved->count = 1;
 	resolved->symbol_offset = (uint32_t)(address - entry->start);
 	*location = (struct source_location){ texts[entry->name].data, "", 0 };
-	if (!strncmp(location->function, "_Z", 2)) {
-		arena_deinit(&names->found_name);
+	arena_deinit(&names->found_name);
+	if (text_starts_with(location->function, "_Z"))
 		location->function = demangle(&names->found_name, location->function);
-	}
+	else
+		split_v8_name(&names->found_name, location);
 	for (uint32_t i = 0; i < entry->line_count; i++) {
 		const struct line *line = &names->lines.items[entry->first_line + i];
 

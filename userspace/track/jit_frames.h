@@ -14,10 +14,14 @@ void jit_frames_release(struct jit_frames *jit, struct segment *segment);
 bool jit_is_dump(const struct ringprof_map *map);
 void jit_frames_take_dump(struct jit_frames *jit, struct segment *segment,
 			  const struct ringprof_map *map);
+/* The warning, a constant, for when there turns out to be no map or dump. */
+void jit_frames_set_advice(struct jit_frames *jit, const char *advice);
 void jit_frames_take_exit(struct jit_frames *jit, const struct ringprof_process *exit);
 
 uint32_t jit_frames_find(struct jit_frames *jit, struct segment *segment, uint64_t address,
 			 uint64_t time);
+bool jit_frames_name_starts_with(struct jit_frames *jit, uint64_t address, uint64_t time,
+				 const char *start);
 /*
  * The last chance to name the frames so far, when the process or the segment ends. It reads all
  * that is left, since some runtimes write their names only at exit. `jit` may be NULL.

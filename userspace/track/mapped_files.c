@@ -3,6 +3,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -127,6 +128,7 @@ static void destroy_file(struct files *files, struct mapped_file *file)
 {
 	release(files, file);
 	unwind_file_deinit(&file->unwind);
+	free(file->runtime);
 	free(file->path);
 	free(file);
 	files->count--;
@@ -293,9 +295,24 @@ bool files_check_intact(struct files *files, struct mapped_file *file)
 	return true;
 }
 
+static bool holds_elf(struct files *files, struct mapped_file *file)
+{
+	int fd = is_remote(file) ? -1 : open_hold(files, file, &file->map.record);
+	bool is_elf = fd >= 0 && file_has_magic(fd, ELFMAG);
+
+	close_if_open(fd);
+	return is_elf;
+}
+
 /* JITs map their code from a memfd or shared memory, which must not be taken for a program. */
 static bool holds_generated_code(struct files *files, struct mapped_file *file)
 {
+	/*
+	 * .NET maps code that was compiled ahead of time from these, and names it as it does the
+	 * rest.
+	 */
+	if (!fnmatch("*.dll", file->map.name, 0) && !holds_elf(files, file))
+		return true;
 	if (file->map.fs_magic != TMPFS_MAGIC && file->map.fs_magic != HUGETLBFS_MAGIC)
 		return false;
 	int fd = open_hold(files, file, &file->map.record);

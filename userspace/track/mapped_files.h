@@ -20,9 +20,11 @@ struct mapped_file {
 
 	size_t mappings;
 	uint64_t unmapped_at, used_at;
-	uint64_t checked_in; /* the round in which it was last seen unchanged */
-	bool in_use;	     /* listed in files.in_use */
-	bool is_data;	     /* known not to be ELF */
+	uint64_t checked_in;	      /* the round in which it was last seen unchanged */
+	bool in_use;		      /* listed in files.in_use */
+	bool is_data;		      /* known not to be ELF */
+	bool was_seen, was_examined;  /* for a runtime: by its name, and by its symbols */
+	struct runtime_file *runtime; /* NULL unless it is one's; see runtimes/runtime.h */
 	bool on_many_mounts;
 	bool seems_unmapped; /* the source has found none of its `mappings` still there */
 	bool has_failed;     /* not to be opened again until a new mapping brings a new hold */

@@ -49,6 +49,7 @@ static void clear_mappings(struct processes *processes, struct tracked_process *
 
 static void release_program(struct processes *processes, struct tracked_process *process)
 {
+	processes->observer->end_program(processes->observer, process);
 	clear_mappings(processes, process);
 	jit_frames_complete(process->jit, processes->segment);
 	jit_frames_release(process->jit, processes->segment);
@@ -217,6 +218,8 @@ void processes_take_map(struct processes *processes, const struct ringprof_map *
 		process->space.has_jit = true;
 	}
 	address_space_insert(&process->space, mapping, files_count_mapping, processes->files);
+	if (file)
+		processes->observer->see_file(processes->observer, file, &map->record, false);
 }
 
 static void inherit(struct processes *processes, struct tracked_process *child,

@@ -14,8 +14,10 @@ struct tracked_process {
 	char *command;
 
 	struct address_space space;
-	bool maps_remote_files;
-	struct jit_frames *jit; /* NULL until needed */
+	bool maps_remote_files, maps_runtime;
+	struct jit_frames *jit;	   /* NULL until needed */
+	struct runtime *runtimes;  /* a list of those that it has loaded */
+	uint64_t runtimes_version; /* of all that the list was made from */
 	/* NULL unless it uses the SDK. The collector ends the client before the program ends. */
 	struct sdk_client *client;
 
@@ -26,7 +28,16 @@ struct tracked_process {
 	uint64_t replay_after, replay_interval;
 };
 
+/* Told of what may be a runtime's. */
+struct runtime_observer {
+	/* When it is mapped, and again with `is_used` when a frame is made in it. */
+	void (*see_file)(struct runtime_observer *observer, struct mapped_file *file,
+			 const struct ringprof_record *record, bool is_used);
+	void (*end_program)(struct runtime_observer *observer, struct tracked_process *process);
+};
+
 struct processes {
+	struct runtime_observer *observer;
 	struct segment *segment;
 	struct files *files;
 	struct map by_id;

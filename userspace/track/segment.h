@@ -16,6 +16,7 @@ struct segment_settings {
 	char *tags;	  /* as in struct origin, or NULL */
 	bool is_private;  /* see redact.h */
 	bool tables_only; /* frames get no lines and no inlined functions */
+	bool no_runtimes; /* no process's memory is read, but for its stacks */
 };
 
 struct segment {

@@ -27,16 +27,14 @@ static uint32_t make_frame(struct unwind_host *host, struct unwind_file *unwind_
 	struct processes *processes = ((struct user_frames *)host)->processes;
 	struct mapped_file *file = (struct mapped_file *)unwind_file;
 	struct segment *segment = processes->segment;
-
-	if (unwind_file->is_jit)
-		return jit_frames_find(process_jit(processes_find(processes, record)), segment,
-				       address, record->time);
-
 	uint32_t module = segment_add_module(segment, kind, file_path(file), build_id);
 	uint32_t frame = profile_add_frame(&segment->profile, module, address);
 
-	if (kind == MODULE_ELF && files_open(processes->files, file, record))
-		namer_request(processes->files->namer, file->named, frame, address);
+	if (kind != MODULE_ELF || !files_open(processes->files, file, record))
+		return frame;
+	namer_request(processes->files->namer, file->named, frame, address);
+	if (!file->was_examined)
+		processes->observer->see_file(processes->observer, file, record, true);
 	return frame;
 }
 

@@ -9,6 +9,7 @@
 #include "unwind/unwind.h"
 
 #include "unwind/site_cache.h"
+#include "unwind/walk.h"
 
 enum {
 	MAX_STACK_SIZE = 8 << 20, /* an address further up than this is on some other stack */
@@ -16,39 +17,6 @@ enum {
 	MAX_THROW_DISTANCE = 64 << 10,
 	FP_OFFSET_OUTERMOST = 1, /* marks a stack's last frame; no real fp_offset is positive */
 };
-
-struct walk {
-	struct unwind_host *host;
-	const struct address_space *space;
-	const struct user_stack *stack;
-	struct frame_state state;
-	uint32_t *frames_start, *frames, *frames_end; /* filled from the end */
-	const struct mapping *last_mapping;
-	uint64_t salts[2];     /* address + salts[interrupted] is a fast step's key */
-	uint32_t tracked;      /* the registers that steps restore */
-	bool interrupted;      /* ip is the next instruction, not a return address */
-	bool by_frame_pointer; /* how the last step was made */
-	bool switched_stacks;
-	bool needs_registers;
-	enum stack_end end;
-};
-
-/* Always returns false, so that a step can end with `return stop(..)`. */
-static bool stop(struct walk *walk, enum stack_end end)
-{
-	walk->end = end;
-	return false;
-}
-
-static size_t depth(const struct walk *walk)
-{
-	return (size_t)(walk->frames_end - walk->frames);
-}
-
-static uint64_t lookup_address(const struct walk *walk)
-{
-	return walk->state.registers[REGISTER_IP] - !walk->interrupted;
-}
 
 /* Neighbouring frames are mostly in the same mapping, so the last one found is tried first. */
 static const struct mapping *find_mapping(struct walk *walk, uint64_t address)
@@ -101,7 +69,8 @@ static __attribute__((noinline)) bool add_fast_step(struct walk *walk, uint64_t 
  * window. Returns the step that it stopped at, if that is the outermost or needs bytes outside the
  * window. Returns NULL if the next frame needs step().
  */
-static const struct fast_step *take_fast_steps(struct walk *walk)
+static inline __attribute__((always_inline)) const struct fast_step *
+take_fast_steps(struct walk *walk, uint64_t *frame_sps)
 {
 	enum { WORD = sizeof(uint64_t) };
 	uint64_t *registers = walk->state.registers;
@@ -142,6 +111,8 @@ static const struct fast_step *take_fast_steps(struct walk *walk)
 		} else if (__builtin_expect(ip_slot >= reach, 0)) {
 			break;
 		}
+		if (frame_sps)
+			frame_sps[walk->frames_end - frames] = window->start + slot + WORD;
 		slot = ip_slot;
 		*--frames = fast->frame;
 		memcpy(&key, bytes + slot, WORD);
@@ -172,12 +143,13 @@ static bool seek_for_fast_step(struct walk *walk, const struct fast_step *fast)
 static bool run_fast_path(struct walk *walk)
 {
 	for (;;) {
-		const struct fast_step *fast = take_fast_steps(walk);
+		uint64_t *frame_sps = walk->stack->frame_sps;
+		/* This makes two copies of the loop, so that the usual one has no test for them. */
+		const struct fast_step *fast =
+			frame_sps ? take_fast_steps(walk, frame_sps) : take_fast_steps(walk, NULL);
 
-		if (fast && fast->fp_offset == FP_OFFSET_OUTERMOST) {
-			*--walk->frames = fast->frame;
-			return stop(walk, STACK_END_COMPLETE);
-		}
+		if (fast && fast->fp_offset == FP_OFFSET_OUTERMOST)
+			return walk_add(walk, fast->frame) && walk_stop(walk, STACK_END_COMPLETE);
 		if (!fast || !seek_for_fast_step(walk, fast))
 			return true;
 	}
@@ -198,16 +170,21 @@ static enum stack_end explain_missing(const struct walk *walk, enum stack_end ot
 	return stack->cut_reason > STACK_END_COMPLETE ? stack->cut_reason : STACK_END_STACK_SIZE;
 }
 
+bool walk_stop_for_missing(struct walk *walk, enum stack_end otherwise)
+{
+	return walk_stop(walk, explain_missing(walk, otherwise));
+}
+
 static bool stop_for_unknown_register(struct walk *walk)
 {
 	walk->needs_registers = true;
 	/* This reason stands only if the second walk, which tracks every register, fails too. */
 	if (walk->state.missing_address)
-		return stop(walk, explain_missing(walk, STACK_END_BAD_CFI));
-	return stop(walk, STACK_END_NO_CFI);
+		return walk_stop_for_missing(walk, STACK_END_BAD_CFI);
+	return walk_stop(walk, STACK_END_NO_CFI);
 }
 
-static bool step_by_frame_pointer(struct walk *walk)
+bool walk_step_by_frame_pointer(struct walk *walk)
 {
 	struct frame_state *state = &walk->state;
 	uint64_t *registers = state->registers, link = registers[REGISTER_FP], fp, ip;
@@ -215,10 +192,10 @@ static bool step_by_frame_pointer(struct walk *walk)
 
 	if (!(state->known & REGISTER_BIT(REGISTER_FP)) || link < registers[REGISTER_SP] ||
 	    link % word_size)
-		return stop(walk, STACK_END_BAD_FRAME_POINTER);
+		return walk_stop(walk, STACK_END_BAD_FRAME_POINTER);
 	if (frame_state_load(state, link, word_size, &fp) ||
 	    frame_state_load(state, link + word_size, word_size, &ip))
-		return stop(walk, explain_missing(walk, STACK_END_BAD_FRAME_POINTER));
+		return walk_stop_for_missing(walk, STACK_END_BAD_FRAME_POINTER);
 	registers[REGISTER_FP] = fp;
 	registers[REGISTER_IP] = ip;
 	registers[REGISTER_SP] = link + 2 * (uint64_t)word_size;
@@ -246,19 +223,19 @@ static bool is_overwritten_by_throw(struct frame_state *state)
 static bool fail_step(struct walk *walk, const struct rule *rule, enum outcome outcome)
 {
 	if (outcome == OUTCOME_INVALID)
-		return stop(walk, STACK_END_BAD_CFI);
+		return walk_stop(walk, STACK_END_BAD_CFI);
 	if (outcome == OUTCOME_NO_REGISTER)
 		return stop_for_unknown_register(walk);
 	if (!(rule->flags & RULE_REALIGNED) || rule->cfa.kind != PLACE_EXPRESSION)
-		return stop(walk, explain_missing(walk, STACK_END_BAD_CFI));
-	if (!step_by_frame_pointer(walk))
+		return walk_stop_for_missing(walk, STACK_END_BAD_CFI);
+	if (!walk_step_by_frame_pointer(walk))
 		return false;
 	/* The padding is of unknown size, so sp is now only a lower bound. */
 	walk->state.known &= ~REGISTER_BIT(REGISTER_SP);
 	return true;
 }
 
-static bool step_by_rule(struct walk *walk, const struct rule *rule)
+bool walk_step_by_rule(struct walk *walk, const struct rule *rule)
 {
 	struct frame_state *state = &walk->state;
 	uint64_t sp = state->registers[REGISTER_SP];
@@ -273,10 +250,10 @@ static bool step_by_rule(struct walk *walk, const struct rule *rule)
 	if (rule->flags & RULE_SIGNAL)
 		walk->switched_stacks |= sp_change < 0 || sp_change > MAX_SIGNAL_FRAME_SIZE;
 	else if (sp_change <= 0 && !walk->interrupted)
-		return stop(walk, sp_change ? STACK_END_OTHER_STACK : STACK_END_BAD_CFI);
+		return walk_stop(walk, sp_change ? STACK_END_OTHER_STACK : STACK_END_BAD_CFI);
 	if (rule->flags & RULE_THROWING) {
 		if (is_overwritten_by_throw(state))
-			return stop(walk, STACK_END_OTHER_STACK);
+			return walk_stop(walk, STACK_END_OTHER_STACK);
 		state->known &= ~REGISTER_BIT(REGISTER_FP);
 	}
 	walk->interrupted = rule->flags & RULE_SIGNAL;
@@ -291,7 +268,7 @@ static bool try_inferred_rule(struct walk *walk, const struct rule *rule)
 
 	return !rule_apply(rule, FRAME_REGISTERS, &caller) &&
 	       address_space_find(walk->space, caller.registers[REGISTER_IP] - 1) &&
-	       step_by_rule(walk, rule);
+	       walk_step_by_rule(walk, rule);
 }
 
 static bool step_without_cfi(struct walk *walk, const struct rule *rule)
@@ -305,8 +282,8 @@ static bool step_without_cfi(struct walk *walk, const struct rule *rule)
 		return true;
 	/* A runtime's stubs have no frame of their own: they run in their caller's. */
 	if (is_runtime || (is_trusted && !(rule->flags & RULE_FRAMELESS)))
-		return step_by_frame_pointer(walk);
-	return stop(walk, STACK_END_NO_CFI);
+		return walk_step_by_frame_pointer(walk);
+	return walk_stop(walk, STACK_END_NO_CFI);
 }
 
 static bool step_from(struct walk *walk, const struct rule *rule)
@@ -316,25 +293,25 @@ static bool step_from(struct walk *walk, const struct rule *rule)
 
 	/* With nothing on the stack there is no caller, whatever the rule says. */
 	if (top && registers[REGISTER_SP] == top && rule->end != STACK_END_UNREADABLE_FILE)
-		return stop(walk, STACK_END_COMPLETE);
+		return walk_stop(walk, STACK_END_COMPLETE);
 	switch (rule->kind) {
 	case RULE_STOP:
-		return stop(walk, rule->end);
+		return walk_stop(walk, rule->end);
 	case RULE_FRAME_POINTER:
-		return step_by_frame_pointer(walk);
+		return walk_step_by_frame_pointer(walk);
 	case RULE_ENTRY:
 		if (!top || top - registers[REGISTER_SP] <= MAX_ENTRY_DEPTH)
-			return stop(walk, STACK_END_COMPLETE);
+			return walk_stop(walk, STACK_END_COMPLETE);
 		return step_without_cfi(walk, rule);
 	case RULE_CLONE:
 		if (!(walk->state.known & REGISTER_BIT(REGISTER_RESULT)))
 			return stop_for_unknown_register(walk);
 		if (!registers[REGISTER_RESULT])
-			return stop(walk, STACK_END_COMPLETE);
-		return step_by_rule(walk, rule);
+			return walk_stop(walk, STACK_END_COMPLETE);
+		return walk_step_by_rule(walk, rule);
 	case RULE_STEP:
 		if (!(rule->flags & RULE_INFERRED))
-			return step_by_rule(walk, rule);
+			return walk_step_by_rule(walk, rule);
 		return step_without_cfi(walk, rule);
 	default:
 		return step_without_cfi(walk, rule);
@@ -351,30 +328,28 @@ static bool is_terminating_zero(const struct walk *walk)
 
 	return !registers[REGISTER_IP] && !walk->interrupted &&
 	       registers[REGISTER_SP] % CALL_ALIGNMENT == 0 &&
-	       (depth(walk) > 1 || !walk->stack->top);
+	       (walk_depth(walk) > 1 || !walk->stack->top);
 }
 
 /* Writes the current frame, which is in `mapping`, and moves to its caller. */
 static bool step(struct walk *walk, const struct mapping *mapping)
 {
-	uint64_t address = lookup_address(walk);
+	uint64_t address = walk_address(walk);
 
 	if (!mapping && walk->by_frame_pointer)
-		return stop(walk, STACK_END_BAD_FRAME_POINTER);
+		return walk_stop(walk, STACK_END_BAD_FRAME_POINTER);
 	if (!mapping)
-		return stop(walk, is_terminating_zero(walk) ? STACK_END_COMPLETE :
-							      STACK_END_UNKNOWN_MAPPING);
-	if (depth(walk) == UNWIND_MAX_FRAMES)
-		return stop(walk, STACK_END_DEPTH);
-	if (walk->stack->frame_sps)
-		walk->stack->frame_sps[depth(walk)] = walk->state.registers[REGISTER_SP];
+		return walk_stop(walk, is_terminating_zero(walk) ? STACK_END_COMPLETE :
+								   STACK_END_UNKNOWN_MAPPING);
 
 	struct unwind_file *file = mapping->file;
 
-	if (file->is_jit) {
-		*--walk->frames = walk->host->make_frame(walk->host, file, MODULE_JIT, "", address);
-		return step_by_frame_pointer(walk);
-	}
+	if (file->is_jit && walk->host->step_generated)
+		return walk->host->step_generated(walk->host, walk);
+	if (file->is_jit)
+		return walk_add(walk, walk->host->make_frame(walk->host, file, MODULE_JIT, "",
+							     address)) &&
+		       walk_step_by_frame_pointer(walk);
 
 	uint64_t offset = address - mapping->bias;
 	uint64_t site = map_get(&file->sites, site_key(offset, walk->interrupted));
@@ -385,17 +360,15 @@ static bool step(struct walk *walk, const struct mapping *mapping)
 	const struct rule *rule = site_rule(file, site);
 
 	if (rule->kind == RULE_NO_FRAME)
-		return stop(walk, walk->by_frame_pointer ? STACK_END_BAD_FRAME_POINTER :
-							   STACK_END_BAD_CFI);
-	*--walk->frames = site_frame(site);
-	return step_from(walk, rule);
+		return walk_stop(walk, walk->by_frame_pointer ? STACK_END_BAD_FRAME_POINTER :
+								STACK_END_BAD_CFI);
+	return walk_add(walk, site_frame(site)) && step_from(walk, rule);
 }
 
 static void run(struct walk *walk, uint32_t tracked)
 {
 	struct frame_state *state = &walk->state;
-	bool use_fast_path =
-		tracked == FRAME_REGISTERS && !walk->stack->is_32bit && !walk->stack->frame_sps;
+	bool use_fast_path = tracked == FRAME_REGISTERS && !walk->stack->is_32bit;
 
 	memcpy(state->registers, walk->stack->registers, sizeof(state->registers));
 	state->known = ALL_REGISTERS;
@@ -413,7 +386,7 @@ static void run(struct walk *walk, uint32_t tracked)
 		if (use_fast_path && (state->known & FRAME_REGISTERS) == FRAME_REGISTERS &&
 		    !run_fast_path(walk))
 			return;
-	} while (step(walk, find_mapping(walk, lookup_address(walk))));
+	} while (step(walk, find_mapping(walk, walk_address(walk))));
 }
 
 size_t unwind(struct unwind_host *host, const struct address_space *space,
@@ -434,7 +407,7 @@ size_t unwind(struct unwind_host *host, const struct address_space *space,
 	if (walk.needs_registers)
 		run(&walk, ALL_REGISTERS);
 	*end = walk.end;
-	return depth(&walk);
+	return walk_depth(&walk);
 }
 
 bool unwind_find_frame(struct unwind_host *host, const struct address_space *space,

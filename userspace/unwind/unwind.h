@@ -36,12 +36,12 @@ struct user_stack {
 	enum stack_end cut_reason; /* given when bytes past copy_end are needed and missing */
 	bool is_32bit;
 	bool trust_frame_pointers; /* --unwind fp: code without CFI is taken to keep them */
-	uint64_t *frame_sps;	   /* if set, gets each frame's sp, innermost first; slower */
+	uint64_t *frame_sps;	   /* if set, gets each frame's sp, innermost first */
 };
 
 /* The unwinder's state for one mapped file, or for generated code. It starts zeroed. */
 struct unwind_file {
-	bool is_jit; /* set for generated code, which is unwound by frame pointers, uncached */
+	bool is_jit; /* set for generated code, of which nothing is cached here */
 
 	/* Private. */
 	bool is_unreadable;
@@ -63,6 +63,8 @@ struct fast_step {
 	int16_t cfa_offset, fp_offset;
 };
 
+struct walk;
+
 /* The unwinder's callbacks. They are called only for an address that it has not cached. */
 struct unwind_host {
 	/*
@@ -76,6 +78,11 @@ struct unwind_host {
 	/* The frame for an address of the given kind. The build id is empty if there is none. */
 	uint32_t (*make_frame)(struct unwind_host *host, struct unwind_file *file,
 			       enum module_kind kind, const char *build_id, uint64_t address);
+	/*
+	 * Takes one or more frames of generated code, as unwind/walk.h says. If this is NULL,
+	 * make_frame() is asked for each, and frame pointers are followed.
+	 */
+	bool (*step_generated)(struct unwind_host *host, struct walk *walk);
 	struct opener *opener;
 	struct fast_step fast_steps[UNWIND_FAST_STEPS]; /* private; starts zeroed */
 };

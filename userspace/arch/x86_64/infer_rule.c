@@ -1,105 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "arch/x86_64/infer_rule.h"
 
-#include <Zydis/Zydis.h>
 #include <ucontext.h>
+
+#include "arch/x86_64/instruction.h"
 
 enum {
 	MAX_FOLLOWED = 256, /* instructions */
 	MAX_PROLOGUE = 8,
-	MAX_FRAME_SIZE = 1 << 20,
 	PLT_ENTRY_SIZE = 16,
 };
-
-struct instruction {
-	ZydisDecodedInstruction info;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	uint64_t next;
-};
-
-static bool decode(const struct excerpt *code, uint64_t address, struct instruction *instruction)
-{
-	bool is_32bit = code->word_size == 4;
-	uint64_t at = address - code->start;
-	ZydisDecoder decoder;
-
-	ZydisDecoderInit(&decoder,
-			 is_32bit ? ZYDIS_MACHINE_MODE_LONG_COMPAT_32 : ZYDIS_MACHINE_MODE_LONG_64,
-			 is_32bit ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_64);
-	if (at >= code->size ||
-	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code->bytes + at, code->size - at,
-					       &instruction->info, instruction->operands)))
-		return false;
-	instruction->next = address + instruction->info.length;
-	return true;
-}
-
-/* -1 outside the excerpt. */
-static int byte_at(const struct excerpt *code, uint64_t address)
-{
-	return address - code->start < code->size ? code->bytes[address - code->start] : -1;
-}
-
-static bool has_bytes(const struct excerpt *code, uint64_t address, const char *bytes, size_t size)
-{
-	uint64_t at = address - code->start;
-
-	return at < code->size && size <= code->size - at && !memcmp(code->bytes + at, bytes, size);
-}
-
-#define HAS_BYTES(code, address, literal) has_bytes(code, address, literal, sizeof(literal) - 1)
-
-/* Our number for a general register of any width, or REGISTER_NONE. */
-static uint8_t operand_register(const ZydisDecodedOperand *operand)
-{
-	static const uint8_t low[] = { REGISTER_AX, REGISTER_CX, REGISTER_DX, REGISTER_BX,
-				       REGISTER_SP, REGISTER_FP, REGISTER_SI, REGISTER_DI };
-
-	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
-		return REGISTER_NONE;
-
-	ZydisRegister whole =
-		ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
-
-	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
-		return REGISTER_NONE;
-
-	uint8_t encoding = (uint8_t)(whole - ZYDIS_REGISTER_RAX);
-
-	return encoding < REGISTER_R8 ? low[encoding] : encoding;
-}
-
-static uint32_t written_registers(const struct instruction *instruction)
-{
-	uint32_t written = 0;
-
-	for (size_t i = 0; i < instruction->info.operand_count; i++)
-		if (instruction->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-			written |= REGISTER_BIT(operand_register(&instruction->operands[i]));
-	return written & ALL_REGISTERS;
-}
-
-static bool is_move(const struct instruction *instruction, uint8_t to, uint8_t from)
-{
-	return instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
-	       operand_register(&instruction->operands[0]) == to &&
-	       operand_register(&instruction->operands[1]) == from;
-}
-
-/* Whether the next instruction in memory is never the next to run. */
-static bool never_falls_through(const struct instruction *instruction)
-{
-	switch (instruction->info.mnemonic) {
-	case ZYDIS_MNEMONIC_JMP:
-	case ZYDIS_MNEMONIC_RET:
-	case ZYDIS_MNEMONIC_HLT:
-	case ZYDIS_MNEMONIC_UD2:
-	case ZYDIS_MNEMONIC_INT3:
-		return true;
-	default:
-		return false;
-	}
-}
 
 bool x86_follows_call(const struct excerpt *code, uint64_t address)
 {
@@ -268,97 +178,6 @@ bool x86_infer_plt(const struct excerpt *code, uint64_t section, uint64_t addres
 		return false;
 	rule_init_frameless(rule, words * (int32_t)code->word_size, code->word_size);
 	return true;
-}
-
-/* What the instructions between an address and a return do. */
-struct effect {
-	int32_t sp;			    /* relative to its value at the start */
-	int32_t popped_from[REGISTER_NONE]; /* likewise */
-	uint32_t popped, pushed, clobbered; /* sets of registers */
-	int32_t word_size;
-};
-
-static bool add_to_sp(struct effect *effect, const struct instruction *instruction)
-{
-	ZydisMnemonic mnemonic = instruction->info.mnemonic;
-	const ZydisDecodedOperand *amount = &instruction->operands[1];
-
-	if ((mnemonic != ZYDIS_MNEMONIC_ADD && mnemonic != ZYDIS_MNEMONIC_SUB) ||
-	    amount->type != ZYDIS_OPERAND_TYPE_IMMEDIATE || amount->imm.value.s > MAX_FRAME_SIZE ||
-	    amount->imm.value.s < -MAX_FRAME_SIZE)
-		return false;
-	effect->sp += (int32_t)amount->imm.value.s * (mnemonic == ZYDIS_MNEMONIC_ADD ? 1 : -1);
-	return true;
-}
-
-/* False if the stack pointer can no longer be followed. */
-static bool add_effect(struct effect *effect, const struct instruction *instruction)
-{
-	uint8_t number = operand_register(&instruction->operands[0]);
-	uint32_t bit = REGISTER_BIT(number) & ALL_REGISTERS, written;
-
-	switch (instruction->info.mnemonic) {
-	case ZYDIS_MNEMONIC_PUSH:
-		effect->sp -= effect->word_size;
-		effect->pushed |= bit;
-		return true;
-	case ZYDIS_MNEMONIC_POP:
-		if (bit & ~effect->pushed) {
-			effect->popped |= bit;
-			effect->popped_from[number] = effect->sp;
-		}
-		effect->pushed &= ~bit;
-		effect->clobbered &= ~bit;
-		effect->sp += effect->word_size;
-		return number != REGISTER_SP;
-	default:
-		written = written_registers(instruction);
-		effect->clobbered |= written & ~REGISTER_BIT(REGISTER_SP);
-		return !(written & REGISTER_BIT(REGISTER_SP)) || add_to_sp(effect, instruction);
-	}
-}
-
-static bool rule_from_effect(const struct effect *effect, struct rule *rule)
-{
-	if (effect->sp < 0)
-		return false;
-	rule_init_frameless(rule, effect->sp, (unsigned)effect->word_size);
-	for (int number = 0; number < REGISTER_IP; number++) {
-		if (effect->clobbered & REGISTER_BIT(number))
-			rule_save(rule,
-				  (struct place){ .number = (uint8_t)number, .kind = PLACE_LOST });
-		else if (effect->popped & REGISTER_BIT(number))
-			rule_save_at(rule, (uint8_t)number,
-				     effect->popped_from[number] - rule->cfa.offset);
-	}
-	return true;
-}
-
-/* Every path to a return gives the same answer, so conditional jumps are never taken. */
-bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is_known,
-			   struct rule *rule)
-{
-	struct effect effect = { .word_size = (int32_t)code->word_size };
-	struct instruction instruction;
-
-	for (int i = 0; i < MAX_FOLLOWED && decode(code, address, &instruction); i++) {
-		ZydisMnemonic mnemonic = instruction.info.mnemonic;
-
-		address = instruction.next;
-		if (mnemonic == ZYDIS_MNEMONIC_RET)
-			return rule_from_effect(&effect, rule);
-		if (mnemonic == ZYDIS_MNEMONIC_JMP &&
-		    instruction.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
-			return is_known && rule_from_effect(&effect, rule);
-		if (mnemonic == ZYDIS_MNEMONIC_JMP)
-			address += instruction.operands[0].imm.value.u;
-		else if (mnemonic == ZYDIS_MNEMONIC_CALL ?
-				 !is_known :
-				 never_falls_through(&instruction) ||
-					 !add_effect(&effect, &instruction))
-			break;
-	}
-	return false;
 }
 
 /* Finds where "push fp" and "mov sp, fp" end. Compilers put other instructions around them. */

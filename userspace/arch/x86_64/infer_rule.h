@@ -41,6 +41,15 @@ bool x86_infer_plt(const struct excerpt *code, uint64_t section, uint64_t addres
  */
 bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is_known,
 			   struct rule *rule);
+/*
+ * The same, but it tries every branch, and goes past calls if it must. The rule may count from fp.
+ */
+bool x86_infer_from_any_return(const struct excerpt *code, uint64_t address, struct rule *rule);
+/*
+ * By following the code straight on from a function's entry. It knows of no saved register but fp.
+ */
+bool x86_infer_from_entry(const struct excerpt *code, uint64_t entry, uint64_t address,
+			  struct rule *rule);
 /* From the prologue of the function at `function`, if that sets up a frame pointer. */
 bool x86_infer_from_prologue(const struct excerpt *prologue, uint64_t function,
 			     const struct excerpt *code, uint64_t address, struct rule *rule);

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Decoded instructions, for the files in this folder that infer rules from them. */
+#pragma once
+
+#include <Zydis/Zydis.h>
+
+#include "arch/x86_64/infer_rule.h"
+
+struct instruction {
+	ZydisDecodedInstruction info;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	uint64_t next;
+};
+
+static inline bool decode(const struct excerpt *code, uint64_t address,
+			  struct instruction *instruction)
+{
+	bool is_32bit = code->word_size == 4;
+	uint64_t at = address - code->start;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder,
+			 is_32bit ? ZYDIS_MACHINE_MODE_LONG_COMPAT_32 : ZYDIS_MACHINE_MODE_LONG_64,
+			 is_32bit ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_64);
+	if (at >= code->size ||
+	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code->bytes + at, code->size - at,
+					       &instruction->info, instruction->operands)))
+		return false;
+	instruction->next = address + instruction->info.length;
+	return true;
+}
+
+/* -1 outside the excerpt. */
+static inline int byte_at(const struct excerpt *code, uint64_t address)
+{
+	return address - code->start < code->size ? code->bytes[address - code->start] : -1;
+}
+
+static inline bool has_bytes(const struct excerpt *code, uint64_t address, const char *bytes,
+			     size_t size)
+{
+	uint64_t at = address - code->start;
+
+	return at < code->size && size <= code->size - at && !memcmp(code->bytes + at, bytes, size);
+}
+
+#define HAS_BYTES(code, address, literal) has_bytes(code, address, literal, sizeof(literal) - 1)
+
+/* Our number for a general register of any width, or REGISTER_NONE. */
+static inline uint8_t operand_register(const ZydisDecodedOperand *operand)
+{
+	static const uint8_t low[] = { REGISTER_AX, REGISTER_CX, REGISTER_DX, REGISTER_BX,
+				       REGISTER_SP, REGISTER_FP, REGISTER_SI, REGISTER_DI };
+
+	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return REGISTER_NONE;
+
+	ZydisRegister whole =
+		ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
+
+	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
+		return REGISTER_NONE;
+
+	uint8_t encoding = (uint8_t)(whole - ZYDIS_REGISTER_RAX);
+
+	return encoding < REGISTER_R8 ? low[encoding] : encoding;
+}
+
+static inline uint32_t written_registers(const struct instruction *instruction)
+{
+	uint32_t written = 0;
+
+	for (size_t i = 0; i < instruction->info.operand_count; i++)
+		if (instruction->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			written |= REGISTER_BIT(operand_register(&instruction->operands[i]));
+	return written & ALL_REGISTERS;
+}
+
+static inline bool is_move(const struct instruction *instruction, uint8_t to, uint8_t from)
+{
+	return instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	       operand_register(&instruction->operands[0]) == to &&
+	       operand_register(&instruction->operands[1]) == from;
+}
+
+/* Whether the next instruction in memory is never the next to run. */
+static inline bool never_falls_through(const struct instruction *instruction)
+{
+	switch (instruction->info.mnemonic) {
+	case ZYDIS_MNEMONIC_JMP:
+	case ZYDIS_MNEMONIC_RET:
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_UD2:
+	case ZYDIS_MNEMONIC_INT3:
+		return true;
+	default:
+		return false;
+	}
+}
