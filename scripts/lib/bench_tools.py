@@ -10,7 +10,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 ROOT = Path(__file__).resolve().parents[2]
 WORK = ROOT / "build/bench"
@@ -20,9 +20,26 @@ PR_SET_CHILD_SUBREAPER = 36
 
 Word = str | int | Path
 
+COUNTED = "guest, module, instruction count"
+HOST = "host, --source perf"
+RECORD: list[Word] = [RINGPROF, "record", "--source", "perf"]
+
 
 class Unmeasured(Exception):
     """Why a row has no figure."""
+
+
+@dataclass
+class Line:
+    what: str
+    ours: str
+    peer: str
+    target: str
+    met: bool | None  # None: this machine cannot measure it
+    where: str
+
+
+Lines = Iterator[Line]
 
 
 @dataclass
