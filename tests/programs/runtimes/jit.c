@@ -32,6 +32,7 @@ FRAME void hot(void)
 		for (volatile int i = 0; i < 100000; i++)
 			continue;
 	prctl(PR_SET_NAME, "between");
+	__asm__ volatile(""); /* a tail call would leave out this frame */
 }
 
 FRAME void middle(generated *code)
