@@ -44,12 +44,13 @@ static void *serve(void *socket)
 		reply.answer.copied = 0;
 		for (size_t i = 0; i < request.size; i++) {
 			struct memory_range range = request.ranges[i];
+			size_t start = MIN(range.address, MEMORY_SIZE),
+			       size = MIN(range.size, MEMORY_SIZE - start);
 
-			if (range.address > MEMORY_SIZE || range.size > MEMORY_SIZE - range.address)
+			memcpy(reply.bytes + reply.answer.copied, memory + start, size);
+			reply.answer.copied += (uint32_t)size;
+			if (size < range.size)
 				break;
-			memcpy(reply.bytes + reply.answer.copied, memory + range.address,
-			       range.size);
-			reply.answer.copied += (uint32_t)range.size;
 		}
 		if (write(*(int *)socket, &reply, sizeof(reply.answer) + reply.answer.copied) < 0)
 			abort();

@@ -6,11 +6,11 @@
 #include "base/clock.h"
 
 /* Meanwhile the rings fill, and after RINGPROF_HOLD_MS the module lets go of files. */
-#define LONGEST_WAIT_A_ROUND NS_PER_S
+#define LONGEST_WAIT_A_ROUND (2 * NS_PER_S)
 /* A user who can make one read hang can fork, and so keep the reader waiting for good. */
 #define PAUSE_AFTER_A_HANG (60 * NS_PER_S)
 
-enum { PAGE = 4096, CACHED_PAGES = 256, LARGEST_CACHED_READ = 2 * PAGE };
+enum { PAGE = 4096, GROUP = 8 * PAGE, CACHED_PAGES = 1024, LARGEST_CACHED_READ = 2 * PAGE };
 
 struct cached_page {
 	uint64_t address, round;
@@ -63,25 +63,47 @@ size_t memory_read_ranges(struct runtime *runtime, const struct memory_range *ra
 	return 0;
 }
 
+static struct cached_page *slot_for(const struct runtime *runtime, uint64_t address)
+{
+	uint64_t group = hash_word(address / GROUP + runtime->process->identity.pid);
+
+	return &runtime->runtimes->pages[(group + address / PAGE) % CACHED_PAGES];
+}
+
+/*
+ * Waking the helper costs more than copying, and the pages around one are mostly wanted too. The
+ * read starts at the page itself, as it ends at the first gap.
+ */
+static void read_group(struct runtime *runtime, uint64_t address)
+{
+	uint64_t before = address % GROUP, start = address - before;
+	struct memory_range ranges[] = { { address, GROUP - before }, { start, before } };
+	uint8_t bytes[GROUP];
+	size_t size = memory_read_ranges(runtime, ranges, ARRAY_SIZE(ranges), bytes);
+
+	for (size_t at = 0; !at || at + PAGE <= size; at += PAGE) {
+		struct cached_page *page = slot_for(runtime, start + (before + at) % GROUP);
+
+		page->address = start + (before + at) % GROUP;
+		page->pid = runtime->process->identity.pid;
+		page->round = runtime->runtimes->segment->round;
+		page->is_readable = size >= PAGE;
+		memcpy(page->bytes, bytes + at, MIN(size, PAGE));
+	}
+}
+
 static const uint8_t *read_page(struct runtime *runtime, uint64_t address)
 {
 	struct runtimes *runtimes = runtime->runtimes;
-	uint32_t pid = runtime->process->identity.pid;
 
 	if (!runtimes->pages)
 		runtimes->pages = alloc_zeroed(CACHED_PAGES, sizeof(*runtimes->pages));
 
-	struct cached_page *page = &runtimes->pages[hash_word(address + pid) % CACHED_PAGES];
+	const struct cached_page *page = slot_for(runtime, address);
 
-	if (page->address != address || page->pid != pid ||
-	    page->round != runtimes->segment->round) {
-		page->address = address;
-		page->pid = pid;
-		page->round = runtimes->segment->round;
-		page->is_readable =
-			memory_read_ranges(runtime, &(struct memory_range){ address, PAGE }, 1,
-					   page->bytes) == PAGE;
-	}
+	if (page->address != address || page->pid != runtime->process->identity.pid ||
+	    page->round != runtimes->segment->round)
+		read_group(runtime, address);
 	return page->is_readable ? page->bytes : NULL;
 }
 
