@@ -217,7 +217,7 @@ expect_some() {
 	expect jit "$START;jit;[^;]+;$CHAIN"
 	record script -F 200
 	cd ../script
-	expect_some node "_start;.*;node::Start[^;]*;.*;[^;]*hot [^;]*stacks.js[^;]*(;.+)?"
+	expect_some node "_start;.*;node::Start[^;]*;.*;hot_\[j\](;.+)?"
 }
 
 @test "Rust" {
