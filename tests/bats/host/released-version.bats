@@ -81,7 +81,8 @@ MAIN=';_start;[^;]+;[^;]+;main'
 	cd "$BATS_TEST_TMPDIR"
 	"$ROOT/tests/released/outputs" "$old" released "${profiles[@]}"
 	"$ROOT/tests/released/outputs" ringprof today "${profiles[@]}"
-	diff -r released today | cut -c-300 | head -n 100 >differences
+	# The first release gave some advice that could not help.
+	diff -r -I '^ *what helps: ' released today | cut -c-300 | head -n 100 >differences
 	cat differences
 	[[ ! -s differences ]]
 
