@@ -49,7 +49,8 @@ static void clear_mappings(struct processes *processes, struct tracked_process *
 
 static void release_program(struct processes *processes, struct tracked_process *process)
 {
-	processes->observer->end_program(processes->observer, process);
+	if (process->runtimes)
+		processes->observer->end_program(processes->observer, process);
 	clear_mappings(processes, process);
 	jit_frames_complete(process->jit, processes->segment);
 	jit_frames_release(process->jit, processes->segment);
