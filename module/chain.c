@@ -25,6 +25,7 @@ struct walk {
 	struct ringprof_memory memory;
 	long budget;
 	void *next, *limit;
+	unsigned long first_step;		/* where that led */
 	enum ringprof_chain_end failure;	/* of the current object; WHOLE if there is none */
 	struct ringprof_watched *watched;	/* the next that is free; NULL once a word cannot be */
 	/* A text that several objects in a row share is hashed once. */
@@ -41,7 +42,8 @@ static bool node_has_word(const struct ringprof_recipe *recipe, u32 offset)
 
 int ringprof_chain_check_recipe(const struct ringprof_recipe *recipe)
 {
-	bool is_valid = IS_ALIGNED(recipe->anchor + recipe->index, 4) && recipe->nr_steps &&
+	bool is_valid = IS_ALIGNED(recipe->anchor + recipe->index, 4) &&
+			recipe->kind <= RINGPROF_RECIPE_STACK && recipe->nr_steps &&
 			recipe->nr_steps <= RINGPROF_RECIPE_STEPS &&
 			recipe->node_size <= RINGPROF_MAX_NODE && node_has_word(recipe, recipe->next) &&
 			node_has_word(recipe, recipe->object) && node_has_word(recipe, recipe->position) &&
@@ -248,14 +250,16 @@ static unsigned long walk_to_list(struct walk *walk, const struct ringprof_chain
 {
 	const struct ringprof_recipe *recipe = walk->recipe;
 	unsigned long where = request->anchor + recipe->index, at = request->thread_pointer;
-	u64 index = lower_32_bits(walk_load(walk, where) >> where % 8 * 8);
+	u64 index = recipe->index_limit ? lower_32_bits(walk_load(walk, where) >> where % 8 * 8) : 0;
 	const struct ringprof_step *step;
 
-	if (index >= recipe->index_limit)
+	if (index && index >= recipe->index_limit)
 		walk_fail(walk, RINGPROF_CHAIN_UNREADABLE);
 	for (step = recipe->steps; at && !walk->failure && step < recipe->steps + recipe->nr_steps; step++) {
 		chain->head = at + step->offset + index * step->stride;
 		at = walk_load(walk, chain->head) & ~7UL;
+		if (step == recipe->steps)
+			walk->first_step = at;
 	}
 	return walk->failure ? 0 : at;
 }
@@ -296,6 +300,17 @@ static noinline void walk_copy_nodes(struct walk *walk, unsigned long at)
 	if (at)
 		walk_fail(walk, fit < most ? RINGPROF_CHAIN_NO_ROOM : RINGPROF_CHAIN_TOO_LONG);
 	walk->next = node;
+}
+
+static void walk_copy_stack_node(struct walk *walk, unsigned long at)
+{
+	const struct ringprof_recipe *recipe = walk->recipe;
+	u64 sp = walk_load(walk, at + recipe->position), top = walk_load(walk, at + recipe->next);
+	u64 ip = walk_load(walk, at + recipe->object);
+	struct ringprof_node *node = sp && top - sp <= S32_MAX ? walk_claim(walk, sizeof(*node)) : NULL;
+
+	if (node)
+		*node = (struct ringprof_node){ sp, ip, top - sp };
 }
 
 static __always_inline u64 word_change(const struct ringprof_watched *watched)
@@ -368,6 +383,7 @@ static bool walk_once(struct walk *walk, const struct ringprof_chain_request *re
 {
 	struct ringprof_node *nodes = (void *)(chain + 1);
 	struct ringprof_chain_cache *cache = walk->cache;
+	bool is_list = walk->recipe->kind == RINGPROF_RECIPE_LIST;
 	unsigned long first;
 	u32 left;
 
@@ -379,11 +395,13 @@ static bool walk_once(struct walk *walk, const struct ringprof_chain_request *re
 
 	walk->failure = RINGPROF_CHAIN_WHOLE;
 	first = walk_to_list(walk, request, chain);
-	if (first)
+	if (first && is_list)
 		walk_copy_nodes(walk, first);
+	else if (first && first != walk->first_step)
+		walk_copy_stack_node(walk, first);
 	chain->end = walk->failure;
 	chain->nr_nodes = (struct ringprof_node *)walk->next - nodes;
-	left = walk_reuse_keys(walk, nodes, chain->nr_nodes);
+	left = is_list ? walk_reuse_keys(walk, nodes, chain->nr_nodes) : 0;
 	if (left)
 		walk_make_keys(walk, chain, left, request->salt);
 	if (ringprof_pages_hold(&cache->pages, walk->memory.mm))

@@ -12,7 +12,7 @@ int ringprof_config_check(const struct ringprof_config *config, unsigned int cpu
 {
 	if (config->abi_version != RINGPROF_ABI_VERSION)
 		return -EPROTO;
-	if (config->flags & ~(RINGPROF_ONLY_TRACKED | RINGPROF_ONLY_CGROUP) ||
+	if (config->flags & ~(RINGPROF_ONLY_TRACKED | RINGPROF_ONLY_CGROUP | RINGPROF_OTHER_STACKS) ||
 	    memchr_inv(config->reserved, 0, sizeof(config->reserved)))
 		return -EINVAL;
 	if (config->frequency > RINGPROF_MAX_FREQUENCY || config->unwind > RINGPROF_UNWIND_COPY)

@@ -30,6 +30,11 @@ static inline bool ringprof_arch_is_cached(pte_t entry)
 	return !(pte_flags(entry) & (_PAGE_PWT | _PAGE_PCD));
 }
 
+static inline bool ringprof_arch_is_code(pte_t entry)
+{
+	return pte_exec(entry);
+}
+
 /*
  * Copies from the direct map, and says whether all of it came. It survives a page that is missing
  * there, such as one of memfd_secret(), and a recoverable machine check. copy_from_kernel_nofault()

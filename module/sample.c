@@ -118,11 +118,12 @@ u32 ringprof_sample_add_user(struct ringprof_sample *sample, const struct ringpr
 			     void *limit)
 {
 	u64 use = ringprof_recipes_find(view->recipes, &sample->record);
+	const struct ringprof_chain *chain = ringprof_sample_end(sample);
 	struct ringprof_user *user = use ? sample_add_chain(sample, view, use, limit) :
 					   ringprof_sample_end(sample);
 	struct ringprof_copy copy = { .next = user + 1, .limit = limit };
 	bool is_32bit = ringprof_arch_user_state(view->task, view->regs, user);
-	unsigned long sp = user_stack_pointer(view->regs);
+	unsigned long sp = user_stack_pointer(view->regs), fp = frame_pointer(view->regs);
 	u32 cap = sample_copy_cap(), most = view->stack_size;
 	/* Each link may cost a line of the cache. */
 	u32 links = min_t(u32, cap / 64, RINGPROF_MAX_LINKS);
@@ -135,11 +136,24 @@ u32 ringprof_sample_add_user(struct ringprof_sample *sample, const struct ringpr
 
 	ringprof_memory_open(&copy.memory);
 	user->copy_end = ringprof_stack_copy(&copy, sp, user->top, min(most, cap));
+	if (view->flags & RINGPROF_OTHER_STACKS && !is_32bit)
+		copy.other_stacks = RINGPROF_MAX_OTHER_STACKS;
 	if (!user->top || user->copy_end < user->top) {
-		bool more_links = ringprof_stack_walk(&copy, sp, frame_pointer(view->regs), user,
-						      is_32bit, links);
+		bool more_links = ringprof_stack_walk(&copy, sp, fp, user, is_32bit, links);
 
 		capped = cap < most || (more_links && links < RINGPROF_MAX_LINKS);
+	} else if (copy.other_stacks) {
+		fp = ringprof_stack_skip_links(&copy, fp);
+		if (fp > PAGE_SIZE)
+			ringprof_stack_walk(&copy, user->top, fp, user, false, links);
+	}
+	if (sample->record.flags & RINGPROF_SAMPLE_CHAIN && chain->nr_nodes &&
+	    ringprof_use_recipe(view->recipes, use)->kind == RINGPROF_RECIPE_STACK) {
+		const struct ringprof_node *left = (void *)(chain + 1);
+		u32 taken = copy.next - (void *)user;
+
+		ringprof_stack_copy(&copy, left->address, left->address + left->position,
+				    min(view->stack_size, cap - min(taken, cap)));
 	}
 	ringprof_memory_close(&copy.memory);
 
@@ -169,7 +183,7 @@ static __always_inline u32 sample_commit(struct ringprof_cpu *cpu, struct ringpr
 		   !(sample->record.flags & RINGPROF_SAMPLE_ENTERING)) {
 		struct ringprof_user_view view = {
 			current, task_pt_regs(current), unwind, cpu->session->config.stack_size,
-			&cpu->session->recipes, true,
+			cpu->session->config.flags, &cpu->session->recipes, true,
 		};
 		u32 shorten_at = cpu->ring.size / 4 * 3;
 		u32 room = min(slot->room, shorten_at - min(slot->used, shorten_at));

@@ -14,7 +14,7 @@ struct ringprof_session;
 struct ringprof_user_view {
 	struct task_struct *task;
 	struct pt_regs *regs;
-	u32 unwind, stack_size;
+	u32 unwind, stack_size, flags;
 	struct ringprof_recipes *recipes;
 	bool in_ring;		/* the sample goes into this CPU's ring, in a slot that is open */
 };

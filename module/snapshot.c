@@ -54,7 +54,8 @@ static void snapshot_add_user(struct snapshot *snapshot, struct pt_regs *regs)
 {
 	const struct ringprof_config *config = &snapshot->session->config;
 	struct ringprof_user_view view = {
-		snapshot->task, regs, config->unwind, config->stack_size, &snapshot->session->recipes,
+		snapshot->task, regs, config->unwind, config->stack_size, config->flags,
+		&snapshot->session->recipes,
 	};
 	void *start = snapshot->sample;
 

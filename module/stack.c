@@ -5,6 +5,7 @@
  * Context: any, with the copy's memory open. The stack and frame pointers are whatever the program
  * chose to put in its registers.
  */
+#include "memory_x86_64.h"
 #include "stack.h"
 
 #define FARTHEST_TOP	SZ_8M
@@ -13,6 +14,9 @@
 #define TAIL_SIZE	SZ_1K
 /* A realigned frame keeps its caller's stack pointer just below its link. */
 #define LEAD_SIZE	64UL
+/* Around the first link on another stack. The code that has left it may have made no link. */
+#define OTHER_BELOW	SZ_1K
+#define OTHER_ABOVE	SZ_4K
 
 /* The nearest candidate that could be the top of the stack at `sp`, or 0. */
 unsigned long ringprof_stack_top(unsigned long sp, const unsigned long *candidates,
@@ -84,9 +88,36 @@ unsigned long ringprof_stack_copy(struct ringprof_copy *copy, unsigned long sp, 
 	return copy_range(copy, start, top ? min(end, round_up(top, 8)) : end);
 }
 
+/* For 64-bit code. Returns the first link that the last piece does not hold, or 0 if none follows. */
+unsigned long ringprof_stack_skip_links(const struct ringprof_copy *copy, unsigned long fp)
+{
+	const struct ringprof_piece *piece = copy->last;
+	unsigned long lowest = 0;
+
+	while (piece && fp - piece->address < piece->size) {
+		if (fp < lowest || !IS_ALIGNED(fp, 8))
+			return 0;
+		lowest = fp + 8;
+		fp = ((const u64 *)(piece + 1))[(fp - piece->address) / 8];
+	}
+	return fp;
+}
+
+/* Most code keeps data in the frame pointer. A link is followed by an address in code. */
+static bool is_link(struct ringprof_copy *copy, unsigned long fp)
+{
+	unsigned long address;
+	u8 byte;
+
+	return fp > OTHER_BELOW && fp < TASK_SIZE_MAX && IS_ALIGNED(fp, 8) &&
+	       ringprof_memory_read(&copy->memory, &address, fp + 8, 8) == 8 &&
+	       ringprof_memory_read(&copy->memory, &byte, address, 1) &&
+	       ringprof_arch_is_code(copy->memory.seen);
+}
+
 /*
- * Follows frame pointers for as long as they rise, and keeps the links that the copy lacks. Returns
- * whether it stopped only because it had followed `most`.
+ * Follows frame pointers for as long as they rise or lead to another stack, and keeps the links that
+ * the copy lacks. Returns whether it stopped only because it had followed `most`.
  */
 bool ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned long fp,
 			 const struct ringprof_user *user, bool is_32bit, u32 most)
@@ -97,7 +128,15 @@ bool ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned 
 
 	for (links = 0; links < most && !copy->out_of_room; links++) {
 		unsigned long next = 0, link = round_down(fp, 8), from = link;
+		bool is_astray = fp < lowest || fp >= top;
 
+		if (copy->other_stacks && (is_astray || (fp > copied && fp - lowest > OTHER_ABOVE)) &&
+		    is_link(copy, fp)) {
+			copy->other_stacks--;
+			top = is_astray ? TASK_SIZE_MAX : top;
+			copied = copy_range(copy, fp - OTHER_BELOW, min(fp + OTHER_ABOVE, round_up(top, 8)));
+			lowest = fp;
+		}
 		if (fp < lowest || fp >= min(top, TASK_SIZE_MAX) || !IS_ALIGNED(fp, word) ||
 		    ringprof_memory_read(&copy->memory, &next, fp, word) < word)
 			break;

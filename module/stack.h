@@ -11,18 +11,22 @@
 /* Bytes below the stack pointer that a function may use without moving it. */
 #define RINGPROF_RED_ZONE	128UL
 
+#define RINGPROF_MAX_OTHER_STACKS 4
+
 /* Where pieces of user memory go. Both ends are aligned to 8. */
 struct ringprof_copy {
 	struct ringprof_memory memory;
 	void *next, *limit;
 	struct ringprof_piece *last;
 	bool out_of_room;
+	u8 other_stacks;	/* how many more the frame pointers may lead to */
 };
 
 unsigned long ringprof_stack_top(unsigned long sp, const unsigned long *candidates,
 				 unsigned int count);
 unsigned long ringprof_stack_copy(struct ringprof_copy *copy, unsigned long sp, unsigned long top,
 				  u32 most);
+unsigned long ringprof_stack_skip_links(const struct ringprof_copy *copy, unsigned long fp);
 bool ringprof_stack_walk(struct ringprof_copy *copy, unsigned long sp, unsigned long fp,
 			 const struct ringprof_user *user, bool is_32bit, u32 most);
 

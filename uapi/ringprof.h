@@ -142,6 +142,7 @@ enum ringprof_unwind {
 
 #define RINGPROF_ONLY_TRACKED	(1U << 0)	/* only TRACK's processes and their descendants */
 #define RINGPROF_ONLY_CGROUP	(1U << 1)	/* sample only in the subtree of cgroup_fd */
+#define RINGPROF_OTHER_STACKS	(1U << 2)	/* see struct ringprof_user; EINVAL in older modules */
 
 /*
  * SETUP fails with E2BIG if the rings together would take over a quarter of memory, and with ENOMEM
@@ -312,6 +313,18 @@ struct ringprof_text_layout {
 	__u32 most;		/* bytes to take, at most RINGPROF_MAX_TEXT */
 };
 
+enum ringprof_recipe_kind {
+	RINGPROF_RECIPE_LIST,
+	/*
+	 * The steps lead to one node, which describes a stack that the thread has left: its words
+	 * `position`, `next` and `object` are the stack pointer, the top and the instruction pointer.
+	 * The node is written with the first as its address, the bytes up to the top as its position,
+	 * and the third as its key. That stack is copied too, as the last pieces. There is no node if
+	 * the first step led to it as well: the thread is then on that stack.
+	 */
+	RINGPROF_RECIPE_STACK,
+};
+
 /*
  * See CHAINS. Every word is 64 bits wide, and every offset but `anchor` and `index` a multiple of 8.
  * A file keeps its first recipe, whose id a second attempt gets. Fails with ENOSPC past
@@ -328,10 +341,11 @@ struct ringprof_recipe {
 	 * leads to the first node. N is the 32-bit number that lies `index` bytes from the anchor.
 	 */
 	__s64 index;		/* such that it is aligned to 4 */
-	__u32 index_limit;	/* N must be below this */
+	__u32 index_limit;	/* N must be below this; if this is 0, so is N */
 	__u32 nr_steps;
 	struct ringprof_step {
-		__u32 offset, stride;
+		__s32 offset;
+		__u32 stride;
 	} steps[RINGPROF_RECIPE_STEPS];
 
 	/* In a node. The low 3 bits of each pointer are ignored, here and everywhere. */
@@ -349,6 +363,7 @@ struct ringprof_recipe {
 	__u16 nr_keyed_words, nr_keyed_texts;
 	struct ringprof_text_layout texts[RINGPROF_RECIPE_TEXTS];
 
+	__u32 kind;
 	__u32 id;		/* out: recipes are numbered from 0 */
 };
 
@@ -550,6 +565,9 @@ struct ringprof_text {
  * from its red zone to copy_end, less the pages that were not resident or not ordinary memory. If
  * that is short of the top, each later link of the frame-pointer chain has a piece. The last one
  * reaches from 64 bytes below its link to at most 1 KiB above.
+ *
+ * With RINGPROF_OTHER_STACKS the chain is also followed to other stacks, a few times, so a piece may
+ * lie below the one before it. The first link there has a piece from 1 KiB below it to 4 KiB above.
  */
 struct ringprof_user {
 	__u64 registers[17];	/* in DWARF's order: ax dx cx bx si di bp sp r8..r15 ip */

@@ -276,6 +276,25 @@ static void a_page_that_is_replaced_between_two_chains_is_found_anew(struct kuni
 	put_page(old);
 }
 
+static void a_stack_is_described_unless_the_thread_is_on_it(struct kunit *test)
+{
+	struct fixture *f = prepare(test, SZ_4K);
+	struct ringprof_recipe recipe = plain;
+	struct ringprof_node *node;
+
+	recipe.kind = RINGPROF_RECIPE_STACK;
+	recipe.nr_steps = 2;
+	f->request.recipe = &recipe;
+	f->image.nodes[1] = (struct node){ (void __user *)SZ_8K, (void __user *)42, SZ_4K };
+	node = expect_chain(test, f, RINGPROF_CHAIN_WHOLE, 1);
+	KUNIT_EXPECT_EQ(test, node->address, SZ_4K);
+	KUNIT_EXPECT_EQ(test, node->position, SZ_4K);
+	KUNIT_EXPECT_EQ(test, node->key, 42);
+
+	f->image.nodes[0].next = f->image.first;
+	expect_chain(test, f, RINGPROF_CHAIN_WHOLE, 0);
+}
+
 static void a_recipe_is_checked(struct kunit *test)
 {
 	struct ringprof_recipe bad[] = { plain, plain, plain, plain, plain, plain, plain, plain };
@@ -328,6 +347,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_text_is_cut_to_its_limit_and_the_first_must_be_there),
 	KUNIT_CASE(an_object_of_another_type_is_not_defined),
 	KUNIT_CASE(a_page_that_is_replaced_between_two_chains_is_found_anew),
+	KUNIT_CASE(a_stack_is_described_unless_the_thread_is_on_it),
 	KUNIT_CASE(a_recipe_is_checked),
 	KUNIT_CASE(a_process_has_the_recipe_of_the_file_that_it_maps),
 	{}

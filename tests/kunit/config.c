@@ -37,7 +37,7 @@ static void limits_are_inclusive(struct kunit *test)
 static void the_unknown_is_refused(struct kunit *test)
 {
 	EXPECT_CHECK(abi_version, RINGPROF_ABI_VERSION + 1, -EPROTO);
-	EXPECT_CHECK(flags, RINGPROF_ONLY_TRACKED | RINGPROF_ONLY_CGROUP, 0);
+	EXPECT_CHECK(flags, RINGPROF_ONLY_TRACKED | RINGPROF_ONLY_CGROUP | RINGPROF_OTHER_STACKS, 0);
 	EXPECT_CHECK(flags, BIT(31), -EINVAL);
 	EXPECT_CHECK(unwind, RINGPROF_UNWIND_COPY, 0);
 	EXPECT_CHECK(unwind, RINGPROF_UNWIND_COPY + 1, -EINVAL);

@@ -138,6 +138,29 @@ static void a_walk_ends_at_a_link_that_does_not_rise(struct kunit *test)
 	KUNIT_EXPECT_PTR_EQ(test, next, f.copy.next);
 }
 
+static void a_walk_goes_on_in_another_stack_only_at_a_link_to_code(struct kunit *test)
+{
+	struct fixture f = prepare(test, SZ_64K);
+	unsigned long code = kunit_vm_mmap(test, NULL, 0, SZ_4K, PROT_READ | PROT_WRITE | PROT_EXEC,
+					   MAP_PRIVATE | MAP_ANONYMOUS, 0);
+	unsigned long link = f.base + SZ_2K, sp = f.base + SZ_64K;
+	struct ringprof_user user = {};
+
+	store(test, code, 0);
+	store(test, link, link);
+	store(test, link + 8, f.base);
+	store(test, link + SZ_4K, 0);
+	f.copy.other_stacks = RINGPROF_MAX_OTHER_STACKS;
+	walk(&f, sp, link, &user);
+	KUNIT_EXPECT_PTR_EQ(test, f.copy.next, (void *)f.first);
+
+	/* It leads to itself, which must end. */
+	store(test, link + 8, code);
+	KUNIT_EXPECT_FALSE(test, walk(&f, sp, link, &user));
+	expect_piece(test, f.first, link - OTHER_BELOW, OTHER_BELOW + OTHER_ABOVE);
+	KUNIT_EXPECT_EQ(test, f.copy.other_stacks, 0);
+}
+
 static void a_walk_takes_a_bounded_number_of_links(struct kunit *test)
 {
 	struct fixture f = prepare(test, STACK_SIZE);
@@ -225,6 +248,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_copy_stops_where_its_room_does),
 	KUNIT_CASE(kernel_memory_is_never_copied),
 	KUNIT_CASE(a_walk_ends_at_a_link_that_does_not_rise),
+	KUNIT_CASE(a_walk_goes_on_in_another_stack_only_at_a_link_to_code),
 	KUNIT_CASE(a_walk_takes_a_bounded_number_of_links),
 	KUNIT_CASE(a_read_of_any_alignment_ends_at_the_first_absent_page),
 	KUNIT_CASE(a_read_counts_only_if_its_entry_is_unchanged),

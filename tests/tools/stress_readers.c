@@ -57,6 +57,7 @@ static void give_recipe(const struct ringprof_map *map)
 		.object = any_offset(3),
 		.position = any_offset(8),
 		.node_size = 64,
+		.kind = random() % 4 ? RINGPROF_RECIPE_LIST : RINGPROF_RECIPE_STACK,
 		.bare_tag = 200,
 		.type = any_offset(3),
 		.mark_offset = any_offset(64),

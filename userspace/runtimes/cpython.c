@@ -226,7 +226,7 @@ static void add_steps(const struct layout *layout, bool is_glibc, struct ringpro
 	}
 	*step++ = (struct ringprof_step){ layout->state, 0 };
 	if (layout->cframe >= 0)
-		*step++ = (struct ringprof_step){ (uint32_t)layout->cframe, 0 };
+		*step++ = (struct ringprof_step){ layout->cframe, 0 };
 	recipe->nr_steps = (uint32_t)(step - recipe->steps);
 	recipe->index_limit = is_glibc ? GLIBC_INLINE_KEYS : MUSL_KEYS;
 }

@@ -264,7 +264,7 @@ static struct ringprof_config random_config(int cgroup)
 {
 	struct ringprof_config config = plain;
 
-	config.flags = below(2) ? 0 : below(4);
+	config.flags = below(2) ? 0 : below(8);
 	config.frequency = ONE_OF(0, 1, 2000, RINGPROF_MAX_FREQUENCY, RINGPROF_MAX_FREQUENCY);
 	config.unwind = ONE_OF(RINGPROF_UNWIND_COPY, below(3));
 	config.stack_size = RINGPROF_MIN_STACK_SIZE + ONE_OF(0, 1, below(1020 << 10));
