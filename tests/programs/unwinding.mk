@@ -16,6 +16,7 @@ stacks_flags_static := -static
 stacks_flags_static-pie := -static-pie
 stacks_flags_no-hdr := -Wl,--no-eh-frame-hdr
 stacks_flags_debug-frame := -g -gz -fno-asynchronous-unwind-tables
+stacks_flags_discarded := -g -fno-asynchronous-unwind-tables -DDISCARDED -Wl,--gc-sections
 stacks_flags_no-cfi := -fno-asynchronous-unwind-tables
 stacks_flags_fp := -fno-omit-frame-pointer -Wl,-z,now
 stacks_flags_fp-no-cfi := -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -Wl,-z,now
@@ -24,7 +25,7 @@ stacks_flags_musl := -static
 $(PROGRAMS)/stacks-musl: STACKS_CC = musl-gcc
 
 STACKS_BUILT := $(addprefix $(PROGRAMS)/stacks-,plain now ibt lld lld-ibt mold static static-pie \
-	no-hdr debug-frame no-cfi fp fp-no-cfi 32 musl)
+	no-hdr debug-frame discarded no-cfi fp fp-no-cfi 32 musl)
 
 $(STACKS_BUILT): $(PROGRAMS)/stacks-%: $(addprefix $(UNWINDING)/,stacks.c x86_64.S case.h)
 	$(call announce,CC)
@@ -52,5 +53,13 @@ $(PROGRAMS)/stacks-rust: $(UNWINDING)/stacks.rs
 	$(call announce,RUST)
 	$(Q)/usr/bin/rustc -O -C strip=debuginfo $< -o $@
 
+$(PROGRAMS)/stacks-switches: $(UNWINDING)/switches.go
+	$(call announce,GO)
+	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
+
+$(PROGRAMS)/stacks-moved: $(UNWINDING)/moved.c
+	$(call announce,CC)
+	$(Q)$(CC) -O2 $< -o $@
+
 TEST_PROGRAMS += $(STACKS_BUILT) \
-	$(addprefix $(PROGRAMS)/stacks-,debug-file no-sections throw go rust)
+	$(addprefix $(PROGRAMS)/stacks-,debug-file no-sections throw go rust switches moved)

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: unwind_step [--all] [--fp] [--cut] [--jumps] [--verbose] PROGRAM ARGUMENT...
+ * usage: unwind_step [--all] [--fp] [--cut] [--jumps] [--verbose]
+ *                    [--random COUNT [--seed N]] PROGRAM ARGUMENT...
  *
  * Single-steps a program between its breakpoints, or with --all from start to end. At each
  * instruction it unwinds, and compares the result with the calls that it has seen made. With --fp
  * only what `record --unwind fp` copies is used; with --cut, a copy of every length. With
  * --jumps, a longjmp or a throw may show its target as its caller, as the CFI has it.
+ * With --random, it stops the program at random moments, and steps a little way from each, until
+ * it has COUNT stacks. The calls that the unwinder found at the stop are checked as they return.
  * Prints how many stacks were whole, truncated but true, and wrong.
  */
 #include <getopt.h>
@@ -14,6 +17,7 @@
 #include "tests/tools/tracee.h"
 
 enum { FP_COPY_SIZE = 512, FP_LEAD_SIZE = 64, FP_TAIL_SIZE = 1024, MAX_CALL_SIZE = 8 };
+enum { STEPS_FROM_A_STOP = 50, LONGEST_RUN_US = 2000 };
 
 struct call {
 	uint64_t slot; /* it lasts until the stack pointer is above this */
@@ -28,6 +32,7 @@ struct stepper {
 	struct map depths; /* of the last call from each address */
 	uint32_t frames[UNWIND_MAX_FRAMES];
 	unsigned long whole, truncated, wrong;
+	bool lacks_outer_calls; /* the stack at the last stop was truncated */
 	int all, frame_pointers, cut, jumps, verbose;
 };
 
@@ -113,9 +118,10 @@ static void print_stack(const struct stepper *stepper, const char *verdict, size
 static bool has_calls(const struct stepper *stepper, size_t level, size_t count, bool is_complete,
 		      size_t calls)
 {
-	if (count > calls + level || (is_complete && count != calls + level))
+	if ((count > calls + level && !stepper->lacks_outer_calls) ||
+	    (is_complete && count < calls + level))
 		return false;
-	for (; level < count; level++) {
+	for (; level < count && calls; level++) {
 		struct tracee_frame found = found_frame(stepper, level);
 		struct tracee_frame expected = stepper->calls.items[--calls].frame;
 
@@ -125,12 +131,28 @@ static bool has_calls(const struct stepper *stepper, size_t level, size_t count,
 	return true;
 }
 
-static bool is_true(const struct stepper *stepper, size_t count, bool is_complete)
+/*
+ * In the last instructions of glibc's longjmp, whose target may be from before the stepping began.
+ */
+static bool is_jumping_to(struct stepper *stepper, struct tracee_frame caller)
+{
+	const uint64_t *registers = stepper->tracee.registers;
+	uint8_t code[48];
+	size_t size = tracee_read(&stepper->tracee, registers[REGISTER_IP], code, sizeof(code));
+
+	return memmem(code, size, "\xff\xe2", 2) && /* jmp *%rdx */
+	       address_space_find(&stepper->tracee.space, registers[REGISTER_DX]) &&
+	       locate(stepper, registers[REGISTER_DX] - 1).address == caller.address;
+}
+
+static bool is_true(struct stepper *stepper, size_t count, bool is_complete)
 {
 	if (has_calls(stepper, 1, count, is_complete, stepper->calls.count))
 		return true;
 	if (!stepper->jumps || count < 2)
 		return false;
+	if (count - 2 < stepper->calls.count && is_jumping_to(stepper, found_frame(stepper, 1)))
+		return has_calls(stepper, 2, count, is_complete, count - 2);
 
 	uint64_t depth = map_get(&stepper->depths, found_frame(stepper, 1).address);
 
@@ -184,12 +206,15 @@ static void assume_calls(struct stepper *stepper)
 
 	struct user_stack stack =
 		tracee_sample(&stepper->tracee, TRACEE_STACK_SIZE, &stepper->pieces);
+	uint64_t sps[UNWIND_MAX_FRAMES];
 	enum stack_end end;
 
+	stack.frame_sps = sps;
 	stepper->calls.count = 0;
 	for (size_t level = run_unwinder(stepper, &stack, &end); level > 1; level--)
 		vec_push(&stepper->calls,
-			 (struct call){ UINT64_MAX, found_frame(stepper, level - 1) });
+			 (struct call){ sps[level - 1] - 1, found_frame(stepper, level - 1) });
+	stepper->lacks_outer_calls = end != STACK_END_COMPLETE;
 }
 
 static void add_call(struct stepper *stepper, uint64_t slot, uint64_t address)
@@ -226,13 +251,15 @@ static void follow(struct stepper *stepper, uint64_t ip, uint64_t sp, bool took_
 		   new_ip != word) {
 		add_call(stepper, new_sp, word - 1);
 	}
-	/* vfork and longjmp move the stack pointer before they leave; sigreturn does both at once.
+	/*
+	 * vfork and longjmp move the stack pointer before they leave; sigreturn does both at once.
 	 */
 	if (!returns_or_jumps(code) && !(is_system_call(code) && new_sp != sp))
 		return;
 	while (stepper->calls.count && stepper->calls.items[stepper->calls.count - 1].slot < new_sp)
 		stepper->calls.count--;
-	/* A longjmp can land below the calls that it leaves, on the arguments of a 32-bit setjmp.
+	/*
+	 * A longjmp can land below the calls that it leaves, on the arguments of a 32-bit setjmp.
 	 */
 	if (stepper->jumps && (code & 0xff) == 0xff) {
 		uint64_t depth = map_get(&stepper->depths, locate(stepper, new_ip - 1).address);
@@ -262,6 +289,61 @@ static bool step_through(struct stepper *stepper)
 	}
 }
 
+/* A return goes to the call that is last on the list, or else the list was wrong. */
+static void check_return(struct stepper *stepper)
+{
+	const struct tracee *tracee = &stepper->tracee;
+	uint64_t code = read_word(tracee, tracee->registers[REGISTER_IP]);
+
+	if (((code & 0xff) != 0xc3 && (code & 0xffff) != 0xc3f3) || !stepper->calls.count)
+		return;
+
+	struct tracee_frame expected = stepper->calls.items[stepper->calls.count - 1].frame;
+	struct tracee_frame target =
+		locate(stepper, read_word(tracee, tracee->registers[REGISTER_SP]));
+
+	if (target.file == expected.file && target.address - expected.address <= 1)
+		return;
+	stepper->wrong++;
+	fprintf(stderr, "wrong: returned to %s+%#" PRIx64 ", not to %s+%#" PRIx64 "\n",
+		basename(target.file->path), target.address, basename(expected.file->path),
+		expected.address);
+}
+
+/* Returns false if the program has ended. */
+static bool run_for_a_while(struct tracee *tracee, int signal)
+{
+	ptrace(PTRACE_CONT, tracee->pid, NULL, (long)signal);
+	usleep((useconds_t)(random() % LONGEST_RUN_US));
+	tgkill(tracee->pid, tracee->pid, SIGSTOP);
+	for (signal = tracee_wait(tracee); signal && signal != SIGSTOP;)
+		signal = tracee_resume(tracee, PTRACE_CONT, signal);
+	return signal;
+}
+
+static void step_at_random(struct stepper *stepper, unsigned long count)
+{
+	struct tracee *tracee = &stepper->tracee;
+
+	for (int signal = 0; stepper->whole + stepper->truncated + stepper->wrong < count;) {
+		if (!run_for_a_while(tracee, signal == SIGTRAP ? 0 : signal))
+			return;
+		assume_calls(stepper);
+		signal = SIGTRAP;
+		for (int steps = 0; steps < STEPS_FROM_A_STOP && signal == SIGTRAP; steps++) {
+			uint64_t ip = tracee->registers[REGISTER_IP],
+				 sp = tracee->registers[REGISTER_SP];
+
+			check(stepper);
+			check_return(stepper);
+			if (!(signal = tracee_resume(tracee, PTRACE_SINGLESTEP, 0)))
+				return;
+			follow(stepper, ip, sp, false);
+		}
+	}
+	kill(tracee->pid, SIGKILL);
+}
+
 int main(int argc, char **argv)
 {
 	static struct stepper stepper;
@@ -270,16 +352,24 @@ int main(int argc, char **argv)
 					  { "cut", no_argument, &stepper.cut, 1 },
 					  { "jumps", no_argument, &stepper.jumps, 1 },
 					  { "verbose", no_argument, &stepper.verbose, 1 },
+					  { "random", required_argument, NULL, 'r' },
+					  { "seed", required_argument, NULL, 's' },
 					  { 0 } };
+	unsigned long count = 0;
 	int option;
 
-	while (!(option = getopt_long(argc, argv, "+", options, NULL)))
-		continue;
+	while ((option = getopt_long(argc, argv, "+", options, NULL)) != -1 && option != '?') {
+		if (option == 'r')
+			count = strtoul(optarg, NULL, 10);
+		else if (option == 's')
+			srandom((unsigned)strtoul(optarg, NULL, 10));
+	}
 	if (option != -1 || optind == argc)
-		errx(2,
-		     "usage: unwind_step [--all] [--fp] [--cut] [--jumps] [--verbose] PROGRAM ARGUMENT...");
+		errx(2, "usage: unwind_step [OPTION...] PROGRAM ARGUMENT...");
 	tracee_start(&stepper.tracee, argv + optind);
-	if (stepper.all)
+	if (count)
+		step_at_random(&stepper, count);
+	else if (stepper.all)
 		step_through(&stepper);
 	else
 		while (tracee_resume(&stepper.tracee, PTRACE_CONT, 0) &&

@@ -9,8 +9,6 @@
 
 #include "base/text.h"
 
-#define SYSTEM_DIRECTORY "/usr/lib/debug"
-
 /* A sparse file can be of any size at no cost, so checksumming one needs a limit. */
 #define MAX_CHECKSUMMED_BYTES (UINT64_C(4) << 30)
 
@@ -154,13 +152,13 @@ static void try_root(struct lookup *lookup, uint32_t pid, const char *path)
 {
 	int length = folder_length(path);
 
-	try_build_id(lookup, pid, SYSTEM_DIRECTORY);
+	try_build_id(lookup, pid, DEBUG_DIRECTORY);
 	if (!lookup->link || path[0] != '/')
 		return;
 	if (strcmp(lookup->link, basename(path)) != 0)
 		try_path(lookup, pid, "%.*s/%s", length, path, lookup->link);
 	try_path(lookup, pid, "%.*s/.debug/%s", length, path, lookup->link);
-	try_path(lookup, pid, SYSTEM_DIRECTORY "%.*s/%s", length, path, lookup->link);
+	try_path(lookup, pid, DEBUG_DIRECTORY "%.*s/%s", length, path, lookup->link);
 }
 
 static struct elf_file *look_everywhere(struct lookup *lookup, const char *path)
@@ -240,8 +238,8 @@ struct elf_file *debug_file_find_shared(const struct debug_search *search,
 				      alloc_printf("%.*s/%s", folder_length(path), path, link);
 
 	try_both_roots(&lookup, full);
-	if (text_starts_with(link, SYSTEM_DIRECTORY "/"))
-		try_directories(&lookup, link + strlen(SYSTEM_DIRECTORY));
+	if (text_starts_with(link, DEBUG_DIRECTORY "/"))
+		try_directories(&lookup, link + strlen(DEBUG_DIRECTORY));
 
 	struct elf_file *found = look_everywhere(&lookup, full);
 

@@ -5,6 +5,8 @@
 #include "binary/elf_file.h"
 #include "binary/opener.h"
 
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
 struct debug_search {
 	struct opener *opener;
 	uint32_t pid; /* this process's root is searched before ours; 0 for none */

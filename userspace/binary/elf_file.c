@@ -247,6 +247,13 @@ const struct elf_section *elf_file_section_at(const struct elf_file *file, uint6
 	return NULL;
 }
 
+bool elf_file_has_code_at(const struct elf_file *file, uint64_t address)
+{
+	const struct elf_section *section = elf_file_section_at(file, address);
+
+	return section && section->flags & SHF_EXECINSTR;
+}
+
 bool elf_file_in_plt(const struct elf_file *file, uint64_t address)
 {
 	const struct elf_section *section = elf_file_section_at(file, address);

@@ -51,6 +51,8 @@ const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 /* The loaded section that holds the address, or NULL. */
 const struct elf_section *elf_file_section_at(const struct elf_file *file, uint64_t address);
+/* Whether the section headers place code there. Debug data for discarded code points elsewhere. */
+bool elf_file_has_code_at(const struct elf_file *file, uint64_t address);
 /* Whether the section headers place the address in a PLT. */
 bool elf_file_in_plt(const struct elf_file *file, uint64_t address);
 /* The first value of a tag in the dynamic segment, or 0. */

@@ -16,9 +16,8 @@ enum { FUNCTION_COUNT, FILE_COUNT, TEXT_START, NAMES, UNITS, FILES, VALUES, INDE
 enum {
 	MODULE_NAMES = 1,
 	MODULE_TEXT = 22,
-	MODULE_FUNCTION_DATA_1_18 = 38,
-	MODULE_FUNCTION_DATA_1_20 = 40,
-	MODULE_WORDS
+	MODULE_FUNCTION_DATA = 38, /* or a later one: it moves every few versions */
+	MODULE_WORDS = 52
 };
 
 /* Which of a function's value tables and data describe inlining. */
@@ -40,7 +39,8 @@ struct go_table {
 	bool is_1_18;
 	uint64_t text;
 	uint64_t function_data; /* 0 if unknown */
-	bool tried_module;
+	uint64_t module[MODULE_WORDS];
+	bool tried_module, tried_function_data;
 	VEC(struct index_entry) index; /* ends with the last function's end */
 	struct map texts;	       /* by address */
 	struct arena arena;
@@ -127,6 +127,11 @@ static bool has_go_note(const struct elf_file *file)
 	return false;
 }
 
+bool go_table_may_exist(const struct elf_file *file)
+{
+	return elf_file_section(file, ".go.buildinfo") || has_go_note(file);
+}
+
 static bool find_header(struct go_table *table)
 {
 	const struct elf_file *file = table->file;
@@ -137,7 +142,7 @@ static bool find_header(struct go_table *table)
 	if (section)
 		return read_header(table, section->address);
 	/* A C linker merges the table into another section. */
-	if (!elf_file_section(file, ".go.buildinfo") && !has_go_note(file))
+	if (!go_table_may_exist(file))
 		return false;
 	vec_for_each(segment, &file->segments)
 		if (segment->p_type == PT_LOAD && scan(table, segment->p_vaddr, segment->p_filesz,
@@ -155,8 +160,7 @@ static bool read_module(struct go_table *table, uint64_t address)
 		return false;
 	if (!table->text)
 		table->text = words[MODULE_TEXT];
-	table->function_data =
-		words[table->is_1_18 ? MODULE_FUNCTION_DATA_1_18 : MODULE_FUNCTION_DATA_1_20];
+	memcpy(table->module, words, sizeof(words));
 	return true;
 }
 
@@ -335,6 +339,26 @@ bool go_table_find(struct go_table *table, uint64_t address, struct go_function 
 	return true;
 }
 
+uint64_t go_table_find_name(struct go_table *table, const char *name)
+{
+	char found[64] = "";
+	uint32_t offset;
+
+	for (size_t i = 0; i + 1 < table->index.count; i++) {
+		const struct index_entry *entry = &table->index.items[i];
+
+		if (!read_exactly(table,
+				  part(table, INDEX) + entry->record +
+					  offsetof(struct go_record, name),
+				  &offset, sizeof(offset)))
+			break;
+		elf_file_read(table->file, part(table, NAMES) + offset, found, sizeof(found) - 1);
+		if (!strcmp(found, name))
+			return table->text + entry->start;
+	}
+	return 0;
+}
+
 static struct source_location read_location(struct go_table *table, const struct go_record *record,
 					    uint64_t pc_offset, uint32_t name)
 {
@@ -351,7 +375,10 @@ static struct source_location read_location(struct go_table *table, const struct
 	return location;
 }
 
-/* Gives the value table that says which inlined call an address is in, and the list of them. */
+/*
+ * Gives the value table that says which inlined call an address is in, and the offset of the list
+ * of them.
+ */
 static bool find_inline_tree(struct go_table *table, const struct go_function *function,
 			     uint32_t *indexes, uint64_t *tree)
 {
@@ -363,8 +390,7 @@ static bool find_inline_tree(struct go_table *table, const struct go_function *f
 	    !read_exactly(table, tables + (count + INLINE_TREE_DATA) * 4, &offset, 4) ||
 	    offset == UINT32_MAX)
 		return false;
-	find_module(table);
-	*tree = table->function_data + offset;
+	*tree = offset;
 	return true;
 }
 
@@ -376,12 +402,47 @@ static bool read_inlined_call(const struct go_table *table, uint64_t tree, uint3
 	uint32_t words[2];
 
 	if (!table->function_data ||
-	    !read_exactly(table, tree + index * size + (table->is_1_18 ? 12 : 4), words,
-			  sizeof(words)))
+	    !read_exactly(table,
+			  table->function_data + tree + index * size + (table->is_1_18 ? 12 : 4),
+			  words, sizeof(words)))
 		return false;
 	*name = words[0];
 	*call_pc_offset = words[1];
 	return true;
+}
+
+/* Whether the first functions that have inlined calls have sound records of them. */
+static bool has_sound_trees(struct go_table *table)
+{
+	enum { ENOUGH = 8, MAX_TRIED = 1024 };
+	uint32_t indexes, name, call_pc_offset;
+	struct go_function function;
+	size_t sound = 0;
+	uint64_t tree;
+
+	for (size_t i = 0; sound < ENOUGH && i < MIN(table->index.count, MAX_TRIED); i++) {
+		if (!go_table_find(table, table->text + table->index.items[i].start, &function) ||
+		    !find_inline_tree(table, &function, &indexes, &tree))
+			continue;
+		if (!read_inlined_call(table, tree, 0, &name, &call_pc_offset) || !name ||
+		    !read_text(table, NAMES, name)[0] ||
+		    call_pc_offset >= function.end - function.start)
+			return false;
+		sound++;
+	}
+	return sound;
+}
+
+static void find_function_data(struct go_table *table)
+{
+	table->tried_function_data = true;
+	find_module(table);
+	for (size_t i = MODULE_FUNCTION_DATA; i < MODULE_WORDS; i++) {
+		table->function_data = table->module[i];
+		if (has_sound_trees(table))
+			return;
+	}
+	table->function_data = 0;
 }
 
 size_t go_table_locations(struct go_table *table, const struct go_function *function,
@@ -397,6 +458,8 @@ size_t go_table_locations(struct go_table *table, const struct go_function *func
 
 	bool has_inlines = find_inline_tree(table, function, &indexes, &tree);
 
+	if (has_inlines && !table->tried_function_data)
+		find_function_data(table);
 	for (int depth = 0; has_inlines && read_value(table, indexes, pc_offset, &index); depth++) {
 		if (depth > UINT8_MAX ||
 		    !read_inlined_call(table, tree, index, &name, &call_pc_offset) ||

@@ -29,11 +29,15 @@ struct go_function {
 	uint8_t data_count;
 };
 
+/* Whether Go's linker has had a part in the file. It reads little. */
+bool go_table_may_exist(const struct elf_file *file);
 /* NULL if the file has no such table. The file must outlive it. Addresses are link-time ones. */
 struct go_table *go_table_create(const struct elf_file *file);
 void go_table_destroy(struct go_table *table);
 
 bool go_table_find(struct go_table *table, uint64_t address, struct go_function *function);
+/* The start of the first function of that name, or 0. It reads the table up to there. */
+uint64_t go_table_find_name(struct go_table *table, const char *name);
 /* How far above the stack pointer the return address lies, at an address in the function. */
 bool go_table_frame_size(const struct go_table *table, const struct go_function *function,
 			 uint64_t address, uint32_t *size);

@@ -32,6 +32,7 @@ struct entry {
 
 struct symbol_table {
 	VEC(struct entry) entries; /* sorted, one for each start */
+	VEC(struct entry) aliases; /* sorted: the other names for those starts */
 	struct word_list strings;  /* the string tables */
 	bool has_locals, has_sizes;
 };
@@ -318,10 +319,18 @@ static void drop_aliases(struct symbol_table *table)
 	size_t kept = 0;
 
 	vec_for_each(entry, &table->entries) {
-		if (!kept || entries[kept - 1].start != entry->start)
+		if (!kept || entries[kept - 1].start != entry->start) {
 			entries[kept++] = *entry;
-		else if (is_better_name(entry, &entries[kept - 1]))
-			entries[kept - 1] = *entry;
+			continue;
+		}
+
+		struct entry *best = &entries[kept - 1];
+		bool is_better = is_better_name(entry, best);
+
+		if (strcmp(entry->name, best->name) != 0)
+			vec_push(&table->aliases, is_better ? *best : *entry);
+		if (is_better)
+			*best = *entry;
 	}
 	table->entries.count = kept;
 }
@@ -375,6 +384,7 @@ void symbol_table_destroy(struct symbol_table *table)
 		return;
 	word_list_deinit(&table->strings);
 	vec_free(&table->entries);
+	vec_free(&table->aliases);
 	free(table);
 }
 
@@ -395,6 +405,15 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address, struc
 		if (address - entries[after - back].start < entries[after - back].size)
 			return describe(&entries[after - back], symbol);
 	return false;
+}
+
+bool symbol_table_alias(const struct symbol_table *table, uint64_t start, size_t index,
+			struct symbol *alias)
+{
+	size_t after = vec_count_up_to(&table->aliases, start, start);
+
+	return index < after && table->aliases.items[after - 1 - index].start == start &&
+	       describe(&table->aliases.items[after - 1 - index], alias);
 }
 
 bool symbol_table_find_name(const struct symbol_table *table, const char *name,

@@ -20,6 +20,9 @@ void symbol_table_destroy(struct symbol_table *table);
 
 /* The innermost function that covers a link-time address, under the most public of its names. */
 bool symbol_table_find(const struct symbol_table *table, uint64_t address, struct symbol *symbol);
+/* The other names of the function at `start`, which are numbered from 0. */
+bool symbol_table_alias(const struct symbol_table *table, uint64_t start, size_t index,
+			struct symbol *alias);
 /* Searches the whole table. Only the names that symbol_table_find() gives are known. */
 bool symbol_table_find_name(const struct symbol_table *table, const char *name,
 			    struct symbol *symbol);

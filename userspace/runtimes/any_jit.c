@@ -41,18 +41,10 @@ static struct simple_rule infer_rule(struct runtime *runtime, const struct walk 
 
 	code.size = memory_read_some(runtime, code.start, bytes,
 				     MIN(sizeof(bytes), mapping->end - code.start));
-	if ((!walk->interrupted && !x86_follows_call(&code, ip)) ||
-	    !x86_infer_from_any_return(&code, ip, &rule))
-		return (struct simple_rule){
-			walk->interrupted && is_in_stub(runtime, ip) ? sizeof(ip) : 0, 0
-		};
-
-	struct simple_rule simple = rule_simplify(&rule);
-
-	/* A call that never returns may be followed by the start of the next function. */
-	if (!walk->interrupted && simple.cfa_offset == sizeof(uint64_t))
-		return (struct simple_rule){ 0 };
-	return simple;
+	if (x86_infer_from_any_return(&code, ip, walk->interrupted, 0, &rule))
+		return rule_simplify(&rule);
+	return (struct simple_rule){ walk->interrupted && is_in_stub(runtime, ip) ? sizeof(ip) : 0,
+				     0 };
 }
 
 /*

@@ -111,6 +111,14 @@ static const struct ringprof_node *nodes_of(const struct ringprof_chain *chain)
 	return (const struct ringprof_node *)(chain + 1);
 }
 
+struct left_stack chains_left_stack(const struct chains *chains, const struct ringprof_chain *chain)
+{
+	if (!chain->nr_nodes || chain->recipe >= chains->interpreters.count ||
+	    chains->interpreters.items[chain->recipe].interpreter.name)
+		return (struct left_stack){ 0 };
+	return (struct left_stack){ nodes_of(chain)->address, nodes_of(chain)->key };
+}
+
 void chains_take_definitions(struct chains *chains, const struct ringprof_sample *sample)
 {
 	const struct ringprof_chain *chain = sample_chain(sample);

@@ -73,3 +73,7 @@ void chains_take_definitions(struct chains *chains, const struct ringprof_sample
 size_t chains_merge(struct chains *chains, const struct ringprof_sample *sample,
 		    const struct user_stack *stack, uint32_t *frames_end, size_t depth,
 		    enum stack_end *end);
+
+/* From a RINGPROF_RECIPE_STACK, whose interpreter is all zeros. */
+struct left_stack chains_left_stack(const struct chains *chains,
+				    const struct ringprof_chain *chain);

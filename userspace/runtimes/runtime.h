@@ -46,6 +46,8 @@ struct runtime_type {
 	 */
 	const char *symbol;
 	bool is_embedded;
+	/* For a runtime that exports nothing: this takes the symbol's place. */
+	bool (*recognise)(const struct elf_file *elf);
 
 	const char *advice;	   /* for struct runtime_file, unless examine() has its own */
 	const char *map_advice;	   /* given if its generated code ends up without names */
@@ -66,7 +68,7 @@ struct runtime_type {
 	void (*forget)(struct runtime *runtime);
 };
 
-extern const struct runtime_type cpython_runtime, hotspot_runtime;
+extern const struct runtime_type cpython_runtime, go_runtime, hotspot_runtime;
 /* For generated code that no other claims. Every process that has such code has this runtime. */
 extern const struct runtime_type any_jit_runtime;
 /* Runtimes that are only recognised, up to one without file names. */

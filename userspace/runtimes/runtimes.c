@@ -10,7 +10,8 @@
 
 enum { MAX_WALKS = 16 };
 
-static const struct runtime_type *const types[] = { &cpython_runtime, &hotspot_runtime };
+static const struct runtime_type *const types[] = { &cpython_runtime, &hotspot_runtime,
+						    &go_runtime };
 
 static struct runtimes *runtimes_of(struct runtime_observer *observer)
 {
@@ -44,13 +45,19 @@ static uint64_t offset_beside_code(const struct elf_file *elf, uint64_t address)
 	return 0;
 }
 
+static bool is_known_by_contents(const struct runtime_type *type)
+{
+	return type->symbol || type->recognise;
+}
+
 static void examine(struct runtimes *runtimes, struct mapped_file *file,
 		    const struct runtime_type *type)
 {
-	struct elf_file *elf = type->symbol ? elf_file_create(file->fd) : NULL;
-	uint64_t symbol = elf ? dynamic_symbol_find(elf, type->symbol, NULL) : 0;
+	struct elf_file *elf = is_known_by_contents(type) ? elf_file_create(file->fd) : NULL;
+	uint64_t symbol = elf && type->symbol ? dynamic_symbol_find(elf, type->symbol, NULL) : 0;
 
-	if (symbol || !type->symbol) {
+	if (symbol || !is_known_by_contents(type) ||
+	    (elf && type->recognise && type->recognise(elf))) {
 		file->runtime = alloc_zeroed(1, sizeof(*file->runtime));
 		*file->runtime = (struct runtime_file){
 			.type = type, .symbol_offset = elf ? offset_beside_code(elf, symbol) : 0
@@ -71,10 +78,11 @@ static void identify(struct runtimes *runtimes, struct mapped_file *file,
 	for (size_t i = 0; !file->runtime && (type = type_at(i)); i++) {
 		bool is_named = has_name(type, file->map.name);
 
-		if (!type->symbol ? is_named :
-				    (is_named || (is_used && type->is_embedded)) &&
-					    !runtimes->segment->settings->no_runtimes &&
-					    files_open(runtimes->processes->files, file, record))
+		if (!is_known_by_contents(type) ?
+			    is_named :
+			    (is_named || (is_used && type->is_embedded)) &&
+				    !runtimes->segment->settings->no_runtimes &&
+				    files_open(runtimes->processes->files, file, record))
 			examine(runtimes, file, type);
 	}
 	file->was_seen = true;
@@ -220,8 +228,11 @@ size_t runtimes_unwind_in_runtime(struct runtimes *runtimes, const struct ringpr
 				  const struct address_space *space, const struct user_stack *stack,
 				  uint32_t *frames_end, enum stack_end *end)
 {
+	const struct ringprof_chain *chain = sample_chain(sample);
 	size_t depth;
 
+	runtimes->user.host.left_stack =
+		chain ? chains_left_stack(&runtimes->chains, chain) : (struct left_stack){ 0 };
 	if (runtimes->process)
 		find_in_process(runtimes, runtimes->process);
 	for (int walks = 1;; walks++) {
@@ -234,8 +245,8 @@ size_t runtimes_unwind_in_runtime(struct runtimes *runtimes, const struct ringpr
 			break;
 		}
 	}
-	return sample_chain(sample) ?
-		       chains_merge(&runtimes->chains, sample, stack, frames_end, depth, end) :
+	runtimes->user.host.left_stack.sp = 0;
+	return chain ? chains_merge(&runtimes->chains, sample, stack, frames_end, depth, end) :
 		       depth;
 }
 

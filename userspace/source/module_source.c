@@ -254,7 +254,7 @@ static bool set_up(struct module_source *module, const struct source_request *re
 
 	struct ringprof_config config = {
 		.abi_version = RINGPROF_ABI_VERSION,
-		.flags = (request->pids.count ? RINGPROF_ONLY_TRACKED : 0) |
+		.flags = RINGPROF_OTHER_STACKS | (request->pids.count ? RINGPROF_ONLY_TRACKED : 0) |
 			 (request->cgroup_fd >= 0 ? RINGPROF_ONLY_CGROUP : 0),
 		.frequency = settings->frequency,
 		.unwind = source_unwind(settings->unwind),
@@ -272,6 +272,10 @@ static bool set_up(struct module_source *module, const struct source_request *re
 	errno = ENOMEM;
 	bool done = fits && !ioctl(module->source.fd, RINGPROF_IOC_SETUP, &config);
 
+	/* A module of an earlier release does not know that flag. */
+	config.flags &= ~RINGPROF_OTHER_STACKS;
+	if (!done && errno == EINVAL)
+		done = !ioctl(module->source.fd, RINGPROF_IOC_SETUP, &config);
 	module->rings.size = config.ring_size;
 	module->rings.max_record = config.max_record;
 	return (done && map_rings(module)) || explain_setup(request, error);

@@ -7,15 +7,13 @@
 
 static bool pieces_are_valid(const uint8_t *next, const uint8_t *end)
 {
-	for (uint64_t lowest = 0; next < end;) {
+	while (next < end) {
 		const struct ringprof_piece *piece = (const struct ringprof_piece *)next;
 		size_t left = (size_t)(end - next);
 
 		if (left < sizeof(*piece) || piece->size > left - sizeof(*piece) ||
-		    piece->size % 8 || piece->address < lowest ||
-		    piece->address > UINT64_MAX - piece->size)
+		    piece->size % 8 || piece->address > UINT64_MAX - piece->size)
 			return false;
-		lowest = piece->address;
 		next += sizeof(*piece) + piece->size;
 	}
 	return true;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "track/moved_text.h"
 #include "track/redact.h"
 
 /* A process goes on running in the kernel for a moment after its exit record. */
@@ -201,6 +202,7 @@ void processes_take_map(struct processes *processes, const struct ringprof_map *
 				   .end = map->end,
 				   .file = &processes->generated };
 	struct mapped_file *file = NULL;
+	const struct mapping *moved;
 
 	if (!process_is_current(process, &map->record) || process->exit_time) {
 		processes->segment->source->drop_hold(processes->segment->source, map->hold);
@@ -215,6 +217,10 @@ void processes_take_map(struct processes *processes, const struct ringprof_map *
 		mapping.file = &file->unwind;
 		mapping.bias = map->start - map->offset;
 		process->maps_remote_files |= filesystem_is_remote(map->fs_magic);
+	} else if (!(map->record.flags & RINGPROF_MAP_FILE) &&
+		   (moved = moved_text_find(processes, process, map))) {
+		mapping.file = moved->file;
+		mapping.bias = moved->bias;
 	} else {
 		process->space.has_jit = true;
 	}

@@ -169,6 +169,31 @@ static bool is_other_debug_section(const char *name)
 	return !strncmp(name, "debug_", strlen("debug_")) && strcmp(name, "debug_frame") != 0;
 }
 
+/*
+ * Empties the entries of code that the linker has discarded, which start at 0 and may reach over
+ * other code.
+ */
+static void drop_dead_entries(const struct elf_file *file, Elf_Data *data)
+{
+	const unsigned char *ident = (unsigned char *)elf_getident(file->elf, NULL);
+	size_t word = file->is_32bit ? 4 : 8;
+	Dwarf_CFI_Entry entry;
+
+	for (Dwarf_Off at = 0, next = 0; data && data->d_buf; at = next) {
+		int result = dwarf_next_cfi(ident, data, false, at, &next, &entry);
+		uint64_t start = 0;
+
+		if (result > 0 || next <= at || next == (Dwarf_Off)-1)
+			break;
+		if (result || dwarf_cfi_cie_p(&entry) ||
+		    (size_t)(entry.fde.end - entry.fde.start) < 2 * word)
+			continue;
+		memcpy(&start, entry.fde.start, word);
+		if (!elf_file_has_code_at(file, start))
+			memset((uint8_t *)entry.fde.start + word, 0, word);
+	}
+}
+
 /* libdw reads and decompresses every debug section that it sees, which can take seconds. */
 Dwarf *cfi_open_debug_frame(const struct elf_file *file)
 {
@@ -182,7 +207,18 @@ Dwarf *cfi_open_debug_frame(const struct elf_file *file)
 			gelf_update_shdr(section, &header);
 		}
 	}
-	if (!elf_file_section(file, ".debug_frame") && !elf_file_section(file, ".zdebug_frame"))
+
+	const struct elf_section *frames = elf_file_section(file, ".debug_frame");
+
+	if (!frames && !(frames = elf_file_section(file, ".zdebug_frame")))
 		return NULL;
-	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+	if (dwarf)
+		drop_dead_entries(
+			file,
+			elf_getdata(elf_getscn(file->elf, (size_t)(frames - file->sections.items)),
+				    NULL));
+	return dwarf;
 }

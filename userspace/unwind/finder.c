@@ -3,14 +3,16 @@
 #include "unwind/finder.h"
 
 #include "arch/x86_64/infer_rule.h"
+#include "base/text.h"
 #include "binary/function_bounds.h"
 #include "binary/symbol_table.h"
 #include "unwind/cfi.h"
-#include "unwind/go.h"
 
 enum {
 	CALL_REACH = 16,  /* bytes around a return address that tell what it is */
 	CODE_REACH = 768, /* bytes around an address that inference may follow */
+	FUNCTION_REACH =
+		128 << 10, /* the same in a function without CFI: kernels of BLAS are long */
 	PROLOGUE_SIZE = 64,
 };
 
@@ -22,9 +24,14 @@ struct rule_finder {
 	Dwarf_CFI *eh_frame;
 	Dwarf *debug_frame;
 	struct go_table *go;
+	struct map go_call_numbers; /* by offset: an index plus 2, or 1 if there is no call */
+	VEC(struct go_call) go_calls;
 	struct symbol_table *symbols;
 	bool tried_go, tried_debug_frame;
 	uint8_t bytes[2 * CODE_REACH];
+	struct excerpt wide; /* the last that was read for a function without CFI */
+	uint64_t wide_middle;
+	uint8_t *wide_bytes;
 };
 
 struct rule_finder *rule_finder_create(int fd, const char *path, struct debug_search search)
@@ -50,10 +57,13 @@ void rule_finder_destroy(struct rule_finder *finder)
 		return;
 	symbol_table_destroy(finder->symbols);
 	go_table_destroy(finder->go);
+	map_deinit(&finder->go_call_numbers);
+	vec_free(&finder->go_calls);
 	dwarf_end(finder->debug_frame);
 	dwarf_cfi_end(finder->eh_frame);
 	elf_file_destroy(finder->debug_file);
 	elf_file_destroy(finder->file);
+	free(finder->wide_bytes);
 	free(finder);
 }
 
@@ -95,21 +105,42 @@ static bool find_in_debug_frame(struct rule_finder *finder, struct rule_query *q
 			     &query->rule);
 }
 
+static struct excerpt read_code(const struct rule_finder *finder, uint64_t address, uint64_t reach,
+				uint8_t *bytes)
+{
+	struct excerpt code = { bytes, address, 0, finder->word_size };
+
+	vec_for_each(segment, &finder->file->segments) {
+		uint64_t before = address - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && before < segment->p_filesz)
+			code.start = address - MIN(before, reach);
+	}
+	code.size = elf_file_read(finder->file, code.start, bytes, 2 * reach);
+	return code;
+}
+
 /* The excerpt is valid until the next call. */
 static struct excerpt read_around(struct rule_finder *finder, struct rule_query *query,
 				  uint64_t reach)
 {
-	struct excerpt code = { finder->bytes, query->address, 0, finder->word_size };
+	query->used_descriptor = true;
+	return read_code(finder, query->address, reach, finder->bytes);
+}
+
+static const struct excerpt *read_widely(struct rule_finder *finder, struct rule_query *query)
+{
+	uint64_t middle = query->address | (FUNCTION_REACH / 4 - 1);
 
 	query->used_descriptor = true;
-	vec_for_each(segment, &finder->file->segments) {
-		uint64_t before = query->address - segment->p_vaddr;
-
-		if (segment->p_type == PT_LOAD && before < segment->p_filesz)
-			code.start = query->address - MIN(before, reach);
-	}
-	code.size = elf_file_read(finder->file, code.start, finder->bytes, 2 * reach);
-	return code;
+	if (!finder->wide_bytes)
+		finder->wide_bytes = alloc_resize(NULL, 2, FUNCTION_REACH);
+	if (middle != finder->wide_middle ||
+	    query->address - finder->wide.start >= finder->wide.size)
+		finder->wide =
+			read_code(finder, query->address, FUNCTION_REACH, finder->wide_bytes);
+	finder->wide_middle = middle;
+	return &finder->wide;
 }
 
 /* The instruction that the frame runs next. */
@@ -141,13 +172,51 @@ static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *quer
 	return true;
 }
 
-static bool find_in_go_table(struct rule_finder *finder, struct rule_query *query)
+static struct go_table *go_table_of(struct rule_finder *finder)
 {
 	if (!finder->tried_go)
 		finder->go = go_table_create(finder->file);
-	finder->tried_go = query->used_descriptor = true;
-	return go_find_rule(finder->go, query->address, query->interrupted, finder->word_size,
-			    &query->rule);
+	finder->tried_go = true;
+	return finder->go;
+}
+
+static bool find_in_go_table(struct rule_finder *finder, struct rule_query *query)
+{
+	struct go_function function;
+
+	query->used_descriptor = true;
+	if (!go_table_of(finder) || !go_table_find(finder->go, query->address, &function))
+		return false;
+	if (go_find_rule(finder->go, &function, query->address, query->interrupted,
+			 finder->word_size, &query->rule))
+		return true;
+
+	struct excerpt code = read_around(finder, query, CODE_REACH);
+
+	go_find_switch(&function, &code, next_instruction(query), query->interrupted, &query->rule);
+	return true;
+}
+
+bool rule_finder_go_call(struct rule_finder *finder, uint64_t offset, struct go_call *call)
+{
+	uint64_t number = map_get(&finder->go_call_numbers, offset), address;
+
+	if (!number) {
+		uint8_t bytes[2 * CALL_REACH];
+		struct excerpt code = { 0 };
+
+		if (go_table_of(finder) && elf_file_address_of(finder->file, offset, &address))
+			code = read_code(finder, address, CALL_REACH, bytes);
+		number = code.size && go_find_call(finder->go, &code, address, call) ?
+				 finder->go_calls.count + 2 :
+				 1;
+		if (number > 1)
+			vec_push(&finder->go_calls, *call);
+		map_put(&finder->go_call_numbers, offset, number);
+	}
+	if (number > 1)
+		*call = finder->go_calls.items[number - 2];
+	return number > 1;
 }
 
 /* A return address that follows no call was put there by the kernel or a runtime, or is false. */
@@ -164,8 +233,11 @@ static void find_without_call(struct rule_finder *finder, const struct excerpt *
 		return;
 	if (find_in_go_table(finder, query) && rule->end == STACK_END_COMPLETE)
 		return;
+
+	struct excerpt around = read_around(finder, query, CODE_REACH);
+
 	/* makecontext() makes a fiber's function return to the start of another function. */
-	if (cfi_starts_at(finder->eh_frame, address))
+	if (cfi_starts_at(finder->eh_frame, address) || x86_is_planted(&around, address))
 		rule_init_stop(rule, STACK_END_COMPLETE);
 	else
 		rule_init(rule, RULE_NO_FRAME);
@@ -207,20 +279,27 @@ static bool find_after_syscall(struct rule_finder *finder, const struct excerpt 
 	return true;
 }
 
-static bool find_by_symbol(struct rule_finder *finder, const struct excerpt *code,
-			   const struct symbol *symbol, struct rule_query *query)
+/* Neither a label nor a part that the compiler has moved away starts with an empty frame. */
+static bool find_by_instructions(struct rule_finder *finder, const struct symbol *symbol,
+				 struct rule_query *query)
+{
+	const struct excerpt *code = read_widely(finder, query);
+	bool is_function = symbol->size && !symbol->is_size_guessed;
+	uint64_t next = next_instruction(query);
+
+	return x86_infer_from_any_return(code, next, query->interrupted,
+					 is_function ? symbol->start + symbol->size : 0,
+					 &query->rule) ||
+	       (is_function && !strstr(symbol->name, ".cold") &&
+		x86_infer_from_entry(code, symbol->start, next, &query->rule));
+}
+
+static bool find_by_prologue(struct rule_finder *finder, const struct excerpt *code,
+			     const struct symbol *symbol, struct rule_query *query)
 {
 	uint8_t bytes[PROLOGUE_SIZE];
 	struct excerpt prologue = { bytes, symbol->start, 0, finder->word_size };
 
-	if (symbol->start == finder->file->entry) {
-		rule_init(&query->rule, RULE_ENTRY);
-		return true;
-	}
-	if (query->interrupted && query->address == symbol->start) {
-		rule_init_frameless(&query->rule, 0, finder->word_size);
-		return true;
-	}
 	prologue.size = elf_file_read(finder->file, symbol->start, bytes, sizeof(bytes));
 	return x86_infer_from_prologue(&prologue, symbol->start, code, next_instruction(query),
 				       &query->rule);
@@ -230,43 +309,41 @@ static void find_by_function(struct rule_finder *finder, const struct excerpt *c
 			     struct rule_query *query)
 {
 	struct rule *rule = &query->rule;
-	struct symbol symbol;
+	struct symbol symbol = { .name = "" };
 
 	if (!finder->symbols)
 		read_debug_data(finder);
 
 	bool has_symbol = symbol_table_find(finder->symbols, query->address, &symbol);
+	/*
+	 * V8 runs its builtins before it generates any code, and their callees pop their arguments.
+	 */
+	bool is_builtin = text_starts_with(symbol.name, "Builtins_");
 
-	if (!has_symbol || !find_by_symbol(finder, code, &symbol, query)) {
-		/* A frame pointer would skip the caller of a leaf that has no frame. */
-		if (query->interrupted && x86_infer_from_return(code, query->address, false, rule))
-			rule->flags |= RULE_IS_GUESS;
-		else
-			rule_init(rule, RULE_UNKNOWN);
+	if (has_symbol && symbol.start == finder->file->entry) {
+		rule_init(rule, RULE_ENTRY);
+	} else if (query->interrupted && is_builtin && query->address == symbol.start) {
+		rule_init_frameless(rule, 0, finder->word_size);
+	} else if ((is_builtin || !find_by_instructions(finder, &symbol, query)) &&
+		   (!has_symbol || !find_by_prologue(finder, code, &symbol, query)) &&
+		   (!query->interrupted ||
+		    !x86_infer_from_return(code, query->address, false, rule))) {
+		rule_init(rule, RULE_UNKNOWN);
 		if (has_symbol)
 			rule->flags |= RULE_FRAMELESS;
 	}
-	/* V8 runs its builtins before it generates any code. The 32-bit vdso has little CFI. */
-	if ((has_symbol && !strncmp(symbol.name, "Builtins_", strlen("Builtins_"))) ||
-	    !strcmp(finder->path, "[vdso]"))
+	/* The 32-bit vdso has little CFI. */
+	if (is_builtin || !strcmp(finder->path, "[vdso]"))
 		rule->flags |= RULE_IN_RUNTIME;
 }
 
 static void find_without_eh_frame(struct rule_finder *finder, struct rule_query *query)
 {
-	bool is_go = find_in_go_table(finder, query);
-
-	if (is_go && (!query->interrupted || query->rule.end != STACK_END_OTHER_STACK))
+	if (find_in_go_table(finder, query))
 		return;
 
 	struct excerpt code = read_around(finder, query, CODE_REACH);
 
-	/* Go's clone counts as switching stacks, though only the child does. */
-	if (is_go) {
-		if (x86_follows_syscall(&code, query->address))
-			x86_infer_clone(&code, query->address, &query->rule);
-		return;
-	}
 	if (!find_for_stub(finder, &code, query)) {
 		if (find_after_syscall(finder, &code, query) || find_in_debug_frame(finder, query))
 			return;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Works out the rule for an address from whatever its file offers. Nothing is cached here. */
+/* Works out the rule for an address from whatever its file offers. No rule is cached here. */
 #pragma once
 
 #include "binary/debug_file.h"
-#include "unwind/rule.h"
+#include "unwind/go.h"
 
 /* NULL if the file is not ELF. The descriptor and the path must outlive the finder. */
 struct rule_finder *rule_finder_create(int fd, const char *path, struct debug_search search);
@@ -26,3 +26,9 @@ struct rule_query {
 };
 
 void rule_finder_find(struct rule_finder *finder, struct rule_query *query);
+
+/*
+ * For the return address at an offset in the file. Answers are kept, as a stack has many such
+ * words.
+ */
+bool rule_finder_go_call(struct rule_finder *finder, uint64_t offset, struct go_call *call);

@@ -10,12 +10,6 @@ static bool is_runtime(const char *name, const char *function)
 	return !strncmp(name, "runtime.", prefix) && !strcmp(name + prefix, function);
 }
 
-/* These never return to the goroutine, and call the scheduler on an empty stack. */
-static bool starts_scheduler_stack(const char *name)
-{
-	return is_runtime(name, "mcall") || is_runtime(name, "morestack");
-}
-
 /* A signal handler makes it look as if the interrupted instruction had called these. */
 static bool is_injected(const char *name)
 {
@@ -23,31 +17,79 @@ static bool is_injected(const char *name)
 	       is_runtime(name, "sigpanic0");
 }
 
-bool go_find_rule(struct go_table *table, uint64_t address, bool interrupted, unsigned word_size,
-		  struct rule *rule)
+static bool leaves_goroutine_stack(const char *name)
 {
-	struct go_function function;
+	return is_runtime(name, "systemstack") || is_runtime(name, "asmcgocall") ||
+	       is_runtime(name, "morestack") || is_runtime(name, "morestack_noctxt");
+}
+
+bool go_find_rule(struct go_table *table, const struct go_function *function, uint64_t address,
+		  bool interrupted, unsigned word_size, struct rule *rule)
+{
+	const char *name = function->name;
 	uint32_t size;
 
-	if (!table || !go_table_find(table, address, &function))
-		return false;
-
-	const char *name = function.name;
-	bool switches = function.flags & GO_WRITES_SP;
-
-	/* Go's own tracebacks end at its signal handler, but there is a signal frame above it. */
-	if ((function.flags & GO_TOP_FRAME && !is_runtime(name, "sigtramp")) ||
-	    (!interrupted && starts_scheduler_stack(name))) {
+	/*
+	 * Go's own tracebacks end at its signal handler, but there is a signal frame above it.
+	 * mcall() leaves its goroutine for good, and calls the scheduler on an empty stack.
+	 */
+	if ((function->flags & GO_TOP_FRAME && !is_runtime(name, "sigtramp")) ||
+	    (!interrupted && is_runtime(name, "mcall"))) {
 		rule_init_stop(rule, STACK_END_COMPLETE);
-	} else if ((switches && address != function.start) || is_runtime(name, "cgocallback")) {
-		rule_init_stop(rule, STACK_END_OTHER_STACK);
-	} else if (!go_table_frame_size(table, &function, address, &size) ||
-		   size > MAX_FRAME_SIZE) {
+	} else if ((function->flags & GO_WRITES_SP && address != function->start) ||
+		   is_runtime(name, "cgocallback")) {
+		return false;
+	} else if (!go_table_frame_size(table, function, address, &size) || size > MAX_FRAME_SIZE) {
 		rule_init_stop(rule, STACK_END_BAD_CFI);
 	} else {
 		rule_init_frameless(rule, (int32_t)size, word_size);
+		if (size && word_size == sizeof(uint64_t))
+			rule_save_at(rule, REGISTER_FP, -2 * (int32_t)word_size);
 		if (is_injected(name))
 			rule->flags |= RULE_SIGNAL;
+		if (is_runtime(name, "goschedImpl") || is_runtime(name, "preemptPark"))
+			rule->flags |= RULE_SCHEDULES;
 	}
+	return true;
+}
+
+/*
+ * Most have made a frame before they switch. clone() switches only in the child, and gogo() for
+ * good.
+ */
+void go_find_switch(const struct go_function *function, const struct excerpt *code, uint64_t next,
+		    bool interrupted, struct rule *rule)
+{
+	const char *name = function->name;
+
+	if (is_runtime(name, "clone")) {
+		if (interrupted && x86_follows_syscall(code, next) &&
+		    x86_infer_clone(code, next, rule))
+			return;
+	} else if (code->word_size == sizeof(uint64_t) && !strstr(name, "gogo")) {
+		if (x86_infer_from_entry(code, function->start, next, rule)) {
+			rule->flags |= RULE_SWITCHES;
+			return;
+		}
+		if (leaves_goroutine_stack(name)) {
+			rule_init(rule, RULE_GO_SWITCH);
+			return;
+		}
+	}
+	rule_init_stop(rule, STACK_END_OTHER_STACK);
+}
+
+bool go_find_call(struct go_table *table, const struct excerpt *code, uint64_t address,
+		  struct go_call *call)
+{
+	struct go_function function, callee;
+
+	if (!x86_follows_call(code, address) || !go_table_find(table, address - 1, &function) ||
+	    !go_table_frame_size(table, &function, address - 1, &call->frame_size))
+		return false;
+	call->function = function.start;
+	call->callee = x86_callee_before(code, address);
+	call->leaves_stack =
+		go_table_find(table, call->callee, &callee) && leaves_goroutine_stack(callee.name);
 	return true;
 }

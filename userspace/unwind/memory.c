@@ -27,8 +27,6 @@ static bool search(struct stack_memory *memory, const uint8_t *from, const uint8
 	while (from != to) {
 		const struct stack_piece *piece = (const void *)from;
 
-		if (piece->address > address)
-			break;
 		if (piece->size >= size && address - piece->address <= piece->size - size) {
 			move_window(memory, piece);
 			return true;

@@ -17,18 +17,20 @@ enum rule_kind {
 	RULE_STOP,	    /* the last frame, for the reason in `end` */
 	RULE_ENTRY,	    /* the entry point: outermost if sp is near the stack's top */
 	RULE_CLONE,	    /* just after clone: a step in the parent, outermost in the child */
+	RULE_GO_SWITCH,	    /* has left a goroutine's stack, and has no frame: see go_switch.c */
 	RULE_NO_FRAME,	    /* no call returns here, so whatever led here was wrong */
 };
 
 enum rule_flag {
 	RULE_SIGNAL = 1 << 0,	    /* the caller was interrupted, perhaps on another stack */
 	RULE_INFERRED = 1 << 1,	    /* from instructions, not from CFI */
-	RULE_IS_GUESS = 1 << 2,	    /* a guess: used only where frame pointers are trusted */
+	RULE_SWITCHES = 1 << 2,	    /* its caller may be on another stack */
 	RULE_FILE_HAS_CFI = 1 << 3, /* the file has CFI, though not for this address */
 	RULE_FRAMELESS = 1 << 4,    /* the function does not begin by setting up a frame pointer */
 	RULE_REALIGNED = 1 << 5,    /* also keeps a frame pointer, over a copied return address */
 	RULE_THROWING = 1 << 6,	    /* a throw is overwriting the saved registers */
 	RULE_IN_RUNTIME = 1 << 7,   /* in code that is known to keep frame pointers */
+	RULE_SCHEDULES = 1 << 8,    /* Go's scheduler: it lets go of the goroutine that called it */
 };
 
 /*

@@ -11,8 +11,11 @@ static void mark_unreadable(struct unwind_file *file)
 	file->is_unreadable = true;
 }
 
-static void open_finder(struct unwind_host *host, struct unwind_file *file)
+bool site_cache_open(struct unwind_host *host, struct unwind_file *file)
 {
+	if (file->finder || file->is_unreadable)
+		return file->finder;
+
 	struct debug_search search = { .opener = host->opener };
 	const char *path = "";
 	int fd = host->open_file(host, file, &path, &search.pid);
@@ -21,14 +24,13 @@ static void open_finder(struct unwind_host *host, struct unwind_file *file)
 		file->finder = rule_finder_create(fd, path, search);
 	if (!file->finder || !host->file_is_intact(host, file))
 		mark_unreadable(file);
+	return file->finder;
 }
 
 static bool read_site(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
 		      struct rule_query *query)
 {
-	if (!file->finder && !file->is_unreadable)
-		open_finder(host, file);
-	if (!file->finder)
+	if (!site_cache_open(host, file))
 		return false;
 	if (!elf_file_address_of(rule_finder_file(file->finder), offset, &query->address)) {
 		/* Mapped, but not as a part of the program: the rest of a segment's last page. */
@@ -66,9 +68,7 @@ uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint
 
 uint64_t unwind_find_function(struct unwind_host *host, struct unwind_file *file, uint64_t address)
 {
-	if (!file->finder && !file->is_unreadable)
-		open_finder(host, file);
-	return file->finder ? rule_finder_function(file->finder, address) : 0;
+	return site_cache_open(host, file) ? rule_finder_function(file->finder, address) : 0;
 }
 
 void unwind_file_close(struct unwind_file *file)

@@ -31,3 +31,6 @@ extern uint64_t site_cache_generation;
 /* Adds and returns a site that is not in file->sites yet. */
 uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
 			bool interrupted);
+
+/* Returns whether the file now has a finder. */
+bool site_cache_open(struct unwind_host *host, struct unwind_file *file);

@@ -8,12 +8,14 @@
  */
 #include "unwind/unwind.h"
 
+#include "unwind/go_switch.h"
 #include "unwind/site_cache.h"
 #include "unwind/walk.h"
 
 enum {
-	MAX_STACK_SIZE = 8 << 20, /* an address further up than this is on some other stack */
-	MAX_ENTRY_DEPTH = 256,	  /* what a program's first instructions may have pushed */
+	MAX_STACK_SIZE = 8 << 20,   /* an address further up than this is on some other stack */
+	MAX_ENTRY_DEPTH = 256,	    /* what a program's first instructions may have pushed */
+	MIN_SWITCH_DISTANCE = 4096, /* a stack pointer that falls by less is simply wrong */
 	MAX_THROW_DISTANCE = 64 << 10,
 	FP_OFFSET_OUTERMOST = 1, /* marks a stack's last frame; no real fp_offset is positive */
 };
@@ -163,7 +165,7 @@ static enum stack_end explain_missing(const struct walk *walk, enum stack_end ot
 
 	if (address >= sp && address + walk->state.word_size <= stack->copy_end)
 		return STACK_END_NOT_RESIDENT;
-	if (walk->switched_stacks)
+	if (walk->switches)
 		return STACK_END_OTHER_STACK;
 	if (address < sp || (stack->top ? address >= stack->top : address - sp > MAX_STACK_SIZE))
 		return otherwise;
@@ -241,16 +243,25 @@ bool walk_step_by_rule(struct walk *walk, const struct rule *rule)
 	uint64_t sp = state->registers[REGISTER_SP];
 	enum outcome outcome = rule_apply(rule, walk->tracked, state);
 
+	if (outcome == OUTCOME_NO_MEMORY && rule->flags & RULE_SWITCHES)
+		return walk_stop(walk, STACK_END_OTHER_STACK);
 	if (outcome)
 		return fail_step(walk, rule, outcome);
 
 	int64_t sp_change = (int64_t)(state->registers[REGISTER_SP] - sp);
 
-	/* A caller's sp is higher, except across a signal or in the middle of a stack switch. */
-	if (rule->flags & RULE_SIGNAL)
-		walk->switched_stacks |= sp_change < 0 || sp_change > MAX_SIGNAL_FRAME_SIZE;
-	else if (sp_change <= 0 && !walk->interrupted)
+	/*
+	 * A caller's sp is higher, unless it is on another stack or the step is in the middle of a
+	 * switch.
+	 */
+	if (rule->flags & RULE_SIGNAL) {
+		if (sp_change < 0 || sp_change > MAX_SIGNAL_FRAME_SIZE)
+			walk_count_switch(walk);
+	} else if (sp_change <= 0 && !walk->interrupted &&
+		   (sp_change > -MIN_SWITCH_DISTANCE || !walk_count_switch(walk))) {
 		return walk_stop(walk, sp_change ? STACK_END_OTHER_STACK : STACK_END_BAD_CFI);
+	}
+	walk->has_left_goroutine |= rule->flags & RULE_SCHEDULES;
 	if (rule->flags & RULE_THROWING) {
 		if (is_overwritten_by_throw(state))
 			return walk_stop(walk, STACK_END_OTHER_STACK);
@@ -261,32 +272,34 @@ bool walk_step_by_rule(struct walk *walk, const struct rule *rule)
 	return true;
 }
 
-/* Takes the step only if it leads into code. */
-static bool try_inferred_rule(struct walk *walk, const struct rule *rule)
+/* Whether the rule leads into code, or would need more to tell. */
+static bool is_worth_taking(const struct walk *walk, const struct rule *rule, bool has_alternative)
 {
 	struct frame_state caller = walk->state;
+	enum outcome outcome = rule_apply(rule, FRAME_REGISTERS, &caller);
 
-	return !rule_apply(rule, FRAME_REGISTERS, &caller) &&
-	       address_space_find(walk->space, caller.registers[REGISTER_IP] - 1) &&
-	       walk_step_by_rule(walk, rule);
+	if (outcome)
+		return !has_alternative;
+	return address_space_find(walk->space, caller.registers[REGISTER_IP] - 1);
 }
 
 static bool step_without_cfi(struct walk *walk, const struct rule *rule)
 {
 	bool is_runtime = rule->flags & RULE_IN_RUNTIME ||
 			  (walk->space->has_jit && rule->flags & RULE_FILE_HAS_CFI);
-	bool is_trusted = is_runtime || walk->stack->trust_frame_pointers;
-
-	if (rule->kind == RULE_STEP && (is_trusted || !(rule->flags & RULE_IS_GUESS)) &&
-	    try_inferred_rule(walk, rule))
-		return true;
 	/* A runtime's stubs have no frame of their own: they run in their caller's. */
-	if (is_runtime || (is_trusted && !(rule->flags & RULE_FRAMELESS)))
+	bool has_frame_pointer =
+		is_runtime || (walk->stack->trust_frame_pointers && rule->kind != RULE_STEP &&
+			       !(rule->flags & RULE_FRAMELESS));
+
+	if (rule->kind == RULE_STEP && is_worth_taking(walk, rule, has_frame_pointer))
+		return walk_step_by_rule(walk, rule);
+	if (has_frame_pointer)
 		return walk_step_by_frame_pointer(walk);
 	return walk_stop(walk, STACK_END_NO_CFI);
 }
 
-static bool step_from(struct walk *walk, const struct rule *rule)
+static bool step_from(struct walk *walk, const struct mapping *mapping, const struct rule *rule)
 {
 	const uint64_t *registers = walk->state.registers;
 	uint64_t top = walk->stack->top;
@@ -299,6 +312,8 @@ static bool step_from(struct walk *walk, const struct rule *rule)
 		return walk_stop(walk, rule->end);
 	case RULE_FRAME_POINTER:
 		return walk_step_by_frame_pointer(walk);
+	case RULE_GO_SWITCH:
+		return go_step_to_goroutine(walk, mapping);
 	case RULE_ENTRY:
 		if (!top || top - registers[REGISTER_SP] <= MAX_ENTRY_DEPTH)
 			return walk_stop(walk, STACK_END_COMPLETE);
@@ -362,7 +377,7 @@ static bool step(struct walk *walk, const struct mapping *mapping)
 	if (rule->kind == RULE_NO_FRAME)
 		return walk_stop(walk, walk->by_frame_pointer ? STACK_END_BAD_FRAME_POINTER :
 								STACK_END_BAD_CFI);
-	return walk_add(walk, site_frame(site)) && step_from(walk, rule);
+	return walk_add(walk, site_frame(site)) && step_from(walk, mapping, rule);
 }
 
 static void run(struct walk *walk, uint32_t tracked)
@@ -381,7 +396,8 @@ static void run(struct walk *walk, uint32_t tracked)
 	walk->frames = walk->frames_end;
 	walk->tracked = tracked;
 	walk->interrupted = true;
-	walk->by_frame_pointer = walk->switched_stacks = walk->needs_registers = false;
+	walk->switches = 0;
+	walk->by_frame_pointer = walk->has_left_goroutine = walk->needs_registers = false;
 	do {
 		if (use_fast_path && (state->known & FRAME_REGISTERS) == FRAME_REGISTERS &&
 		    !run_fast_path(walk))

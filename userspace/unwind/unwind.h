@@ -22,10 +22,11 @@ struct stack_piece {
 };
 
 /*
- * What was taken from a thread. The pieces come in rising order of address, and may overlap. First
+ * What was taken from a thread. The pieces may overlap. First
  * comes a run from the red zone up to `copy_end`, in several pieces where pages were not resident.
  * If that did not reach the stack's top, a piece for each link of the frame-pointer chain beyond it
  * follows (the saved frame pointer and the return address), the last with the bytes around it.
+ * Where the chain goes on in another stack, the first link there has some KiB around it.
  */
 struct user_stack {
 	const uint64_t *registers;
@@ -65,6 +66,13 @@ struct fast_step {
 
 struct walk;
 
+/*
+ * Where a thread was on a stack that it has left, as its runtime has noted. `sp` is 0 if unknown.
+ */
+struct left_stack {
+	uint64_t sp, ip;
+};
+
 /* The unwinder's callbacks. They are called only for an address that it has not cached. */
 struct unwind_host {
 	/*
@@ -84,6 +92,7 @@ struct unwind_host {
 	 */
 	bool (*step_generated)(struct unwind_host *host, struct walk *walk);
 	struct opener *opener;
+	struct left_stack left_stack;			/* of the sample that is being unwound */
 	struct fast_step fast_steps[UNWIND_FAST_STEPS]; /* private; starts zeroed */
 };
 

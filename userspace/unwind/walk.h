@@ -17,7 +17,8 @@ struct walk {
 	uint64_t salts[2];     /* address + salts[interrupted] is a fast step's key */
 	uint32_t tracked;      /* the registers that steps restore */
 	bool by_frame_pointer; /* how the last step was made */
-	bool switched_stacks;
+	uint8_t switches;      /* of stacks */
+	bool has_left_goroutine;
 	bool needs_registers;
 	enum stack_end end;
 };
@@ -40,6 +41,14 @@ static inline size_t walk_depth(const struct walk *walk)
 static inline uint64_t walk_address(const struct walk *walk)
 {
 	return walk->state.registers[REGISTER_IP] - !walk->interrupted;
+}
+
+/* Steps that lower the stack pointer could go round in a circle, so only a few are allowed. */
+static inline bool walk_count_switch(struct walk *walk)
+{
+	enum { MAX_SWITCHES = 16 };
+
+	return walk->switches < MAX_SWITCHES && ++walk->switches;
 }
 
 /* Writes the current frame. */

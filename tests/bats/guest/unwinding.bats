@@ -22,7 +22,7 @@ cases() {
 copied_cases() {
 	cases plain outer big_frame untouched huge_frame deep too_deep last_call signalled \
 		first_fault alternate fiber zero_fiber realign prologues callback long_jump vforks \
-		thread vdso system_call rbx_frame r12_frame asm_framed asm_caller jit
+		thread vdso system_call rbx_frame r12_frame asm_framed asm_caller asm_opaque planted jit
 	for variant in plain now ibt lld lld-ibt mold; do
 		LABEL=plt-$variant cases "$variant" plt
 	done
@@ -136,6 +136,7 @@ expect_some() {
 	expect alternate "$CUT;[^;]+;[^;]+;handler;$CHAIN"
 	expect fiber "(__start_context|libc$OFFSET);fiber_entry;$CHAIN"
 	expect zero_fiber "on_stack;$CHAIN"
+	expect planted "bare_planter;$CHAIN"
 }
 
 @test "prologues, realigned stacks and a frame address in any register" {
@@ -177,11 +178,12 @@ expect_some() {
 	expect no-sections "$OFFSET;__libc_start_main[^;]*;[^;]+(;$OFFSET){4}"
 }
 
-@test "without CFI, the true inner frames stand under [truncated]" {
-	expect no-cfi "$CUT;hot"
-	expect musl "$CUT;[^;]+;main;$CHAIN"
-	expect asm_caller "$CUT;bare_caller;$CHAIN"
-	expect asm_leaf "$CUT;bare_leaf|$START;asm_leaf(;bare_leaf)?"
+@test "without CFI, the instructions give the callers, or the inner frames stand under [truncated]" {
+	expect no-cfi "$START;$CHAIN"
+	expect musl "_start[^;]*;([^;]+;)*main;$CHAIN"
+	expect asm_caller "$START;asm_caller;bare_caller;$CHAIN"
+	expect asm_leaf "$START;asm_leaf(;bare_leaf)?"
+	expect asm_opaque "$CUT;bare_opaque;$CHAIN"
 	expect asm_framed "$START;asm_framed;bare_framed;$CHAIN"
 }
 

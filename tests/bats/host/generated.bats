@@ -86,3 +86,10 @@ SCORE='function score() { let sum = 0; for (let i = 0; i < 1e5; i++) sum += i ^ 
 		"$TOOLS/make_profile" profile.rprof
 	ringprof info profile.rprof | grep '1 /lib/libc.so: code without unwind information'
 }
+
+@test "generated: a copy of a file's code has the file's names, unless a byte differs" {
+	record_with same -- "$PROGRAMS/stacks-moved" same
+	expect_share same moved 90 '_start;.*;main;hot(;|$)'
+	record_with changed -- "$PROGRAMS/stacks-moved" changed
+	(($(samples changed ';hot') == 0 && $(samples changed '^=moved;.*_\[j\]') >= 20))
+}

@@ -40,7 +40,7 @@ all_whole() {
 }
 
 @test "CFI is found wherever it lives" {
-	for variant in static static-pie no-hdr no-sections debug-frame debug-file; do
+	for variant in static static-pie no-hdr no-sections debug-frame debug-file discarded; do
 		all_whole "$variant" outer realign
 	done
 }
@@ -61,9 +61,14 @@ all_whole() {
 }
 
 @test "a leaf without a frame or CFI does not skip its caller" {
-	step fp asm_leaf
-	((truncated > 0))
+	all_whole fp asm_leaf
 	all_whole --fp fp asm_leaf
+}
+
+@test "assembly without CFI is whole if its instructions tell its frame, and else true" {
+	all_whole now asm_caller asm_realigned
+	step now asm_opaque
+	((truncated > whole))
 }
 
 @test "frame-pointer copies are whole where there are frame pointers, and else true" {
@@ -79,14 +84,14 @@ all_whole() {
 	((truncated > whole && whole > 0))
 }
 
-@test "with CFI removed, stacks are true and truncated" {
+@test "with CFI removed, stacks are true and nearly all whole" {
 	for variant in no-cfi musl; do
-		step "$variant" prologues realign signalled
-		((whole == 0))
+		step --jumps "$variant" prologues realign signalled last_call
+		((truncated * 10 < whole))
 	done
 }
 
-@test "with CFI cut short, stacks are true and truncated" {
+@test "with CFI cut short, stacks are true and nearly all whole" {
 	local program=$BATS_TEST_TMPDIR/cut offset size kept
 	read -r offset size < <(objdump -h "$PROGRAMS/stacks-now" |
 		awk '$2 == ".eh_frame" { print "0x" $6, "0x" $3 }')
@@ -97,6 +102,6 @@ all_whole() {
 		dd if=/dev/zero of="$program" bs=1 seek=$((offset + kept)) count=$((size - kept)) \
 			conv=notrunc status=none
 		step "$program" prologues realign callback
-		((truncated > 0))
+		((truncated * 10 < whole))
 	done
 }

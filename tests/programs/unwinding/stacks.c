@@ -301,6 +301,10 @@ void frame_in_r12(void (*next)(void));
 void fp_as_data(void (*next)(void));
 void bare_framed(void (*next)(void));
 void bare_caller(void (*next)(void));
+void bare_realigned(void (*next)(void));
+void bare_opaque(void (*next)(void));
+void bare_planter(void (*next)(void), void *top);
+void on_fresh_stack(void (*next)(void), void *top);
 void bare_leaf(long count);
 void on_stack(void (*next)(void), void *top);
 extern const char jit_start[], jit_end[];
@@ -316,6 +320,8 @@ THROUGH(r12_frame, frame_in_r12)
 THROUGH(rbp_data, fp_as_data)
 THROUGH(asm_framed, bare_framed)
 THROUGH(asm_caller, bare_caller)
+THROUGH(asm_realigned, bare_realigned)
+THROUGH(asm_opaque, bare_opaque)
 
 FRAME void asm_leaf(void)
 {
@@ -329,6 +335,34 @@ FRAME void zero_fiber(void)
 	static char stack[SMALL_STACK] __attribute__((aligned(16)));
 
 	on_stack(outer, stack + sizeof(stack));
+}
+
+static char spare_stack[SMALL_STACK] __attribute__((aligned(16)));
+
+FRAME void planted(void)
+{
+	bare_planter(outer, spare_stack + sizeof(spare_stack));
+}
+
+FRAME void fresh_stack(void)
+{
+	on_fresh_stack(outer, spare_stack + sizeof(spare_stack));
+}
+
+FRAME void *call_above(void *top)
+{
+	on_fresh_stack(outer, top);
+	return NULL;
+}
+
+/* A thread borrows a part of the main thread's stack, which lies above its own. */
+FRAME void fresh_above(void)
+{
+	char stack[SMALL_STACK] __attribute__((aligned(16)));
+	pthread_t borrower;
+
+	pthread_create(&borrower, NULL, call_above, stack + sizeof(stack));
+	pthread_join(borrower, NULL);
 }
 
 FRAME void jit(void)
@@ -357,7 +391,8 @@ static const struct test_case cases[] = {
 #endif
 #ifdef __x86_64__
 	CASE(rbx_frame), CASE(r12_frame), CASE(rbp_data), CASE(asm_framed), CASE(asm_caller),
-	CASE(asm_leaf), CASE(zero_fiber), CASE(jit),
+	CASE(asm_leaf), CASE(zero_fiber), CASE(jit), CASE(asm_realigned), CASE(asm_opaque),
+	CASE(planted), CASE(fresh_stack), CASE(fresh_above),
 #endif
 	{ NULL, NULL },
 };

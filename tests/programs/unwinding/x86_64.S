@@ -83,7 +83,78 @@ function on_stack
 	.cfi_endproc
 end on_stack
 
+/* The same, but its CFI leads back to the old stack. */
+function on_fresh_stack
+	.cfi_startproc
+	push %rbp
+	.cfi_adjust_cfa_offset 8
+	.cfi_offset %rbp, -16
+	mov %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	mov %rsi, %rsp
+	call *%rdi
+	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+	.cfi_endproc
+end on_fresh_stack
+
+#ifdef DISCARDED
+/* The linker drops this, and leaves its entry at address 0, where it covers the whole program. */
+	.cfi_sections .debug_frame
+	.section .text.unused, "ax"
+	.cfi_startproc
+	.cfi_def_cfa_offset 416
+	.skip 1 << 16
+	.cfi_endproc
+	.text
+#endif
+
 /* The rest have no CFI. */
+
+/* It keeps the caller's stack pointer in its own frame, as x264's and libjpeg-turbo's do. */
+function bare_realigned
+	push %rbx
+	mov %rsp, %rax
+	and $-64, %rsp
+	sub $64, %rsp
+	mov %rax, 40(%rsp)
+	mov $1, %ebx
+	call 1f
+	call *%rdi
+	mov 40(%rsp), %rsp
+	pop %rbx
+	ret
+1:	dec %ebx
+	ret
+end bare_realigned
+
+/* It has no size, never returns by a return, and has a stale return address in its frame. */
+bare_opaque:
+	.globl bare_opaque
+	lea 1f(%rip), %rax
+	push %rax
+	call *%rdi
+	lea 8(%rsp), %rsp
+	pop %rax
+	jmp *%rax
+	call *%rdi
+1:	ret
+
+/* It starts a fiber as Boost does, under the address of code that follows no call. */
+function bare_planter
+	push %rbx
+	mov %rsp, %rbx
+	lea 1f(%rip), %rax
+	mov %rsi, %rsp
+	push %rax
+	jmp *%rdi
+	nop
+1:	mov %rbx, %rsp
+	pop %rbx
+	pop %rax
+	jmp *%rax
+end bare_planter
 
 function bare_framed
 	push %rbp

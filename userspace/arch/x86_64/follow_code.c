@@ -1,211 +1,169 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Infers a rule by following the stack pointer through instructions. */
-#include "arch/x86_64/instruction.h"
+/*
+ * Infers a rule from a path through the instructions: from an address to a return, or from a
+ * function's entry to an address. Every path gives the same answer, so the first will do.
+ */
+#include "arch/x86_64/effect.h"
+#include "base/hash.h"
 
-enum { MAX_FOLLOWED = 256, MAX_SEARCHED = 1024, MAX_BRANCHES = 64, MAX_FRAME_SIZE = 1 << 20 };
-
-/* What the instructions since some address have done. */
-struct effect {
-	uint8_t base;	 /* sp or fp: the offsets count from the value that this had at the start */
-	bool has_linked; /* fp has been set since, to `fp` */
-	bool has_reloaded; /* fp has been loaded from the stack, as by code that saves every
-			      register */
-	bool has_lost_sp;  /* until it is set from fp */
-	int32_t sp, fp;
-	int32_t popped_from[REGISTER_NONE];
-	uint32_t popped, pushed, clobbered; /* sets of registers */
-	int32_t word_size;
-};
-
-static bool add_offset(int32_t *place, int64_t amount)
-{
-	if (amount > MAX_FRAME_SIZE || amount < -MAX_FRAME_SIZE)
-		return false;
-	*place += (int32_t)amount;
-	return true;
-}
-
-static bool set_sp_from_fp(struct effect *effect, int64_t amount)
-{
-	if (!effect->has_linked) {
-		if ((effect->clobbered | effect->popped) & REGISTER_BIT(REGISTER_FP) &&
-		    !effect->has_reloaded)
-			return false;
-		effect->clobbered |= effect->popped;
-		effect->popped = effect->pushed = 0;
-		effect->base = REGISTER_FP;
-	}
-	effect->has_lost_sp = false;
-	effect->sp = effect->has_linked ? effect->fp : 0;
-	return add_offset(&effect->sp, amount);
-}
-
-static bool change_sp(struct effect *effect, const struct instruction *instruction)
-{
-	const ZydisDecodedOperand *from = &instruction->operands[1];
-	bool is_constant = from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-
-	switch (instruction->info.mnemonic) {
-	case ZYDIS_MNEMONIC_ADD:
-		return is_constant && add_offset(&effect->sp, from->imm.value.s);
-	case ZYDIS_MNEMONIC_SUB:
-		return is_constant && add_offset(&effect->sp, -from->imm.value.s);
-	case ZYDIS_MNEMONIC_LEA:
-		if (from->mem.index != ZYDIS_REGISTER_NONE)
-			return false;
-		if (from->mem.base == ZYDIS_REGISTER_RSP)
-			return add_offset(&effect->sp, from->mem.disp.value);
-		return from->mem.base == ZYDIS_REGISTER_RBP &&
-		       set_sp_from_fp(effect, from->mem.disp.value);
-	default:
-		return is_move(instruction, REGISTER_SP, REGISTER_FP) && set_sp_from_fp(effect, 0);
-	}
-}
-
-static void change_fp(struct effect *effect, const struct instruction *instruction)
-{
-	const ZydisDecodedOperand *from = &instruction->operands[1];
-
-	effect->has_reloaded = instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
-			       from->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-			       from->mem.base == ZYDIS_REGISTER_RSP &&
-			       !(effect->clobbered & REGISTER_BIT(REGISTER_FP));
-	effect->fp = effect->sp;
-	if (instruction->info.mnemonic == ZYDIS_MNEMONIC_LEA)
-		effect->has_linked = from->mem.base == ZYDIS_REGISTER_RSP &&
-				     from->mem.index == ZYDIS_REGISTER_NONE &&
-				     add_offset(&effect->fp, from->mem.disp.value);
-	else
-		effect->has_linked = is_move(instruction, REGISTER_FP, REGISTER_SP);
-	effect->has_linked &= !effect->has_lost_sp;
-}
-
-static bool pop(struct effect *effect, uint8_t number)
-{
-	uint32_t bit = REGISTER_BIT(number) & ALL_REGISTERS;
-
-	if (effect->has_lost_sp) {
-		effect->clobbered |= bit;
-		return number != REGISTER_FP;
-	}
-	if (bit & ~effect->pushed) {
-		effect->popped |= bit;
-		effect->popped_from[number] = effect->sp;
-	}
-	effect->pushed &= ~bit;
-	effect->clobbered &= ~bit;
-	effect->has_linked &= number != REGISTER_FP;
-	effect->has_reloaded &= number != REGISTER_FP;
-	effect->sp += effect->word_size;
-	return number != REGISTER_SP;
-}
-
-/* False if the stack pointer can no longer be followed. */
-static bool add_effect(struct effect *effect, const struct instruction *instruction)
-{
-	uint8_t number = operand_register(&instruction->operands[0]);
-	uint32_t written = written_registers(instruction);
-
-	switch (instruction->info.mnemonic) {
-	case ZYDIS_MNEMONIC_PUSH:
-		effect->sp -= effect->word_size;
-		effect->pushed |= REGISTER_BIT(number) & ALL_REGISTERS;
-		return true;
-	case ZYDIS_MNEMONIC_POP:
-		return pop(effect, number);
-	case ZYDIS_MNEMONIC_LEAVE:
-		return set_sp_from_fp(effect, 0) && pop(effect, REGISTER_FP);
-	default:
-		if (written & REGISTER_BIT(REGISTER_FP))
-			change_fp(effect, instruction);
-		effect->clobbered |= written & ~REGISTER_BIT(REGISTER_SP);
-		if (written & REGISTER_BIT(REGISTER_SP) && !change_sp(effect, instruction))
-			effect->has_lost_sp = true;
-		return true;
-	}
-}
-
-/* At a return. */
-static bool rule_from_effect(const struct effect *effect, struct rule *rule)
-{
-	if (effect->sp < 0 || effect->has_lost_sp)
-		return false;
-	rule_init_frameless(rule, effect->sp, (unsigned)effect->word_size);
-	rule->cfa.base = effect->base;
-	for (int number = 0; number < REGISTER_IP; number++) {
-		if (effect->clobbered & REGISTER_BIT(number))
-			rule_save(rule,
-				  (struct place){ .number = (uint8_t)number, .kind = PLACE_LOST });
-		else if (effect->popped & REGISTER_BIT(number))
-			rule_save_at(rule, (uint8_t)number,
-				     effect->popped_from[number] - rule->cfa.offset);
-	}
-	return true;
-}
+enum { MAX_FOLLOWED = 256, MAX_SEARCHED = 8192, MAX_PENDING = 32, MAX_CALL_DEPTH = 2 };
 
 struct path {
 	uint64_t address;
 	struct effect effect;
+	bool has_doubt; /* it has passed a call that may never return */
+	struct value sp_in_doubt;
 };
 
 struct search {
 	const struct excerpt *code;
-	bool passes_calls, takes_branches;
-	bool ends_at_jumps; /* an indirect one is a tail call */
-	int steps_left;
-	struct path paths[MAX_BRANCHES]; /* each begins at the target of a jump */
-	size_t count;
+	uint64_t goal;	       /* 0 for any return */
+	uint64_t function_end; /* or 0 */
+	bool takes_branches;
+	bool passes_doubtful_calls;
+	bool is_known; /* every call returns, and every indirect jump leaves the function */
+	int depth, *steps_left;
+	struct map seen; /* the targets of jumps */
+	VEC(struct path) pending;
 };
 
-static void add_path(struct search *search, struct path path)
+static bool find_path(struct search *search, struct path *path);
+
+/* A short function of the same file, such as assembly shares between its entry points. */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by depth
+static bool surely_returns(const struct search *search, const struct instruction *call)
 {
-	for (size_t i = 0; i < search->count; i++)
-		if (search->paths[i].address == path.address)
-			return;
-	if (search->count < MAX_BRANCHES)
-		search->paths[search->count++] = path;
+	struct search inner = { search->code, .takes_branches = true, .depth = search->depth + 1,
+				.steps_left = search->steps_left };
+	struct path path = { .address = branch_target(call) };
+	int32_t popped;
+
+	effect_init(&path.effect, search->code->word_size);
+
+	struct value sp = path.effect.registers[REGISTER_SP];
+
+	return search->takes_branches && search->depth < MAX_CALL_DEPTH && path.address &&
+	       find_path(&inner, &path) && byte_at(search->code, path.address) != RET_AND_POP &&
+	       value_distance(sp, path.effect.registers[REGISTER_SP], &popped) && !popped;
 }
 
-/* Returns whether it reaches a return before it jumps. */
-static bool follow_path(struct search *search, struct path *path)
+/* A 32-bit callee may pop its arguments, which nothing here can tell. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool pass_call(const struct search *search, struct path *path,
+		      const struct instruction *call)
+{
+	if (search->is_known || surely_returns(search, call))
+		return true;
+	if (!path->has_doubt)
+		path->sp_in_doubt = path->effect.registers[REGISTER_SP];
+	path->has_doubt = true;
+	effect_clobber(&path->effect, ~(CALLEE_SAVED_REGISTERS | REGISTER_BIT(REGISTER_SP)));
+	return search->passes_doubtful_calls && search->code->word_size == 8 &&
+	       path->address != search->function_end;
+}
+
+/*
+ * A call that never returns may be followed by another function, whose return then finds the stack
+ * as the call left it. A true return finds it one word out of the alignment that a call needs.
+ */
+static bool is_own_return(const struct path *path)
+{
+	int32_t distance;
+
+	return !path->has_doubt ||
+	       !value_distance(path->sp_in_doubt, path->effect.registers[REGISTER_SP], &distance) ||
+	       distance % CALL_ALIGNMENT == path->effect.word_size;
+}
+
+/*
+ * Returns whether the path goes on. It skips ahead where it can, and leaves the other way for
+ * later.
+ */
+static bool branch(struct search *search, struct path *path, const struct instruction *jump)
+{
+	uint64_t target = branch_target(jump), other = target;
+	bool is_new = target && !map_get(&search->seen, target);
+
+	if (is_new)
+		map_put(&search->seen, target, 1);
+	if (jump->info.mnemonic == ZYDIS_MNEMONIC_JMP) {
+		path->address = target;
+		return is_new;
+	}
+	if (!is_new || !search->takes_branches || search->pending.count == MAX_PENDING)
+		return true;
+	if (target > path->address && (!search->goal || target <= search->goal)) {
+		other = path->address;
+		path->address = target;
+	}
+	vec_push(&search->pending, *path);
+	search->pending.items[search->pending.count - 1].address = other;
+	return true;
+}
+
+/* Returns whether it arrives. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool follow(struct search *search, struct path *path)
 {
 	struct instruction instruction;
 
-	while (search->steps_left-- > 0 && decode(search->code, path->address, &instruction)) {
-		const ZydisDecodedOperand *target = &instruction.operands[0];
+	while (path->address != search->goal) {
+		if ((*search->steps_left)-- <= 0 ||
+		    !decode(search->code, path->address, &instruction))
+			return false;
+
 		ZydisInstructionCategory category = instruction.info.meta.category;
 		bool is_jump = instruction.info.mnemonic == ZYDIS_MNEMONIC_JMP;
 
-		path->address = instruction.next;
 		if (instruction.info.mnemonic == ZYDIS_MNEMONIC_RET)
-			return true;
-		if (is_jump && target->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
-			return search->ends_at_jumps;
-		if (is_jump || (category == ZYDIS_CATEGORY_COND_BR && search->takes_branches &&
-				target->type == ZYDIS_OPERAND_TYPE_IMMEDIATE))
-			add_path(search, (struct path){ path->address + target->imm.value.u,
-							path->effect });
-		if (category == ZYDIS_CATEGORY_CALL ?
-			    !search->passes_calls :
-			    never_falls_through(&instruction) ||
-				    !add_effect(&path->effect, &instruction))
-			break;
+			return !search->goal && is_own_return(path);
+		if (is_jump && !branch_target(&instruction))
+			return search->is_known;
+		path->address = instruction.next;
+		if (category == ZYDIS_CATEGORY_CALL) {
+			if (!pass_call(search, path, &instruction))
+				return false;
+		} else if (is_jump || category == ZYDIS_CATEGORY_COND_BR) {
+			if (!branch(search, path, &instruction))
+				return false;
+		} else if (never_falls_through(&instruction)) {
+			return false;
+		} else {
+			effect_add(&path->effect, &instruction);
+		}
 	}
-	return false;
+	return search->goal;
 }
 
-/* Every path to a return gives the same answer, so the first will do. */
-static bool find_return(struct search *search, uint64_t address, struct rule *rule)
+/* Moves the path to where it arrives. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool find_path(struct search *search, struct path *path)
 {
-	search->paths[0] = (struct path){
-		address, { .base = REGISTER_SP, .word_size = (int32_t)search->code->word_size }
-	};
-	search->count = 1;
-	for (size_t i = 0; i < search->count; i++) {
-		struct path path = search->paths[i];
+	bool has_arrived;
 
-		if (follow_path(search, &path))
-			return rule_from_effect(&path.effect, rule);
+	while (!(has_arrived = follow(search, path)) && search->pending.count)
+		*path = search->pending.items[--search->pending.count];
+	vec_free(&search->pending);
+	map_deinit(&search->seen);
+	return has_arrived;
+}
+
+/* `call` is the one that returns to the start, or NULL. Doubtful calls are the last resort. */
+static bool find_best_path(struct search search, uint64_t start, const struct instruction *call,
+			   struct path *path)
+{
+	for (int attempt = 0; attempt < 2; attempt++) {
+		int steps = MAX_SEARCHED;
+
+		search.steps_left = &steps;
+		search.takes_branches = search.passes_doubtful_calls = true;
+		*path = (struct path){ .address = start };
+		effect_init(&path->effect, search.code->word_size);
+		if (call && !pass_call(&search, path, call))
+			return false;
+		search.passes_doubtful_calls = attempt;
+		if (find_path(&search, path))
+			return true;
 	}
 	return false;
 }
@@ -213,46 +171,31 @@ static bool find_return(struct search *search, uint64_t address, struct rule *ru
 bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is_known,
 			   struct rule *rule)
 {
-	struct search search = { .code = code,
-				 .passes_calls = is_known,
-				 .ends_at_jumps = is_known,
-				 .steps_left = MAX_FOLLOWED };
+	struct search search = { code, .is_known = is_known, .steps_left = &(int){ MAX_FOLLOWED } };
+	struct path path = { .address = address };
 
-	return find_return(&search, address, rule) && rule->cfa.base == REGISTER_SP;
+	effect_init(&path.effect, code->word_size);
+	return find_path(&search, &path) && effect_rule_before(&path.effect, rule) &&
+	       rule->cfa.kind == PLACE_REGISTER && rule->cfa.base == REGISTER_SP;
 }
 
-bool x86_infer_from_any_return(const struct excerpt *code, uint64_t address, struct rule *rule)
+bool x86_infer_from_any_return(const struct excerpt *code, uint64_t address, bool interrupted,
+			       uint64_t function_end, struct rule *rule)
 {
-	struct search search = { .code = code, .takes_branches = true, .steps_left = MAX_SEARCHED };
+	struct instruction call;
+	struct path path;
 
-	if (find_return(&search, address, rule))
-		return true;
-	search.passes_calls = true;
-	search.steps_left = MAX_SEARCHED;
-	return find_return(&search, address, rule);
+	return (interrupted || decode_call_before(code, address, &call)) &&
+	       find_best_path((struct search){ code, .function_end = function_end }, address,
+			      interrupted ? NULL : &call, &path) &&
+	       effect_rule_before(&path.effect, rule);
 }
 
 bool x86_infer_from_entry(const struct excerpt *code, uint64_t entry, uint64_t address,
 			  struct rule *rule)
 {
-	struct effect effect = { .base = REGISTER_SP, .word_size = (int32_t)code->word_size };
-	struct instruction instruction;
-	int32_t pushed_fp = 0;
+	struct path path;
 
-	for (int i = 0; entry < address; entry = instruction.next) {
-		if (++i > MAX_FOLLOWED || !decode(code, entry, &instruction) ||
-		    never_falls_through(&instruction) ||
-		    (instruction.info.mnemonic != ZYDIS_MNEMONIC_CALL &&
-		     !add_effect(&effect, &instruction)))
-			return false;
-		if (!pushed_fp && effect.pushed & REGISTER_BIT(REGISTER_FP))
-			pushed_fp = effect.sp;
-	}
-	if (entry != address || effect.sp > 0 || effect.has_lost_sp ||
-	    (!pushed_fp && effect.clobbered & REGISTER_BIT(REGISTER_FP)))
-		return false;
-	rule_init_frameless(rule, -effect.sp, code->word_size);
-	if (pushed_fp)
-		rule_save_at(rule, REGISTER_FP, pushed_fp - effect.word_size);
-	return true;
+	return find_best_path((struct search){ code, .goal = address }, entry, NULL, &path) &&
+	       effect_rule_after(&path.effect, rule);
 }

@@ -13,15 +13,16 @@ enum {
 
 bool x86_follows_call(const struct excerpt *code, uint64_t address)
 {
-	static const uint8_t lengths[] = { 5, 2, 3, 6, 4, 7 }; /* the most common first */
 	struct instruction call;
 
-	for (size_t i = 0; i < sizeof(lengths); i++)
-		if (decode(code, address - lengths[i], &call) && call.next == address &&
-		    call.info.mnemonic == ZYDIS_MNEMONIC_CALL &&
-		    call.info.meta.branch_type == ZYDIS_BRANCH_TYPE_NEAR)
-			return true;
-	return false;
+	return decode_call_before(code, address, &call);
+}
+
+uint64_t x86_callee_before(const struct excerpt *code, uint64_t address)
+{
+	struct instruction call;
+
+	return decode_call_before(code, address, &call) ? branch_target(&call) : 0;
 }
 
 bool x86_follows_syscall(const struct excerpt *code, uint64_t address)
@@ -105,6 +106,33 @@ bool x86_runs_straight(const struct excerpt *code, uint64_t entry, uint64_t addr
 			return true;
 		if (never_falls_through(&instruction))
 			break;
+	}
+	return false;
+}
+
+/*
+ * Code nearby loads the address, and from there it runs straight to an exit, and not to a return.
+ */
+bool x86_is_planted(const struct excerpt *code, uint64_t address)
+{
+	enum { LEA = 0x8d, MAX_BEFORE_CALL = 8 };
+	struct instruction instruction;
+	bool is_loaded = false;
+
+	for (uint64_t at = code->start; at - code->start < code->size && !is_loaded; at++)
+		is_loaded = byte_at(code, at + 1) == LEA && decode(code, at, &instruction) &&
+			    instruction.info.mnemonic == ZYDIS_MNEMONIC_LEA &&
+			    instruction.operands[1].mem.base == ZYDIS_REGISTER_RIP &&
+			    instruction.next + (uint64_t)instruction.operands[1].mem.disp.value ==
+				    address;
+	for (int i = 0; is_loaded && i < MAX_BEFORE_CALL && decode(code, address, &instruction);
+	     i++) {
+		if (instruction.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE ||
+		    never_falls_through(&instruction) ||
+		    instruction.info.mnemonic == ZYDIS_MNEMONIC_SYSCALL)
+			return instruction.info.meta.category != ZYDIS_CATEGORY_COND_BR &&
+			       instruction.info.mnemonic != ZYDIS_MNEMONIC_RET;
+		address = instruction.next;
 	}
 	return false;
 }

@@ -13,6 +13,8 @@ struct excerpt {
 };
 
 bool x86_follows_call(const struct excerpt *code, uint64_t address);
+/* The target of that call; 0 if it is indirect, or there is none. */
+uint64_t x86_callee_before(const struct excerpt *code, uint64_t address);
 bool x86_follows_syscall(const struct excerpt *code, uint64_t address);
 
 /* Whether the rule is for a function of the exception runtime that can jump to a handler. */
@@ -22,6 +24,8 @@ bool x86_is_throwing(const struct excerpt *code, uint64_t address);
 
 /* Whether `address` is reached from `entry` without a jump. */
 bool x86_runs_straight(const struct excerpt *code, uint64_t entry, uint64_t address);
+/* Whether a fiber library may have made that the return address of a fiber's first function. */
+bool x86_is_planted(const struct excerpt *code, uint64_t address);
 /* In the helpers that gcc's crtbegin.o adds to every file. */
 bool x86_is_crt_helper(const struct excerpt *code, uint64_t address);
 
@@ -42,12 +46,12 @@ bool x86_infer_plt(const struct excerpt *code, uint64_t section, uint64_t addres
 bool x86_infer_from_return(const struct excerpt *code, uint64_t address, bool is_known,
 			   struct rule *rule);
 /*
- * The same, but it tries every branch, and goes past calls if it must. The rule may count from fp.
+ * The same, but it tries every branch, and goes past calls if it must. The address is one to return
+ * to, unless `interrupted`. The function's end is 0 if it is not known.
  */
-bool x86_infer_from_any_return(const struct excerpt *code, uint64_t address, struct rule *rule);
-/*
- * By following the code straight on from a function's entry. It knows of no saved register but fp.
- */
+bool x86_infer_from_any_return(const struct excerpt *code, uint64_t address, bool interrupted,
+			       uint64_t function_end, struct rule *rule);
+/* By following the code from a function's entry. */
 bool x86_infer_from_entry(const struct excerpt *code, uint64_t entry, uint64_t address,
 			  struct rule *rule);
 /* From the prologue of the function at `function`, if that sets up a frame pointer. */

@@ -6,6 +6,8 @@
 
 #include "arch/x86_64/infer_rule.h"
 
+enum { RET_AND_POP = 0xc2 };
+
 struct instruction {
 	ZydisDecodedInstruction info;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -30,6 +32,19 @@ static inline bool decode(const struct excerpt *code, uint64_t address,
 	return true;
 }
 
+static inline bool decode_call_before(const struct excerpt *code, uint64_t address,
+				      struct instruction *call)
+{
+	static const uint8_t lengths[] = { 5, 2, 3, 6, 4, 7 }; /* the most common first */
+
+	for (size_t i = 0; i < sizeof(lengths); i++)
+		if (decode(code, address - lengths[i], call) && call->next == address &&
+		    call->info.mnemonic == ZYDIS_MNEMONIC_CALL &&
+		    call->info.meta.branch_type == ZYDIS_BRANCH_TYPE_NEAR)
+			return true;
+	return false;
+}
+
 /* -1 outside the excerpt. */
 static inline int byte_at(const struct excerpt *code, uint64_t address)
 {
@@ -47,16 +62,11 @@ static inline bool has_bytes(const struct excerpt *code, uint64_t address, const
 #define HAS_BYTES(code, address, literal) has_bytes(code, address, literal, sizeof(literal) - 1)
 
 /* Our number for a general register of any width, or REGISTER_NONE. */
-static inline uint8_t operand_register(const ZydisDecodedOperand *operand)
+static inline uint8_t register_number(ZydisRegister name)
 {
 	static const uint8_t low[] = { REGISTER_AX, REGISTER_CX, REGISTER_DX, REGISTER_BX,
 				       REGISTER_SP, REGISTER_FP, REGISTER_SI, REGISTER_DI };
-
-	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
-		return REGISTER_NONE;
-
-	ZydisRegister whole =
-		ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
 
 	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
 		return REGISTER_NONE;
@@ -64,6 +74,22 @@ static inline uint8_t operand_register(const ZydisDecodedOperand *operand)
 	uint8_t encoding = (uint8_t)(whole - ZYDIS_REGISTER_RAX);
 
 	return encoding < REGISTER_R8 ? low[encoding] : encoding;
+}
+
+static inline uint8_t operand_register(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_number(operand->reg.value) :
+							      REGISTER_NONE;
+}
+
+/* Of a jump or a call; 0 if it is indirect. */
+static inline uint64_t branch_target(const struct instruction *instruction)
+{
+	const ZydisDecodedOperand *operand = &instruction->operands[0];
+
+	return operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ?
+		       instruction->next + operand->imm.value.u :
+		       0;
 }
 
 static inline uint32_t written_registers(const struct instruction *instruction)

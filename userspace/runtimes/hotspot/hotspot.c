@@ -141,7 +141,8 @@ static bool describe_stub(struct vm *vm, uint64_t ip, bool interrupted, struct s
 		/* It is entered in place of a return, and leaves by a jump. */
 		if (x86_infer_from_entry(&blob->code, blob->code.start, ip, &rule))
 			set_rule(vm, site, &rule);
-	} else if (blob->kind == BLOB_STUB && x86_infer_from_any_return(&blob->code, ip, &rule)) {
+	} else if (blob->kind == BLOB_STUB &&
+		   x86_infer_from_any_return(&blob->code, ip, interrupted, 0, &rule)) {
 		set_rule(vm, site, &rule);
 	}
 	return true;
