@@ -113,12 +113,24 @@ setup() {
 	same "$(folded out.rprof)" "$unnamed"
 }
 
-@test "symbolize: a silent server is announced and asked once, and progress shows" {
+@test "symbolize: a file that does not come costs only itself, until three in a row have not" {
+	printf 'module=/lib/%s build-id=0123abc%s ? 1\n' a a b b c c d d | "$TOOLS/make_profile" others.rprof
+	DEBUGINFOD_TIMEOUT=1 DEBUGINFOD_RETRY_LIMIT=0 run "$ROOT/tests/tools/debuginfod-server" log silent \
+		ringprof symbolize --debuginfod -o out.rprof others.rprof
+	[[ $status == 0 && $output == *'asking http'*'no answer about a'*'no answer about c'*'asking no more'* ]]
+	same "$(cut -d/ -f3 log | xargs)" '0123abca 0123abcb 0123abcc'
+}
+
+@test "symbolize: a wait shows its progress, and Ctrl-C keeps what has come" {
 	"$TOOLS/make_profile" other.rprof <<<'build-id=0123abcd ? 1'
-	DEBUGINFOD_TIMEOUT=1 run "$ROOT/tests/tools/debuginfod-server" log silent \
-		ringprof symbolize --debuginfod -o out.rprof in.rprof other.rprof
-	echo "$output"
-	[ "$status" -eq 0 ]
-	[[ $output == *'waiting up to 1 s'*'asking no more'*'addresses done'* ]]
-	[[ $(cat log) != *0123abcd* ]]
+	cp program debug
+	# shellcheck disable=SC2016
+	"$ROOT/tests/tools/debuginfod-server" log silent bash -ec '
+		source "$ROOT/tests/bats/await.bash"
+		ringprof symbolize --debuginfod --debug-dir debug -o out.rprof in.rprof other.rprof 2>errors &
+		await grep -qs "waiting for the debug file of demo" errors
+		kill -INT $!
+		wait $!'
+	grep interrupted errors
+	folded out.rprof | grep -Fx "$NAMED"
 }
