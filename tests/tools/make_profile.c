@@ -295,7 +295,7 @@ static uint32_t add_frame(const struct frame_key *key)
 	if (id == profile.frames.count) {
 		profile_add_frame(&profile, key->module,
 				  key->address ? key->address : base + UINT64_C(0x40) * id);
-		if (key->count)
+		if (key->count || key->offset)
 			profile_name_frame(&profile, id, key->offset, key->locations, key->count);
 	}
 	return id;

@@ -36,6 +36,27 @@ TEST(clones_take_their_functions_name)
 	CHECK_NAME("list.partition", "list.partition");
 }
 
+TEST(a_part_of_a_coroutine_is_named_for_its_function)
+{
+	CHECK_NAME("_ZN4shop5fetchEPZNS_5fetchEiE22_ZN4shop5fetchEi.Frame.actor.cold",
+		   "shop::fetch(int) [clone .actor]");
+}
+
+TEST(d_ocaml_fortran_and_pascal_are_spelt_as_in_their_sources)
+{
+	CHECK_NAME("_D4shop4Cart5totalMFiZv", "shop.Cart.total(int)");
+	CHECK_NAME("camlStdlib__List__rev_map_85", "Stdlib.List.rev_map");
+	CHECK_NAME("camlShop.hot_85", "Shop.hot");
+	CHECK_NAME("camlShop$add_85", "Shop.add");
+	CHECK_NAME("camlShop__$3e$3e$3d_12", "Shop.>>=");
+	CHECK_NAME("camlShop__fun_90", "Shop.fun_90");
+	CHECK_NAME("caml_alloc_small", "caml_alloc_small");
+	CHECK_NAME("__shop_MOD_total", "shop::total");
+	CHECK_NAME("P$SHOP_$$_HOT$LONGINT$$LONGINT", "SHOP.HOT");
+	CHECK_NAME("SHOP$_$TCART_$__$$_TOTAL$LONGINT", "SHOP.TCART.TOTAL");
+	CHECK_NAME("shop__total", "shop__total");
+}
+
 TEST(other_names_stay)
 {
 	CHECK_NAME("i", "i");

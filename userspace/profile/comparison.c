@@ -13,19 +13,9 @@
 
 #define WHOLE_RUN SIZE_MAX /* in place of a function's number */
 
-/*
- * Neither addresses nor clone suffixes survive a rebuild, so the suffixes are dropped, and a
- * module's unnamed code is compared as a whole.
- */
-static size_t find_change(struct comparison *comparison, const struct function *function)
+/* Frees the key, whose first byte is not a part of the name. */
+static size_t find_change(struct comparison *comparison, const struct function *function, char *key)
 {
-	const char *module = basename(function->module);
-	char where = function->code_type == CODE_KERNEL ? 'k' : 'u';
-	char *key = function->named || function->code_type == CODE_NONE ?
-			    alloc_printf("%c%.*s", where,
-					 (int)length_without_clone_suffix(function->name),
-					 function->name) :
-			    alloc_printf("%c[unnamed in %s]", where, module);
 	uint32_t id = interner_add(&comparison->names, key, strlen(key));
 
 	if (id == comparison->changes.count) {
@@ -38,6 +28,37 @@ static size_t find_change(struct comparison *comparison, const struct function *
 		vec_push(&comparison->changes, change);
 	}
 	free(key);
+	return id;
+}
+
+/* A clone's suffix does not survive a rebuild, and is dropped. */
+static size_t find_function(struct comparison *comparison, const struct view *view, uint32_t leaf)
+{
+	const struct function *function = view_function(view, leaf);
+	char where = function->code_type == CODE_KERNEL ? 'k' : 'u';
+	size_t id = find_change(comparison, function,
+				alloc_printf("%c%.*s", where,
+					     (int)length_without_clone_suffix(function->name),
+					     function->name));
+
+	if (function->named || function->code_type == CODE_NONE)
+		return id;
+
+	size_t whole =
+		find_change(comparison, function,
+			    alloc_printf("%c[unnamed in %s]", where, basename(function->module)));
+	const char *build_id = profile_string(
+		view->profile,
+		view->profile->modules.items[view_entry(view, leaf)->module].build_id);
+	struct change *module = &comparison->changes.items[whole];
+	uint64_t build = hash_bytes(build_id, strlen(build_id));
+
+	module->has_one_build =
+		(!module->is_module || (module->has_one_build && module->build == build)) &&
+		*build_id && !profile_is_of_first_release(view->profile);
+	module->is_module = true;
+	module->build = build;
+	comparison->changes.items[id].part_of = whole + 1;
 	return id;
 }
 
@@ -64,11 +85,13 @@ bool comparison_add_run(struct comparison *comparison, enum side side, const str
 	struct run run = { .side = side, .unit = (double)view->unit };
 
 	vec_for_each(used, &view->stacks)
-		by_stack[used->stack] = find_change(comparison, view_function(view, used->leaf));
+		by_stack[used->stack] = find_function(comparison, view, used->leaf);
 	vec_extend(&run.functions, comparison->changes.count + 1);
 	vec_for_each(event, &view->events) {
 		observe(&run.total, (double)(*event)->weight);
-		observe(&run.functions.items[by_stack[(*event)->stack]], (double)(*event)->weight);
+		for (size_t id = by_stack[(*event)->stack] + 1; id;
+		     id = comparison->changes.items[id - 1].part_of)
+			observe(&run.functions.items[id - 1], (double)(*event)->weight);
 	}
 	vec_push(&comparison->runs, run);
 	comparison->run_counts[side]++;
@@ -227,8 +250,33 @@ static int compare_changes(const void *left, const void *right)
 	return size_a != size_b ? COMPARE(size_b, size_a) : strcmp(a->name, b->name);
 }
 
+/* Unnamed code is compared by function within one build, and else for a module as a whole. */
+static void drop_double_counts(struct comparison *comparison)
+{
+	struct change *changes = comparison->changes.items;
+	bool *is_kept = alloc_zeroed(comparison->changes.count + 1, sizeof(*is_kept));
+	size_t kept = 0;
+
+	for (size_t i = 0; i < comparison->changes.count; i++)
+		is_kept[i] = changes[i].part_of ? changes[changes[i].part_of - 1].has_one_build :
+						  !changes[i].has_one_build;
+	vec_for_each(run, &comparison->runs)
+		vec_extend(&run->functions, comparison->changes.count);
+	for (size_t i = 0; i < comparison->changes.count; i++) {
+		if (!is_kept[i])
+			continue;
+		vec_for_each(run, &comparison->runs)
+			run->functions.items[kept] = run->functions.items[i];
+		changes[kept++] = changes[i];
+	}
+	comparison->changes.count = kept;
+	free(is_kept);
+}
+
 void comparison_judge(struct comparison *comparison)
 {
+	drop_double_counts(comparison);
+
 	size_t count = comparison->changes.count;
 	struct evidence *all = alloc_zeroed(count, sizeof(*all));
 	struct evidence total = gather_evidence(comparison, WHOLE_RUN);

@@ -23,6 +23,14 @@ struct change {
 	double mean[SIDE_COUNT]; /* weight in a run; or, when comparing shares, a fraction */
 	double p_value;		 /* before allowing for the number of functions */
 	bool significant;
+
+	/*
+	 * Private. Unnamed code counts both for its function and for its module, until it is
+	 * judged.
+	 */
+	bool is_module, has_one_build;
+	uint64_t build;
+	size_t part_of; /* the module's index plus 1, or 0 */
 };
 
 /* Starts zeroed. Add the runs, at least one a side, and then judge them. It is never freed. */

@@ -154,6 +154,14 @@ struct stack *stack_create(void)
 	return alloc_zeroed(1, sizeof(struct stack) + PROFILE_MAX_DEPTH * sizeof(uint32_t));
 }
 
+bool profile_is_of_first_release(const struct profile *profile)
+{
+	vec_for_each(origin, &profile->origins)
+		if (!origin->architecture)
+			return true;
+	return false;
+}
+
 uint64_t profile_period(const struct profile *profile)
 {
 	uint64_t frequency = 0;

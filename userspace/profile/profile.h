@@ -70,7 +70,8 @@ struct location {
 struct frame {
 	uint64_t address;
 	uint32_t module;
-	uint32_t symbol_offset;	 /* from the start of the last location's function */
+	uint32_t symbol_offset;	 /* from the start of the last location's function, or else of its
+				    unwind entry */
 	uint32_t first_location; /* innermost first: all but the last were inlined */
 	uint32_t location_count; /* 0 for an address without a name */
 };
@@ -270,6 +271,9 @@ static inline bool measure_is_time(enum measure measure)
 
 /* The value of a key in an origin's tags, which runs to the next comma; or NULL. */
 const char *tags_find(const char *tags, const char *key, size_t length);
+
+/* That release stated no architecture and no unwind entries. Its profiles read as they did then. */
+bool profile_is_of_first_release(const struct profile *profile);
 
 /* Room to build a stack of any depth; free() it. */
 struct stack *stack_create(void);

@@ -7,7 +7,7 @@ const struct explanation stack_end_explanations[STACK_END_UNKNOWN + 1] = {
 	[STACK_END_NO_USER] = { "no-user-stack", "no user stack", NULL },
 	[STACK_END_COMPLETE] = { "complete", "complete", NULL },
 	[STACK_END_NO_CFI] = { "no-cfi", "code without unwind information",
-			       "install its debug package, or build it with -fasynchronous-unwind-tables" },
+			       "install its debug package, or build it with unwind tables" },
 	[STACK_END_BAD_CFI] = { "bad-cfi", "unwind information that leads nowhere",
 				"hand-written assembly needs correct .cfi directives" },
 	[STACK_END_BAD_FRAME_POINTER] = { "bad-frame-pointer", "code that keeps no frame pointer",

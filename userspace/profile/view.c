@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/fields.h"
+#include "profile/homonyms.h"
 
 /* A run of view->frame_entries, outermost first. Empty until a stack needs the frame. */
 struct frame_entries {
@@ -25,6 +26,7 @@ struct builder {
 	struct bytes key;
 	struct path path;
 	struct window window;
+	struct homonyms homonyms;
 	uint64_t *own_times; /* of calls, by event; NULL where they keep their whole durations */
 };
 
@@ -84,10 +86,25 @@ static uint32_t add_unnamed(struct builder *builder, string_id module, const str
 {
 	const char *path = profile_string(builder->view->profile, module);
 	char *name = alloc_printf("%s+0x%" PRIx64, *path ? basename(path) : NAME_UNKNOWN,
-				  entry->address);
+				  entry->address - entry->symbol_offset);
 	uint32_t function = add_function(builder, module, name, entry->code_type, false);
 
 	free(name);
+	return function;
+}
+
+static uint32_t add_named(struct builder *builder, const struct frame *frame, size_t location,
+			  enum code_type code)
+{
+	const struct profile *profile = builder->view->profile;
+	const char *name = profile_string(
+		profile, profile->locations.items[frame->first_location + location].function);
+	const char *file = homonyms_file(&builder->homonyms, profile, frame, location);
+	char *longer = file ? alloc_printf("%s [%s]", name, file) : NULL;
+	uint32_t function = add_function(builder, profile->modules.items[frame->module].path,
+					 longer ? longer : name, code, true);
+
+	free(longer);
 	return function;
 }
 
@@ -125,9 +142,8 @@ static void add_frame(struct builder *builder, uint32_t id)
 
 		const char *name = profile_string(profile, location.function);
 
-		entry.function =
-			*name ? add_function(builder, module->path, name, entry.code_type, true) :
-				add_unnamed(builder, module->path, &entry);
+		entry.function = *name ? add_named(builder, frame, left, entry.code_type) :
+					 add_unnamed(builder, module->path, &entry);
 		entry.file = location.file;
 		entry.line = location.line;
 		run->matches |= builder->matches.items[entry.function];
@@ -396,6 +412,7 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 		return false;
 	}
 	describe_kinds(view, filter);
+	homonyms_init(&builder.homonyms, profile);
 	view->truncated = add_placeholder(&builder, NAME_TRUNCATED);
 	view->unknown = add_placeholder(&builder, NAME_UNKNOWN);
 	if (view_has_kind(view, view->call_kind) && !filter->many_kinds && !filter->longest)
@@ -404,6 +421,7 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	if (filter->longest)
 		name_stacks_in_fields(&builder);
 	free(builder.own_times);
+	homonyms_deinit(&builder.homonyms);
 	interner_deinit(&view->entry_keys);
 	vec_free(&builder.matches);
 	vec_free(&builder.key);

@@ -27,7 +27,7 @@
 /* Where code ran. CODE_NONE is for "[truncated]", and for "[unknown]": an event without frames. */
 enum code_type { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_LABEL, CODE_UNKNOWN, CODE_NONE };
 
-/* One name in one module path, inlined or not. An address without a name is its own function. */
+/* One name in one module path, inlined or not. Without a name, one unwind entry, or one address. */
 struct function {
 	const char *name;   /* "main", "libfoo.so+0x1234", "[truncated]" */
 	const char *module; /* its path; empty for CODE_NONE */

@@ -18,6 +18,8 @@ static uint64_t weigh_truncated(const struct view *view)
 	return weight;
 }
 
+enum { UNNAMED_WARNING_PERCENT = 20 };
+
 /* A sample that falls due while interrupts are off is taken in the function that enables them. */
 static bool enables_interrupts(const struct function *function)
 {
@@ -54,6 +56,31 @@ static void warn_of_interrupts(const struct view *view, struct word_list *warnin
 				 "the timer cannot look: see the callers.",
 				 view_percent(view, weight),
 				 view_function(view, heaviest->leaf)->name));
+}
+
+static void warn_of_unnamed(const struct view *view, struct word_list *warnings)
+{
+	const struct used_stack *heaviest = NULL;
+	uint64_t weight = 0;
+
+	vec_for_each(used, &view->stacks) {
+		const struct function *function = view_function(view, used->leaf);
+
+		if (function->named || function->code_type != CODE_USER)
+			continue;
+		weight += used->weight;
+		if (!heaviest || used->weight > heaviest->weight)
+			heaviest = used;
+	}
+	if (heaviest && view_percent(view, weight) >= UNNAMED_WARNING_PERCENT &&
+	    !profile_is_of_first_release(view->profile))
+		vec_push(
+			warnings,
+			alloc_printf(
+				"%.1f%% is in code without names, as in %s: install its debug package "
+				"and run 'ringprof symbolize', or give that --debuginfod.",
+				view_percent(view, weight),
+				basename(view_function(view, heaviest->leaf)->module)));
 }
 
 static void warn_of_partial_wall(const struct view *view, struct word_list *warnings)
@@ -126,6 +153,7 @@ void header_find_warnings(const struct view *view, struct word_list *warnings)
 				      text_duration(paused).text));
 	if (view->measure == MEASURE_SAMPLED)
 		warn_of_interrupts(view, warnings);
+	warn_of_unnamed(view, warnings);
 	if (view->wall)
 		warn_of_partial_wall(view, warnings);
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/info.h"
 
+#include <fnmatch.h>
+
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -12,6 +14,23 @@ struct truncation {
 	string_id path;
 	uint32_t end;
 	uint64_t count;
+	const char *remedy;
+};
+
+/*
+ * What helps where unwind information is missing or wrong, by the source file that the stack ends
+ * in.
+ */
+static const struct {
+	const char *files, *remedy;
+} languages[] = {
+	{ "*.rs", "build it with -C force-unwind-tables=yes" },
+	{ "*.go", "nothing: Go's own tables do not describe this code" },
+	{ "*.[sS]", "give the assembly correct .cfi directives" },
+	{ "*.asm", "give the function a size, or an .eh_frame entry" },
+	{ "*.ml", "build it with ocamlopt -g" },
+	{ "*.c", "build it with -fasynchronous-unwind-tables" },
+	{ "*.c[cpx]*", "build it with -fasynchronous-unwind-tables" },
 };
 
 struct facts {
@@ -29,16 +48,34 @@ static int compare_truncations(const void *left, const void *right)
 }
 
 /* An interpreter's frames go on past the C code that lacked unwind information. */
-static const struct module *module_at_cut(const struct profile *profile, const struct stack *stack)
+static const struct frame *frame_at_cut(const struct profile *profile, const struct stack *stack)
 {
-	const struct module *module = NULL;
+	const struct frame *frame = NULL;
 
 	for (size_t i = 0; i < stack->depth; i++) {
-		module = &profile->modules.items[profile->frames.items[stack->frames[i]].module];
-		if (module->kind != MODULE_JIT || stack->end != STACK_END_NO_CFI)
+		frame = &profile->frames.items[stack->frames[i]];
+		if (profile->modules.items[frame->module].kind != MODULE_JIT ||
+		    stack->end != STACK_END_NO_CFI)
 			break;
 	}
-	return module;
+	return frame;
+}
+
+static const char *find_remedy(const struct profile *profile, const struct frame *frame,
+			       uint32_t end)
+{
+	bool has_language = frame && frame->location_count &&
+			    (end == STACK_END_NO_CFI || end == STACK_END_BAD_CFI);
+	string_id file =
+		has_language ?
+			profile->locations.items[frame->first_location + frame->location_count - 1]
+				.file :
+			0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(languages); i++)
+		if (!fnmatch(languages[i].files, basename(profile_string(profile, file)), 0))
+			return languages[i].remedy;
+	return stack_end_explanations[end].remedy;
 }
 
 static void facts_init(struct facts *facts, const struct profile *profile)
@@ -51,21 +88,23 @@ static void facts_init(struct facts *facts, const struct profile *profile)
 		facts->origin = profile->origins.items[0];
 	vec_for_each(event, &profile->events) {
 		const struct stack *stack = profile_stack(profile, event->stack);
-		uint64_t key = known_or(stack->end, STACK_END_UNKNOWN);
+		uint32_t end = known_or(stack->end, STACK_END_UNKNOWN);
 
 		facts->kind_counts[event->kind]++;
 		if (!stack_is_truncated(stack))
 			continue;
-		if (stack->depth) {
-			const struct module *module = module_at_cut(profile, stack);
 
-			key |= module->kind == MODULE_KERNEL ? 0 : (uint64_t)module->path << 8;
-		}
-		map_put(&truncations, key, map_get(&truncations, key) + 1);
+		const struct frame *frame = frame_at_cut(profile, stack);
+		const struct module *module = frame ? &profile->modules.items[frame->module] : NULL;
+		string_id path = module && module->kind != MODULE_KERNEL ? module->path : 0;
+		size_t index = map_number(&truncations, (uint64_t)path << 8 | end);
+
+		if (index == facts->truncations.count)
+			vec_push(&facts->truncations,
+				 (struct truncation){ path, end, 0,
+						      find_remedy(profile, frame, end) });
+		facts->truncations.items[index].count++;
 	}
-	map_for_each(slot, &truncations)
-		vec_push(&facts->truncations, (struct truncation){ (string_id)(slot->key >> 8),
-								   slot->key & 0xff, slot->value });
 	vec_sort(&facts->truncations, compare_truncations);
 	map_deinit(&truncations);
 }
@@ -120,7 +159,7 @@ static void print_truncations(const struct profile *profile, const struct facts 
 		fprintf(out, "%13s %s: %s\n%13s   what helps: %s\n",
 			text_count(truncation->count).text,
 			truncation->path ? profile_string(profile, truncation->path) : "[unknown]",
-			why->meaning, "", why->remedy);
+			why->meaning, "", truncation->remedy);
 	}
 }
 

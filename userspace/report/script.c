@@ -106,7 +106,10 @@ static void print_frame(const struct view *view, uint32_t id, const bool *shown,
 	putc_unlocked('\t', out);
 	if (shown[SCRIPT_IP])
 		fprintf(next_word(&line), "%16" PRIx64, entry->address);
-	if (shown[SCRIPT_SYM] || shown[SCRIPT_SYMOFF])
+	if ((shown[SCRIPT_SYM] || shown[SCRIPT_SYMOFF]) && !function->named && entry->symbol_offset)
+		fprintf(next_word(&line), "%s+0x%" PRIx64, basename(function->module),
+			entry->address);
+	else if (shown[SCRIPT_SYM] || shown[SCRIPT_SYMOFF])
 		fputs_unlocked(function->name, next_word(&line));
 	if (shown[SCRIPT_SYMOFF] && function->named)
 		fprintf(out, "+0x%x", entry->symbol_offset);

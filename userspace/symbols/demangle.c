@@ -9,8 +9,13 @@
 #include <time.h>
 #include <unistd.h>
 
+/* libiberty has a macro of this name too. */
+#undef ARRAY_SIZE
+
 #include "base/clock.h"
 #include "base/clone_suffix.h"
+#include "base/text.h"
+#include "symbols/other_manglings.h"
 
 /* libiberty takes about a hundred bytes of stack for each byte of a name. */
 enum { MAX_MANGLED = 8192, MAX_DEMANGLED = 16384, MAX_CPU_MS = 200 };
@@ -99,6 +104,28 @@ static bool try_with_timeout(const char *name, struct attempt *attempt)
 	return succeeded;
 }
 
+/*
+ * gcc names the parts of a coroutine OUTER.Frame.actor and .destroy, with the function's own symbol
+ * at the end of OUTER. That and the part's name are what clang would have written.
+ */
+static void unwrap_coroutine(char *mangled)
+{
+	char *frame = strstr(mangled, ".Frame."), *inner = NULL;
+
+	for (char *at = mangled; frame && (at = strstr(at + 1, "_Z")) && at < frame && !inner;) {
+		struct short_text length =
+			text_format("%zu", (size_t)(frame - at) + strlen(".Frame"));
+
+		if ((size_t)(at - mangled) > strlen(length.text) &&
+		    text_starts_with(at - strlen(length.text), length.text))
+			inner = at;
+	}
+	if (!inner)
+		return;
+	memmove(frame, frame + strlen(".Frame"), strlen(frame + strlen(".Frame")) + 1);
+	memmove(mangled, inner, strlen(inner) + 1);
+}
+
 const char *demangle(struct arena *arena, const char *name)
 {
 	struct attempt attempt;
@@ -109,11 +136,20 @@ const char *demangle(struct arena *arena, const char *name)
 
 	size_t length = length_without_clone_suffix(name);
 
-	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') && length < sizeof(mangled)) {
-		memcpy(mangled, name, length);
-		mangled[length] = 0;
+	if (length >= sizeof(mangled))
+		return arena_copy(arena, name, MIN(length, MAX_DEMANGLED));
+	*(char *)mempcpy(mangled, name, length) = '\0';
+	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R')) {
+		unwrap_coroutine(mangled);
 		if (try_with_timeout(mangled, &attempt) && attempt.length)
 			return arena_copy(arena, attempt.text, attempt.length);
 	}
-	return arena_copy(arena, name, length < MAX_DEMANGLED ? length : MAX_DEMANGLED);
+
+	char *other = demangle_other(mangled);
+	size_t size = other ? strlen(other) : 0;
+
+	name = size && size <= MAX_DEMANGLED ? arena_copy(arena, other, size) :
+					       arena_copy(arena, name, length);
+	free(other);
+	return name;
 }

@@ -7,13 +7,26 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
+#include "symbols/line_program.h"
+
 enum { PAGE_BYTES = 4096, FIRST_ENTRY_BYTES = 512, MAX_NAME = 32, COMPRESSED_BY_ZSTD = 2 };
 
 /* A small or sparse file can claim sections of any size, so each read has a limit. */
 #define MAX_PIECE_BYTES (UINT64_C(1) << 30)
 #define MAX_SECTION_BYTES (UINT64_C(1) << 36)
 
-enum { INFO, STRINGS, LINES, FIRST_READ_WHOLE };
+enum {
+	INFO,
+	STRINGS,
+	LINES,
+	ABBREVIATIONS,
+	UNIT_RANGES,
+	LINE_STRINGS,
+	ADDRESSES,
+	STRING_OFFSETS,
+	RANGES,
+	RANGE_LISTS
+};
 static const char *const section_names[] = {
 	"info",	    "str",  "line",	   "abbrev", "aranges",
 	"line_str", "addr", "str_offsets", "ranges", "rnglists"
@@ -64,19 +77,20 @@ static uint64_t pages_for(uint64_t size)
 }
 
 /* Leaves the size 0 if the section is missing or makes no sense. */
-static void locate_section(const struct elf_file *file, const char *suffix, struct section *section)
+static void locate_section(const struct elf_file *file, size_t which, const char *suffix,
+			   struct section *section)
 {
 	char name[MAX_NAME];
 	uint8_t header[sizeof(Elf64_Chdr)] = { 0 };
 	size_t header_size = 0;
 	uint64_t size = 0;
 
-	snprintf(name, sizeof(name), ".debug_%s", suffix);
+	snprintf(name, sizeof(name), ".debug_%s%s", section_names[which], suffix);
 
 	const struct elf_section *stored = elf_file_section(file, name);
 	bool is_old_style = !stored;
 
-	snprintf(name, sizeof(name), ".zdebug_%s", suffix);
+	snprintf(name, sizeof(name), ".zdebug_%s%s", section_names[which], suffix);
 	if (!stored && !(stored = elf_file_section(file, name)))
 		return;
 	if (is_old_style) { /* "ZLIB" and a big-endian size */
@@ -175,7 +189,7 @@ static bool fill_sections(struct dwarf_image *image)
 	for (size_t i = 0; i < SECTIONS; i++) {
 		struct section *section = &image->sections[i];
 
-		if (!section->size)
+		if (!section->stored_size)
 			continue;
 		if (section->compression != COMPRESSION_NONE) {
 			if (!unpack_section(image->file, section))
@@ -183,7 +197,7 @@ static bool fill_sections(struct dwarf_image *image)
 			continue;
 		}
 		section->has_page = alloc_zeroed(pages_for(section->size), sizeof(bool));
-		if (i >= FIRST_READ_WHOLE)
+		if (i > LINES)
 			fetch(image, section, 0, section->size);
 	}
 
@@ -269,9 +283,96 @@ struct dwarf_image *dwarf_image_create(const struct elf_file *file)
 
 	image->file = file;
 	for (size_t i = 0; i < SECTIONS; i++)
-		locate_section(file, section_names[i], &image->sections[i]);
+		locate_section(file, i, "", &image->sections[i]);
 	if (lay_out(image) && fill_sections(image) &&
 	    open_handle(image, HANDLE_WHOLE, 0, image->sections[INFO].size))
+		return image;
+	dwarf_image_destroy(image);
+	return NULL;
+}
+
+/* In a package, narrows the sections to one unit's share. Returns whether it is there. */
+static bool narrow_to_unit(struct dwarf_image *image, const struct elf_section *stored, uint64_t id)
+{
+	enum { VERSION, COLUMNS, ROWS, SLOTS, HEADER_WORDS, MAX_COLUMNS = 16 };
+	uint32_t *words = elf_file_load(image->file, stored->offset, stored->size);
+	bool has_header = words && stored->size >= HEADER_WORDS * sizeof(*words) &&
+			  words[COLUMNS] <= MAX_COLUMNS;
+	uint64_t columns = has_header ? words[COLUMNS] : 0, rows = has_header ? words[ROWS] : 0;
+	uint64_t slots = has_header ? words[SLOTS] : 0, table = HEADER_WORDS + 3 * slots, row = 0;
+
+	if ((table + (1 + 2 * rows) * columns) * sizeof(*words) > stored->size)
+		slots = 0;
+	for (uint64_t slot = 0; slot < slots; slot++)
+		if (!memcmp(&words[HEADER_WORDS + 2 * slot], &id, sizeof(id)))
+			row = words[HEADER_WORDS + 2 * slots + slot];
+	for (uint64_t column = 0; row && row <= rows && column < columns; column++) {
+		const uint32_t *cell = &words[table + row * columns + column];
+		uint32_t kind = words[table + column], size = cell[rows * columns];
+		size_t which = kind == 1			? INFO :
+			       kind == 3			? ABBREVIATIONS :
+			       kind == 6			? STRING_OFFSETS :
+			       kind == 8 && words[VERSION] >= 5 ? RANGE_LISTS :
+								  LINES;
+		struct section *section = &image->sections[which];
+
+		if (section->compression == COMPRESSION_NONE &&
+		    (uint64_t)*cell + size <= section->size)
+			*section = (struct section){ .offset = section->offset + *cell,
+						     .stored_size = size,
+						     .size = size };
+		else
+			*section = (struct section){ 0 };
+	}
+	free(words);
+	return row && row <= rows;
+}
+
+/*
+ * A split unit's addresses are in the binary, from a base that only its skeleton has. With the
+ * tables copied from that base on, libdw reads the unit as an ordinary one.
+ */
+struct dwarf_image *dwarf_image_create_split(const struct elf_file *file,
+					     const struct split_unit *unit)
+{
+	const struct elf_section *index = elf_file_section(file, ".debug_cu_index");
+	const uint64_t bases[SECTIONS] = {
+		[ADDRESSES] = unit->address_base, [RANGES] = unit->range_base
+	};
+	const size_t borrowed[] = { ADDRESSES, RANGES };
+	struct dwarf_image *image = alloc_zeroed(1, sizeof(*image));
+	struct section *sections = image->sections;
+
+	image->file = file;
+	for (size_t i = 0; i < SECTIONS; i++)
+		if (i != LINES && i != ADDRESSES && i != RANGES)
+			locate_section(file, i, ".dwo", &sections[i]);
+
+	bool is_there = !index || narrow_to_unit(image, index, unit->id);
+
+	/* Nothing says where a unit's share ends, but each entry of it takes some of the unit. */
+	for (size_t i = 0; i < ARRAY_SIZE(borrowed); i++) {
+		uint64_t size = unit->binary->sections[borrowed[i]].size;
+
+		sections[borrowed[i]].size = MIN(size - MIN(bases[borrowed[i]], size),
+						 8 * sections[INFO].size + PAGE_BYTES);
+	}
+	if (!is_there || !lay_out(image) || !fill_sections(image)) {
+		dwarf_image_destroy(image);
+		return NULL;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(borrowed); i++)
+		if (sections[borrowed[i]].size)
+			memcpy(sections[borrowed[i]].data,
+			       unit->binary->sections[borrowed[i]].data + bases[borrowed[i]],
+			       sections[borrowed[i]].size);
+	fetch(image, &sections[INFO], 0, sections[INFO].size);
+	if (!index) {
+		fetch(image, &sections[STRINGS], 0, sections[STRINGS].size);
+		free(sections[STRINGS].has_page);
+		sections[STRINGS].has_page = NULL;
+	}
+	if (open_handle(image, HANDLE_WHOLE, 0, sections[INFO].size))
 		return image;
 	dwarf_image_destroy(image);
 	return NULL;
@@ -331,7 +432,12 @@ bool dwarf_image_begin_lines(struct dwarf_image *image, Dwarf_Die *unit, Dwarf_D
 
 	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset))
 		return false;
-	fetch(image, lines, offset, fetch_length(image, lines, offset));
+
+	uint64_t size = fetch_length(image, lines, offset);
+
+	fetch(image, lines, offset, size);
+	if (size)
+		line_program_drop_dead(lines->data + offset, size, image->file);
 
 	Dwarf *dwarf = open_handle(image, HANDLE_ONE_UNIT, start,
 				   fetch_length(image, &image->sections[INFO], start));

@@ -16,6 +16,15 @@
 
 /* NULL if the file has no usable DWARF. The file must outlive the image. */
 struct dwarf_image *dwarf_image_create(const struct elf_file *file);
+
+struct split_unit {
+	const struct dwarf_image *binary; /* which has its skeleton */
+	uint64_t id, address_base, range_base;
+};
+
+/* For a .dwo file, which is read at once; or for a package, which must outlive the image. */
+struct dwarf_image *dwarf_image_create_split(const struct elf_file *file,
+					     const struct split_unit *unit);
 void dwarf_image_destroy(struct dwarf_image *image);
 
 Dwarf *dwarf_image_handle(const struct dwarf_image *image);

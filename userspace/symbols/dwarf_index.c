@@ -2,7 +2,6 @@
 #include "symbols/dwarf_index.h"
 
 #include <dwarf.h>
-#include <unistd.h>
 
 #include "symbols/dwarf_lines.h"
 #include "symbols/dwarf_names.h"
@@ -33,8 +32,9 @@ struct function {
 
 struct unit {
 	Dwarf_Die entry;
-	Dwarf_Die contents; /* the same, or its counterpart in a .dwo file */
-	const char *directory;
+	Dwarf_Die contents;	   /* the same, or its counterpart in a .dwo file */
+	struct dwarf_image *split; /* which that is in, or NULL */
+	Dwarf_Addr base;
 	bool is_c, is_searched_deeply;
 	VEC(struct function) functions;
 	struct ranges function_ranges; /* sorted */
@@ -46,7 +46,7 @@ struct unit {
 
 struct dwarf_index {
 	const struct elf_file *file;
-	struct opener *opener;
+	struct dwarf_split *split;
 	struct dwarf_names names;
 	Dwarf *dwarf;
 	struct ranges unit_ranges; /* sorted */
@@ -76,20 +76,23 @@ static const struct range *find_range(const struct ranges *ranges, uint64_t addr
 /* Code that the linker discarded keeps its DWARF, at or near address 0. */
 static void add_range(const struct dwarf_index *index, struct ranges *ranges, struct range range)
 {
-	const struct elf_section *section = elf_file_section_at(index->file, range.start);
-
-	if (range.start < range.end && section && section->flags & SHF_EXECINSTR)
+	if (range.start < range.end && elf_file_has_code_at(index->file, range.start))
 		vec_push(ranges, range);
 }
 
-static void add_ranges(const struct dwarf_index *index, struct ranges *ranges, Dwarf_Die *entry,
-		       uint64_t owner)
+/* A list may count from its unit's first address, which libdw does not know for a split one. */
+static void add_ranges(const struct dwarf_index *index, const struct unit *unit,
+		       struct ranges *ranges, Dwarf_Die *entry, uint64_t owner)
 {
-	Dwarf_Addr base, start, end;
+	uint64_t lacking =
+		unit && unit->split && dwarf_hasattr(entry, DW_AT_ranges) ? unit->base : 0;
+	Dwarf_Addr base = 0, start, end;
 
 	for (ptrdiff_t at = 0;
 	     ranges->count < MAX_RANGES && (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
-		add_range(index, ranges, (struct range){ start, end, owner });
+		add_range(index, ranges,
+			  (struct range){ start + (base ? 0 : lacking), end + (base ? 0 : lacking),
+					  owner });
 }
 
 static void index_listed_units(struct dwarf_index *index)
@@ -125,13 +128,13 @@ static void index_other_units(struct dwarf_index *index)
 	     !dwarf_nextcu(index->dwarf, at, &next, &header_size, NULL, NULL, NULL); at = next)
 		if (!map_get(&listed, at + header_size) &&
 		    dwarf_offdie(index->dwarf, at + header_size, &entry))
-			add_ranges(index, &index->unit_ranges, &entry, at + header_size);
+			add_ranges(index, NULL, &index->unit_ranges, &entry, at + header_size);
 	map_deinit(&listed);
 	vec_sort(&index->unit_ranges, compare_ranges);
 }
 
 struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct elf_file *shared,
-				       struct opener *opener)
+				       struct dwarf_split *split)
 {
 	struct dwarf_image *image = dwarf_image_create(file);
 
@@ -141,7 +144,7 @@ struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct
 	struct dwarf_index *index = alloc_zeroed(1, sizeof(*index));
 
 	index->file = file;
-	index->opener = opener;
+	index->split = split;
 	index->dwarf = dwarf_image_handle(image);
 	index->names.image = image;
 	index->names.shared = shared ? dwarf_image_create(shared) : NULL;
@@ -163,6 +166,7 @@ void dwarf_index_destroy(struct dwarf_index *index)
 		vec_free(&unit->calls);
 		vec_free(&unit->call_ranges);
 		dwarf_lines_deinit(&unit->lines);
+		dwarf_image_destroy(unit->split);
 		free(unit);
 	}
 	map_deinit(&index->units);
@@ -208,7 +212,8 @@ static void index_functions(struct dwarf_index *index, struct unit *unit, Dwarf_
 		size_t ranges = unit->function_ranges.count;
 
 		if (tag == DW_TAG_subprogram && !dwarf_hasattr(&entry, DW_AT_declaration))
-			add_ranges(index, &unit->function_ranges, &entry, unit->functions.count);
+			add_ranges(index, unit, &unit->function_ranges, &entry,
+				   unit->functions.count);
 		if (unit->function_ranges.count > ranges)
 			vec_push(&unit->functions, (struct function){ .entry = entry });
 		if (unit->is_searched_deeply || tag == DW_TAG_namespace || tag == DW_TAG_module)
@@ -224,30 +229,6 @@ static void index_unit(struct dwarf_index *index, struct unit *unit)
 	vec_sort(&unit->function_ranges, compare_ranges);
 }
 
-/* libdw opens a .dwo file itself, so the opener first checks that the path is a regular file. */
-static void find_split_contents(struct dwarf_index *index, struct unit *unit)
-{
-	const char *name = dwarf_names_string(&index->names, &unit->entry, DW_AT_dwo_name);
-	Dwarf_Die split;
-
-	if (!name)
-		name = dwarf_names_string(&index->names, &unit->entry, DW_AT_GNU_dwo_name);
-	if (!name || (name[0] != '/' && !unit->directory))
-		return;
-
-	char *path =
-		name[0] == '/' ? alloc_string(name) : alloc_printf("%s/%s", unit->directory, name);
-	int fd = index->opener->open(index->opener, 0, path);
-
-	free(path);
-	if (fd < 0)
-		return;
-	close(fd);
-	if (!dwarf_cu_info(unit->entry.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) &&
-	    split.addr)
-		unit->contents = split;
-}
-
 static struct unit *load_unit(struct dwarf_index *index, uint64_t offset)
 {
 	Dwarf_Die entry;
@@ -259,10 +240,13 @@ static struct unit *load_unit(struct dwarf_index *index, uint64_t offset)
 	struct unit *unit = alloc_zeroed(1, sizeof(*unit));
 	const char *directory = dwarf_names_string(&index->names, &entry, DW_AT_comp_dir);
 
-	unit->entry = unit->contents = entry;
-	unit->directory = directory && directory[0] == '/' ? directory : NULL;
-	dwarf_lines_init(&unit->lines, index->names.image, &entry, unit->directory, &index->paths);
-	find_split_contents(index, unit);
+	unit->entry = entry;
+	dwarf_lines_init(&unit->lines, index->names.image, &entry,
+			 directory && directory[0] == '/' ? directory : NULL, &index->paths);
+	unit->split = dwarf_split_find(index->split, &index->names, &entry, &unit->contents);
+	if (!unit->split)
+		unit->contents = entry;
+	dwarf_lowpc(&entry, &unit->base);
 
 	uint64_t language = number_attribute(&unit->contents, DW_AT_language, 0);
 
@@ -286,7 +270,10 @@ static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
 
 	struct unit *unit = map_get_pointer(&index->units, range->owner);
 
-	return unit ? unit : load_unit(index, range->owner);
+	if (!unit)
+		unit = load_unit(index, range->owner);
+	index->names.split = unit ? unit->split : NULL;
+	return unit;
 }
 
 /* A nested C function has a dot in its symbol. Any other that was not found is assembly. */
@@ -327,7 +314,7 @@ static void index_calls(struct dwarf_index *index, struct unit *unit, Dwarf_Die 
 					     .first_range = (uint32_t)unit->call_ranges.count };
 		size_t at = unit->calls.count;
 
-		add_ranges(index, &unit->call_ranges, &entry, 0);
+		add_ranges(index, unit, &unit->call_ranges, &entry, 0);
 		call.end_range = (uint32_t)unit->call_ranges.count;
 		vec_push(&unit->calls, call);
 		index_calls(index, unit, &entry, depth + 1);
@@ -371,6 +358,25 @@ static size_t find_calls(struct dwarf_index *index, struct unit *unit, struct fu
 	return count;
 }
 
+const char *dwarf_index_function(struct dwarf_index *index, uint64_t address)
+{
+	struct unit *unit = find_unit(index, address);
+	const struct range *range = unit ? find_range(&unit->function_ranges, address) : NULL;
+
+	return range ? dwarf_names_function(&index->names,
+					    unit->functions.items[range->owner].entry, unit->is_c) :
+		       NULL;
+}
+
+/* gcc may split a function and inline one part into the other, at the line of its declaration. */
+static bool is_own_part(struct inlined_call *call)
+{
+	uint64_t line = number_attribute(&call->entry, DW_AT_call_line, 0);
+	int declared;
+
+	return !line || (!dwarf_decl_line(&call->entry, &declared) && line == (uint64_t)declared);
+}
+
 void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *function,
 		      struct resolved *resolved)
 {
@@ -378,6 +384,7 @@ void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *f
 	const struct range *range = unit ? find_function(index, unit, address, function) : NULL;
 	struct source_location where = { .file = "" };
 	struct inlined_call *chain[MAX_DEPTH + 1];
+	const char *own = NULL; /* the function's name in its entry, which may be a private alias */
 	size_t depth = 0;
 
 	resolved->count = 0;
@@ -389,17 +396,23 @@ void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *f
 			resolved->symbol_offset = (uint32_t)(address - range->start);
 		}
 		depth = find_calls(index, unit, found, address, chain);
+		if (depth)
+			own = dwarf_names_function(&index->names, found->entry, unit->is_c);
 	}
 	if (!function || !function[0])
 		return;
 	if (unit)
 		where = dwarf_lines_find(&unit->lines, address);
+	for (size_t i = 0; i < depth; i++)
+		if (!chain[i]->name)
+			chain[i]->name =
+				dwarf_names_function(&index->names, chain[i]->entry, unit->is_c);
 	while (depth--) {
 		struct inlined_call *call = chain[depth];
 
-		if (!call->name)
-			call->name = dwarf_names_function(&index->names, call->entry, unit->is_c);
-		where.function = call->name;
+		if (call->name == (depth ? chain[depth - 1]->name : own) && is_own_part(call))
+			continue;
+		where.function = call->name == own ? function : call->name;
 		if (call->name[0] && resolved->count + 1 < PROFILE_MAX_LOCATIONS)
 			resolved->locations[resolved->count++] = where;
 		where = dwarf_lines_file_line(

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "binary/elf_file.h"
+#include "symbols/dwarf_split.h"
 #include "symbols/resolver.h"
 
 /* The arguments must outlive it; `shared` is dwz's file or NULL. NULL without usable DWARF. */
 struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct elf_file *shared,
-				       struct opener *opener);
+				       struct dwarf_split *split);
 void dwarf_index_destroy(struct dwarf_index *index);
 
 /*
@@ -16,3 +17,5 @@ void dwarf_index_destroy(struct dwarf_index *index);
  */
 void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *function,
 		      struct resolved *resolved);
+/* The name that the debug data has for the function at an address, or NULL. */
+const char *dwarf_index_function(struct dwarf_index *index, uint64_t address);

@@ -23,6 +23,8 @@ const char *dwarf_names_string(struct dwarf_names *names, Dwarf_Die *entry, unsi
 	dwarf_image_fetch_string(names->image, string);
 	if (names->shared)
 		dwarf_image_fetch_string(names->shared, string);
+	if (names->split)
+		dwarf_image_fetch_string(names->split, string);
 	return string[0] ? string : NULL;
 }
 
@@ -58,7 +60,7 @@ static const char *find_declaration(struct dwarf_names *names, Dwarf_Die *entry,
 		const char *linkage = linkage_name(names, entry);
 		const char *name = dwarf_names_string(names, entry, DW_AT_name);
 
-		if (linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R'))
+		if (linkage && linkage[0] == '_' && linkage[1] && strchr("ZRD", linkage[1]))
 			return linkage;
 		if (!*plain)
 			*plain = name ? name : linkage;

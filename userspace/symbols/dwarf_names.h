@@ -9,6 +9,7 @@
 struct dwarf_names {
 	struct dwarf_image *image;
 	struct dwarf_image *shared; /* dwz's file, or NULL */
+	struct dwarf_image *split;  /* of the unit that is being read, or NULL */
 	struct map known;	    /* names, by the address of the entry that declares them */
 	struct arena arena;
 };

@@ -7,11 +7,14 @@
 #include "binary/go_table.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_index.h"
+#include "symbols/other_manglings.h"
+
+enum { MAX_ALIASES = 4096 };
 
 struct resolver {
 	/* Opened at once, while the process lives. `binary` or `debug` may be NULL, not both. */
 	struct elf_file *binary, *debug, *shared;
-	struct opener *opener;
+	struct dwarf_split split;
 	bool tables_only, is_vdso;
 	uint64_t bias; /* the kernel: a run-time address less the link-time one */
 
@@ -20,7 +23,7 @@ struct resolver {
 	struct stubs *stubs;
 	struct go_table *go;
 	struct dwarf_index *dwarf;
-	bool tried_go, tried_dwarf;
+	bool tried_go, tried_dwarf, tried_ada, is_ada;
 
 	struct map names; /* demangled, by the function's start */
 	struct arena arena;
@@ -49,7 +52,9 @@ static struct resolver *create(struct elf_file *binary, const char *build_id, co
 		resolver->binary = debug;
 	else
 		*resolver = (struct resolver){ .binary = binary, .debug = debug };
-	resolver->opener = search->opener;
+	resolver->split = (struct dwarf_split){ .search = *search,
+						.path = alloc_string(path),
+						.debug_path = debug ? debug->path : NULL };
 	resolver->tables_only = options->tables_only;
 	resolver->is_vdso = text_starts_with(path, "[vdso");
 	if (!options->tables_only)
@@ -129,6 +134,7 @@ void resolver_destroy(struct resolver *resolver)
 	if (!resolver)
 		return;
 	dwarf_index_destroy(resolver->dwarf);
+	dwarf_split_deinit(&resolver->split);
 	go_table_destroy(resolver->go);
 	stubs_destroy(resolver->stubs);
 	symbol_table_destroy(resolver->symbols);
@@ -144,6 +150,7 @@ void resolver_destroy(struct resolver *resolver)
 static bool name_go(struct resolver *resolver, uint64_t address, struct resolved *resolved)
 {
 	struct go_function function;
+	struct symbol symbol;
 
 	if (!resolver->tried_go && resolver->binary)
 		resolver->go = go_table_create(resolver->binary);
@@ -156,6 +163,11 @@ static bool name_go(struct resolver *resolver, uint64_t address, struct resolved
 	if (!resolved->count)
 		return false;
 	resolved->symbol_offset = (uint32_t)(address - function.start);
+	/* Before Go 1.21, only the symbols tell the instances of a generic function apart. */
+	if (strstr(function.name, "[...]") &&
+	    symbol_table_find(symbols_of(resolver), address, &symbol) &&
+	    symbol.start == function.start)
+		resolved->locations[resolved->count - 1].function = symbol.name;
 	if (resolver->tables_only)
 		resolved->locations[0] =
 			(struct source_location){ resolved->locations[0].function, "", 0 };
@@ -191,6 +203,68 @@ static bool find_symbol(struct resolver *resolver, uint64_t address, struct symb
 	return *is_plt && stubs_find_plt(resolver->stubs, address, symbol);
 }
 
+static struct dwarf_index *dwarf_of(struct resolver *resolver)
+{
+	const struct elf_file *file = debug_or_binary(resolver);
+
+	if (!resolver->tried_dwarf && !resolver->tables_only && debug_file_has_dwarf(file))
+		resolver->dwarf = dwarf_index_create(file, resolver->shared, &resolver->split);
+	resolver->tried_dwarf = true;
+	return resolver->dwarf;
+}
+
+/* gcc's debug entry for a function that is local to its file has no list of parameters. */
+static bool is_same_function(const char *symbol, const char *entry)
+{
+	return text_starts_with(symbol, entry) && strchr("(", symbol[strlen(entry)]);
+}
+
+/*
+ * A linker folds equal functions into one, whose inlined calls are then those of just one of them.
+ * A name that starts with an underscore is instead the private one behind a public alias.
+ */
+static const char *choose_alias(struct resolver *resolver, const struct symbol *symbol)
+{
+	const char *name = demangle(&resolver->arena, symbol->name), *entry;
+	struct symbol alias;
+
+	if (!symbol_table_alias(resolver->symbols, symbol->start, 0, &alias) ||
+	    !dwarf_of(resolver) ||
+	    !(entry = dwarf_index_function(resolver->dwarf, symbol->start)) || !*entry ||
+	    *entry == '_' || is_same_function(name, entry))
+		return name;
+	for (size_t i = 0;
+	     i < MAX_ALIASES && symbol_table_alias(resolver->symbols, symbol->start, i, &alias);
+	     i++) {
+		const char *other = demangle(&resolver->arena, alias.name);
+
+		if (is_same_function(other, entry))
+			return other;
+	}
+	return name;
+}
+
+/* GNAT's binder writes the first into every program, and its library has the second. */
+static const char *spell_as_ada(struct resolver *resolver, const char *name)
+{
+	struct symbol symbol;
+
+	if (!text_starts_with(name, "_ada_") && (*name == '_' || !strstr(name, "__")))
+		return name;
+	if (!resolver->tried_ada)
+		resolver->is_ada =
+			symbol_table_find_name(symbols_of(resolver), "adainit", &symbol) ||
+			symbol_table_find_name(symbols_of(resolver), "__gnat_malloc", &symbol);
+	resolver->tried_ada = true;
+
+	char *text = resolver->is_ada ? demangle_ada(name) : NULL;
+
+	if (text)
+		name = arena_copy(&resolver->arena, text, strlen(text));
+	free(text);
+	return name;
+}
+
 static const char *readable_name(struct resolver *resolver, const struct symbol *symbol,
 				 bool is_plt)
 {
@@ -198,7 +272,8 @@ static const char *readable_name(struct resolver *resolver, const struct symbol 
 
 	if (name)
 		return name;
-	name = demangle(&resolver->arena, symbol->name);
+	name = is_plt || resolver->is_vdso ? demangle(&resolver->arena, symbol->name) :
+					     choose_alias(resolver, symbol);
 	if (is_plt) {
 		char *joined = alloc_printf("%s@plt", name);
 
@@ -209,20 +284,11 @@ static const char *readable_name(struct resolver *resolver, const struct symbol 
 	return name;
 }
 
-static struct dwarf_index *dwarf_of(struct resolver *resolver)
-{
-	const struct elf_file *file = debug_or_binary(resolver);
-
-	if (!resolver->tried_dwarf && !resolver->tables_only && debug_file_has_dwarf(file))
-		resolver->dwarf = dwarf_index_create(file, resolver->shared, resolver->opener);
-	resolver->tried_dwarf = true;
-	return resolver->dwarf;
-}
-
 void resolver_name(struct resolver *resolver, uint64_t address, struct resolved *resolved)
 {
 	const char *name = NULL;
 	struct symbol symbol;
+	uint64_t start, size;
 	bool is_plt;
 
 	address -= resolver->bias;
@@ -237,6 +303,12 @@ void resolver_name(struct resolver *resolver, uint64_t address, struct resolved 
 	}
 	if (!(is_plt && name) && dwarf_of(resolver))
 		dwarf_index_name(resolver->dwarf, address, name, resolved);
+	for (uint32_t i = 0; i < resolved->count; i++)
+		resolved->locations[i].function =
+			spell_as_ada(resolver, resolved->locations[i].function);
+	if (!resolved->count && resolver->binary &&
+	    function_bounds_find(resolver->binary, address, &start, &size))
+		resolved->symbol_offset = (uint32_t)(address - start);
 }
 
 void profile_name_resolved(struct profile *profile, uint32_t frame, const struct resolved *resolved)

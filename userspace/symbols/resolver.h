@@ -13,8 +13,8 @@ struct resolver_options {
 
 /* Like a frame's locations: demangled, innermost first. No text is NULL. */
 struct resolved {
-	uint32_t count; /* 0 where no function covers the address */
-	uint32_t symbol_offset;
+	uint32_t count;		/* 0 where no function covers the address */
+	uint32_t symbol_offset; /* without a name, from the start of its unwind entry; or 0 */
 	struct source_location locations[PROFILE_MAX_LOCATIONS];
 };
 

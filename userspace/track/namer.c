@@ -144,7 +144,7 @@ static void job_run(struct job *job)
 
 	for (size_t i = 0; file->resolver && i < job->requests.count; i++) {
 		resolver_name(file->resolver, job->requests.items[i].address, &resolved);
-		if (resolved.count)
+		if (resolved.count || resolved.symbol_offset)
 			job_answer(job, job->requests.items[i].frame, &resolved);
 	}
 	job->file_changed = job->requests.count && file->may_change &&

@@ -112,6 +112,15 @@ total_marked() {
 		'[["g.colder",0.001,0],["[unnamed in app]",0.5,0.5],["f",0.5,0.5]]'
 }
 
+@test "unnamed code is compared by function within one build, and as a whole across two" {
+	local names='.rows | map([.function, .old, .new]) | sort'
+	describe a <<<$'architecture=x86_64 build-id=01\n?|address=0x14|offset=4 300\n?|address=0x18|offset=8 200\n?|address=0x20 100'
+	describe b <<<$'architecture=x86_64 build-id=01\n?|address=0x15|offset=5 100'
+	describe c <<<$'architecture=x86_64 build-id=02\n?|address=0x15|offset=5 100'
+	same "$(ringprof diff --json a b | jq -c "$names")" '[["demo+0x10",0.5,0.1],["demo+0x20",0.1,0]]'
+	same "$(ringprof diff --json a c | jq -c "$names")" '[["[unnamed in demo]",0.6,0.1]]'
+}
+
 @test "--flamegraph draws both sides, and hostile names stay text" {
 	describe_hostile a
 	describe b <<<'main;fresh 40'

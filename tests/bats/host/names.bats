@@ -114,6 +114,48 @@ has_no_names() {
 	done
 }
 
+@test "names: split DWARF by a relative path, beside a moved binary, or in the object file" {
+	gcc -O2 -g -gsplit-dwarf "-ffile-prefix-map=$PWD=." -c "$SOURCES/sample.c"
+	gcc sample.o -o program
+	probe=$(address_of program probe)
+	has_all_names "$PWD/program"
+
+	mkdir built
+	(cd built && gcc -O2 -g -gsplit-dwarf -c "$SOURCES/sample.c" && gcc sample.o -o program)
+	mv built moved
+	has_all_names "$PWD/moved/program"
+	gcc -O2 -g -gsplit-dwarf -DBUILD=2 -c "$SOURCES/sample.c" -o moved/sample.o
+	same "$(functions_at "$probe" "$PWD/moved/program")" nameless
+
+	clang -O2 -g -gsplit-dwarf=single -c "$SOURCES/sample.c" -o single.o
+	clang single.o -o program
+	probe=$(address_of program probe)
+	has_all_names program
+}
+
+@test "names: split DWARF in a package, in a unit that is not its first" {
+	echo 'int first(int x) { return x + 1; }' >first.c
+	local compiler version packer
+	for build in 'gcc 4 dwp' 'clang 4 llvm-dwp' 'clang 5 llvm-dwp'; do
+		read -r compiler version packer <<<"$build"
+		$compiler -O2 "-gdwarf-$version" -gsplit-dwarf -c first.c "$SOURCES/sample.c"
+		$compiler first.o sample.o -o program
+		$packer -e program -o program.dwp
+		rm ./*.dwo
+		probe=$(address_of program probe)
+		has_all_names "$PWD/program"
+	done
+}
+
+@test "names: folded and discarded functions lend no name and no line to the one that stays" {
+	seq -f 'sink = %g;' 3000 >long.inc
+	gcc -O2 -g -I. -ffunction-sections -fuse-ld=lld -Wl,--icf=all,--gc-sections "$SOURCES/folded.c" -o program
+	same "$(address_of program pears)" "$(address_of program count_apples)"
+	same "$(sources_at "$(address_of program pears)" program)" \
+		"sum_apples|$SOURCES/folded.c:8|count_apples|$SOURCES/folded.c:18"
+	[[ $(sources_at "$(printf %x $((0x$(address_of program main) + 9)))" program) == "main|$SOURCES/folded.c:3"[67] ]]
+}
+
 @test "names: dwz's shared file, by absolute and relative path; a stale one is refused" {
 	for flag in "--multifile-name=$PWD/common" --relative; do
 		sample other -DBUILD=2

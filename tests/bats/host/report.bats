@@ -245,3 +245,28 @@ own() {
 		[[ $output == "ringprof: "* ]]
 	done
 }
+
+@test "unnamed code has a row for each unwind entry, and advice; script keeps the address" {
+	describe <<<$'architecture=x86_64\nmain;?|address=0x14|offset=4 3\nmain;?|address=0x18|offset=8 2\nmain;?|address=0x21 1'
+	same "$(ringprof export -f folded profile.rprof)" $'demo;main;demo+0x10 5\ndemo;main;demo+0x21 1'
+	ringprof report profile.rprof | grep '^100.0% is in code without names, as in demo: .*symbolize'
+	ringprof script profile.rprof | grep ' 18 demo+0x18 '
+}
+
+@test "functions of one name in different files are told apart, but not one function's files" {
+	describe <<-'END'
+		architecture=x86_64
+		init|at=src/a.c:1|address=0x10 3
+		init|at=src/b.c:1|address=0x20 2
+		loop|at=src/a.c:9|address=0x30 1
+		loop|at=src/cases.h:1|address=0x38|offset=8 1
+	END
+	same "$(ringprof export -f folded profile.rprof)" $'demo;init [a.c] 3\ndemo;init [b.c] 2\ndemo;loop 2'
+}
+
+@test "info's advice on missing unwind information fits the language" {
+	describe <<<$'end=2\n[truncated];f|at=a.rs:1|module=/rust 2\n[truncated];g|at=a.c:1|module=/c 1'
+	ringprof info profile.rprof >out
+	grep -A1 ' /rust: ' out | grep force-unwind-tables
+	grep -A1 ' /c: ' out | grep -- -fasynchronous-unwind-tables
+}
