@@ -151,8 +151,9 @@ static bool is_true(struct stepper *stepper, size_t count, bool is_complete)
 		return true;
 	if (!stepper->jumps || count < 2)
 		return false;
-	if (count - 2 < stepper->calls.count && is_jumping_to(stepper, found_frame(stepper, 1)))
-		return has_calls(stepper, 2, count, is_complete, count - 2);
+	if (count - 2 < stepper->calls.count && is_jumping_to(stepper, found_frame(stepper, 1)) &&
+	    has_calls(stepper, 2, count, is_complete, count - 2))
+		return true;
 
 	uint64_t depth = map_get(&stepper->depths, found_frame(stepper, 1).address);
 

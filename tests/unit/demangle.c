@@ -57,6 +57,15 @@ TEST(d_ocaml_fortran_and_pascal_are_spelt_as_in_their_sources)
 	CHECK_NAME("shop__total", "shop__total");
 }
 
+TEST(a_d_name_that_would_take_for_ever_stays_mangled)
+{
+	char name[512] = "_D1a", *end = name + strlen(name);
+
+	for (int i = 0; i < 60; i++)
+		end = stpcpy(end, "9__T1aS");
+	CHECK_NAME(name, name);
+}
+
 TEST(other_names_stay)
 {
 	CHECK_NAME("i", "i");

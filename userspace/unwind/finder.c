@@ -168,6 +168,15 @@ static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *quer
 			rule_init_stop(&query->rule, STACK_END_OTHER_STACK);
 		else
 			query->rule.flags |= RULE_THROWING;
+	} else if (query->interrupted &&
+		   rule_simplify(&query->rule).cfa_offset > 2 * (int32_t)finder->word_size) {
+		struct excerpt code = read_around(finder, query, CALL_REACH);
+
+		/*
+		 * Hand-written CFI often undoes its frame wrongly, but a return needs none. With
+		 * just one word on the stack, it is a jump to that word, as in a retpoline.
+		 */
+		x86_infer_trivial(&code, query->address, &query->rule);
 	}
 	return true;
 }

@@ -65,8 +65,14 @@ all_whole() {
 	all_whole --fp fp asm_leaf
 }
 
+@test "at a return, wrong CFI is not believed" {
+	all_whole now asm_miscounted
+}
+
 @test "assembly without CFI is whole if its instructions tell its frame, and else true" {
-	all_whole now asm_caller asm_realigned
+	all_whole now asm_caller asm_realigned asm_computed
+	step now asm_probing
+	((truncated > 0 && truncated < whole))
 	step now asm_opaque
 	((truncated > whole))
 }

@@ -302,6 +302,9 @@ void fp_as_data(void (*next)(void));
 void bare_framed(void (*next)(void));
 void bare_caller(void (*next)(void));
 void bare_realigned(void (*next)(void));
+void miscounted(void (*next)(void));
+void bare_computed(void (*next)(void));
+void bare_probing(void (*next)(void));
 void bare_opaque(void (*next)(void));
 void bare_planter(void (*next)(void), void *top);
 void on_fresh_stack(void (*next)(void), void *top);
@@ -321,6 +324,9 @@ THROUGH(rbp_data, fp_as_data)
 THROUGH(asm_framed, bare_framed)
 THROUGH(asm_caller, bare_caller)
 THROUGH(asm_realigned, bare_realigned)
+THROUGH(asm_computed, bare_computed)
+THROUGH(asm_miscounted, miscounted)
+THROUGH(asm_probing, bare_probing)
 THROUGH(asm_opaque, bare_opaque)
 
 FRAME void asm_leaf(void)
@@ -392,7 +398,8 @@ static const struct test_case cases[] = {
 #ifdef __x86_64__
 	CASE(rbx_frame), CASE(r12_frame), CASE(rbp_data), CASE(asm_framed), CASE(asm_caller),
 	CASE(asm_leaf), CASE(zero_fiber), CASE(jit), CASE(asm_realigned), CASE(asm_opaque),
-	CASE(planted), CASE(fresh_stack), CASE(fresh_above),
+	CASE(planted), CASE(fresh_stack), CASE(fresh_above), CASE(asm_computed),
+	CASE(asm_miscounted), CASE(asm_probing),
 #endif
 	{ NULL, NULL },
 };

@@ -110,7 +110,46 @@ end on_fresh_stack
 	.text
 #endif
 
+/* Its CFI is wrong at its return, as some of OpenSSL's is, and there skips its caller. */
+function miscounted
+	.cfi_startproc
+	push %rbx
+	.cfi_adjust_cfa_offset 8
+	call *%rdi
+	pop %rbx
+	.cfi_adjust_cfa_offset 8
+	repz ret
+	.cfi_endproc
+end miscounted
+
 /* The rest have no CFI. */
+
+/* It touches each page of its frame in a loop, as with -fstack-clash-protection. */
+function bare_probing
+	lea -3 * 4096(%rsp), %r11
+1:	sub $4096, %rsp
+	orq $0, (%rsp)
+	cmp %r11, %rsp
+	jne 1b
+	push %rax
+	call *%rdi
+	add $3 * 4096 + 8, %rsp
+	ret
+end bare_probing
+
+/* Its loop is reached only through a register, and left only by a branch before that jump. */
+function bare_computed
+	push %rbx
+	lea 1f(%rip), %rbx
+	mov $2, %ecx
+	jmp *%rbx
+1:	dec %ecx
+	jz 2f
+	nop
+	jmp *%rbx
+2:	pop %rbx
+	ret
+end bare_computed
 
 /* It keeps the caller's stack pointer in its own frame, as x264's and libjpeg-turbo's do. */
 function bare_realigned

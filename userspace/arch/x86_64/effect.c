@@ -163,6 +163,12 @@ void effect_add(struct effect *effect, const struct instruction *instruction)
 			      plus(read_operand(effect, to), mnemonic == ZYDIS_MNEMONIC_ADD ?
 								     from->imm.value.s :
 								     -from->imm.value.s));
+	} else if (mnemonic == ZYDIS_MNEMONIC_CMP && to->type == from->type &&
+		   (operand_register(to) == REGISTER_SP || operand_register(from) == REGISTER_SP)) {
+		/*
+		 * It ends a loop that lowers sp page by page, and a path goes round that only once.
+		 */
+		effect->registers[REGISTER_SP] = unknown;
 	} else {
 		for (size_t i = 0; i < instruction->info.operand_count; i++)
 			if (to[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)

@@ -6,13 +6,21 @@
 #include "arch/x86_64/effect.h"
 #include "base/hash.h"
 
-enum { MAX_FOLLOWED = 256, MAX_SEARCHED = 8192, MAX_PENDING = 32, MAX_CALL_DEPTH = 2 };
+enum {
+	MAX_FOLLOWED = 256,
+	MAX_SEARCHED = 8192,
+	MAX_PENDING = 32,
+	MAX_CALL_DEPTH = 2,
+	NEAR_JUMP = 512
+};
 
 struct path {
 	uint64_t address;
 	struct effect effect;
 	bool has_doubt; /* it has passed a call that may never return */
 	struct value sp_in_doubt;
+	uint64_t labels[REGISTER_NONE +
+			1]; /* the address that each register was loaded with, or 0 */
 };
 
 struct search {
@@ -75,20 +83,49 @@ static bool is_own_return(const struct path *path)
 	       distance % CALL_ALIGNMENT == path->effect.word_size;
 }
 
+/* Assembly may choose one of its loops at its start, and later jump there through a register. */
+static void note_labels(struct path *path, const struct instruction *instruction)
+{
+	const ZydisDecodedOperand *from = &instruction->operands[1];
+
+	for (uint32_t written = written_registers(instruction); written; written &= written - 1)
+		path->labels[__builtin_ctz(written)] =
+			instruction->info.mnemonic == ZYDIS_MNEMONIC_LEA &&
+					from->mem.base == ZYDIS_REGISTER_RIP ?
+				instruction->next + (uint64_t)from->mem.disp.value :
+				0;
+}
+
+/* 0 if it is not known. */
+static uint64_t target_of(const struct search *search, const struct path *path,
+			  const struct instruction *jump)
+{
+	uint64_t label = path->labels[operand_register(&jump->operands[0])];
+
+	return search->goal && label ? label : branch_target(jump);
+}
+
 /*
  * Returns whether the path goes on. It skips ahead where it can, and leaves the other way for
  * later.
  */
 static bool branch(struct search *search, struct path *path, const struct instruction *jump)
 {
-	uint64_t target = branch_target(jump), other = target;
+	uint64_t target = target_of(search, path, jump), other = target;
 	bool is_new = target && !map_get(&search->seen, target);
 
 	if (is_new)
 		map_put(&search->seen, target, 1);
 	if (jump->info.mnemonic == ZYDIS_MNEMONIC_JMP) {
+		/*
+		 * After a call that never returns, another function's cold part may jump back
+		 * there.
+		 */
+		bool may_leave = !search->function_end && !search->goal &&
+				 target - path->address + NEAR_JUMP > 2 * (uint64_t)NEAR_JUMP;
+
 		path->address = target;
-		return is_new;
+		return is_new && (!may_leave || is_own_return(path));
 	}
 	if (!is_new || !search->takes_branches || search->pending.count == MAX_PENDING)
 		return true;
@@ -117,7 +154,7 @@ static bool follow(struct search *search, struct path *path)
 
 		if (instruction.info.mnemonic == ZYDIS_MNEMONIC_RET)
 			return !search->goal && is_own_return(path);
-		if (is_jump && !branch_target(&instruction))
+		if (is_jump && !target_of(search, path, &instruction))
 			return search->is_known;
 		path->address = instruction.next;
 		if (category == ZYDIS_CATEGORY_CALL) {
@@ -130,6 +167,7 @@ static bool follow(struct search *search, struct path *path)
 			return false;
 		} else {
 			effect_add(&path->effect, &instruction);
+			note_labels(path, &instruction);
 		}
 	}
 	return search->goal;

@@ -159,7 +159,7 @@ bool x86_infer_trivial(const struct excerpt *code, uint64_t address, struct rule
 	bool is_pc_thunk = code->word_size == 4 && byte_at(code, address) == 0x8b &&
 			   HAS_BYTES(code, address + 2, "\x24\xc3");
 
-	if (!is_pc_thunk && byte_at(code, address) != 0xc3)
+	if (!is_pc_thunk && byte_at(code, address) != 0xc3 && !HAS_BYTES(code, address, "\xf3\xc3"))
 		return false;
 	rule_init_frameless(rule, 0, code->word_size);
 	return true;
