@@ -348,7 +348,8 @@ struct dwarf_image *dwarf_image_create_split(const struct elf_file *file,
 		if (i != LINES && i != ADDRESSES && i != RANGES)
 			locate_section(file, i, ".dwo", &sections[i]);
 
-	bool is_there = !index || narrow_to_unit(image, index, unit->id);
+	bool is_there = (!index || narrow_to_unit(image, index, unit->id)) &&
+			sections[INFO].size <= MAX_PIECE_BYTES / 8;
 
 	/* Nothing says where a unit's share ends, but each entry of it takes some of the unit. */
 	for (size_t i = 0; i < ARRAY_SIZE(borrowed); i++) {
@@ -367,7 +368,7 @@ struct dwarf_image *dwarf_image_create_split(const struct elf_file *file,
 			       unit->binary->sections[borrowed[i]].data + bases[borrowed[i]],
 			       sections[borrowed[i]].size);
 	fetch(image, &sections[INFO], 0, sections[INFO].size);
-	if (!index) {
+	if (!unit->keeps_file) {
 		fetch(image, &sections[STRINGS], 0, sections[STRINGS].size);
 		free(sections[STRINGS].has_page);
 		sections[STRINGS].has_page = NULL;

@@ -20,9 +20,10 @@ struct dwarf_image *dwarf_image_create(const struct elf_file *file);
 struct split_unit {
 	const struct dwarf_image *binary; /* which has its skeleton */
 	uint64_t id, address_base, range_base;
+	bool keeps_file; /* the file will outlive the image, so its strings can wait */
 };
 
-/* For a .dwo file, which is read at once; or for a package, which must outlive the image. */
+/* For a .dwo file, an object file or a package. NULL if that has no such unit. */
 struct dwarf_image *dwarf_image_create_split(const struct elf_file *file,
 					     const struct split_unit *unit);
 void dwarf_image_destroy(struct dwarf_image *image);

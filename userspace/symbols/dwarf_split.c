@@ -36,6 +36,8 @@ static struct elf_file *open_file(const struct debug_search *search, char *path)
 
 static void try_file(struct wanted *wanted, const struct elf_file *file)
 {
+	wanted->unit.keeps_file = file == wanted->split->package;
+
 	struct dwarf_image *image = file ? dwarf_image_create_split(file, &wanted->unit) : NULL;
 	uint64_t id = 0;
 
@@ -106,7 +108,7 @@ struct dwarf_image *dwarf_split_find(struct dwarf_split *split, struct dwarf_nam
 		split,
 		{ names->image, 0,
 		  base_of(skeleton, DW_AT_addr_base) + base_of(skeleton, DW_AT_GNU_addr_base),
-		  base_of(skeleton, DW_AT_GNU_ranges_base) },
+		  base_of(skeleton, DW_AT_GNU_ranges_base), false },
 		.contents = contents,
 	};
 

@@ -9,17 +9,24 @@
 
 #include "base/text.h"
 
-/* Three back references can triple a name. libiberty allocates here, so no timer may stop it. */
+/*
+ * libiberty allocates here, so no timer may stop it, and its work is bounded beforehand. Three back
+ * references can triple a name. A template's symbol is parsed again for each digit of its length.
+ */
 static char *demangle_d(const char *name)
 {
-	enum { MAX_LENGTH = 2048, MAX_REFERENCES = 24 };
-	size_t references = 0;
+	enum { MAX_WORK = 1 << 24 };
+	double work = (double)strlen(name);
+	bool is_template = false;
 
-	for (const char *letter = name; *letter; letter++)
-		references += *letter == 'Q';
-	return strlen(name) <= MAX_LENGTH && references <= MAX_REFERENCES ?
-		       dlang_demangle(name, DMGL_PARAMS) :
-		       NULL;
+	for (const char *at = name; *at && work <= MAX_WORK; at++) {
+		is_template |= text_starts_with(at, "__T") || text_starts_with(at, "__U");
+		if (*at == 'Q')
+			work *= 1.45;
+		else if (*at == 'S' && is_template)
+			work *= 1 + (double)strspn(at + 1, "0123456789");
+	}
+	return work <= MAX_WORK ? dlang_demangle(name, DMGL_PARAMS) : NULL;
 }
 
 /*
