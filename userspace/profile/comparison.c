@@ -86,12 +86,15 @@ bool comparison_add_run(struct comparison *comparison, enum side side, const str
 
 	vec_for_each(used, &view->stacks)
 		by_stack[used->stack] = find_function(comparison, view, used->leaf);
-	vec_extend(&run.functions, comparison->changes.count + 1);
+	vec_extend(&run.functions, MAX(comparison->changes.count, 1));
 	vec_for_each(event, &view->events) {
+		size_t id = by_stack[(*event)->stack],
+		       whole = comparison->changes.items[id].part_of;
+
 		observe(&run.total, (double)(*event)->weight);
-		for (size_t id = by_stack[(*event)->stack] + 1; id;
-		     id = comparison->changes.items[id - 1].part_of)
-			observe(&run.functions.items[id - 1], (double)(*event)->weight);
+		observe(&run.functions.items[id], (double)(*event)->weight);
+		if (whole)
+			observe(&run.functions.items[whole - 1], (double)(*event)->weight);
 	}
 	vec_push(&comparison->runs, run);
 	comparison->run_counts[side]++;

@@ -241,7 +241,7 @@ bool effect_rule_before(const struct effect *effect, struct rule *rule)
 		return false;
 	rule_init_frameless(rule, 0, (unsigned)effect->word_size);
 	rule->cfa = place_of(rule, cfa, effect->word_size);
-	for (uint8_t number = 0; number < REGISTER_IP; number++)
+	for (uint8_t number = 0; number != REGISTER_IP; number++)
 		if (number != REGISTER_SP)
 			restore(effect, cfa, number, rule);
 	return true;
@@ -262,7 +262,7 @@ bool effect_rule_after(const struct effect *effect, struct rule *rule)
 		return false;
 	rule_init_frameless(rule, offset - effect->word_size, (unsigned)effect->word_size);
 	rule->cfa.base = base;
-	for (uint8_t number = 0; number < REGISTER_IP; number++) {
+	for (uint8_t number = 0; number != REGISTER_IP; number++) {
 		const struct value *saved = find_saved(effect, number);
 
 		if (number == REGISTER_SP || is_same(effect->registers[number], initial(number)))
