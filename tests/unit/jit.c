@@ -114,6 +114,7 @@ TEST(v8_names_lose_their_tier_and_give_their_place)
 	check_v8_name("JS:*score /srv/my app/a.js:3:14", "score", "/srv/my app/a.js", 3);
 	check_v8_name("JS:^score file:///srv/a.mjs:3:14", "score", "/srv/a.mjs", 3);
 	check_v8_name("LazyCompile:~get size node:fs:70", "get size", "node:fs", 70);
+	check_v8_name("JS:hot loop", "JS:hot loop", "", 0);
 	check_v8_name("JS:~ /srv/a.js:1:1", "(anonymous a.js:1)", "/srv/a.js", 1);
 	check_v8_name("Builtin:ArrayMap", "Builtin:ArrayMap", "", 0);
 }

@@ -450,6 +450,9 @@ static void split_v8_name(struct arena *arena, struct source_location *location)
 	if (kind == ARRAY_SIZE(kinds))
 		return;
 	name += strlen(kinds[kind]);
+	/* With neither a mark nor a place, it is some other JIT's. */
+	if (!strspn(name, "*^~+'?") && !strchr(name, ':'))
+		return;
 	name += strspn(name, "*^~+'?");
 
 	/*
