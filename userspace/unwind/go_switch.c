@@ -62,12 +62,10 @@ bool go_step_to_goroutine(struct walk *walk, const struct mapping *mapping)
 	struct left_stack left = walk->host->left_stack;
 	struct go_call call;
 
-	if (walk->has_left_goroutine)
-		return walk_stop(walk, STACK_END_COMPLETE);
 	if (!site_cache_open(walk->host, mapping->file) || !walk_count_switch(walk))
 		return walk_stop(walk, STACK_END_OTHER_STACK);
 	/* Only morestack() notes the true place, which holds once it has made its call. */
-	if (left.sp && walk->switches == 1 && walk_depth(walk) > 1 &&
+	if (left.sp && !walk->has_left_goroutine && walk->switches == 1 && walk_depth(walk) > 1 &&
 	    call_before(mapping, left.ip, &call) && call.leaves_stack && !call.frame_size) {
 		registers[REGISTER_IP] = left.ip;
 		registers[REGISTER_SP] = left.sp;
@@ -77,6 +75,9 @@ bool go_step_to_goroutine(struct walk *walk, const struct mapping *mapping)
 			walk->state.known & REGISTER_BIT(REGISTER_FP) && link > LARGEST_FRAME;
 		uint64_t slot = has_link ? find_slot(walk, mapping, link) : 0;
 
+		/* A goroutine that was preempted overwrites that word as soon as it runs again. */
+		if (!slot && walk->has_left_goroutine)
+			return walk_stop(walk, STACK_END_COMPLETE);
 		if (!slot || !walk_load(walk, slot, &registers[REGISTER_IP]))
 			return walk_stop(walk, STACK_END_OTHER_STACK);
 		registers[REGISTER_SP] = slot + WORD;
