@@ -61,8 +61,14 @@ limited() {
 	(echo $BASHPID >$GROUP/inner/cgroup.procs && exec "$@")
 }
 
+# Earlier tests may have left it work to do.
+is_idle() {
+	(($(interrupt_rate "$1" sleep 0.5) < 100))
+}
+
 @test "a CPU that is idle throughout is left alone, and its periods count as idle" {
 	taskset -pc 0 $BASHPID
+	await is_idle 1
 	record idle -C 1 -a -F 1000 -- bash -c 'interrupt_rate 1 sleep 2 >rate'
 	below "$(<rate)" 100
 	local due
