@@ -144,11 +144,16 @@ static void compare_rules(const struct table *table, struct tracee_file *file, b
 		const struct row *row =
 			&table->rows.items[(size_t)nrand48(seed) % table->rows.count];
 		uint64_t address, offset;
+		uint8_t bytes[2];
 
 		if (row->end <= row->start)
 			continue;
 		address = row->start + (uint64_t)nrand48(seed) % (row->end - row->start);
 		CHECK(elf_file_offset_of(elf, address, &offset));
+		/* The address may lie inside an instruction, and a return has its own rule. */
+		if (elf_file_read(elf, address, bytes, sizeof(bytes)) == sizeof(bytes) &&
+		    bytes[bytes[0] == 0xf3] == 0xc3)
+			continue;
 
 		uint64_t site = map_get(&file->unwind.sites, site_key(offset, true));
 
