@@ -13,8 +13,10 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
+# Every sample must be whole, and one cannot be while the kernel moves its page to another node.
 in_guest() {
-	"$ROOT/scripts/guest" bash -ec "cd /tmp; source $ROOT/tests/bats/runtimes.bash; $1"
+	"$ROOT/scripts/guest" --append numa_balancing=disable \
+		bash -ec "cd /tmp; source $ROOT/tests/bats/runtimes.bash; $1"
 }
 
 # python_in_guest PACKAGE=VERSION

@@ -8,6 +8,17 @@ load ../runtimes
 PYTHON=/usr/bin/python3
 LIBRARY=/usr/lib/x86_64-linux-gnu/libpython3.11.so.1
 
+BALANCING=/proc/sys/kernel/numa_balancing
+
+# Every sample must be whole, and one cannot be while the kernel moves its page to another node.
+setup_file() {
+	[[ ! -e $BALANCING ]] || { cp $BALANCING "$BATS_FILE_TMPDIR/was" && echo 0 >$BALANCING; }
+}
+
+teardown_file() {
+	[[ ! -e $BALANCING ]] || cat "$BATS_FILE_TMPDIR/was" >$BALANCING
+}
+
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
