@@ -317,16 +317,16 @@ static bool is_in_loop(const struct merge *merge, uint32_t frame)
 static inline bool interleave(struct merge *merge, const struct chains *chains, size_t depth,
 			      bool is_whole)
 {
-	const struct chain_entry *entry = chains->entries.items,
-				 *end = entry + chains->entries.count;
+	const struct chain_entry *entries = chains->entries.items;
+	size_t next = 0, count = chains->entries.count;
 	const uint64_t *sps = merge->native_sps;
 	bool follows_loop = false;
 
 	for (size_t i = 0; i < depth; i++) {
-		while (entry < end && entry->on_stack < sps[0])
-			entry++;
+		while (next < count && entries[next].on_stack < sps[0])
+			next++;
 
-		uint64_t on_stack = entry < end ? entry->on_stack : UINT64_MAX;
+		uint64_t on_stack = next < count ? entries[next].on_stack : UINT64_MAX;
 
 		while (is_whole && !follows_loop && i && i + 1 < depth && sps[i + 1] <= on_stack)
 			i++;
@@ -341,8 +341,8 @@ static inline bool interleave(struct merge *merge, const struct chains *chains, 
 			merge->native_taken++;
 		}
 		if (has_entry)
-			add_chain_frames(merge, entry++->frames, sps[i]);
-		else if (is_loop && !is_whole && entry == end)
+			add_chain_frames(merge, entries[next++].frames, sps[i]);
+		else if (is_loop && !is_whole && next == count)
 			return false;
 		follows_loop = is_loop;
 	}
