@@ -135,8 +135,10 @@ check_java() {
 	expect_line java Cases.java 'the hot line'
 	expect_line java Cases.java "middle's call"
 
+	# The round in which a class takes another's place names neither. That is up to 0.1 s at each
+	# end of a class's life, so each lives for 1.5 s.
 	for mode in -Xint -Xmixed; do
-		ringprof record --symbols table -o java.rprof -- "${java[@]}" "$mode" Cases unload
+		ringprof record --symbols table -o java.rprof -- "${java[@]}" "$mode" -Dmillis=3000 Cases unload
 		read_back java
 		for number in 1 2 3 4 5; do
 			expect_share java "unload-$number" 80 ".*;Cases.Made$number.run_"
