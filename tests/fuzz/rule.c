@@ -3,9 +3,10 @@
  * Makes rules from the input in each way that the unwinder does, and applies them to a stack that
  * is the input too: as a DWARF expression, as the instructions of a CFI entry, and as machine code.
  */
-#include <gelf.h>
+#include <unistd.h>
 
 #include "arch/x86_64/infer_rule.h"
+#include "base/file.h"
 #include "unwind/cfi.h"
 
 enum { BASE = 0x1000, MAX_INPUT_BYTES = 1024, ROWS = 4 };
@@ -30,79 +31,60 @@ static void apply(struct rule *rule, const struct excerpt *input)
 	free(piece);
 }
 
+static void try_entry(const struct frame_entry *entry, uint64_t address,
+		      const struct excerpt *input)
+{
+	struct rule rule;
+
+	if (cfi_run(entry, address, input->word_size, &rule))
+		apply(&rule, input);
+}
+
 static void try_as_expression(const struct excerpt *input)
 {
-	Dwarf_Op source[RULE_MAX_OPERATIONS];
 	struct rule rule;
-	size_t count = 0;
 
-	for (size_t at = 0; at + 2 <= input->size && count < RULE_MAX_OPERATIONS; at += 2) {
-		uint64_t operand = (uint64_t)(int8_t)input->bytes[at + 1];
-
-		source[count++] = (Dwarf_Op){ input->bytes[at], operand, operand, at };
-	}
 	rule_init_frameless(&rule, 0, input->word_size);
-	rule.cfa = (struct place){ .kind = PLACE_EXPRESSION, .length = (uint8_t)count };
-	expression_compile(source, count, input->word_size, rule.operations);
+	rule.cfa = (struct place){ .kind = PLACE_EXPRESSION };
+	rule.cfa.length = (uint8_t)expression_compile(
+		(struct cursor){ input->bytes, input->bytes + input->size, false }, input->size % 2,
+		input->word_size, rule.operations, RULE_MAX_OPERATIONS);
 	apply(&rule, input);
 }
 
-/* libdw allocates a table as long as the largest register number, which would end the run. */
-static bool has_long_number(const struct excerpt *input)
-{
-	for (size_t at = 1; at < input->size; at++)
-		if (input->bytes[at - 1] & input->bytes[at] & 0x80)
-			return true;
-	return false;
-}
-
-/* A file with one entry, for ROWS bytes at BASE, whose instructions are the input. */
+/* The input is the instructions of a first entry, for ROWS bytes at BASE, and then more entries. */
 static void try_as_cfi(const struct excerpt *input)
 {
 	struct {
-		Elf64_Ehdr header;
-		Elf64_Shdr sections[3];
-		char names[16];
-		uint8_t cie[16];
-		uint32_t length, cie_distance;
-		uint64_t start, size;
+		uint8_t index[8], cie[20];
+		uint32_t length, cie_distance, start, size;
 		uint8_t instructions[MAX_INPUT_BYTES];
-	} file = {
-		.header = { .e_ident = { ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB,
-					 EV_CURRENT },
-			    .e_machine = EM_X86_64,
-			    .e_shoff = sizeof(file.header),
-			    .e_shentsize = sizeof(Elf64_Shdr),
-			    .e_shnum = 3,
-			    .e_shstrndx = 1 },
-		.sections[1] = { .sh_type = SHT_STRTAB,
-				 .sh_offset = offsetof(__typeof__(file), names),
-				 .sh_size = sizeof(file.names) },
-		.sections[2] = { .sh_name = 1,
-				 .sh_type = SHT_PROGBITS,
-				 .sh_offset = offsetof(__typeof__(file), cie),
-				 .sh_size = sizeof(file) - offsetof(__typeof__(file), cie) },
-		.names = "\0.eh_frame",
-		/* Version 1, factors 1 and -8, column 16; the CFA is sp + 8. */
-		.cie = { 12, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0x78, 16, 0x0c, 7, 8 },
-		.length = (uint32_t)(20 + input->size),
-		.cie_distance = sizeof(file.cie) + 4,
+	} bytes = {
+		.index = { 1, 0x1b, 0xff, 0xff, 4 },
+		/* Factors 1 and -8, column 16, 4-byte addresses; the CFA is sp + 8. */
+		.cie = { 16, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'R', 0, 1, 0x78, 16, 1, 3, 0x0c, 7, 8 },
+		.length = (uint32_t)(13 + input->size / 2),
+		.cie_distance = sizeof(bytes.cie) + 4,
 		.start = BASE,
 		.size = ROWS,
 	};
-	struct rule rule;
+	GElf_Phdr segments[] = { { .p_type = PT_LOAD, .p_filesz = sizeof(bytes) },
+				 { .p_type = PT_GNU_EH_FRAME, .p_filesz = sizeof(bytes.index) } };
+	struct frame_entry entry;
 
-	memcpy(file.instructions, input->bytes, input->size);
-	elf_version(EV_CURRENT);
+	memcpy(bytes.instructions + 1, input->bytes, input->size);
 
-	Elf *elf = elf_memory((char *)&file, sizeof(file));
-	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
+	struct elf_file file = { .fd = file_from_memory(&bytes, sizeof(bytes)),
+				 .is_32bit = input->word_size == 4,
+				 .size = sizeof(bytes),
+				 .segments = { segments, ARRAY_SIZE(segments) } };
+	struct frame_table *table = frame_table_create(&file);
 
-	for (uint64_t address = BASE; address < BASE + ROWS; address++)
-		if (cfi_find_rule(cfi, address, input->word_size, &rule))
-			apply(&rule, input);
-	dwarf_cfi_end(cfi);
-	elf_end(elf);
+	for (uint64_t address = BASE; address < BASE + 2 * ROWS; address++)
+		if (frame_table_find(table, address, &entry))
+			try_entry(&entry, address, input);
+	frame_table_destroy(table);
+	close(file.fd);
 }
 
 static void try_as_code(const struct excerpt *code)
@@ -130,8 +112,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct excerpt input = { data + 1, BASE, size - 1, data[0] & 1 ? 4 : 8 };
 
 	try_as_expression(&input);
-	if (!has_long_number(&input))
-		try_as_cfi(&input);
+	try_as_cfi(&input);
 	try_as_code(&input);
 	return 0;
 }

@@ -50,3 +50,21 @@ $(NAMES_SPLIT): $(PROGRAMS)/names-%: $(NAMES)/sample.c
 $(PROGRAMS)/names-generated: $(NAMES)/generated.c
 	$(call announce,CC)
 	$(Q)gcc -O2 -g -static $< -o $@
+
+# Three units that are alike, of which tests damage the second. They lie apart, so that a
+# damaged address does not make one cover another.
+NAMES_UNITS := $(addprefix $(PROGRAMS)/names-units-,gcc clang dwarf4 packed no-hdr debug-frame)
+TEST_PROGRAMS += $(NAMES_UNITS)
+
+$(NAMES_UNITS): VARIANT := gcc
+$(PROGRAMS)/names-units-clang: VARIANT := clang -Qunused-arguments
+$(PROGRAMS)/names-units-dwarf4: VARIANT := gcc -gdwarf-4
+$(PROGRAMS)/names-units-packed: VARIANT := gcc -gz
+$(PROGRAMS)/names-units-no-hdr: VARIANT := gcc -Wl,--no-eh-frame-hdr
+$(PROGRAMS)/names-units-debug-frame: VARIANT := gcc -fno-asynchronous-unwind-tables
+$(NAMES_UNITS): $(NAMES)/unit.c
+	$(call announce,CC)
+	$(Q)for unit in first second third; do \
+		$(VARIANT) -O2 -g -fPIC -falign-functions=1024 -DUNIT=$$unit -c $< -o $@-$$unit.o || exit; done
+	$(Q)$(VARIANT) -shared -nostdlib $(addprefix $@-,first.o second.o third.o) -o $@
+	$(Q)rm $@-*.o

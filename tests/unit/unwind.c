@@ -211,44 +211,39 @@ TEST(a_closed_file_keeps_its_sites_until_they_are_forgotten)
 	CHECK_INT(self.frames.count, made + 3);
 }
 
-/* The value of an expression, or -1. Each operation is taken to be three bytes long. */
-static int64_t evaluate(Dwarf_Op *source, size_t count)
+/* The value of an expression, or -1. */
+static int64_t evaluate(const uint8_t *code, size_t size)
 {
 	struct frame_state state = { .word_size = 8 };
 	struct operation operations[16];
+	size_t count = expression_compile((struct cursor){ code, code + size, false }, false, 8,
+					  operations, ARRAY_SIZE(operations));
 	uint64_t value;
 
-	for (size_t i = 0; i < count; i++)
-		source[i].offset = 3 * i;
-	expression_compile(source, count, state.word_size, operations);
 	return expression_run(operations, count, &state, &value) ? -1 : (int64_t)value;
 }
 
-#define OP(name, operand)                                           \
-	{                                                           \
-		.atom = DW_OP_##name, .number = (uint64_t)(operand) \
-	}
-#define EVALUATE(...) \
-	evaluate((Dwarf_Op[]){ __VA_ARGS__ }, ARRAY_SIZE(((Dwarf_Op[]){ __VA_ARGS__ })))
+#define EVALUATE(...) evaluate((uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
 
 TEST(expressions_compute)
 {
-	CHECK_INT(EVALUATE(OP(lit9, 0), OP(const1s, -2), OP(div, 0)), -4);
-	CHECK_INT(EVALUATE(OP(const1s, -8), OP(lit1, 0), OP(shra, 0), OP(abs, 0)), 4);
-	CHECK_INT(EVALUATE(OP(lit1, 0), OP(lit2, 0), OP(lit7, 0), OP(rot, 0), OP(drop, 0),
-			   OP(minus, 0)),
+	CHECK_INT(EVALUATE(DW_OP_lit9, DW_OP_const1s, 0xfe, DW_OP_div), -4);
+	CHECK_INT(EVALUATE(DW_OP_consts, 0x78, DW_OP_lit1, DW_OP_shra, DW_OP_abs), 4);
+	CHECK_INT(EVALUATE(DW_OP_const2u, 0xff, 0xff, DW_OP_plus_uconst, 0x81, 1), 65535 + 129);
+	CHECK_INT(EVALUATE(DW_OP_lit1, DW_OP_lit2, DW_OP_lit7, DW_OP_rot, DW_OP_drop, DW_OP_minus),
 		  6);
-	CHECK_INT(EVALUATE(OP(lit5, 0), OP(lit1, 0), OP(bra, 3), OP(neg, 0)), 5);
-	CHECK_INT(EVALUATE(OP(lit5, 0), OP(lit0, 0), OP(bra, 3), OP(neg, 0)), -5);
+	CHECK_INT(EVALUATE(DW_OP_lit5, DW_OP_lit1, DW_OP_bra, 1, 0, DW_OP_neg), 5);
+	CHECK_INT(EVALUATE(DW_OP_lit5, DW_OP_lit0, DW_OP_bra, 1, 0, DW_OP_neg), -5);
 }
 
 TEST(bad_expressions_fail)
 {
-	CHECK_INT(EVALUATE(OP(lit1, 0), OP(skip, -3)), -1);
-	CHECK_INT(EVALUATE(OP(lit1, 0), OP(skip, -6)), -1);
-	CHECK_INT(EVALUATE(OP(lit1, 0), OP(skip, -5)), -1);
-	CHECK_INT(EVALUATE(OP(lit1, 0), OP(lit0, 0), OP(mod, 0)), -1);
-	CHECK_INT(EVALUATE(OP(lit1, 0), OP(plus, 0)), -1);
-	CHECK_INT(EVALUATE(OP(lit1, 0), OP(deref, 0)), -1);
-	CHECK_INT(EVALUATE(OP(breg20, 0)), -1);
+	CHECK_INT(EVALUATE(DW_OP_lit1, DW_OP_skip, 0xfd, 0xff), -1);
+	CHECK_INT(EVALUATE(DW_OP_lit1, DW_OP_skip, 0xfc, 0xff), -1);
+	CHECK_INT(EVALUATE(DW_OP_lit1, DW_OP_skip, 0xfe, 0xff), -1);
+	CHECK_INT(EVALUATE(DW_OP_lit1, DW_OP_lit0, DW_OP_mod), -1);
+	CHECK_INT(EVALUATE(DW_OP_lit1, DW_OP_plus), -1);
+	CHECK_INT(EVALUATE(DW_OP_lit1, DW_OP_deref), -1);
+	CHECK_INT(EVALUATE(DW_OP_breg20, 0), -1);
+	CHECK_INT(EVALUATE(DW_OP_const4u, 7), -1);
 }

@@ -2,18 +2,14 @@
 #include "symbols/dwarf_image.h"
 
 #include <dwarf.h>
-#include <libdeflate.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <zstd.h>
 
+#include "base/text.h"
+#include "binary/debug_section.h"
+#include "symbols/dwarf_units.h"
 #include "symbols/line_program.h"
 
-enum { PAGE_BYTES = 4096, FIRST_ENTRY_BYTES = 512, MAX_NAME = 32, COMPRESSED_BY_ZSTD = 2 };
-
-/* A small or sparse file can claim sections of any size, so each read has a limit. */
-#define MAX_PIECE_BYTES (UINT64_C(1) << 30)
-#define MAX_SECTION_BYTES (UINT64_C(1) << 36)
+enum { PAGE_BYTES = 4096, FIRST_ENTRY_BYTES = 512, MAX_NAME = 32 };
 
 enum {
 	INFO,
@@ -33,11 +29,8 @@ static const char *const section_names[] = {
 };
 enum { SECTIONS = ARRAY_SIZE(section_names) };
 
-enum compression { COMPRESSION_NONE, COMPRESSION_ZLIB, COMPRESSION_ZSTD };
-
 struct section {
-	enum compression compression;
-	uint64_t offset, stored_size; /* in the file */
+	struct debug_section stored;
 	uint64_t size;
 	uint8_t *data;
 	bool *has_page; /* NULL if the whole section is in memory */
@@ -76,72 +69,9 @@ static uint64_t pages_for(uint64_t size)
 	return (size + PAGE_BYTES - 1) / PAGE_BYTES;
 }
 
-/* Leaves the size 0 if the section is missing or makes no sense. */
-static void locate_section(const struct elf_file *file, size_t which, const char *suffix,
-			   struct section *section)
+static struct section section_at(struct debug_section stored)
 {
-	char name[MAX_NAME];
-	uint8_t header[sizeof(Elf64_Chdr)] = { 0 };
-	size_t header_size = 0;
-	uint64_t size = 0;
-
-	snprintf(name, sizeof(name), ".debug_%s%s", section_names[which], suffix);
-
-	const struct elf_section *stored = elf_file_section(file, name);
-	bool is_old_style = !stored;
-
-	snprintf(name, sizeof(name), ".zdebug_%s%s", section_names[which], suffix);
-	if (!stored && !(stored = elf_file_section(file, name)))
-		return;
-	if (is_old_style) { /* "ZLIB" and a big-endian size */
-		header_size = 12;
-		elf_file_read_offset(file, stored->offset, header, header_size);
-		memcpy(&size, header + 4, sizeof(size));
-		size = be64toh(size);
-		section->compression = COMPRESSION_ZLIB;
-	} else if (stored->flags & SHF_COMPRESSED) {
-		size_t word = file->is_32bit ? 4 : 8; /* a type, a size and an alignment */
-
-		header_size = 3 * word;
-		elf_file_read_offset(file, stored->offset, header, header_size);
-		memcpy(&size, header + word, word);
-		section->compression =
-			header[0] == COMPRESSED_BY_ZSTD ? COMPRESSION_ZSTD : COMPRESSION_ZLIB;
-	} else {
-		size = stored->size;
-	}
-	if (stored->size <= header_size || stored->size > file->size ||
-	    size > (section->compression == COMPRESSION_NONE ? MAX_SECTION_BYTES : MAX_PIECE_BYTES))
-		return;
-	section->offset = stored->offset + header_size;
-	section->stored_size = stored->size - header_size;
-	section->size = size;
-}
-
-static bool inflate_section(const uint8_t *packed, struct section *section)
-{
-	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-	bool whole = inflater && !libdeflate_zlib_decompress(inflater, packed, section->stored_size,
-							     section->data, section->size, NULL);
-
-	libdeflate_free_decompressor(inflater);
-	return whole;
-}
-
-static bool unpack_section(const struct elf_file *file, struct section *section)
-{
-	uint8_t *packed = elf_file_load(file, section->offset, section->stored_size);
-	bool whole;
-
-	if (!packed)
-		return false;
-	if (section->compression == COMPRESSION_ZSTD)
-		whole = ZSTD_decompress(section->data, section->size, packed,
-					section->stored_size) == section->size;
-	else
-		whole = inflate_section(packed, section);
-	free(packed);
-	return whole;
+	return (struct section){ .stored = stored, .size = stored.size };
 }
 
 /* What cannot be read stays zeros, which libdw takes for the end of the data. */
@@ -162,7 +92,7 @@ static void fetch(const struct dwarf_image *image, const struct section *section
 		uint64_t to = MIN(page * PAGE_BYTES, section->size);
 
 		if (to > from)
-			elf_file_read_offset(image->file, section->offset + from,
+			elf_file_read_offset(image->file, section->stored.offset + from,
 					     section->data + from, to - from);
 	}
 }
@@ -184,29 +114,38 @@ static uint64_t fetch_length(const struct dwarf_image *image, const struct secti
 	return length && length <= section->size - offset - prefix ? prefix + length : 0;
 }
 
-static bool fill_sections(struct dwarf_image *image)
+static void fetch_header(void *context, uint64_t offset)
+{
+	const struct dwarf_image *image = context;
+
+	fetch(image, &image->sections[INFO], offset, FIRST_ENTRY_BYTES);
+}
+
+/* A section that cannot be unpacked counts as missing. */
+static void fill_sections(struct dwarf_image *image)
 {
 	for (size_t i = 0; i < SECTIONS; i++) {
 		struct section *section = &image->sections[i];
 
-		if (!section->stored_size)
+		if (!section->stored.size)
 			continue;
-		if (section->compression != COMPRESSION_NONE) {
-			if (!unpack_section(image->file, section))
-				return false;
-			continue;
-		}
-		section->has_page = alloc_zeroed(pages_for(section->size), sizeof(bool));
+		if (section->stored.compression == COMPRESSION_NONE)
+			section->has_page = alloc_zeroed(pages_for(section->size), sizeof(bool));
+		else if (!debug_section_read(image->file, &section->stored, section->data))
+			section->size = 0;
 		if (i > LINES)
 			fetch(image, section, 0, section->size);
 	}
 
-	const struct section *info = &image->sections[INFO];
+	struct unit_section info = { image->sections[INFO].data,
+				     image->sections[INFO].size,
+				     image->sections[ABBREVIATIONS].size,
+				     fetch_header,
+				     image,
+				     0 };
 
-	for (uint64_t at = 0, size; info->has_page && (size = fetch_length(image, info, at));
-	     at += size)
+	for (uint64_t at = 0, size; (size = dwarf_units_mend(&info, at)); at += size)
 		vec_push(&image->units, (struct unit){ at, size, false });
-	return true;
 }
 
 /* At least one zero byte follows each section, so that a string always ends. */
@@ -229,6 +168,7 @@ static bool lay_out(struct dwarf_image *image)
 	image->memory = memory;
 	for (size_t i = 0; i < SECTIONS; i++)
 		image->sections[i].data = image->memory + offsets[i];
+	fill_sections(image);
 	return true;
 }
 
@@ -283,9 +223,8 @@ struct dwarf_image *dwarf_image_create(const struct elf_file *file)
 
 	image->file = file;
 	for (size_t i = 0; i < SECTIONS; i++)
-		locate_section(file, i, "", &image->sections[i]);
-	if (lay_out(image) && fill_sections(image) &&
-	    open_handle(image, HANDLE_WHOLE, 0, image->sections[INFO].size))
+		image->sections[i] = section_at(debug_section_find(file, section_names[i]));
+	if (lay_out(image) && open_handle(image, HANDLE_WHOLE, 0, image->sections[INFO].size))
 		return image;
 	dwarf_image_destroy(image);
 	return NULL;
@@ -316,11 +255,10 @@ static bool narrow_to_unit(struct dwarf_image *image, const struct elf_section *
 								  LINES;
 		struct section *section = &image->sections[which];
 
-		if (section->compression == COMPRESSION_NONE &&
+		if (section->stored.compression == COMPRESSION_NONE &&
 		    (uint64_t)*cell + size <= section->size)
-			*section = (struct section){ .offset = section->offset + *cell,
-						     .stored_size = size,
-						     .size = size };
+			*section = section_at((struct debug_section){
+				COMPRESSION_NONE, section->stored.offset + *cell, size, size });
 		else
 			*section = (struct section){ 0 };
 	}
@@ -346,7 +284,8 @@ struct dwarf_image *dwarf_image_create_split(const struct elf_file *file,
 	image->file = file;
 	for (size_t i = 0; i < SECTIONS; i++)
 		if (i != LINES && i != ADDRESSES && i != RANGES)
-			locate_section(file, i, ".dwo", &sections[i]);
+			sections[i] = section_at(debug_section_find(
+				file, text_format("%s.dwo", section_names[i]).text));
 
 	bool is_there = (!index || narrow_to_unit(image, index, unit->id)) &&
 			sections[INFO].size <= MAX_PIECE_BYTES / 8;
@@ -358,7 +297,7 @@ struct dwarf_image *dwarf_image_create_split(const struct elf_file *file,
 		sections[borrowed[i]].size = MIN(size - MIN(bases[borrowed[i]], size),
 						 8 * sections[INFO].size + PAGE_BYTES);
 	}
-	if (!is_there || !lay_out(image) || !fill_sections(image)) {
+	if (!is_there || !lay_out(image)) {
 		dwarf_image_destroy(image);
 		return NULL;
 	}

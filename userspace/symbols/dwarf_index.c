@@ -50,7 +50,7 @@ struct dwarf_index {
 	struct dwarf_names names;
 	Dwarf *dwarf;
 	struct ranges unit_ranges; /* sorted */
-	bool has_all_units;
+	bool has_all_units, is_list_wrong;
 	struct map units; /* by offset */
 	struct interner paths;
 };
@@ -233,7 +233,8 @@ static struct unit *load_unit(struct dwarf_index *index, uint64_t offset)
 {
 	Dwarf_Die entry;
 
-	if (!dwarf_offdie(index->dwarf, offset, &entry))
+	if (!dwarf_offdie(index->dwarf, offset, &entry) ||
+	    !dwarf_diecu(&entry, &entry, NULL, NULL) || dwarf_dieoffset(&entry) != offset)
 		return NULL;
 	dwarf_image_fetch_unit(index->names.image, &entry);
 
@@ -257,7 +258,7 @@ static struct unit *load_unit(struct dwarf_index *index, uint64_t offset)
 	return unit;
 }
 
-static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
+static struct unit *find_listed_unit(struct dwarf_index *index, uint64_t address)
 {
 	const struct range *range = find_range(&index->unit_ranges, address);
 
@@ -270,8 +271,21 @@ static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
 
 	struct unit *unit = map_get_pointer(&index->units, range->owner);
 
-	if (!unit)
-		unit = load_unit(index, range->owner);
+	return unit ? unit : load_unit(index, range->owner);
+}
+
+/* Once .debug_aranges has led to a unit that disowns the address, only the units are believed. */
+static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
+{
+	struct unit *unit = find_listed_unit(index, address);
+
+	if (unit && !index->is_list_wrong && !find_range(&unit->function_ranges, address) &&
+	    dwarf_hasattr(&unit->entry, DW_AT_low_pc) && !dwarf_haspc(&unit->entry, address)) {
+		index->is_list_wrong = true;
+		index->unit_ranges.count = 0;
+		index_other_units(index);
+		unit = find_listed_unit(index, address);
+	}
 	index->names.split = unit ? unit->split : NULL;
 	return unit;
 }

@@ -3,7 +3,7 @@
 
 #include "arch/x86_64/plt_stubs.h"
 #include "base/text.h"
-#include "binary/function_bounds.h"
+#include "binary/frame_table.h"
 #include "binary/go_table.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_index.h"
@@ -22,8 +22,9 @@ struct resolver {
 	struct symbol_table *symbols;
 	struct stubs *stubs;
 	struct go_table *go;
+	struct frame_table *frames;
 	struct dwarf_index *dwarf;
-	bool tried_go, tried_dwarf, tried_ada, is_ada;
+	bool tried_go, tried_frames, tried_dwarf, tried_ada, is_ada;
 
 	struct map names; /* demangled, by the function's start */
 	struct arena arena;
@@ -136,6 +137,7 @@ void resolver_destroy(struct resolver *resolver)
 	dwarf_index_destroy(resolver->dwarf);
 	dwarf_split_deinit(&resolver->split);
 	go_table_destroy(resolver->go);
+	frame_table_destroy(resolver->frames);
 	stubs_destroy(resolver->stubs);
 	symbol_table_destroy(resolver->symbols);
 	elf_file_destroy(resolver->shared);
@@ -174,14 +176,15 @@ static bool name_go(struct resolver *resolver, uint64_t address, struct resolved
 	return true;
 }
 
-/* A symbol without a size may be followed by a function whose own symbol was removed. */
-static bool is_past_function_end(const struct elf_file *binary, const struct symbol *symbol,
-				 uint64_t address)
+/* 0 if no entry covers the address. */
+static uint64_t unwind_entry_start(struct resolver *resolver, uint64_t address)
 {
-	uint64_t start, size;
+	struct frame_entry entry;
 
-	return symbol->is_size_guessed && binary &&
-	       function_bounds_find(binary, address, &start, &size) && start > symbol->start;
+	if (!resolver->tried_frames && resolver->binary)
+		resolver->frames = frame_table_create(resolver->binary);
+	resolver->tried_frames = true;
+	return frame_table_find(resolver->frames, address, &entry) ? entry.start : 0;
 }
 
 static bool find_symbol(struct resolver *resolver, uint64_t address, struct symbol *symbol,
@@ -191,12 +194,15 @@ static bool find_symbol(struct resolver *resolver, uint64_t address, struct symb
 
 	/* Symbols for PLT stubs are ignored, because each linker spells them differently. */
 	*is_plt = elf_file_in_plt(binary ? binary : resolver->debug, address);
+	/* A symbol without a size may be followed by a function whose own symbol was removed. */
 	if (!*is_plt && symbol_table_find(symbols_of(resolver), address, symbol))
-		return !is_past_function_end(binary, symbol, address);
+		return !symbol->is_size_guessed ||
+		       unwind_entry_start(resolver, address) <= symbol->start;
 	if (!binary)
 		return false;
 	if (resolver->is_vdso)
-		return stubs_find_vdso_body(binary, symbols_of(resolver), address, symbol);
+		return (symbol->start = unwind_entry_start(resolver, address)) &&
+		       stubs_find_vdso_body(binary, symbols_of(resolver), symbol);
 	*is_plt = *is_plt || !binary->sections.count;
 	if (*is_plt && !resolver->stubs)
 		resolver->stubs = stubs_create(binary, symbols_of(resolver));
@@ -288,7 +294,7 @@ void resolver_name(struct resolver *resolver, uint64_t address, struct resolved 
 {
 	const char *name = NULL;
 	struct symbol symbol;
-	uint64_t start, size;
+	uint64_t start;
 	bool is_plt;
 
 	address -= resolver->bias;
@@ -306,8 +312,7 @@ void resolver_name(struct resolver *resolver, uint64_t address, struct resolved 
 	for (uint32_t i = 0; i < resolved->count; i++)
 		resolved->locations[i].function =
 			spell_as_ada(resolver, resolved->locations[i].function);
-	if (!resolved->count && resolver->binary &&
-	    function_bounds_find(resolver->binary, address, &start, &size))
+	if (!resolved->count && (start = unwind_entry_start(resolver, address)))
 		resolved->symbol_offset = (uint32_t)(address - start);
 }
 

@@ -3,89 +3,207 @@
 
 #include <dwarf.h>
 
+enum { MAX_REMEMBERED = 16 };
+
+/*
+ * A place that is an expression has here its offset from the entry's prologue. PLACE_LOST stands
+ * for "undefined". That is believed only of the return address, where it marks the outermost frame.
+ */
+struct row {
+	struct place cfa, places[USER_REGISTER_COUNT + 1]; /* the last is for all other registers */
+	uint32_t saved;					   /* a bit for each place that is set */
+};
+
+struct machine {
+	const struct frame_entry *entry;
+	unsigned word_size;
+	uint64_t left; /* bytes of code from the row's start to the address */
+	bool has_arrived;
+	struct row row, initial, remembered[MAX_REMEMBERED];
+	size_t depth;
+};
+
+static uint8_t register_of(const struct machine *machine, uint64_t column)
+{
+	if (column == machine->entry->return_column)
+		return REGISTER_IP;
+
+	uint8_t number = register_from_dwarf(column, machine->word_size);
+
+	return number == REGISTER_IP ? REGISTER_NONE : number;
+}
+
 static bool set_offset(struct place *place, uint64_t offset)
 {
 	place->offset = (int32_t)offset;
 	return place->offset == (int64_t)offset;
 }
 
-static bool set_expression(struct rule *rule, const Dwarf_Op *ops, size_t count, unsigned word_size,
-			   struct place *place)
+static bool save(struct machine *machine, uint64_t column, enum place_kind kind, uint64_t offset)
 {
-	if (count > RULE_MAX_OPERATIONS - rule->operation_count)
-		return false;
-	expression_compile(ops, count, word_size, rule->operations + rule->operation_count);
+	uint8_t number = register_of(machine, column);
+
+	machine->row.saved |= REGISTER_BIT(number);
+	machine->row.places[number] = (struct place){ .number = number, .kind = (uint8_t)kind };
+	return set_offset(&machine->row.places[number], offset);
+}
+
+static bool restore(struct machine *machine, uint64_t column)
+{
+	uint8_t number = register_of(machine, column);
+
+	machine->row.saved &= ~REGISTER_BIT(number);
+	machine->row.saved |= machine->initial.saved & REGISTER_BIT(number);
+	machine->row.places[number] = machine->initial.places[number];
+	return true;
+}
+
+static bool advance(struct machine *machine, uint64_t units)
+{
+	uint64_t distance = units * machine->entry->code_factor;
+
+	machine->has_arrived = distance > machine->left;
+	machine->left -= distance;
+	return true;
+}
+
+static uint64_t take_factored(const struct machine *machine, struct cursor *code, bool is_signed)
+{
+	return cursor_any_leb(code, is_signed) * (uint64_t)machine->entry->data_factor;
+}
+
+static uint64_t take_expression(const struct machine *machine, struct cursor *code)
+{
+	uint64_t offset = (uint64_t)(code->at - machine->entry->prologue.at);
+
+	cursor_skip(code, cursor_leb(code));
+	return offset;
+}
+
+/* The instructions whose first operand is a register. */
+static bool run_on_register(struct machine *machine, uint64_t opcode, struct cursor *code)
+{
+	uint64_t column = cursor_leb(code);
+	struct place *cfa = &machine->row.cfa;
+
+	switch (opcode) {
+	case DW_CFA_def_cfa:
+	case DW_CFA_def_cfa_sf:
+		*cfa = (struct place){ .kind = PLACE_REGISTER,
+				       .base = register_from_dwarf(column, machine->word_size) };
+		return set_offset(cfa, opcode == DW_CFA_def_cfa ?
+					       cursor_leb(code) :
+					       take_factored(machine, code, true));
+	case DW_CFA_def_cfa_register:
+		cfa->base = register_from_dwarf(column, machine->word_size);
+		return cfa->kind == PLACE_REGISTER;
+	case DW_CFA_offset_extended:
+	case DW_CFA_offset_extended_sf:
+		return save(machine, column, PLACE_AT_CFA,
+			    take_factored(machine, code, opcode == DW_CFA_offset_extended_sf));
+	case DW_CFA_GNU_negative_offset_extended:
+		return save(machine, column, PLACE_AT_CFA, -take_factored(machine, code, false));
+	case DW_CFA_val_offset:
+	case DW_CFA_val_offset_sf:
+		return save(machine, column, PLACE_CFA,
+			    take_factored(machine, code, opcode == DW_CFA_val_offset_sf));
+	case DW_CFA_expression:
+		return save(machine, column, PLACE_AT_EXPRESSION, take_expression(machine, code));
+	case DW_CFA_val_expression:
+		return save(machine, column, PLACE_EXPRESSION, take_expression(machine, code));
+	case DW_CFA_register:
+		save(machine, column, PLACE_REGISTER, 0);
+		machine->row.places[register_of(machine, column)].base =
+			register_from_dwarf(cursor_leb(code), machine->word_size);
+		return true;
+	case DW_CFA_undefined:
+		return save(machine, column, PLACE_LOST, 0);
+	case DW_CFA_same_value:
+		machine->row.saved &= ~REGISTER_BIT(register_of(machine, column));
+		return true;
+	case DW_CFA_restore_extended:
+		return restore(machine, column);
+	default:
+		return opcode == DW_CFA_GNU_args_size;
+	}
+}
+
+static inline bool run_instruction(struct machine *machine, struct cursor *code)
+{
+	uint64_t opcode = cursor_number(code, 1), low = opcode & 0x3f;
+	struct place *cfa = &machine->row.cfa;
+
+	if (opcode - low == DW_CFA_advance_loc)
+		return advance(machine, low);
+	if (opcode - low == DW_CFA_offset)
+		return save(machine, low, PLACE_AT_CFA, take_factored(machine, code, false));
+	if (opcode - low == DW_CFA_restore)
+		return restore(machine, low);
+	switch (opcode) {
+	case DW_CFA_nop:
+		return true;
+	case DW_CFA_advance_loc1:
+		return advance(machine, cursor_number(code, 1));
+	case DW_CFA_advance_loc2:
+		return advance(machine, cursor_number(code, 2));
+	case DW_CFA_advance_loc4:
+		return advance(machine, cursor_number(code, 4));
+	case DW_CFA_def_cfa_offset:
+		return cfa->kind == PLACE_REGISTER && set_offset(cfa, cursor_leb(code));
+	case DW_CFA_def_cfa_offset_sf:
+		return cfa->kind == PLACE_REGISTER &&
+		       set_offset(cfa, take_factored(machine, code, true));
+	case DW_CFA_def_cfa_expression:
+		*cfa = (struct place){ .kind = PLACE_EXPRESSION };
+		return set_offset(cfa, take_expression(machine, code));
+	case DW_CFA_remember_state:
+		if (machine->depth == MAX_REMEMBERED)
+			return false;
+		machine->remembered[machine->depth++] = machine->row;
+		return true;
+	case DW_CFA_restore_state:
+		if (!machine->depth)
+			return false;
+		machine->row = machine->remembered[--machine->depth];
+		return true;
+	default:
+		return run_on_register(machine, opcode, code);
+	}
+}
+
+static bool run(struct machine *machine, struct cursor code)
+{
+	while (code.at < code.end && !machine->has_arrived)
+		if (!run_instruction(machine, &code))
+			return false;
+	return !code.has_overrun;
+}
+
+/* Moves an expression into the rule. That of a register starts with the frame address. */
+static bool compile(const struct machine *machine, struct place *place, bool is_cfa,
+		    struct rule *rule)
+{
+	if (place->kind != PLACE_EXPRESSION && place->kind != PLACE_AT_EXPRESSION)
+		return true;
+
+	const struct frame_entry *entry = machine->entry;
+	struct cursor code = { entry->prologue.at + place->offset,
+			       MAX(entry->prologue.end, entry->program.end), false };
+	size_t count =
+		expression_compile(cursor_skip(&code, cursor_leb(&code)), !is_cfa,
+				   machine->word_size, rule->operations + rule->operation_count,
+				   RULE_MAX_OPERATIONS - rule->operation_count);
+
 	place->offset = (int32_t)rule->operation_count;
 	place->length = (uint8_t)count;
 	rule->operation_count += (uint32_t)count;
-	return true;
-}
-
-static bool convert_cfa(Dwarf_Frame *frame, unsigned word_size, struct rule *rule)
-{
-	Dwarf_Op *ops;
-	size_t count;
-
-	if (dwarf_frame_cfa(frame, &ops, &count) || !count)
-		return false;
-	if (count == 1 && ops->atom == DW_OP_bregx) {
-		rule->cfa.kind = PLACE_REGISTER;
-		rule->cfa.base = register_from_dwarf(ops->number, word_size);
-		return set_offset(&rule->cfa, ops->number2);
-	}
-	rule->cfa.kind = PLACE_EXPRESSION;
-	return set_expression(rule, ops, count, word_size, &rule->cfa);
-}
-
-static bool convert_place(struct rule *rule, const Dwarf_Op *ops, size_t count, unsigned word_size,
-			  struct place *place)
-{
-	bool is_value = ops[count - 1].atom == DW_OP_stack_value;
-
-	count -= is_value;
-	if (count == 1 && ops->atom == DW_OP_regx) {
-		place->kind = PLACE_REGISTER;
-		place->base = register_from_dwarf(ops->number, word_size);
-		return true;
-	}
-	if (ops->atom == DW_OP_call_frame_cfa &&
-	    (count == 1 || (count == 2 && ops[1].atom == DW_OP_plus_uconst))) {
-		place->kind = is_value ? PLACE_CFA : PLACE_AT_CFA;
-		return set_offset(place, count == 2 ? ops[1].number : 0);
-	}
-	place->kind = is_value ? PLACE_EXPRESSION : PLACE_AT_EXPRESSION;
-	return set_expression(rule, ops, count, word_size, place);
-}
-
-/*
- * libdw calls a register undefined where the CFI is merely silent, even the callee-saved rbx. So
- * "undefined" is believed only of the return address, where it marks the outermost frame.
- */
-static bool convert_column(Dwarf_Frame *frame, int column, uint8_t number, unsigned word_size,
-			   struct rule *rule)
-{
-	struct place place = { .number = number };
-	Dwarf_Op buffer[3], *ops;
-	size_t count;
-
-	if (dwarf_frame_register(frame, column, buffer, &ops, &count))
-		return false;
-	if (!count) {
-		if (number == REGISTER_IP)
-			rule_init_stop(rule, ops ? STACK_END_COMPLETE : STACK_END_BAD_CFI);
-		return true;
-	}
-	if (!convert_place(rule, ops, count, word_size, &place))
-		return false;
-	if (number != REGISTER_SP || place.kind != PLACE_CFA || place.offset)
-		rule->saved[rule->saved_count++] = place;
-	return true;
+	return count;
 }
 
 /* A function that realigns its stack is known by its rule for fp: saved where fp points. */
 static bool is_realigned(const struct rule *rule)
 {
-	const struct place *fp = rule_find(rule, REGISTER_FP);
+	const struct place *fp = rule->operation_count ? rule_find(rule, REGISTER_FP) : NULL;
 
 	if (!fp || fp->kind != PLACE_AT_EXPRESSION)
 		return false;
@@ -97,128 +215,62 @@ static bool is_realigned(const struct rule *rule)
 }
 
 /* Some hand-written CFI counts pushes the wrong way, and so points at stale bytes below sp. */
-static bool returns_from_below_sp(const struct rule *rule)
+static bool returns_from_below_sp(const struct row *row)
 {
-	const struct place *ip = rule_find(rule, REGISTER_IP);
+	const struct place *ip = &row->places[REGISTER_IP];
 
-	return rule->cfa.kind == PLACE_REGISTER && rule->cfa.base == REGISTER_SP &&
-	       ip->kind == PLACE_AT_CFA && (int64_t)rule->cfa.offset + ip->offset < 0;
+	return row->cfa.kind == PLACE_REGISTER && row->cfa.base == REGISTER_SP &&
+	       ip->kind == PLACE_AT_CFA && (int64_t)row->cfa.offset + ip->offset < 0;
 }
 
-static bool convert_row(Dwarf_Frame *frame, unsigned word_size, struct rule *rule)
+/* The return address comes first, as it is looked for most. */
+static bool make_rule(const struct machine *machine, struct rule *rule)
 {
-	bool is_signal;
-	int return_column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	const struct row *row = &machine->row;
 
 	rule_init(rule, RULE_STEP);
-	if (return_column < 0 ||
-	    !convert_column(frame, return_column, REGISTER_IP, word_size, rule))
+	rule->cfa = row->cfa;
+	if (row->cfa.kind == PLACE_LOST || returns_from_below_sp(row) ||
+	    !compile(machine, &rule->cfa, true, rule))
 		return false;
-	if (rule->kind == RULE_STOP)
-		return true;
-	if (!convert_cfa(frame, word_size, rule) || returns_from_below_sp(rule))
-		return false;
-	for (int column = 0;; column++) {
-		uint8_t number = register_from_dwarf((uint64_t)column, word_size);
+	for (uint32_t left = row->saved & ALL_REGISTERS; left;) {
+		int number = 31 - __builtin_clz(left);
+		struct place place = row->places[number];
 
-		if (number == REGISTER_IP)
-			break;
-		if (!convert_column(frame, column, number, word_size, rule))
+		left &= ~REGISTER_BIT(number);
+		if (!compile(machine, &place, false, rule))
 			return false;
+		if (place.kind != PLACE_LOST &&
+		    (number != REGISTER_SP || place.kind != PLACE_CFA || place.offset))
+			rule->saved[rule->saved_count++] = place;
 	}
-	if (is_signal)
-		rule->flags |= RULE_SIGNAL;
-	if (is_realigned(rule))
-		rule->flags |= RULE_REALIGNED;
+	rule->flags = (machine->entry->is_signal ? RULE_SIGNAL : 0) |
+		      (is_realigned(rule) ? RULE_REALIGNED : 0);
 	return true;
 }
 
-bool cfi_find_rule(Dwarf_CFI *cfi, uint64_t address, unsigned word_size, struct rule *rule)
+bool cfi_run(const struct frame_entry *entry, uint64_t address, unsigned word_size,
+	     struct rule *rule)
 {
-	Dwarf_Frame *frame;
+	struct machine machine;
 
-	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
+	machine.entry = entry;
+	machine.word_size = word_size;
+	machine.left = address - entry->start;
+	machine.has_arrived = false;
+	machine.depth = 0;
+	machine.row = machine.initial = (struct row){ .cfa.kind = PLACE_LOST };
+	if (!run(&machine, entry->prologue))
 		return false;
-	if (!convert_row(frame, word_size, rule))
+	machine.initial = machine.row;
+	if (!run(&machine, entry->program))
+		return false;
+
+	bool has_return = machine.row.saved & REGISTER_BIT(REGISTER_IP);
+
+	if (has_return && machine.row.places[REGISTER_IP].kind == PLACE_LOST)
+		rule_init_stop(rule, STACK_END_COMPLETE);
+	else if (!has_return || !make_rule(&machine, rule))
 		rule_init_stop(rule, STACK_END_BAD_CFI);
-	free(frame);
 	return true;
-}
-
-bool cfi_starts_at(Dwarf_CFI *cfi, uint64_t address)
-{
-	Dwarf_Frame *frame;
-	Dwarf_Addr start;
-	Dwarf_Op *ops;
-	size_t count;
-	bool starts;
-
-	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
-		return false;
-	/* libdw shows rows, not entries. A first row has only the return address on the stack. */
-	starts = dwarf_frame_info(frame, &start, NULL, NULL) >= 0 && start == address &&
-		 !dwarf_frame_cfa(frame, &ops, &count) && count == 1 &&
-		 ops->number2 <= sizeof(uint64_t);
-	free(frame);
-	return starts;
-}
-
-static bool is_other_debug_section(const char *name)
-{
-	name += strspn(name, ".z");
-	return !strncmp(name, "debug_", strlen("debug_")) && strcmp(name, "debug_frame") != 0;
-}
-
-/*
- * Empties the entries of code that the linker has discarded, which start at 0 and may reach over
- * other code.
- */
-static void drop_dead_entries(const struct elf_file *file, Elf_Data *data)
-{
-	const unsigned char *ident = (unsigned char *)elf_getident(file->elf, NULL);
-	size_t word = file->is_32bit ? 4 : 8;
-	Dwarf_CFI_Entry entry;
-
-	for (Dwarf_Off at = 0, next = 0; data && data->d_buf; at = next) {
-		int result = dwarf_next_cfi(ident, data, false, at, &next, &entry);
-		uint64_t start = 0;
-
-		if (result > 0 || next <= at || next == (Dwarf_Off)-1)
-			break;
-		if (result || dwarf_cfi_cie_p(&entry) ||
-		    (size_t)(entry.fde.end - entry.fde.start) < 2 * word)
-			continue;
-		memcpy(&start, entry.fde.start, word);
-		if (!elf_file_has_code_at(file, start))
-			memset((uint8_t *)entry.fde.start + word, 0, word);
-	}
-}
-
-/* libdw reads and decompresses every debug section that it sees, which can take seconds. */
-Dwarf *cfi_open_debug_frame(const struct elf_file *file)
-{
-	for (size_t i = 0; i < file->sections.count; i++) {
-		const char *name = file->sections.items[i].name;
-		Elf_Scn *section = elf_getscn(file->elf, i);
-		GElf_Shdr header;
-
-		if (is_other_debug_section(name) && gelf_getshdr(section, &header)) {
-			header.sh_type = SHT_NOBITS;
-			gelf_update_shdr(section, &header);
-		}
-	}
-
-	const struct elf_section *frames = elf_file_section(file, ".debug_frame");
-
-	if (!frames && !(frames = elf_file_section(file, ".zdebug_frame")))
-		return NULL;
-
-	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-
-	if (dwarf)
-		drop_dead_entries(
-			file,
-			elf_getdata(elf_getscn(file->elf, (size_t)(frames - file->sections.items)),
-				    NULL));
-	return dwarf;
 }

@@ -1,20 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Rules from call frame information, which libdw parses. */
+/* Rules from call frame information. */
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "binary/elf_file.h"
+#include "binary/frame_table.h"
 #include "unwind/rule.h"
 
-/* False if `cfi` is NULL or does not cover the link-time address. A bad row gives RULE_STOP. */
-bool cfi_find_rule(Dwarf_CFI *cfi, uint64_t address, unsigned word_size, struct rule *rule);
-
-/* Whether the address is the first one that its entry covers. */
-bool cfi_starts_at(Dwarf_CFI *cfi, uint64_t address);
-
-/* A reader of .debug_frame alone, or NULL. It hides the other debug sections of the file for good.
- */
-Dwarf *cfi_open_debug_frame(const struct elf_file *file);
+/* Runs an entry up to an address. False if it is malformed so far. A bad row gives RULE_STOP. */
+bool cfi_run(const struct frame_entry *entry, uint64_t address, unsigned word_size,
+	     struct rule *rule);

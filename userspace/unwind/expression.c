@@ -5,7 +5,7 @@
 
 #include "arch/x86_64/registers.h"
 
-enum { MAX_STACK = 32, MAX_STEPS = 256, BRANCH_SIZE = 3 };
+enum { MAX_STACK = 32, MAX_STEPS = 256 };
 
 struct run {
 	uint64_t stack[MAX_STACK];
@@ -13,43 +13,72 @@ struct run {
 	struct frame_state *state;
 };
 
-/* libdw gives a branch's distance in bytes. One past the last operation ends the run. */
-static uint64_t branch_target(const Dwarf_Op *source, size_t count, const Dwarf_Op *branch)
+/* One that is not known here fails when it is run, so its operands do not matter. */
+static struct operation read_operation(struct cursor *code, unsigned word_size)
 {
-	uint64_t offset = branch->offset + BRANCH_SIZE + (uint64_t)(int16_t)branch->number;
+	uint32_t opcode = (uint32_t)cursor_number(code, 1);
 
-	for (size_t i = 0; i < count; i++)
-		if (source[i].offset == offset && source[i].atom != DW_OP_call_frame_cfa)
-			return i;
-	return (int64_t)offset > (int64_t)source[count - 1].offset ? count : UINT64_MAX;
+	if (opcode >= DW_OP_lit0 && opcode <= DW_OP_lit31)
+		return (struct operation){ opcode - DW_OP_lit0, DW_OP_constu, 0 };
+	if (opcode >= DW_OP_const1u && opcode <= DW_OP_const8s) {
+		size_t size = 1U << (opcode - DW_OP_const1u) / 2;
+
+		return (struct operation){ opcode % 2 ? (uint64_t)cursor_signed(code, size) :
+							cursor_number(code, size),
+					   DW_OP_constu, 0 };
+	}
+	if (opcode == DW_OP_bregx || (opcode >= DW_OP_breg0 && opcode <= DW_OP_breg31)) {
+		uint64_t column = opcode == DW_OP_bregx ? cursor_leb(code) : opcode - DW_OP_breg0;
+
+		return (struct operation){ (uint64_t)cursor_signed_leb(code), DW_OP_bregx,
+					   register_from_dwarf(column, word_size) };
+	}
+	switch (opcode) {
+	case DW_OP_constu:
+	case DW_OP_consts:
+		return (struct operation){ cursor_any_leb(code, opcode == DW_OP_consts),
+					   DW_OP_constu, 0 };
+	case DW_OP_plus_uconst:
+		return (struct operation){ cursor_leb(code), opcode, 0 };
+	case DW_OP_deref:
+		return (struct operation){ word_size, DW_OP_deref_size, 0 };
+	case DW_OP_deref_size:
+	case DW_OP_pick:
+		return (struct operation){ cursor_number(code, 1), opcode, 0 };
+	case DW_OP_skip:
+	case DW_OP_bra:
+		return (struct operation){ (uint64_t)cursor_signed(code, 2), opcode, 0 };
+	default:
+		return (struct operation){ 0, opcode, 0 };
+	}
 }
 
-void expression_compile(const Dwarf_Op *source, size_t count, unsigned word_size,
-			struct operation *operations)
+size_t expression_compile(struct cursor code, bool starts_with_cfa, unsigned word_size,
+			  struct operation *operations, size_t room)
 {
-	for (size_t i = 0; i < count; i++) {
-		const Dwarf_Op *op = &source[i];
-		struct operation out = { .opcode = op->atom, .operand = op->number };
+	uint64_t bytes_left[MAX_STEPS + 1]; /* at each operation, and after the last */
+	size_t count = starts_with_cfa;
 
-		if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31) {
-			out.opcode = DW_OP_constu;
-			out.operand = op->atom - DW_OP_lit0;
-		} else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts) {
-			out.opcode = DW_OP_constu;
-		} else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
-			out.opcode = DW_OP_bregx;
-			out.number = register_from_dwarf(op->atom - DW_OP_breg0, word_size);
-		} else if (op->atom == DW_OP_bregx) {
-			out.number = register_from_dwarf(op->number, word_size);
-			out.operand = op->number2;
-		} else if (op->atom == DW_OP_deref) {
-			out.opcode = DW_OP_deref_size;
-			out.operand = word_size;
-		} else if (op->atom == DW_OP_skip || op->atom == DW_OP_bra) {
-			out.operand = branch_target(source, count, op);
-		}
-		operations[i] = out;
+	if (!room)
+		return 0;
+	operations[0] = (struct operation){ .opcode = DW_OP_call_frame_cfa };
+	for (; (bytes_left[count] = cursor_left(&code)); count++) {
+		if (count == room || count == MAX_STEPS)
+			return 0;
+		operations[count] = read_operation(&code, word_size);
 	}
+	/* A branch has its distance in bytes. One past the last operation ends the run. */
+	for (size_t i = 0; i < count; i++) {
+		size_t target = starts_with_cfa;
+
+		if (operations[i].opcode != DW_OP_skip && operations[i].opcode != DW_OP_bra)
+			continue;
+		while (target <= count &&
+		       bytes_left[target] != bytes_left[i + 1] - operations[i].operand)
+			target++;
+		operations[i].operand = target;
+	}
+	return code.has_overrun ? 0 : count;
 }
 
 static int64_t as_signed(const struct run *run, uint64_t value)

@@ -2,10 +2,10 @@
 /* DWARF expressions, as far as CFI may use them. They are untrusted: every run is bounded. */
 #pragma once
 
-#include <elfutils/libdw.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "binary/cursor.h"
 #include "unwind/memory.h"
 
 struct operation {
@@ -50,9 +50,9 @@ static inline enum outcome frame_state_load(struct frame_state *state, uint64_t 
 	return OUTCOME_NO_MEMORY;
 }
 
-/* Translates `count` of libdw's operations into ours, which outlive libdw's handle. */
-void expression_compile(const Dwarf_Op *source, size_t count, unsigned word_size,
-			struct operation *operations);
+/* Returns how many operations it has made, or 0 if the code is cut short or there is no room. */
+size_t expression_compile(struct cursor code, bool starts_with_cfa, unsigned word_size,
+			  struct operation *operations, size_t room);
 
 enum outcome expression_run(const struct operation *operations, size_t count,
 			    struct frame_state *state, uint64_t *result);

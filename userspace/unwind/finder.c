@@ -4,7 +4,6 @@
 
 #include "arch/x86_64/infer_rule.h"
 #include "base/text.h"
-#include "binary/function_bounds.h"
 #include "binary/symbol_table.h"
 #include "unwind/cfi.h"
 
@@ -17,12 +16,11 @@ enum {
 };
 
 struct rule_finder {
-	struct elf_file *file, *debug_file;
+	struct elf_file *file;
 	const char *path;
 	struct debug_search search;
 	unsigned word_size;
-	Dwarf_CFI *eh_frame;
-	Dwarf *debug_frame;
+	struct frame_table *eh_frame, *debug_frame;
 	struct go_table *go;
 	struct map go_call_numbers; /* by offset: an index plus 2, or 1 if there is no call */
 	VEC(struct go_call) go_calls;
@@ -47,7 +45,7 @@ struct rule_finder *rule_finder_create(int fd, const char *path, struct debug_se
 	finder->path = path;
 	finder->search = search;
 	finder->word_size = file->is_32bit ? 4 : 8;
-	finder->eh_frame = dwarf_getcfi_elf(file->elf);
+	finder->eh_frame = frame_table_create(file);
 	return finder;
 }
 
@@ -59,9 +57,8 @@ void rule_finder_destroy(struct rule_finder *finder)
 	go_table_destroy(finder->go);
 	map_deinit(&finder->go_call_numbers);
 	vec_free(&finder->go_calls);
-	dwarf_end(finder->debug_frame);
-	dwarf_cfi_end(finder->eh_frame);
-	elf_file_destroy(finder->debug_file);
+	frame_table_destroy(finder->debug_frame);
+	frame_table_destroy(finder->eh_frame);
 	elf_file_destroy(finder->file);
 	free(finder->wide_bytes);
 	free(finder);
@@ -72,37 +69,50 @@ const struct elf_file *rule_finder_file(const struct rule_finder *finder)
 	return finder->file;
 }
 
-uint64_t rule_finder_function(const struct rule_finder *finder, uint64_t address)
+static bool find_in_table(const struct rule_finder *finder, struct frame_table *table,
+			  uint64_t address, struct rule *rule)
 {
-	uint64_t start, size;
-	bool found = function_bounds_find(finder->file, address, &start, &size);
+	struct frame_entry entry;
 
-	return found && cfi_starts_at(finder->eh_frame, start) ? start : 0;
+	return frame_table_find(table, address, &entry) &&
+	       cfi_run(&entry, address, finder->word_size, rule);
 }
 
-/* Reads the symbols and .debug_frame together. The debug file stays open only for the latter. */
+/* A function starts with only its return address on the stack. */
+uint64_t rule_finder_function(const struct rule_finder *finder, uint64_t address)
+{
+	struct frame_entry entry;
+	struct rule first;
+
+	return frame_table_find(finder->eh_frame, address, &entry) &&
+			       cfi_run(&entry, entry.start, finder->word_size, &first) &&
+			       (first.end == STACK_END_COMPLETE ||
+				(first.cfa.kind == PLACE_REGISTER &&
+				 first.cfa.offset <= (int32_t)sizeof(uint64_t))) ?
+		       entry.start :
+		       0;
+}
+
+/* Reads the symbols and .debug_frame together. */
 static void read_debug_data(struct rule_finder *finder)
 {
 	struct elf_file *debug = debug_file_find(&finder->search, finder->file,
 						 finder->file->build_id, finder->path);
 
 	finder->symbols = symbol_table_create(finder->file, debug);
-	if (debug && !finder->debug_frame && (finder->debug_frame = cfi_open_debug_frame(debug)))
-		finder->debug_file = debug;
-	else
-		elf_file_destroy(debug);
+	if (debug && !finder->debug_frame)
+		finder->debug_frame = frame_table_create_debug(debug);
+	elf_file_destroy(debug);
 }
 
 static bool find_in_debug_frame(struct rule_finder *finder, struct rule_query *query)
 {
 	if (!finder->tried_debug_frame)
-		finder->debug_frame = cfi_open_debug_frame(finder->file);
+		finder->debug_frame = frame_table_create_debug(finder->file);
 	finder->tried_debug_frame = true;
 	if (!finder->debug_frame && !finder->symbols)
 		read_debug_data(finder);
-	return finder->debug_frame &&
-	       cfi_find_rule(dwarf_getcfi(finder->debug_frame), query->address, finder->word_size,
-			     &query->rule);
+	return find_in_table(finder, finder->debug_frame, query->address, &query->rule);
 }
 
 static struct excerpt read_code(const struct rule_finder *finder, uint64_t address, uint64_t reach,
@@ -151,7 +161,7 @@ static uint64_t next_instruction(const struct rule_query *query)
 
 static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *query)
 {
-	if (!cfi_find_rule(finder->eh_frame, query->address, finder->word_size, &query->rule))
+	if (!find_in_table(finder, finder->eh_frame, query->address, &query->rule))
 		return false;
 	if (query->interrupted && query->rule.end == STACK_END_BAD_CFI) {
 		struct excerpt code = read_around(finder, query, CODE_REACH);
@@ -246,7 +256,7 @@ static void find_without_call(struct rule_finder *finder, const struct excerpt *
 	struct excerpt around = read_around(finder, query, CODE_REACH);
 
 	/* makecontext() makes a fiber's function return to the start of another function. */
-	if (cfi_starts_at(finder->eh_frame, address) || x86_is_planted(&around, address))
+	if (rule_finder_function(finder, address) == address || x86_is_planted(&around, address))
 		rule_init_stop(rule, STACK_END_COMPLETE);
 	else
 		rule_init(rule, RULE_NO_FRAME);
@@ -282,7 +292,7 @@ static bool find_after_syscall(struct rule_finder *finder, const struct excerpt 
 			       struct rule_query *query)
 {
 	if (!query->interrupted || !x86_follows_syscall(code, query->address) ||
-	    !cfi_find_rule(finder->eh_frame, query->address - 1, finder->word_size, &query->rule))
+	    !find_in_table(finder, finder->eh_frame, query->address - 1, &query->rule))
 		return false;
 	query->frame_address--;
 	return true;

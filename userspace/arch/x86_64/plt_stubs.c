@@ -2,7 +2,6 @@
 #include "arch/x86_64/plt_stubs.h"
 
 #include "base/hash.h"
-#include "binary/function_bounds.h"
 
 enum { STUB_BYTES = 16, SHORT_STUB_BYTES = 8, MAX_NAME = 8192 };
 
@@ -237,15 +236,13 @@ bool stubs_find_plt(struct stubs *stubs, uint64_t address, struct symbol *symbol
 }
 
 bool stubs_find_vdso_body(const struct elf_file *file, const struct symbol_table *symbols,
-			  uint64_t address, struct symbol *symbol)
+			  struct symbol *symbol)
 {
 	static const char *const entries[] = { "__vdso_clock_gettime", "__vdso_gettimeofday",
 					       "__vdso_clock_getres",  "__vdso_time",
 					       "__vdso_getrandom",     "__vdso_clock_gettime64" };
 	struct symbol entry;
 
-	if (!function_bounds_find(file, address, &symbol->start, &symbol->size))
-		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
 		if (!symbol_table_find_name(symbols, entries[i], &entry))
 			continue;

@@ -10,6 +10,6 @@ void stubs_destroy(struct stubs *stubs);
 
 /* The PLT stub at an address, under the name of its target, which lasts until the next call. */
 bool stubs_find_plt(struct stubs *stubs, uint64_t address, struct symbol *symbol);
-/* In a vdso: names a function after the exported one that does nothing but jump to it. */
+/* In a vdso: names the function at symbol->start after an exported one that only jumps there. */
 bool stubs_find_vdso_body(const struct elf_file *file, const struct symbol_table *symbols,
-			  uint64_t address, struct symbol *symbol);
+			  struct symbol *symbol);
