@@ -13,7 +13,7 @@ setup() {
 }
 
 teardown() {
-	echo 0 | tee $TRACING/events/{enable,irq/filter} >/dev/null
+	echo 0 | tee $TRACING/events/{enable,irq{,_vectors}/filter} >/dev/null
 	echo local >$TRACING/trace_clock
 	[[ ! -d /sys/fs/cgroup/target ]] || rmdir /sys/fs/cgroup/target
 }
@@ -37,9 +37,12 @@ trace_events() {
 }
 
 # traced_periods FROM TO: the periods at 20,000 Hz between such lines of the kernel's own trace.
+# Timer interrupts are left out if they are traced: one that follows a point can hardly hold another.
 traced_periods() {
 	echo 0 >$TRACING/events/enable
-	awk -v from="$1" -v to="$2" '$0 ~ to && began { total += $4 - began } $0 ~ from { began = $4 }
+	awk -v from="$1" -v to="$2" '$0 ~ to && began { total += $4 - began; began = 0 }
+		$0 ~ from { began = $4 }
+		began && /local_timer_e/ { total += /_exit/ ? -$4 : $4 }
 		END { print int(total / 50000) }' $TRACING/trace
 }
 
@@ -88,15 +91,17 @@ traced_periods() {
 	within "$(samples shortest '^=bursts;')" "$due" $((due / 6))
 }
 
+# The softirqs come at ticks. Neither the period nor the bursts keep step with those, or a run's one
+# phase would decide whether they find the CPU idle.
 @test "softirqs on an idle CPU have their true share" {
 	[[ $KERNEL != *-rt ]] || skip "PREEMPT_RT runs softirqs in threads"
-	echo 'common_pid == 0' >$TRACING/events/irq/filter
-	trace_events irq/softirq_{entry,exit}
-	record soft -a -F 20000 -- bash -c 'interrupt_rate 0 "$PROGRAMS/bursts" sockets 4800 20000 25 >rate'
+	echo 'common_pid == 0' | tee $TRACING/events/irq{,_vectors}/filter >/dev/null
+	trace_events irq/softirq_{entry,exit} irq_vectors/local_timer_{entry,exit}
+	record soft -a -F 19997 -- bash -c 'interrupt_rate 0 "$PROGRAMS/bursts" sockets 4800 20013 25 >rate'
 	local due
 	due=$(traced_periods softirq_entry softirq_exit)
 	((due > 1000))
-	within "$(samples soft '^swapper.*softirq')" "$due" $((due / 4))
+	within "$(samples soft '^swapper.*softirq')" "$due" $((due / 5))
 	below "$(<rate)" 2000
 }
 
