@@ -77,10 +77,11 @@ quote() {
 	done
 }
 
-# initramfs_create OUT KERNEL-FOLDER KERNEL MODULE SYSTEMD WORK COMMAND...: writes OUT/initramfs.
+# initramfs_create OUT KERNEL-FOLDER KERNEL MODULE STALE-TRAPS SYSTEMD WORK COMMAND...: writes
+# OUT/initramfs. Either module's path may be empty.
 initramfs_create() (
-	local out=$1 folder=$2 kernel=$3 module=$4 systemd=$5 work=$6 tree=$1/tree packed
-	shift 6
+	local out=$1 folder=$2 kernel=$3 module=$4 stale_traps=$5 systemd=$6 work=$7 tree=$1/tree packed
+	shift 7
 	umask 022
 
 	packed=$folder/initramfs-$(cksum <<<"${BOOT_MODULES[*]} ${ON_DEMAND_MODULES[*]}" | cut -d' ' -f1)
@@ -92,6 +93,7 @@ initramfs_create() (
 	initramfs_write_etc "$tree/etc"
 	! $systemd || initramfs_write_systemd "$tree/etc"
 	[[ -z $module ]] || cp "$module" "$tree/guest/ringprof.ko"
+	[[ -z $stale_traps ]] || cp "$stale_traps" "$tree/guest"
 	if [[ $ROOT/ != "$work"/* && -e $ROOT/build/ringprof ]]; then
 		cp "$ROOT/build/ringprof" "$tree/guest/bin"
 	fi
