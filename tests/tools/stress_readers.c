@@ -214,7 +214,8 @@ int main(int argc, char **argv)
 	while (sound && (time(NULL) < end || !totals->samples || !totals->chains)) {
 		pid_t *victim = &pids[random() % readers];
 
-		usleep(random() % 200000);
+		/* On a slow machine, no reader may have lived long enough to see a chain. */
+		usleep(random() % (time(NULL) < end ? 200000 : 2000000));
 		if (random() % 4 && *victim > 0) {
 			kill(*victim, random() % 3 ? SIGCONT : SIGSTOP);
 		} else {
