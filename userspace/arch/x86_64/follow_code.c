@@ -86,14 +86,8 @@ static bool is_own_return(const struct path *path)
 /* Assembly may choose one of its loops at its start, and later jump there through a register. */
 static void note_labels(struct path *path, const struct instruction *instruction)
 {
-	const ZydisDecodedOperand *from = &instruction->operands[1];
-
 	for (uint32_t written = written_registers(instruction); written; written &= written - 1)
-		path->labels[__builtin_ctz(written)] =
-			instruction->info.mnemonic == ZYDIS_MNEMONIC_LEA &&
-					from->mem.base == ZYDIS_REGISTER_RIP ?
-				instruction->next + (uint64_t)from->mem.disp.value :
-				0;
+		path->labels[__builtin_ctz(written)] = loaded_label(instruction);
 }
 
 /* 0 if it is not known. */

@@ -121,10 +121,7 @@ bool x86_is_planted(const struct excerpt *code, uint64_t address)
 
 	for (uint64_t at = code->start; at - code->start < code->size && !is_loaded; at++)
 		is_loaded = byte_at(code, at + 1) == LEA && decode(code, at, &instruction) &&
-			    instruction.info.mnemonic == ZYDIS_MNEMONIC_LEA &&
-			    instruction.operands[1].mem.base == ZYDIS_REGISTER_RIP &&
-			    instruction.next + (uint64_t)instruction.operands[1].mem.disp.value ==
-				    address;
+			    loaded_label(&instruction) == address;
 	for (int i = 0; is_loaded && i < MAX_BEFORE_CALL && decode(code, address, &instruction);
 	     i++) {
 		if (instruction.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE ||

@@ -92,6 +92,17 @@ static inline uint64_t branch_target(const struct instruction *instruction)
 		       0;
 }
 
+/* The address that a lea works out from the instruction pointer, or 0. */
+static inline uint64_t loaded_label(const struct instruction *instruction)
+{
+	const ZydisDecodedOperand *from = &instruction->operands[1];
+
+	if (instruction->info.mnemonic != ZYDIS_MNEMONIC_LEA ||
+	    from->mem.base != ZYDIS_REGISTER_RIP)
+		return 0;
+	return instruction->next + (uint64_t)from->mem.disp.value;
+}
+
 static inline uint32_t written_registers(const struct instruction *instruction)
 {
 	uint32_t written = 0;
