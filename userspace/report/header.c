@@ -36,51 +36,56 @@ static bool enables_interrupts(const struct function *function)
 	return false;
 }
 
-static void warn_of_interrupts(const struct view *view, struct word_list *warnings)
+static bool is_unnamed(const struct function *function)
+{
+	return !function->named && function->code_type == CODE_USER;
+}
+
+/* The share of the stacks that end in such a function. Gives the heaviest one's, or NULL. */
+static const struct function *weigh_leaves(const struct view *view,
+					   bool (*counts)(const struct function *), double *percent)
 {
 	const struct used_stack *heaviest = NULL;
 	uint64_t weight = 0;
 
 	vec_for_each(used, &view->stacks) {
-		if (!enables_interrupts(view_function(view, used->leaf)))
+		if (!counts(view_function(view, used->leaf)))
 			continue;
 		weight += used->weight;
 		if (!heaviest || used->weight > heaviest->weight)
 			heaviest = used;
 	}
-	if (heaviest && view_percent(view, weight) >= INTERRUPTS_WARNING_PERCENT)
+	*percent = view_percent(view, weight);
+	return heaviest ? view_function(view, heaviest->leaf) : NULL;
+}
+
+static void warn_of_interrupts(const struct view *view, struct word_list *warnings)
+{
+	double percent;
+	const struct function *heaviest = weigh_leaves(view, enables_interrupts, &percent);
+
+	if (heaviest && percent >= INTERRUPTS_WARNING_PERCENT)
 		vec_push(warnings,
 			 alloc_printf(
 				 "%.1f%% of the time is where interrupts are turned back on, as "
 				 "in %s. It was spent just before, with interrupts off, where "
 				 "the timer cannot look: see the callers.",
-				 view_percent(view, weight),
-				 view_function(view, heaviest->leaf)->name));
+				 percent, heaviest->name));
 }
 
 static void warn_of_unnamed(const struct view *view, struct word_list *warnings)
 {
-	const struct used_stack *heaviest = NULL;
-	uint64_t weight = 0;
+	double percent;
+	const struct function *heaviest = weigh_leaves(view, is_unnamed, &percent);
 
-	vec_for_each(used, &view->stacks) {
-		const struct function *function = view_function(view, used->leaf);
-
-		if (function->named || function->code_type != CODE_USER)
-			continue;
-		weight += used->weight;
-		if (!heaviest || used->weight > heaviest->weight)
-			heaviest = used;
-	}
-	if (heaviest && view_percent(view, weight) >= UNNAMED_WARNING_PERCENT &&
+	if (heaviest && percent >= UNNAMED_WARNING_PERCENT &&
 	    !profile_is_of_first_release(view->profile))
 		vec_push(
 			warnings,
 			alloc_printf(
 				"%.1f%% is in code without names, as in %s: install its debug package "
 				"and run 'ringprof symbolize', or give that --debuginfod.",
-				view_percent(view, weight),
-				basename(view_function(view, heaviest->leaf)->module)));
+				percent, basename(heaviest->module)));
 }
 
 static void warn_of_partial_wall(const struct view *view, struct word_list *warnings)
