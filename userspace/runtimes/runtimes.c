@@ -51,9 +51,8 @@ static bool is_known_by_contents(const struct runtime_type *type)
 }
 
 static void examine(struct runtimes *runtimes, struct mapped_file *file,
-		    const struct runtime_type *type)
+		    const struct runtime_type *type, const struct elf_file *elf)
 {
-	struct elf_file *elf = is_known_by_contents(type) ? elf_file_create(file->fd) : NULL;
 	uint64_t symbol = elf && type->symbol ? dynamic_symbol_find(elf, type->symbol, NULL) : 0;
 
 	if (symbol || !is_known_by_contents(type) ||
@@ -67,24 +66,28 @@ static void examine(struct runtimes *runtimes, struct mapped_file *file,
 		file->runtime->found_at = runtimes->segment->source->now(runtimes->segment->source);
 		runtimes->files_found++;
 	}
-	elf_file_destroy(elf);
 }
 
 static void identify(struct runtimes *runtimes, struct mapped_file *file,
 		     const struct ringprof_record *record, bool is_used)
 {
 	const struct runtime_type *type;
+	struct elf_file *elf = NULL;
 
 	for (size_t i = 0; !file->runtime && (type = type_at(i)); i++) {
 		bool is_named = has_name(type, file->map.name);
 
-		if (!is_known_by_contents(type) ?
-			    is_named :
-			    (is_named || (is_used && type->is_embedded)) &&
-				    !runtimes->segment->settings->no_runtimes &&
-				    files_open(runtimes->processes->files, file, record))
-			examine(runtimes, file, type);
+		if (!is_known_by_contents(type)) {
+			if (is_named)
+				examine(runtimes, file, type, NULL);
+		} else if ((is_named || (is_used && type->is_embedded)) &&
+			   !runtimes->segment->settings->no_runtimes &&
+			   files_open(runtimes->processes->files, file, record)) {
+			elf = elf ? elf : elf_file_create(file->fd);
+			examine(runtimes, file, type, elf);
+		}
 	}
+	elf_file_destroy(elf);
 	file->was_seen = true;
 	file->was_examined = is_used || file->runtime;
 }

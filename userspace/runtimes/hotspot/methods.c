@@ -4,6 +4,7 @@
  * or redefined by an agent.
  */
 #include "base/clock.h"
+#include "profile/format.h"
 #include "runtimes/hotspot/vm.h"
 
 enum {
@@ -154,9 +155,7 @@ const struct vm_method *vm_find_method(struct vm *vm, uint64_t address)
 
 static uint32_t next_difference(const struct vm *vm, const uint8_t **at, const uint8_t *end)
 {
-	uint32_t number = vm_next_number(vm, at, end);
-
-	return number >> 1 ^ -(number & 1);
+	return (uint32_t)zigzag_decode(vm_next_number(vm, at, end));
 }
 
 /* The table has pairs of differences: mostly in one byte, and in no particular order. */
