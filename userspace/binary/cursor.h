@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads DWARF's numbers from untrusted bytes. Past the end there are zeros, and `has_overrun`. */
+/* Reads numbers, DWARF's above all, from untrusted bytes. Past the end there are zeros, and
+ * `has_overrun`. */
 #pragma once
 
 #include <stdbool.h>

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
+#include "binary/cursor.h"
 #include "binary/debug_section.h"
 #include "symbols/dwarf_units.h"
 #include "symbols/line_program.h"
@@ -101,17 +102,18 @@ static void fetch(const struct dwarf_image *image, const struct section *section
 static uint64_t fetch_length(const struct dwarf_image *image, const struct section *section,
 			     uint64_t offset)
 {
-	uint64_t length = 0, prefix = 4;
+	size_t offset_size;
 
 	if (offset >= section->size || section->size - offset < 12)
 		return 0;
 	fetch(image, section, offset, FIRST_ENTRY_BYTES);
-	memcpy(&length, section->data + offset, 4);
-	if (length == UINT32_MAX) {
-		memcpy(&length, section->data + offset + 4, 8);
-		prefix = 12;
-	}
-	return length && length <= section->size - offset - prefix ? prefix + length : 0;
+
+	struct cursor rest = { section->data + offset, section->data + section->size, false };
+	struct cursor body = cursor_entry(&rest, &offset_size);
+
+	if (body.has_overrun || !cursor_left(&body))
+		return 0;
+	return (uint64_t)(body.end - section->data) - offset;
 }
 
 static void fetch_header(void *context, uint64_t offset)

@@ -178,14 +178,6 @@ void dwarf_index_destroy(struct dwarf_index *index)
 	free(index);
 }
 
-static uint64_t number_attribute(Dwarf_Die *entry, unsigned int name, uint64_t otherwise)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) ? otherwise : value;
-}
-
 /* A sibling link that leads back among an entry's children would make a walk exponential. */
 static bool visit_once(struct unit *unit, const Dwarf_Die *entry)
 {
@@ -249,7 +241,7 @@ static struct unit *load_unit(struct dwarf_index *index, uint64_t offset)
 		unit->contents = entry;
 	dwarf_lowpc(&entry, &unit->base);
 
-	uint64_t language = number_attribute(&unit->contents, DW_AT_language, 0);
+	uint64_t language = dwarf_names_number(&unit->contents, DW_AT_language, 0);
 
 	unit->is_c = language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
 		     language == DW_LANG_C11;
@@ -385,7 +377,7 @@ const char *dwarf_index_function(struct dwarf_index *index, uint64_t address)
 /* gcc may split a function and inline one part into the other, at the line of its declaration. */
 static bool is_own_part(struct inlined_call *call)
 {
-	uint64_t line = number_attribute(&call->entry, DW_AT_call_line, 0);
+	uint64_t line = dwarf_names_number(&call->entry, DW_AT_call_line, 0);
 	int declared;
 
 	return !line || (!dwarf_decl_line(&call->entry, &declared) && line == (uint64_t)declared);
@@ -430,8 +422,8 @@ void dwarf_index_name(struct dwarf_index *index, uint64_t address, const char *f
 		if (call->name[0] && resolved->count + 1 < PROFILE_MAX_LOCATIONS)
 			resolved->locations[resolved->count++] = where;
 		where = dwarf_lines_file_line(
-			&unit->lines, number_attribute(&call->entry, DW_AT_call_file, UINT64_MAX),
-			number_attribute(&call->entry, DW_AT_call_line, 0));
+			&unit->lines, dwarf_names_number(&call->entry, DW_AT_call_file, UINT64_MAX),
+			dwarf_names_number(&call->entry, DW_AT_call_line, 0));
 	}
 	where.function = function;
 	resolved->locations[resolved->count++] = where;

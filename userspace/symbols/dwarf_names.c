@@ -13,6 +13,14 @@ void dwarf_names_deinit(struct dwarf_names *names)
 	arena_deinit(&names->arena);
 }
 
+uint64_t dwarf_names_number(Dwarf_Die *entry, unsigned int attribute, uint64_t otherwise)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(entry, attribute, &found), &value) ? otherwise : value;
+}
+
 const char *dwarf_names_string(struct dwarf_names *names, Dwarf_Die *entry, unsigned int attribute)
 {
 	Dwarf_Attribute found;

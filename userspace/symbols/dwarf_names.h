@@ -16,6 +16,8 @@ struct dwarf_names {
 
 void dwarf_names_deinit(struct dwarf_names *names);
 
+/* A number that the entry itself has, or `otherwise`. */
+uint64_t dwarf_names_number(Dwarf_Die *entry, unsigned int attribute, uint64_t otherwise);
 /* A string attribute of the entry itself, or NULL if that is missing or empty. */
 const char *dwarf_names_string(struct dwarf_names *names, Dwarf_Die *entry, unsigned int attribute);
 /* Demangled and qualified; empty if it has none. It lasts as long as `names`. */

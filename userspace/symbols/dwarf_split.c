@@ -84,19 +84,11 @@ static struct elf_file *find_package(const struct dwarf_split *split)
 static void try_folder(struct wanted *wanted, const char *folder, const char *directory,
 		       const char *name)
 {
-	if (*name != '/' && *directory != '/')
+	if (*directory && *directory != '/')
 		try_path(wanted, folder, directory, name);
-	if (*name != '/')
+	if (*name != '/' && strchr(name, '/'))
 		try_path(wanted, folder, "", name);
 	try_path(wanted, folder, "", basename(name));
-}
-
-static uint64_t base_of(Dwarf_Die *skeleton, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word base;
-
-	return dwarf_formudata(dwarf_attr(skeleton, name, &attribute), &base) ? 0 : base;
 }
 
 struct dwarf_image *dwarf_split_find(struct dwarf_split *split, struct dwarf_names *names,
@@ -107,8 +99,9 @@ struct dwarf_image *dwarf_split_find(struct dwarf_split *split, struct dwarf_nam
 	struct wanted wanted = {
 		split,
 		{ names->image, 0,
-		  base_of(skeleton, DW_AT_addr_base) + base_of(skeleton, DW_AT_GNU_addr_base),
-		  base_of(skeleton, DW_AT_GNU_ranges_base), false },
+		  dwarf_names_number(skeleton, DW_AT_addr_base, 0) +
+			  dwarf_names_number(skeleton, DW_AT_GNU_addr_base, 0),
+		  dwarf_names_number(skeleton, DW_AT_GNU_ranges_base, 0), false },
 		.contents = contents,
 	};
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "binary/cursor.h"
 #include "symbols/demangle.h"
 
 enum {
@@ -233,31 +234,21 @@ static uint64_t parse_map(struct jit_names *names, char *text, size_t size)
 	return size;
 }
 
-struct cursor {
-	const char *at;
-	size_t left;
-};
-
 static bool take(struct cursor *cursor, void *value, size_t size)
 {
-	if (size > cursor->left)
-		return false;
-	memcpy(value, cursor->at, size);
-	cursor->at += size;
-	cursor->left -= size;
-	return true;
+	struct cursor bytes = cursor_skip(cursor, size);
+
+	if (!bytes.has_overrun)
+		memcpy(value, bytes.at, size);
+	return !bytes.has_overrun;
 }
 
 static const char *take_text(struct cursor *cursor)
 {
-	const char *text = cursor->at;
-	size_t length = strnlen(text, cursor->left);
+	const char *text = (const char *)cursor->at;
 
-	if (length == cursor->left)
-		return NULL;
-	cursor->at += length + 1;
-	cursor->left -= length + 1;
-	return text;
+	return cursor_skip(cursor, strnlen(text, cursor_left(cursor)) + 1).has_overrun ? NULL :
+											 text;
 }
 
 static void add_dump_lines(struct jit_names *names, struct cursor body)
@@ -339,14 +330,14 @@ static uint64_t parse_dump_header(struct jit_names *names, struct cursor cursor)
 }
 
 /* `available` counts the bytes in the file from here on, which may be more than were read. */
-static uint64_t parse_dump(struct jit_names *names, const char *data, size_t size,
+static uint64_t parse_dump(struct jit_names *names, const uint8_t *data, size_t size,
 			   uint64_t available)
 {
 	uint64_t done = 0;
 	struct dump_record record;
 
 	if (!names->offset)
-		done = parse_dump_header(names, (struct cursor){ data, size });
+		done = parse_dump_header(names, (struct cursor){ data, data + size, false });
 	if (!names->offset && (!done || done > available))
 		return 0;
 	for (; done + sizeof(record) <= size; done += record.size) {
@@ -359,7 +350,7 @@ static uint64_t parse_dump(struct jit_names *names, const char *data, size_t siz
 		    (held < record.size && done))
 			break;
 
-		struct cursor body = { data + done + sizeof(record), held - sizeof(record) };
+		struct cursor body = { data + done + sizeof(record), data + done + held, false };
 		uint64_t time = names->header.flags & DUMP_FOREIGN_CLOCK ? 0 : record.time;
 
 		if (record.type == DUMP_LOAD)
@@ -424,7 +415,7 @@ bool jit_names_read(struct jit_names *names, int fd)
 	ssize_t got = pread(fd, data, size, (off_t)names->offset);
 
 	if (got > 0 && format == JIT_DUMP)
-		done = parse_dump(names, data, (size_t)got, available);
+		done = parse_dump(names, (const uint8_t *)data, (size_t)got, available);
 	else if (got > 0 && data[0]) /* zeros are a hole, which may be of any length */
 		done = parse_map(names, data, (size_t)got);
 	free(data);

@@ -9,9 +9,9 @@
 /* Leaves the cursor at the first opcode. Returns the base of the special ones and what follows. */
 static struct cursor skip_header(struct cursor *cursor)
 {
-	size_t offset_size = cursor_number(cursor, 4) == UINT32_MAX ? 8 : 4;
+	size_t offset_size;
 
-	cursor_skip(cursor, offset_size == 8 ? 8 : 0);
+	*cursor = cursor_entry(cursor, &offset_size);
 
 	uint64_t version = cursor_number(cursor, 2);
 
