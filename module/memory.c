@@ -25,6 +25,7 @@
 
 #include "memory.h"
 #include "memory_x86_64.h"
+#include "pages.h"
 
 /* Another CPU may only have marked the entry accessed, or flushed some other page. */
 #define READ_ATTEMPTS 3
@@ -36,6 +37,18 @@ void ringprof_memory_open(struct ringprof_memory *memory)
 	local_irq_save(memory->irq_flags);
 	memory->mm = mm && ringprof_arch_tables_stay(mm) ? mm : NULL;
 	memory->page = NULL;
+	memory->pages = NULL;
+}
+
+/* A thread's stack is mostly where it was at the last sample, and a walk costs as much as 2 KiB. */
+void ringprof_memory_use_cache(struct ringprof_memory *memory, struct ringprof_pages *pages)
+{
+	if (!memory->mm)
+		return;
+	ringprof_pages_begin(pages, memory->mm);
+	/* What has just been dropped may be another process's: not even by speculation. */
+	barrier_nospec();
+	memory->pages = pages;
 }
 
 /* Takes note of where a walk ends. A device's memory has no struct page, or a zone of its own. */
@@ -130,9 +143,28 @@ static bool memory_is_unchanged(const struct ringprof_memory *memory)
 	return pte_same(entry, memory->seen) && ringprof_arch_flushes(memory->mm) == memory->flushes;
 }
 
-/* The range lies within one page. */
-static bool memory_read_page(struct ringprof_memory *memory, void *to, unsigned long address,
-			     size_t size)
+bool ringprof_memory_is_code(struct ringprof_memory *memory, unsigned long address)
+{
+	return memory_find(memory, address & PAGE_MASK) && ringprof_arch_is_code(memory->seen);
+}
+
+/* In both, the range lies within one page. */
+static bool memory_read_cached(struct ringprof_memory *memory, void *to, unsigned long address,
+			       size_t size)
+{
+	const void *from = memory->pages ? ringprof_pages_peek(memory->pages, address, 0) : NULL;
+
+	if (!from || !ringprof_pages_hold(memory->pages, memory->mm))
+		return false;
+	if (ringprof_arch_copy(to, from, size) && ringprof_pages_hold(memory->pages, memory->mm))
+		return true;
+	/* They may be the bytes of the page's next owner, and `to` may be in a ring. */
+	memset(to, 0, size);
+	return false;
+}
+
+static noinline bool memory_read_page(struct ringprof_memory *memory, void *to, unsigned long address,
+				      size_t size)
 {
 	unsigned int attempt;
 
@@ -147,9 +179,11 @@ static bool memory_read_page(struct ringprof_memory *memory, void *to, unsigned 
 
 		/* A page is freed only after its entry has changed: read the entry after the page. */
 		smp_rmb();
-		if (memory_is_unchanged(memory))
+		if (memory_is_unchanged(memory)) {
+			if (copied && memory->pages)
+				ringprof_pages_add(memory->pages, memory);
 			return copied;
-		/* They may be the bytes of the page's next owner, and `to` may be in a ring. */
+		}
 		memset(to, 0, size);
 		memory->page = NULL;
 	}
@@ -165,7 +199,8 @@ size_t ringprof_memory_read(struct ringprof_memory *memory, void *to, unsigned l
 	while (done < size) {
 		size_t step = min_t(size_t, size - done, PAGE_SIZE - offset_in_page(address + done));
 
-		if (!memory_read_page(memory, to + done, address + done, step))
+		if (!memory_read_cached(memory, to + done, address + done, step) &&
+		    !memory_read_page(memory, to + done, address + done, step))
 			break;
 		done += step;
 	}

@@ -4,10 +4,13 @@
 
 #include <linux/mm.h>
 
+struct ringprof_pages;
+
 /* The current address space, open for reading. Interrupts are off for as long as it is. */
 struct ringprof_memory {
 	struct mm_struct *mm;		/* NULL if its page tables are not safe to walk */
 	unsigned long irq_flags;
+	struct ringprof_pages *pages;	/* those that earlier reads have found, or NULL */
 
 	/* The page that was found last, since the next read often wants the same one. */
 	void *page;			/* in the direct map; NULL if there is none */
@@ -17,6 +20,8 @@ struct ringprof_memory {
 };
 
 void ringprof_memory_open(struct ringprof_memory *memory);
+void ringprof_memory_use_cache(struct ringprof_memory *memory, struct ringprof_pages *pages);
+bool ringprof_memory_is_code(struct ringprof_memory *memory, unsigned long address);
 size_t ringprof_memory_read(struct ringprof_memory *memory, void *to, unsigned long address,
 			    size_t size);
 

@@ -3,10 +3,10 @@
 #define RINGPROF_PAGES_H
 
 /*
- * Remembers where pages of user memory are, from one sample to the next, for reads that are too many
- * and too small to walk the page tables for each. It follows the rule by which the kernel keeps a
- * processor's TLB across context switches: what it holds is good for the same address space, for as
- * long as that has begun no flush.
+ * Remembers where pages of user memory are, from one sample to the next, so that most reads need
+ * no walk of the page tables. It follows the rule by which the kernel keeps a processor's TLB across
+ * context switches: what it holds is good for the same address space, for as long as that has begun
+ * no flush.
  *
  * Context: any, with the memory open. Each cache has one user at a time.
  */
@@ -67,7 +67,7 @@ static inline void ringprof_pages_add(struct ringprof_pages *pages,
 
 /*
  * Where the bytes from `address` to `address + last` are in the direct map, or NULL unless they lie in
- * one page that is known. Load them with ringprof_arch_load(), and do not put them in a ring unless
+ * one page that is known. Load them with ringprof_arch_load(), and do not leave them in a ring unless
  * ringprof_pages_hold() afterwards.
  */
 static __always_inline const void *ringprof_pages_peek(struct ringprof_pages *pages,

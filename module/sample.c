@@ -91,9 +91,9 @@ static noinline void *sample_add_chain(struct ringprof_sample *sample,
 		.recipe = ringprof_use_recipe(view->recipes, use),
 		.anchor = ringprof_use_anchor(use),
 		.thread_pointer = ringprof_arch_thread_pointer(view->task),
-		.salt = ringprof_recipes_salt(view->recipes, &sample->record, view->in_ring),
-		.cache = view->in_ring ? this_cpu_ptr(view->recipes->ring_caches) :
-					 view->recipes->snapshot_cache,
+		.salt = ringprof_recipes_salt(view->recipes, &sample->record, view->cpu),
+		.cache = view->cpu ? this_cpu_ptr(view->recipes->ring_caches) :
+				     view->recipes->snapshot_cache,
 		.room = round_down((limit - (void *)chain - SMALLEST_USER) / 2, 8),
 		.budget = sample_copy_cap(),
 	};
@@ -135,6 +135,8 @@ u32 ringprof_sample_add_user(struct ringprof_sample *sample, const struct ringpr
 		most = min_t(u32, most, BLIND_COPY);
 
 	ringprof_memory_open(&copy.memory);
+	if (view->cpu)
+		ringprof_memory_use_cache(&copy.memory, &view->cpu->stack_pages);
 	user->copy_end = ringprof_stack_copy(&copy, sp, user->top, min(most, cap));
 	if (view->flags & RINGPROF_OTHER_STACKS && !is_32bit)
 		copy.other_stacks = RINGPROF_MAX_OTHER_STACKS;
@@ -183,7 +185,7 @@ static __always_inline u32 sample_commit(struct ringprof_cpu *cpu, struct ringpr
 		   !(sample->record.flags & RINGPROF_SAMPLE_ENTERING)) {
 		struct ringprof_user_view view = {
 			current, task_pt_regs(current), unwind, cpu->session->config.stack_size,
-			cpu->session->config.flags, &cpu->session->recipes, true,
+			cpu->session->config.flags, &cpu->session->recipes, cpu,
 		};
 		u32 shorten_at = cpu->ring.size / 4 * 3;
 		u32 room = min(slot->room, shorten_at - min(slot->used, shorten_at));

@@ -16,7 +16,7 @@ struct ringprof_user_view {
 	struct pt_regs *regs;
 	u32 unwind, stack_size, flags;
 	struct ringprof_recipes *recipes;
-	bool in_ring;		/* the sample goes into this CPU's ring, in a slot that is open */
+	struct ringprof_cpu *cpu;	/* whose ring has a slot open for the sample, or NULL */
 };
 
 /* During exec the registers belong to one program and the memory to the other. */

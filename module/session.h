@@ -11,6 +11,7 @@
 #include "access.h"
 #include "filter.h"
 #include "holds.h"
+#include "pages.h"
 #include "recipes.h"
 #include "resources.h"
 #include "ring.h"
@@ -22,6 +23,7 @@ struct ringprof_cpu {
 	struct ringprof_ring ring;
 	struct ringprof_session *session;
 	struct ringprof_timer timer;
+	struct ringprof_pages stack_pages;	/* belongs to whoever has a slot of the ring open */
 
 	struct irq_work resumed;	/* takes the stack of a thread whose wait has just ended */
 	const void *throttled_group;	/* the last one seen here: only ever compared */

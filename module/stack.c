@@ -5,7 +5,6 @@
  * Context: any, with the copy's memory open. The stack and frame pointers are whatever the program
  * chose to put in its registers.
  */
-#include "memory_x86_64.h"
 #include "stack.h"
 
 #define FARTHEST_TOP	SZ_8M
@@ -107,12 +106,10 @@ unsigned long ringprof_stack_skip_links(const struct ringprof_copy *copy, unsign
 static bool is_link(struct ringprof_copy *copy, unsigned long fp)
 {
 	unsigned long address;
-	u8 byte;
 
 	return fp > OTHER_BELOW && fp < TASK_SIZE_MAX && IS_ALIGNED(fp, 8) &&
 	       ringprof_memory_read(&copy->memory, &address, fp + 8, 8) == 8 &&
-	       ringprof_memory_read(&copy->memory, &byte, address, 1) &&
-	       ringprof_arch_is_code(copy->memory.seen);
+	       ringprof_memory_is_code(&copy->memory, address);
 }
 
 /*

@@ -67,10 +67,11 @@ static void timer_begin_period(struct ringprof_timer *timer, u64 shortest)
 }
 
 /* Context: under the timer's lock, on its CPU, in the target. */
-static void timer_sample(struct ringprof_cpu *cpu, struct pt_regs *regs, u64 period, u64 count)
+static void timer_sample(struct ringprof_cpu *cpu, struct pt_regs *regs, u64 now, u64 period,
+			 u64 count)
 {
 	struct ringprof_timer *timer = &cpu->timer;
-	u64 began = ktime_get_ns();
+	u64 began = max(now, timer->sampled_at);
 	bool crowding;
 
 	if (unlikely(!ringprof_ring_ready(&cpu->ring))) {
@@ -122,7 +123,7 @@ static void timer_catch_up(struct ringprof_cpu *cpu, enum ringprof_activity acti
 			count = div64_u64(now - timer->period_start, period);
 		timer->period_start += count * period;
 		if (activity == RINGPROF_RUNS_TARGET)
-			timer_sample(cpu, regs, period, count);
+			timer_sample(cpu, regs, now, period, count);
 		else
 			timer_skip(cpu, activity, count);
 		timer_begin_period(timer, cpu->session->period);

@@ -212,6 +212,38 @@ static void a_read_counts_only_if_its_entry_is_unchanged(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, word, 42);
 }
 
+static unsigned long read_with_cache(struct ringprof_pages *pages, unsigned long address)
+{
+	struct ringprof_memory memory;
+	unsigned long word = 0;
+
+	ringprof_memory_open(&memory);
+	ringprof_memory_use_cache(&memory, pages);
+	ringprof_memory_read(&memory, &word, address, sizeof(word));
+	ringprof_memory_close(&memory);
+	return word;
+}
+
+static void a_remembered_page_is_read_only_while_it_is_mapped(struct kunit *test)
+{
+	struct ringprof_pages *pages = kunit_kzalloc(test, sizeof(*pages), GFP_KERNEL);
+	struct fixture f = prepare(test, SZ_4K);
+
+	KUNIT_ASSERT_NOT_NULL(test, pages);
+	store(test, f.base, 42);
+	KUNIT_EXPECT_EQ(test, read_with_cache(pages, f.base), 42);
+	KUNIT_EXPECT_NOT_NULL(test, ringprof_pages_peek(pages, f.base, 0));
+	store(test, f.base, 43);
+	KUNIT_EXPECT_EQ(test, read_with_cache(pages, f.base), 43);
+
+	/* Another mapping takes the place of the first. */
+	KUNIT_ASSERT_EQ(test, vm_mmap(NULL, f.base, PAGE_SIZE, PROT_READ | PROT_WRITE,
+				      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, 0), f.base);
+	KUNIT_EXPECT_EQ(test, read_with_cache(pages, f.base), 0);
+	store(test, f.base, 44);
+	KUNIT_EXPECT_EQ(test, read_with_cache(pages, f.base), 44);
+}
+
 static void a_page_that_the_direct_map_lacks_fails_the_copy(struct kunit *test)
 {
 	char bytes[11];
@@ -252,6 +284,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_walk_takes_a_bounded_number_of_links),
 	KUNIT_CASE(a_read_of_any_alignment_ends_at_the_first_absent_page),
 	KUNIT_CASE(a_read_counts_only_if_its_entry_is_unchanged),
+	KUNIT_CASE(a_remembered_page_is_read_only_while_it_is_mapped),
 	KUNIT_CASE(a_page_that_the_direct_map_lacks_fails_the_copy),
 	KUNIT_CASE(an_nmi_in_the_entry_code_finds_no_user_registers),
 	{}
