@@ -101,7 +101,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		fclose(in);
 	} else {
 		decoder_init(&decoder, &profile);
-		decoder_begin_segment(&decoder);
+		decoder_begin_segment(&decoder, FORMAT_VERSION);
 		decoder_take_block(&decoder, data, size);
 		decoder_deinit(&decoder);
 	}

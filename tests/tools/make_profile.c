@@ -4,6 +4,7 @@
  *
  *	make_profile OUT < DESCRIPTION
  *	make_profile OUT --synthetic SAMPLES STACKS [SEED]
+ *	make_profile OUT --minute NUMBER SAMPLES STACKS
  *	make_profile OUT --calls COUNT
  *
  * Each line of a description is `[KEY=VALUE ..] [root;..;leaf COUNT]`. Settings before a stack are
@@ -74,7 +75,7 @@ static struct settings settings = { {
 static struct profile profile;
 static struct interner frame_keys;
 static struct arena texts;
-static uint64_t now = START, last = START;
+static uint64_t start = START, now = START, last = START;
 static unsigned short random_state[3];
 
 static const char **find_setting(const char *key, size_t length)
@@ -437,7 +438,8 @@ static uint32_t draw_below(uint64_t limit)
 }
 
 /* Each stack shares a prefix with an earlier one and adds to it, to about 25 frames. */
-static void synthesize(uint64_t samples, uint64_t stacks)
+/* Each minute has the same stacks, and samples of its own. */
+static void synthesize(uint64_t samples, uint64_t stacks, uint64_t minute)
 {
 	enum { FUNCTIONS = 10000, FRAMES = 5 * FUNCTIONS, THREADS = 16, MAX_PREFIX = 60 };
 	struct stack *stack = stack_create();
@@ -474,6 +476,9 @@ static void synthesize(uint64_t samples, uint64_t stacks)
 			stack->frames[stack->depth++] = draw_below(FRAMES);
 		profile_add_stack(&profile, stack);
 	}
+	if (minute)
+		seed_random(minute);
+	now = last = start += minute * 60 * NS_PER_S;
 	for (uint64_t i = 0; i < samples; i++) {
 		event.stack = 1 + (i < stacks ? (uint32_t)i : draw_below(stacks));
 		event.thread = event.stack % THREADS;
@@ -530,19 +535,23 @@ int main(int argc, char **argv)
 	profile_init(&profile);
 	if ((argc == 5 || argc == 6) && !strcmp(argv[2], "--synthetic") && number(argv[4])) {
 		seed_random(argc == 6 ? number(argv[5]) : 0);
-		synthesize(number(argv[3]), number(argv[4]));
+		synthesize(number(argv[3]), number(argv[4]), 0);
+	} else if (argc == 6 && !strcmp(argv[2], "--minute") && number(argv[5])) {
+		seed_random(0);
+		synthesize(number(argv[4]), number(argv[5]), number(argv[3]));
 	} else if (argc == 4 && !strcmp(argv[2], "--calls") && number(argv[3])) {
 		synthesize_program(number(argv[3]));
 	} else if (argc == 2) {
 		read_description();
 	} else {
 		errx(2,
-		     "usage: make_profile OUT [--synthetic SAMPLES STACKS [SEED] | --calls COUNT]");
+		     "usage: make_profile OUT [--synthetic SAMPLES STACKS [SEED] | --calls COUNT |\n"
+		     "                         --minute NUMBER SAMPLES STACKS]");
 	}
 	if (!profile.origins.count)
 		add_thread();
 	for (uint32_t i = 0; i < profile.origins.count; i++)
-		vec_push(&profile.intervals, (struct interval){ START, last, i });
+		vec_push(&profile.intervals, (struct interval){ start, last, i });
 
 	int fd = open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0644);
 

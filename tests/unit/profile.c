@@ -441,7 +441,7 @@ TEST(a_small_file_cannot_unpack_without_end)
 static void expect_limit(const uint8_t *record, size_t *count, size_t limit, const char *problem,
 			 struct decoder *decoder)
 {
-	decoder_begin_segment(decoder);
+	decoder_begin_segment(decoder, FORMAT_VERSION);
 	CHECK(decoder_take_block(decoder, basics, sizeof(basics)));
 
 	size_t before = *count;

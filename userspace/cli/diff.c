@@ -63,11 +63,11 @@ static bool take_sides(struct request *request, char **paths, int count)
 	return divided ? divider && first_new < count : count == 2;
 }
 
-static bool load(const struct request *request, char **paths, int count, struct profile *profile,
-		 struct view *view, struct error *error)
+static bool load(const struct request *request, char **paths, int count, unsigned details,
+		 struct selection *selection, struct error *error)
 {
-	return command_read_profiles(profile, paths, count, error) &&
-	       view_init(view, profile, &request->filter, error);
+	*selection = (struct selection){ request->filter, .only_sums = true, .details = details };
+	return selection_read(selection, paths, count, error);
 }
 
 static void note_warnings(struct request *request, const char *path, const struct view *view)
@@ -89,36 +89,36 @@ static void note_warnings(struct request *request, const char *path, const struc
 
 static bool add_run(struct request *request, enum side side, char *path, struct error *error)
 {
-	struct profile profile;
-	struct view view = { 0 };
-	bool added = load(request, &path, 1, &profile, &view, error) &&
-		     comparison_add_run(&request->comparison, side, &view, error);
+	struct selection run;
+	bool added = load(request, &path, 1, DETAIL_WEIGHTS, &run, error) &&
+		     comparison_add_run(&request->comparison, side, &run.view, error);
 
 	if (added)
-		note_warnings(request, path, &view);
-	if (profile_is_damaged(&profile))
+		note_warnings(request, path, &run.view);
+	if (profile_is_damaged(&run.profile))
 		request->damaged = path;
-	view_deinit(&view);
-	profile_deinit(&profile);
+	view_deinit(&run.view);
+	profile_deinit(&run.profile);
 	return added;
 }
 
 /* Runs are compared one at a time, but drawn from each side's merged profiles. */
 static bool draw(const struct request *request, struct error *error)
 {
-	struct profile profiles[SIDE_COUNT] = { 0 };
-	struct view views[SIDE_COUNT] = { 0 };
+	struct selection merged[SIDE_COUNT];
 	struct flamegraph_side sides[SIDE_COUNT];
 
 	for (int i = 0; i < SIDE_COUNT; i++) {
-		if (!load(request, request->sides[i].paths, request->sides[i].count, &profiles[i],
-			  &views[i], error))
+		if (!load(request, request->sides[i].paths, request->sides[i].count, 0, &merged[i],
+			  error))
 			return false;
-		sides[i] = (struct flamegraph_side){ &views[i], 1.0 / request->sides[i].count };
+		sides[i] =
+			(struct flamegraph_side){ &merged[i].view, 1.0 / request->sides[i].count };
 	}
-	if (request->comparison.shares && views[SIDE_OLD].weight)
-		sides[SIDE_OLD].scale = sides[SIDE_NEW].scale * (double)views[SIDE_NEW].weight /
-					(double)views[SIDE_OLD].weight;
+	if (request->comparison.shares && merged[SIDE_OLD].view.weight)
+		sides[SIDE_OLD].scale = sides[SIDE_NEW].scale *
+					(double)merged[SIDE_NEW].view.weight /
+					(double)merged[SIDE_OLD].view.weight;
 	return flamegraph_write_difference(sides[SIDE_OLD], sides[SIDE_NEW], request->flamegraph,
 					   error);
 }

@@ -96,6 +96,8 @@ static int run(void *context, char **paths, int count)
 	if (status || !request->format)
 		return status;
 	selection->sorted = request->format->in_order;
+	selection->only_sums = request->format->only_sums;
+	selection->details = request->format->details;
 	selection->filter.many_kinds = request->format->many_kinds;
 	if (!selection_load(selection, paths, count, &error) ||
 	    !export_write(request->format, &selection->view, request->path, &error))

@@ -53,7 +53,7 @@ static void *read_stream(void *context)
 
 	profile_init(&profile);
 	profile_read_stream(&profile, live->stream, "the recording",
-			    &(struct follower){ offer_excerpt, live }, &error);
+			    &(struct follower){ offer_excerpt, .context = live }, &error);
 	profile_deinit(&profile);
 	fclose(live->stream);
 	live->ended = true;

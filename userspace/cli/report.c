@@ -148,6 +148,11 @@ static int run(void *context, char **paths, int count)
 	const struct layout *layout = request->layout;
 
 	filter->longest = lists_events(layout);
+	request->selection.only_sums = !filter->longest;
+	if (layout == &layouts[PROCESSES] || grouping_needs_tasks(&request->keys))
+		request->selection.details = DETAIL_TASKS;
+	if (request->report.with_stalls)
+		request->selection.details |= DETAIL_STALLS;
 	if (layout == &layouts[STALLS])
 		word_list_split(&filter->kinds, KIND_STALL);
 	if (!selection_load(&request->selection, paths, count, &error))

@@ -100,18 +100,33 @@ const struct option_row code_file_options[] = {
 	{ 0 },
 };
 
-bool selection_load(struct selection *selection, char **paths, int count, struct error *error)
+bool selection_read(struct selection *selection, char **paths, int count, struct error *error)
 {
-	struct view *view = &selection->view;
+	struct profile *profile = &selection->profile;
 
-	if (!command_read_profiles(&selection->profile, paths, count, error) ||
-	    !view_init(view, &selection->profile, &selection->filter, error))
+	if (!(selection->only_sums ?
+		      profile_read_sums(profile, count ? paths : (char *[]){ DEFAULT_PROFILE },
+					(size_t)MAX(count, 1), &selection->filter,
+					selection->details, error) :
+		      command_read_profiles(profile, paths, count, error)) ||
+	    !view_init(&selection->view, profile, &selection->filter, error))
 		return false;
 	if (selection->sorted)
-		timeline_sort(&view->events, &selection->profile);
-	if (!view->events.count && view->unfiltered)
-		warning_print("the filters leave none of the profile's %s events",
-			      text_count(selection->profile.events.count).text);
+		timeline_sort(&selection->view.events, profile);
+	return true;
+}
+
+bool selection_load(struct selection *selection, char **paths, int count, struct error *error)
+{
+	uint64_t events = 0;
+
+	if (!selection_read(selection, paths, count, error))
+		return false;
+	if (selection->view.events.count || !selection->view.unfiltered)
+		return true;
+	vec_for_each(event, &selection->profile.events)
+		events += event_count(&selection->profile, event);
+	warning_print("the filters leave none of the profile's %s events", text_count(events).text);
 	return true;
 }
 

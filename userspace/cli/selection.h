@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "profile/sums.h"
 #include "profile/view.h"
 
 extern const struct option_row filter_options[];
@@ -20,12 +21,17 @@ extern const struct option_row code_file_options[]; /* for a struct code_files *
 /* Starts zeroed. */
 struct selection {
 	struct filter filter;
-	bool sorted; /* set before loading, for events in time order */
+	/* Set these before loading. */
+	bool sorted;	  /* for events in time order */
+	bool only_sums;	  /* the output just adds events up, */
+	unsigned details; /* and keeps these of enum detail apart */
 	struct profile profile;
 	struct view view;
 };
 
-/* Reads the profiles and makes the view. Warns if the filters leave no event. */
+/* Reads the profiles and makes the view. */
+bool selection_read(struct selection *selection, char **paths, int count, struct error *error);
+/* The same, and warns if the filters leave no event. */
 bool selection_load(struct selection *selection, char **paths, int count, struct error *error);
 
 /* For --limit, whose target is a size_t, and for percentages, whose target is a double. */

@@ -106,7 +106,7 @@ static int printer_main(int socket, void *context)
 	profile_init(&profile);
 	/* A stream that cannot be read comes from a recorder that failed, and that says why. */
 	if (profile_read_stream(&profile, fdopen(printing.in, "r"), "the recording",
-				&(struct follower){ take_events, &printing }, &error) &&
+				&(struct follower){ take_events, .context = &printing }, &error) &&
 	    printing.printer->summary) {
 		terminal_init(&terminal, printing.out);
 		trace_summary_print(&printing.summary, &terminal);

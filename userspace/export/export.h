@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "profile/sums.h"
 #include "profile/view.h"
 
 enum { EXPORT_MAX_FILES = 2 };
@@ -19,9 +20,11 @@ struct export_format {
 	/* If set, it says whether the view has anything that the format can hold. */
 	bool (*check)(const struct view *view, struct error *error);
 	bool binary;
-	bool in_order;	 /* needs the events sorted by time */
-	bool many_kinds; /* keeps kinds of events apart, so takes them all by default */
-	bool unweighted; /* has no weights, so repeats a sample that stands for several */
+	bool in_order;	  /* needs the events sorted by time */
+	bool many_kinds;  /* keeps kinds of events apart, so takes them all by default */
+	bool only_sums;	  /* adds events up, */
+	unsigned details; /* and keeps these of enum detail apart */
+	bool unweighted;  /* has no weights, so repeats a sample that stands for several */
 };
 
 /* Ends with NULL. */

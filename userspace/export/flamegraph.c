@@ -26,6 +26,7 @@ struct flamegraph {
 	struct json json;
 	char *subtitle;
 	uint64_t duration;  /* microseconds; 0 for a difference */
+	uint64_t step;	    /* microseconds over which each event is spread, or 0 */
 	VEC(double) scales; /* of the sides of a difference */
 	struct paths paths;
 	struct bytes events;
@@ -72,7 +73,8 @@ static void add_timeline(struct flamegraph *graph, const struct view *view)
 	}
 	free(numbers);
 	free(paths);
-	graph->duration = duration > last ? duration : last + 1;
+	graph->step = view->profile->time_step / NS_PER_US;
+	graph->duration = MAX(duration, last + MAX(graph->step, 1));
 }
 
 /* A difference has no times or threads: each path is one event, whose thread is its side. */
@@ -175,6 +177,8 @@ static void write_page(struct flamegraph *graph, const struct view *view, FILE *
 	json_string(json, "unit", measure_unit_name(view->measure));
 	json_uint(json, "perUnit", view->unit);
 	json_uint(json, "duration", graph->duration);
+	if (graph->step)
+		json_uint(json, "step", graph->step);
 	json_array(json, "scales");
 	vec_for_each(scale, &graph->scales)
 		json_number(json, NULL, "%.17g", *scale);
@@ -190,13 +194,15 @@ static void write_flamegraph(const struct view *view, FILE *out)
 {
 	struct flamegraph graph = { 0 };
 	time_t seconds = (time_t)(view->start / NS_PER_S);
+	uint64_t step = view->profile->time_step;
 	char date[64] = "";
 	struct tm local;
 
 	if (localtime_r(&seconds, &local))
 		strftime(date, sizeof(date), "%F %T %Z", &local);
-	graph.subtitle = alloc_printf("%s, %s from %s", view->kind,
-				      text_duration(view->end - view->start).text, date);
+	graph.subtitle = alloc_printf(
+		"%s, %s from %s%s%s", view->kind, text_duration(view->end - view->start).text, date,
+		step ? ", in steps of " : "", step ? text_duration(step).text : "");
 	add_timeline(&graph, view);
 	write_page(&graph, view, out);
 	flamegraph_deinit(&graph);
@@ -227,4 +233,6 @@ const struct export_format flamegraph_format = {
 	.patterns = { "*.html", "*.htm" },
 	.files = { { .write = write_flamegraph } },
 	.in_order = true,
+	.only_sums = true,
+	.details = DETAIL_TASKS | DETAIL_TIMES,
 };

@@ -13,6 +13,7 @@
  * @property {string} unit What is counted: "samples", "microseconds" or "events".
  * @property {number} perUnit The weight of one unit.
  * @property {number} duration In microseconds.
+ * @property {number} [step] No event takes up fewer microseconds, as it may be a sum.
  * @property {number[]} scales For a difference, what the old and the new weights are multiplied by.
  * @property {Frame[]} frames
  * @property {Thread[]} threads
@@ -76,6 +77,14 @@ class Recording {
 	}
 
 	/**
+	 * Microseconds that an event takes up.
+	 * @param {number} event
+	 */
+	lengthOf(event) {
+		return Math.max(this.page.step ?? 0, this.hasDurations ? this.weights[event] / 1000 : 0);
+	}
+
+	/**
 	 * Each path's weight. Of a duration, only the part inside the range counts.
 	 * @param {(thread: number) => boolean} isShown
 	 * @param {TimeRange?} range
@@ -85,11 +94,11 @@ class Recording {
 		for (let i = 0; i < this.times.length; i++) {
 			if (!isShown(this.threads[i]))
 				continue;
-			const time = this.times[i];
+			const time = this.times[i], length = this.lengthOf(i);
 			let weight = this.weights[i];
-			if (range && this.hasDurations)
-				weight = Math.min(weight, (range.to - time) * 1000) -
-					Math.max(0, (range.from - time) * 1000);
+			if (range && length)
+				weight *= (Math.min(length, range.to - time) -
+					Math.max(0, range.from - time)) / length;
 			else if (range && (time < range.from || time >= range.to))
 				continue;
 			if (weight > 0)
@@ -116,15 +125,15 @@ class Recording {
 		for (let i = 0; i < this.times.length; i++) {
 			if (!isShown(this.threads[i]))
 				continue;
-			const start = this.times[i];
+			const start = this.times[i], length = this.lengthOf(i), end = start + length;
 			let at = Math.min(count - 1, Math.floor(start / step));
-			if (!this.hasDurations) {
+			if (!length) {
 				sums[at] += this.weights[i];
 				continue;
 			}
-			const end = start + this.weights[i] / 1000;
 			for (; at < count && at * step < end; at++)
-				sums[at] += Math.min(end, (at + 1) * step) - Math.max(start, at * step);
+				sums[at] += this.weights[i] / length *
+					(Math.min(end, (at + 1) * step) - Math.max(start, at * step));
 		}
 		return sums;
 	}

@@ -84,4 +84,5 @@ const struct export_format folded_format = {
 	.name = "folded",
 	.patterns = { "*.folded", "*.collapsed" },
 	.files = { { .write = write_folded } },
+	.only_sums = true,
 };

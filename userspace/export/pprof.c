@@ -254,7 +254,7 @@ static void gather_samples(const struct view *view, struct samples *samples)
 			vec_push(samples,
 				 (struct sample){ event->thread, event->stack, name, 0, 0 });
 		samples->items[index].weight += event->weight;
-		samples->items[index].events++;
+		samples->items[index].events += event_count(view->profile, event);
 	}
 	map_deinit(&numbers);
 	vec_sort(samples, compare_samples);
@@ -359,5 +359,7 @@ const struct export_format pprof_format = {
 	.name = "pprof",
 	.patterns = { "*.pb.gz", "*.pprof", "*.pprof.gz", "*.pb" },
 	.files = { { .write = write_pprof } },
+	.only_sums = true,
+	.details = DETAIL_TASKS,
 	.binary = true,
 };

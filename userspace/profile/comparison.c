@@ -62,10 +62,14 @@ static size_t find_function(struct comparison *comparison, const struct view *vi
 	return id;
 }
 
-static void observe(struct observation *observation, double weight)
+/* The event may be a sum of several of one weight. */
+static void observe(struct observation *observation, const struct view *view,
+		    const struct event *event)
 {
+	double weight = (double)event->weight;
+
 	observation->sum += weight;
-	observation->squares += weight * weight;
+	observation->squares += weight * weight / (double)event_count(view->profile, event);
 }
 
 bool comparison_add_run(struct comparison *comparison, enum side side, const struct view *view,
@@ -91,10 +95,10 @@ bool comparison_add_run(struct comparison *comparison, enum side side, const str
 		size_t id = by_stack[(*event)->stack],
 		       whole = comparison->changes.items[id].part_of;
 
-		observe(&run.total, (double)(*event)->weight);
-		observe(&run.functions.items[id], (double)(*event)->weight);
+		observe(&run.total, view, *event);
+		observe(&run.functions.items[id], view, *event);
 		if (whole)
-			observe(&run.functions.items[whole - 1], (double)(*event)->weight);
+			observe(&run.functions.items[whole - 1], view, *event);
 	}
 	vec_push(&comparison->runs, run);
 	comparison->run_counts[side]++;

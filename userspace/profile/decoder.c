@@ -10,11 +10,14 @@ void decoder_deinit(struct decoder *decoder)
 {
 	for (size_t i = 0; i < RECORD_TYPE_COUNT; i++)
 		vec_free(&decoder->ids[i]);
+	free(decoder->history);
 	free(decoder->stack);
 }
 
-void decoder_begin_segment(struct decoder *decoder)
+void decoder_begin_segment(struct decoder *decoder, uint32_t version)
 {
+	free(decoder->history);
+	decoder->history = version > 1 ? alloc_zeroed(1, sizeof(*decoder->history)) : NULL;
 	for (size_t i = 0; i < RECORD_TYPE_COUNT; i++)
 		decoder->ids[i].count = 0;
 	decoder->last_event = (struct event){ 0 };
@@ -172,13 +175,24 @@ static void take_module(struct decoder *decoder)
 static void take_frame(struct decoder *decoder)
 {
 	struct profile *profile = decoder->profile;
-	uint32_t module = take_id(decoder, RECORD_MODULES);
-	uint64_t offset = zigzag_decode(take(decoder));
+	uint64_t index = take(decoder), address = zigzag_decode(take(decoder));
+	uint32_t module = resolve(decoder, RECORD_MODULES, index);
 
-	if (!decoder->problem)
-		vec_push(&decoder->ids[RECORD_FRAMES],
-			 profile_add_frame(profile, module,
-					   profile->modules.items[module].anchor + offset));
+	if (decoder->problem)
+		return;
+	if (decoder->history)
+		address = *history_address(decoder->history, index) += address;
+	else
+		address += profile->modules.items[module].anchor;
+	vec_push(&decoder->ids[RECORD_FRAMES], profile_add_frame(profile, module, address));
+}
+
+/* Gives an index in the segment. */
+static uint64_t take_name_string(struct decoder *decoder)
+{
+	return decoder->history ?
+		       reference_decode(&decoder->history->highest_string, take(decoder)) :
+		       take(decoder);
 }
 
 static void take_name(struct decoder *decoder)
@@ -188,17 +202,61 @@ static void take_name(struct decoder *decoder)
 	decoder->last_named_frame += zigzag_decode(take(decoder));
 
 	uint32_t frame = resolve(decoder, RECORD_FRAMES, decoder->last_named_frame);
-	uint32_t symbol_offset = take_up_to(decoder, UINT32_MAX);
-	uint32_t count = take_up_to(decoder, PROFILE_MAX_LOCATIONS);
+
+	if (decoder->problem)
+		return;
+
+	uint64_t address = decoder->profile->frames.items[frame].address;
+	struct neighbour *neighbour = decoder->history ?
+					      history_neighbour(decoder->history, address) :
+					      &(struct neighbour){ 0 };
+	uint32_t flags =
+		decoder->history ?
+			take_up_to(decoder, ((PROFILE_MAX_LOCATIONS + 1) << NAME_FLAG_BITS) - 1) :
+			NAME_HAS_LINES;
+
+	if (!(flags & NAME_LIKE_NEIGHBOUR))
+		*neighbour =
+			(struct neighbour){ (uint32_t)address - take_up_to(decoder, UINT32_MAX),
+					    0 };
+
+	uint32_t count = decoder->history ? flags >> NAME_FLAG_BITS :
+					    take_up_to(decoder, PROFILE_MAX_LOCATIONS);
 
 	for (uint32_t i = 0; i < count; i++) {
-		locations[i].function = take_id(decoder, RECORD_STRINGS);
-		locations[i].file = take_id(decoder, RECORD_STRINGS);
-		locations[i].line = take_up_to(decoder, UINT32_MAX);
+		uint64_t function = i + 1 == count && flags & NAME_LIKE_NEIGHBOUR ?
+					    neighbour->function :
+					    take_name_string(decoder);
+
+		locations[i] =
+			(struct location){ .function = resolve(decoder, RECORD_STRINGS, function) };
+		if (i + 1 == count)
+			neighbour->function = (uint32_t)function;
+		if (flags & NAME_HAS_LINES) {
+			locations[i].file =
+				resolve(decoder, RECORD_STRINGS, take_name_string(decoder));
+			locations[i].line = take_up_to(decoder, UINT32_MAX);
+		}
 	}
 	charge_bytes(decoder, count * sizeof(*locations));
 	if (!decoder->problem)
-		profile_name_frame(decoder->profile, frame, symbol_offset, locations, count);
+		profile_name_frame(decoder->profile, frame, (uint32_t)address - neighbour->start,
+				   locations, count);
+}
+
+/* The frames of one segment are numbered without gaps in the profile too. */
+static uint32_t take_callee(struct decoder *decoder, const struct stack *stack, uint32_t depth)
+{
+	uint64_t index = take(decoder);
+
+	if (decoder->history && index)
+		index = reference_decode(&decoder->history->highest_frame, index - 1);
+	else if (decoder->history)
+		index = depth && !decoder->problem ?
+				stack->frames[depth - 1] - decoder->ids[RECORD_FRAMES].items[0] -
+					UINT64_C(1) :
+				UINT64_MAX;
+	return resolve(decoder, RECORD_FRAMES, index);
 }
 
 static void take_stack(struct decoder *decoder)
@@ -223,7 +281,7 @@ static void take_stack(struct decoder *decoder)
 	stack->end = flags % (1 << STACK_END_BITS);
 	stack->context = (uint8_t)(flags >> STACK_END_BITS);
 	for (uint32_t i = shared; i < stack->depth; i++)
-		stack->frames[i] = take_id(decoder, RECORD_FRAMES);
+		stack->frames[i] = take_callee(decoder, stack, i);
 	if (stack->end >= STACK_END_UNKNOWN)
 		note_unknown(decoder, "stack end", stack->end);
 	if (stack->context >= CONTEXT_UNKNOWN)

@@ -24,11 +24,12 @@ struct decoder {
 	VEC(uint32_t) ids[RECORD_TYPE_COUNT]; /* from the segment's indexes to the profile's */
 	struct event last_event;	      /* with the segment's indexes */
 	uint64_t last_named_frame;
-	string_id architecture; /* of the origins that follow */
+	string_id architecture;	 /* of the origins that follow */
+	struct history *history; /* NULL in a segment of version 1, which stores everything */
 	struct stack *stack;
 };
 
 void decoder_init(struct decoder *decoder, struct profile *profile);
 void decoder_deinit(struct decoder *decoder);
-void decoder_begin_segment(struct decoder *decoder);
+void decoder_begin_segment(struct decoder *decoder, uint32_t version);
 bool decoder_take_block(struct decoder *decoder, const uint8_t *data, size_t size);

@@ -59,6 +59,18 @@ static uint32_t find_known_key(const char *key)
 	return 0;
 }
 
+bool grouping_needs_tasks(const struct word_list *keys)
+{
+	const uint32_t others = BIT(EVENT) | BIT(CONTEXT) | BIT(COMM) | BIT(STATE) |
+				BIT(INNER_LABEL) | BIT(NAME) | BIT(MODULE) | BIT(FILE) | BIT(LINE) |
+				BIT(FUNCTION);
+
+	vec_for_each(key, keys)
+		if (!(find_known_key(*key) & others))
+			return true;
+	return false;
+}
+
 static bool choose_columns(struct grouping *grouping, const struct word_list *keys,
 			   bool need_entries, struct error *error)
 {
@@ -278,7 +290,7 @@ static void find_shares(struct grouping *grouping)
 		if (index == grouping->shares.count)
 			vec_push(&grouping->shares, share);
 		grouping->shares.items[index].weight += event->weight;
-		grouping->shares.items[index].events++;
+		grouping->shares.items[index].events += event_count(profile, event);
 	}
 	map_deinit(&shares);
 	vec_free(&groups);

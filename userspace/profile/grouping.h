@@ -116,3 +116,6 @@ const char *grouping_value_of(const struct grouping *grouping, uint32_t group,
 			      enum column_type type);
 /* Compares groups by their values, so that the order in which files were read does not matter. */
 int grouping_compare(const struct grouping *grouping, uint32_t left, uint32_t right);
+
+/* Whether any of those keys tells apart two threads of one name, or two CPUs. */
+bool grouping_needs_tasks(const struct word_list *keys);

@@ -7,7 +7,7 @@
 void profile_init(struct profile *profile)
 {
 	*profile = (struct profile){ 0 };
-	profile_add_string(profile, "");
+	profile_add_text(profile, "", 0);
 	profile_add_stack(profile, &(struct stack){ .context = CONTEXT_KERNEL });
 	profile_add_fields(profile, NULL, 0);
 }
@@ -17,7 +17,7 @@ void profile_deinit(struct profile *profile)
 	struct interner *interners[] = {
 		&profile->strings,     &profile->stacks,      &profile->field_lists,
 		&profile->origin_keys, &profile->module_keys, &profile->process_keys,
-		&profile->thread_keys, &profile->kind_keys,
+		&profile->thread_keys, &profile->kind_keys,   &profile->frame_keys,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(interners); i++)
@@ -31,6 +31,8 @@ void profile_deinit(struct profile *profile)
 	vec_free(&profile->threads);
 	vec_free(&profile->kinds);
 	vec_free(&profile->events);
+	vec_free(&profile->event_counts);
+	vec_free(&profile->keyed_frames);
 	vec_free(&profile->warnings);
 	map_deinit(&profile->unknown_tallies);
 	vec_free(&profile->named_frames);
@@ -53,7 +55,7 @@ string_id profile_add_text(struct profile *profile, const char *text, size_t len
 
 string_id profile_add_string(struct profile *profile, const char *text)
 {
-	return profile_add_text(profile, text, strlen(text));
+	return *text ? profile_add_text(profile, text, PROFILE_MAX_STRING) : 0;
 }
 
 /* Adds an entry to a table unless `keys` shows that it is there, and gives its index. */
@@ -147,6 +149,18 @@ void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t symbol
 	named->location_count = (uint32_t)count;
 	vec_append(&profile->locations, locations, count);
 	vec_push(&profile->named_frames, frame);
+}
+
+void profile_name_frame_like(struct profile *profile, uint32_t frame, uint32_t other)
+{
+	struct frame *named = &profile->frames.items[frame];
+	const struct frame *model = &profile->frames.items[other];
+
+	named->symbol_offset = model->symbol_offset + (uint32_t)(named->address - model->address);
+	named->first_location = model->first_location;
+	named->location_count = model->location_count;
+	if (named->location_count || named->symbol_offset)
+		vec_push(&profile->named_frames, frame);
 }
 
 struct stack *stack_create(void)

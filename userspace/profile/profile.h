@@ -211,14 +211,17 @@ struct profile {
 	VEC(struct process) processes;
 	VEC(struct thread) threads;
 	VEC(struct kind) kinds;
-	VEC(struct event) events; /* nearly in time order; see timeline_sort() */
-	VEC(string_id) warnings;  /* what the recorder warned of */
+	VEC(struct event) events;   /* nearly in time order; see timeline_sort() */
+	VEC(uint64_t) event_counts; /* see event_count() */
+	uint64_t time_step;	 /* if not 0, an event may be a sum for so long from its time on */
+	VEC(string_id) warnings; /* what the recorder warned of */
 	uint64_t tallies[TALLY_COUNT];
 	struct map unknown_tallies; /* from a later value of enum tally to its amount */
 	uint32_t version;	    /* of the file format */
 
 	/* Private: the keys that keep the tables free of repeats, and changes not yet written. */
-	struct interner origin_keys, module_keys, process_keys, thread_keys, kind_keys;
+	struct interner origin_keys, module_keys, process_keys, thread_keys, kind_keys, frame_keys;
+	VEC(uint32_t) keyed_frames; /* for each of frame_keys; only copies have these */
 	VEC(uint32_t) named_frames, changed_processes;
 };
 
@@ -244,6 +247,10 @@ uint32_t profile_add_frame(struct profile *profile, uint32_t module, uint64_t ad
 void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t symbol_offset,
 			const struct location *locations, size_t count);
 
+/* For another address in the function of a frame that has a name, or an offset in an unwind entry.
+ */
+void profile_name_frame_like(struct profile *profile, uint32_t frame, uint32_t other);
+
 static inline const char *profile_string(const struct profile *profile, string_id id)
 {
 	return profile->strings.entries.items[id].data;
@@ -257,6 +264,15 @@ static inline size_t profile_stack_count(const struct profile *profile)
 static inline const struct stack *profile_stack(const struct profile *profile, uint32_t id)
 {
 	return profile->stacks.entries.items[id].data;
+}
+
+/* How many of the recorded events this stands for: 1, unless profile/sums.h has read the profile.
+ */
+static inline uint64_t event_count(const struct profile *profile, const struct event *event)
+{
+	size_t index = ((uintptr_t)event - (uintptr_t)profile->events.items) / sizeof(*event);
+
+	return index < profile->event_counts.count ? profile->event_counts.items[index] : 1;
 }
 
 static inline bool stack_is_truncated(const struct stack *stack)

@@ -23,6 +23,7 @@ struct reader {
 	uint64_t intact_blocks, unpacked_total;
 	const char *damage; /* the first that was met */
 	uint64_t damage_offset;
+	bool has_segment;
 	const struct follower *follower; /* or NULL */
 };
 
@@ -133,6 +134,19 @@ static bool read_block(struct reader *reader, uint32_t sequence)
 	return true;
 }
 
+bool profile_refuse(const char *name, const char *limit, struct error *error)
+{
+	error_set(error, "cannot read %s: it exceeds a limit, with %s", name, limit);
+	return error_advise(error, "Record for a shorter time or at a lower rate, "
+				   "or read fewer profiles at once.");
+}
+
+static void end_segment(const struct reader *reader)
+{
+	if (reader->follower && reader->follower->ended && reader->has_segment)
+		reader->follower->ended(reader->follower->context, reader->decoder.profile);
+}
+
 static bool read_segment(struct reader *reader, uint32_t version, struct error *error)
 {
 	if (version > FORMAT_VERSION) {
@@ -145,22 +159,21 @@ static bool read_segment(struct reader *reader, uint32_t version, struct error *
 	if (reader->follower) {
 		struct profile *profile = reader->decoder.profile;
 
-		decoder_deinit(&reader->decoder);
+		end_segment(reader);
 		profile_deinit(profile);
 		profile_init(profile);
-		decoder_init(&reader->decoder, profile);
+		/* What is not kept beyond its segment may go on for ever. */
+		if (!reader->follower->ended)
+			reader->decoder.entries = reader->decoder.table_bytes = 0;
 	}
+	reader->has_segment = true;
 	reader->decoder.profile->version = version;
-	decoder_begin_segment(&reader->decoder);
+	decoder_begin_segment(&reader->decoder, version);
 	ZSTD_DCtx_reset(reader->decompressor, ZSTD_reset_session_only);
 	for (uint32_t sequence = 0; !reader->decoder.ended && read_block(reader, sequence);)
 		sequence++;
-	if (!reader->decoder.over_limit)
-		return true;
-	error_set(error, "cannot read %s: it exceeds a limit, with %s", reader->name,
-		  reader->decoder.problem);
-	return error_advise(error, "Record for a shorter time or at a lower rate, "
-				   "or read fewer profiles at once.");
+	return !reader->decoder.over_limit ||
+	       profile_refuse(reader->name, reader->decoder.problem, error);
 }
 
 /* Whether a file that starts badly is still a profile: one magic number or the other survives. */
@@ -211,8 +224,9 @@ static bool read_segments(struct reader *reader, struct error *error)
 static void warn(const struct reader *reader)
 {
 	const struct decoder *decoder = &reader->decoder;
+	bool is_quiet = reader->follower && reader->follower->is_quiet;
 
-	if (decoder->unknown)
+	if (decoder->unknown && !is_quiet)
 		warning_print("%s has values that this ringprof does not know, such as %s %" PRIu64
 			      ": a newer one can show them",
 			      reader->name, decoder->unknown, decoder->unknown_value);
@@ -226,7 +240,8 @@ static void warn(const struct reader *reader)
 	char *text = alloc_printf("%s" DAMAGE_WORDS "%" PRIu64 " (%s); using its intact part",
 				  reader->name, reader->damage_offset, reader->damage);
 
-	warning_print("%s", text);
+	if (!is_quiet)
+		warning_print("%s", text);
 	/* This one must be kept, even if the list is full. */
 	decoder->profile->warnings.count =
 		MIN(decoder->profile->warnings.count, PROFILE_MAX_WARNINGS - 1);
@@ -256,8 +271,10 @@ bool profile_read_stream(struct profile *profile, FILE *in, const char *name,
 
 	bool read = read_segments(&reader, error);
 
-	if (read)
+	if (read) {
 		warn(&reader);
+		end_segment(&reader);
+	}
 	decoder_deinit(&reader.decoder);
 	ZSTD_freeDCtx(reader.decompressor);
 	vec_free(&reader.window);
@@ -265,10 +282,11 @@ bool profile_read_stream(struct profile *profile, FILE *in, const char *name,
 	return read;
 }
 
-bool profile_read(struct profile *profile, const char *path, struct error *error)
+static bool read_path(struct profile *profile, const char *path, const struct follower *follower,
+		      struct error *error)
 {
 	if (!strcmp(path, "-"))
-		return profile_read_stream(profile, stdin, "standard input", NULL, error);
+		return profile_read_stream(profile, stdin, "standard input", follower, error);
 
 	FILE *in = fopen(path, "re");
 
@@ -281,8 +299,25 @@ bool profile_read(struct profile *profile, const char *path, struct error *error
 						   "read it as that user, or change its owner.");
 		return error_advise(error, "Name a profile, or make one with 'ringprof record'.");
 	}
-	bool read = profile_read_stream(profile, in, path, NULL, error);
+	bool read = profile_read_stream(profile, in, path, follower, error);
 
 	fclose(in);
+	return read;
+}
+
+bool profile_read(struct profile *profile, const char *path, struct error *error)
+{
+	return read_path(profile, path, NULL, error);
+}
+
+bool profile_follow(const char *path, const struct follower *follower, struct error *error)
+{
+	struct profile profile;
+
+	profile_init(&profile);
+
+	bool read = read_path(&profile, path, follower, error);
+
+	profile_deinit(&profile);
 	return read;
 }

@@ -21,6 +21,9 @@ struct follower {
 	/* Called after each block. It may take events out of the profile. */
 	void (*grown)(void *context, struct profile *profile);
 	void *context;
+	/* If set, called after each segment. It may swap the profile for another. */
+	void (*ended)(void *context, struct profile *profile);
+	bool is_quiet; /* no warnings go to standard error */
 };
 
 /*
@@ -29,3 +32,8 @@ struct follower {
  */
 bool profile_read_stream(struct profile *profile, FILE *in, const char *name,
 			 const struct follower *follower, struct error *error);
+/* The same for a path, with a profile of its own. */
+bool profile_follow(const char *path, const struct follower *follower, struct error *error);
+
+/* Sets the error for a file that exceeds a limit, and returns false. */
+bool profile_refuse(const char *name, const char *limit, struct error *error);

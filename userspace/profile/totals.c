@@ -73,7 +73,7 @@ void totals_by_group(const struct grouping *grouping, enum order order, struct t
  * cursor is one stack, and how far down it the walk has come.
  */
 struct cursor {
-	size_t next, end; /* in `groups` */
+	const uint32_t *next, *end; /* in `paths` */
 	uint64_t weight, events;
 	uint32_t group;
 };
@@ -87,7 +87,7 @@ struct call_tree {
 	struct sorting sorting;
 	uint64_t least;
 	bool inverted, pruned;
-	struct path groups;
+	struct interner paths; /* of groups: many stacks differ only in their addresses */
 	VEC(struct cursor) cursors;
 	VEC(struct branch) pending;
 };
@@ -110,8 +110,7 @@ static void push_children(struct call_tree *tree, size_t first, size_t end, uint
 	size_t before = tree->pending.count;
 
 	for (struct cursor *cursor = cursors + first; cursor < cursors + end; cursor++)
-		cursor->group =
-			cursor->next < cursor->end ? tree->groups.items[cursor->next++] : NO_GROUP;
+		cursor->group = cursor->next < cursor->end ? *cursor->next++ : NO_GROUP;
 	qsort(cursors + first, end - first, sizeof(*cursors), compare_cursors);
 	while (first < end && cursors[first].group != NO_GROUP) {
 		struct branch child = { { .group = cursors[first].group, .depth = depth },
@@ -148,16 +147,23 @@ bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
 
 	*totals = (struct totals){ 0 };
 	vec_for_each(share, &grouping->shares) {
-		size_t start = tree.groups.count;
-
 		grouping_expand(grouping, share, &path);
-		vec_reserve(&tree.groups, path.count);
-		for (size_t i = 0; i < path.count; i++)
-			vec_push(&tree.groups,
-				 path.items[inverted && i >= fixed ? path.count - 1 - i + fixed :
-								     i]);
-		vec_push(&tree.cursors, (struct cursor){ start, tree.groups.count, share->weight,
-							 share->events, 0 });
+		for (size_t low = fixed, high = path.count; inverted && low + 1 < high; low++) {
+			uint32_t inner = path.items[--high];
+
+			path.items[high] = path.items[low];
+			path.items[low] = inner;
+		}
+
+		uint32_t id =
+			interner_add(&tree.paths, path.items, path.count * sizeof(*path.items));
+		const uint32_t *groups = tree.paths.entries.items[id].data;
+
+		if (id == tree.cursors.count)
+			vec_push(&tree.cursors,
+				 (struct cursor){ groups, .end = groups + path.count });
+		tree.cursors.items[id].weight += share->weight;
+		tree.cursors.items[id].events += share->events;
 	}
 	if (tree.cursors.count)
 		push_children(&tree, 0, tree.cursors.count, 0);
@@ -170,7 +176,7 @@ bool totals_tree(const struct grouping *grouping, bool inverted, uint64_t least,
 		push_children(&tree, branch.first, branch.end, branch.total.depth + 1);
 	}
 	vec_free(&path);
-	vec_free(&tree.groups);
+	interner_deinit(&tree.paths);
 	vec_free(&tree.cursors);
 	vec_free(&tree.pending);
 	return tree.pruned;

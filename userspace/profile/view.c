@@ -309,7 +309,7 @@ static void select_events(struct builder *builder)
 		if (!event || !(state->kept || needs_no_frames(builder, event)))
 			continue;
 		state->used.weight += event->weight;
-		state->used.events++;
+		state->used.events += event_count(profile, event);
 		view->weight += event->weight;
 		vec_push(&view->events, event);
 	}

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 #include <zlib.h>
+#define ZSTD_STATIC_LINKING_ONLY /* for a parameter, which a later library may just refuse */
 #include <zstd.h>
 
 #include "profile/format.h"
@@ -13,10 +14,17 @@ enum {
 	LARGEST_ENTRY = 128 * 1024,
 	BLOCK_ROOM = BLOCK_TARGET + LARGEST_ENTRY,
 	RECORD_HEADER_SIZE = 5,
-	RECENT_STACKS = 4096,
-	/* Entries are dense already. Level 1 saves a fifth more, but costs as much as unwinding. */
+	BEGINNING_BITS = 15,
+	/* Entries seldom repeat: the gain is in coding their bytes, which this level must be told
+	   to. */
 	COMPRESSION_LEVEL = -5,
 	SHORTEST_MATCH = 7,
+	SHORTEST_TEXT = 2048, /* that is worth a code of its own */
+};
+
+/* Some outer frames, and a stack that has them. */
+struct beginning {
+	uint32_t hash, stack;
 };
 
 /* How far the open segment has come. */
@@ -26,7 +34,8 @@ struct segment_state {
 	struct event last_event;
 	uint32_t last_named_frame;
 	string_id architecture; /* of the last origin */
-	uint32_t recent_stacks[RECENT_STACKS];
+	struct history history;
+	struct beginning beginnings[1 << BEGINNING_BITS];
 };
 
 struct profile_writer {
@@ -36,6 +45,7 @@ struct profile_writer {
 	uint64_t size;
 	ZSTD_CCtx *compressor;
 	uint8_t *block, *record, *next; /* the open block, its open record, and their end */
+	size_t text_size;		/* how much of the block is strings, which come first */
 	uint8_t *packed;
 	struct segment_state segment;
 };
@@ -55,6 +65,7 @@ struct profile_writer *profile_writer_create(int fd, const char *name)
 	}
 	ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_minMatch, SHORTEST_MATCH);
+	ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
 	return writer;
 }
 
@@ -116,14 +127,18 @@ static void close_record(struct profile_writer *writer)
 static void write_block(struct profile_writer *writer, ZSTD_EndDirective directive)
 {
 	struct block_header header = { .magic = BLOCK_MAGIC, .sequence = writer->segment.blocks++ };
-	ZSTD_inBuffer in = { writer->block, (size_t)(writer->next - writer->block), 0 };
+	ZSTD_inBuffer texts = { writer->block, writer->text_size, 0 };
+	ZSTD_inBuffer in = { writer->block, (size_t)(writer->next - writer->block), texts.size };
 	ZSTD_outBuffer out = { writer->packed + sizeof(header), ZSTD_compressBound(BLOCK_ROOM), 0 };
 
 	close_record(writer);
 	writer->next = writer->block;
+	writer->text_size = 0;
 	if (writer->failure)
 		return;
-	if (ZSTD_compressStream2(writer->compressor, &out, &in, directive)) {
+	/* Text and numbers are best coded apart. */
+	if ((texts.size && ZSTD_compressStream2(writer->compressor, &out, &texts, ZSTD_e_flush)) ||
+	    ZSTD_compressStream2(writer->compressor, &out, &in, directive)) {
 		writer->failure = ENOMEM;
 		return;
 	}
@@ -196,59 +211,92 @@ static void put_strings(struct profile_writer *writer, const struct profile *pro
 	for_each_unwritten(string, writer, RECORD_STRINGS, &profile->strings.entries)
 		writer->next = mempcpy(begin_entry(writer, RECORD_STRINGS), string->data,
 				       string->size + 1);
+	if (writer->next - writer->block >= SHORTEST_TEXT)
+		writer->text_size = (size_t)(writer->next - writer->block);
 }
 
-static void put_names(struct profile_writer *writer, struct profile *profile)
+static void put_name(struct profile_writer *writer, const struct profile *profile, uint32_t id)
 {
-	vec_for_each(id, &profile->named_frames) {
-		const struct frame *frame = &profile->frames.items[*id];
-		uint8_t *out = begin_entry(writer, RECORD_NAMES);
+	const struct frame *frame = &profile->frames.items[id];
+	const uint32_t count = frame->location_count;
+	const struct location *locations =
+		count ? &profile->locations.items[frame->first_location] : NULL;
+	struct history *history = &writer->segment.history;
+	struct neighbour *neighbour = history_neighbour(history, frame->address);
+	struct neighbour own = { (uint32_t)frame->address - frame->symbol_offset,
+				 count ? locations[count - 1].function : 0 };
+	uint32_t flags = memcmp(&own, neighbour, sizeof(own)) ? 0 : NAME_LIKE_NEIGHBOUR;
+	uint8_t *out = begin_entry(writer, RECORD_NAMES);
 
-		out = put(out, zigzag_encode((uint64_t)*id - writer->segment.last_named_frame));
+	for (uint32_t i = 0; i < count; i++)
+		flags |= locations[i].file || locations[i].line ? NAME_HAS_LINES : 0;
+	out = put(out, zigzag_encode((uint64_t)id - writer->segment.last_named_frame));
+	out = put(out, count << NAME_FLAG_BITS | flags);
+	if (!(flags & NAME_LIKE_NEIGHBOUR))
 		out = put(out, frame->symbol_offset);
-		out = put(out, frame->location_count);
-		for (uint32_t i = 0; i < frame->location_count; i++) {
-			const struct location *location =
-				&profile->locations.items[frame->first_location + i];
-
-			out = put(put(put(out, location->function), location->file),
-				  location->line);
-		}
-		writer->next = out;
-		writer->segment.last_named_frame = *id;
+	for (uint32_t i = 0; i < count; i++) {
+		if (i + 1 < count || !(flags & NAME_LIKE_NEIGHBOUR))
+			out = put(out, reference_encode(&history->highest_string,
+							locations[i].function));
+		if (flags & NAME_HAS_LINES)
+			out = put(put(out, reference_encode(&history->highest_string,
+							    locations[i].file)),
+				  locations[i].line);
 	}
-	profile->named_frames.count = 0;
+	writer->next = out;
+	writer->segment.last_named_frame = id;
+	*neighbour = own;
 }
 
-static uint32_t shared_frames(const struct stack *a, const struct stack *b)
+/*
+ * Finds a stack that begins with as many of these frames as any does, and returns how many. Each
+ * beginning that is tried, from the longest on, then leads to this stack.
+ */
+static size_t find_base(struct profile_writer *writer, const struct profile *profile, uint32_t id,
+			uint32_t *base)
 {
-	uint32_t limit = MIN(a->depth, b->depth), shared = 0;
+	const uint64_t factor = 0x9e3779b97f4a7c15, inverse = 0xf1de83e19937733d;
+	const struct stack *stack = profile_stack(profile, id);
+	uint64_t hash = 1;
+	size_t depth = 0;
 
-	while (shared < limit && a->frames[shared] == b->frames[shared])
-		shared++;
-	return shared;
+	while (depth < stack->depth)
+		hash = (hash + stack->frames[depth++]) * factor;
+	for (; depth; hash = hash * inverse - stack->frames[--depth]) {
+		struct beginning *slot = &writer->segment.beginnings[hash >> (64 - BEGINNING_BITS)];
+		struct beginning known = *slot;
+
+		*slot = (struct beginning){ (uint32_t)(hash >> 16), id };
+		*base = known.stack;
+		if (known.hash == slot->hash && *base != id &&
+		    profile_stack(profile, *base)->depth >= depth &&
+		    !memcmp(profile_stack(profile, *base)->frames, stack->frames,
+			    depth * sizeof(uint32_t)))
+			break;
+	}
+	return depth;
 }
 
-/* Stores only the frames that a stack does not share with a recent one that starts alike. */
+/* New frames are numbered from the innermost on, so a frame is often its caller's less one. */
 static void put_stack(struct profile_writer *writer, const struct profile *profile, uint32_t id)
 {
 	const struct stack *stack = profile_stack(profile, id);
-	size_t key_frames = MIN(stack->depth, 6);
-	uint64_t hash = hash_bytes(stack->frames, key_frames * sizeof(stack->frames[0]));
-	uint32_t *recent = &writer->segment.recent_stacks[hash % RECENT_STACKS];
-	uint32_t base = *recent ? *recent : id - !!id;
-	uint32_t shared = shared_frames(stack, profile_stack(profile, base));
+	uint32_t base = 0;
+	size_t shared = find_base(writer, profile, id, &base), depth = stack->depth;
+	uint64_t highest = writer->segment.history.highest_frame;
 	uint8_t *out = begin_entry(writer, RECORD_STACKS);
 
 	out = put(out, stack->end | (uint32_t)stack->context << STACK_END_BITS);
 	out = put(out, shared);
 	if (shared)
 		out = put(out, id - base);
-	out = put(out, stack->depth - shared);
-	for (size_t i = shared; i < stack->depth; i++)
-		out = put(out, stack->frames[i]);
+	out = put(out, depth - shared);
+	for (const uint32_t *frame = stack->frames + shared; frame < stack->frames + depth; frame++)
+		out = put(out, frame > stack->frames && *frame + 1 == frame[-1] ?
+				       0 :
+				       1 + reference_encode(&highest, *frame));
 	writer->next = out;
-	*recent = id;
+	writer->segment.history.highest_frame = highest;
 }
 
 static void put_code(struct profile_writer *writer, struct profile *profile)
@@ -258,11 +306,16 @@ static void put_code(struct profile_writer *writer, struct profile *profile)
 	for_each_unwritten(module, writer, RECORD_MODULES, &profile->modules)
 		PUT_ENTRY(writer, RECORD_MODULES, module->kind, module->path, module->build_id,
 			  module->anchor);
-	for_each_unwritten(frame, writer, RECORD_FRAMES, &profile->frames)
-		PUT_ENTRY(writer, RECORD_FRAMES, frame->module,
-			  zigzag_encode(frame->address -
-					profile->modules.items[frame->module].anchor));
-	put_names(writer, profile);
+	for_each_unwritten(frame, writer, RECORD_FRAMES, &profile->frames) {
+		uint64_t *last = history_address(&writer->segment.history, frame->module);
+		uint8_t *out = begin_entry(writer, RECORD_FRAMES);
+
+		writer->next = put(put(out, frame->module), zigzag_encode(frame->address - *last));
+		*last = frame->address;
+	}
+	vec_for_each(id, &profile->named_frames)
+		put_name(writer, profile, *id);
+	profile->named_frames.count = 0;
 	for (; *stacks < profile_stack_count(profile); ++*stacks)
 		put_stack(writer, profile, (uint32_t)*stacks);
 }
@@ -408,7 +461,7 @@ bool profile_writer_finish(struct profile_writer *writer, struct profile *profil
 	put_changes(writer, profile);
 	begin_entry(writer, RECORD_END);
 	write_block(writer, ZSTD_e_end);
-	writer->segment = (struct segment_state){ 0 };
+	memset(&writer->segment, 0, sizeof(writer->segment));
 	return report_failure(writer, error);
 }
 

@@ -25,3 +25,9 @@ setup() {
 		v1-events.rprof
 	[[ $output == "$(<v1-events.script)" ]]
 }
+
+@test "format 2: every stack, with its addresses and lines" {
+	run -0 ringprof script -F comm,ip,sym,symoff,dso,srcline v2.rprof
+	[[ $output == "$(<v2.script)" ]]
+	ringprof info --json v2.rprof | jq -e '.version == 2 and .lost == 0'
+}
