@@ -12,8 +12,10 @@ CFLAGS ?= -O2 -g
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DRINGPROF_VERSION='"$(VERSION)"' -Iuserspace -I. \
 	-Iuserspace/sdk -I$(BUILD)/generated -Wall -Wextra
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-LIBRARIES := dw elf zstd z deflate lzma iberty ncursesw Zydis traceevent pthread resolv m
-LINK_LIBRARIES := -Wl,--as-needed $(LIBRARIES:%=-l%)
+LIBRARIES := elf zstd z deflate lzma iberty ncursesw Zydis traceevent pthread resolv m
+LINK_LIBRARIES = -Wl,--as-needed $(LIBRARIES:%=-l%)
+# Tests have libdw as an oracle.
+$(BUILD)/unit/% $(TOOLS)/%: LIBRARIES += dw
 
 SOURCES := $(filter-out userspace/sdk/% userspace/doc/%, \
 	$(wildcard userspace/*/*.c userspace/*/*/*.c))

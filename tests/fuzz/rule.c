@@ -36,7 +36,7 @@ static void try_entry(const struct frame_entry *entry, uint64_t address,
 {
 	struct rule rule;
 
-	if (cfi_run(entry, address, input->word_size, &rule))
+	if (cfi_run(entry, address, input->word_size, &rule, &(struct cfi_row){ 0 }))
 		apply(&rule, input);
 }
 

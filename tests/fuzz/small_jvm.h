@@ -167,7 +167,8 @@ static size_t walk_stack(struct runtimes *runtimes, uint64_t ip)
 	static struct unwind_file generated = { .is_jit = true };
 	static uint32_t frames[UNWIND_MAX_FRAMES];
 	struct mapping mapping = { INTERPRETER, MEMORY_SIZE, 0, &generated };
-	struct address_space space = { .mappings = { &mapping, 1, 1 } };
+	struct mapping_run run = { mapping.end, &mapping, 1, 1 };
+	struct address_space space = { .runs = { &run, 1, 1 }, .count = 1 };
 	uint64_t registers[USER_REGISTER_COUNT] = { [REGISTER_SP] = STACK + 8,
 						    [REGISTER_FP] = STACK + 128,
 						    [REGISTER_BX] = METHOD,

@@ -122,3 +122,86 @@ TEST(damaged_files_are_survived)
 	close(fd);
 	CHECK(named > ROUNDS / 2 && named < ROUNDS);
 }
+
+static int debug_fd = -1;
+
+static int open_debug_file(struct opener *opener, uint32_t pid, const char *path)
+{
+	(void)opener;
+	return pid || !strstr(path, "/.build-id/") ? -1 : dup(debug_fd);
+}
+
+static int lowest_free_descriptor(void)
+{
+	int fd = dup(0);
+
+	close(fd);
+	return fd;
+}
+
+TEST(a_closed_resolver_holds_no_file_and_takes_back_only_the_same_debug_file)
+{
+	struct resolver_options mocked = { .search.opener = &(struct opener){ open_debug_file } };
+	int fd = copy_program("names-units-gcc");
+	uint64_t first = address_of(fd, "first"), third = address_of(fd, "third");
+
+	debug_fd = copy_program("names-units-gcc");
+	remove_section_headers(fd);
+
+	int free_fd = lowest_free_descriptor();
+	struct resolver *resolver = resolver_create(fd, "/units", 0, &mocked);
+
+	CHECK_STR(real_name(resolver, first), "first");
+	CHECK(lowest_free_descriptor() > free_fd);
+	resolver_close(resolver);
+	CHECK_INT(lowest_free_descriptor(), free_fd);
+	CHECK(resolver_reopen(resolver, fd, 0));
+	CHECK_STR(real_name(resolver, third), "third");
+	CHECK(resolved.locations[0].line);
+	resolver_close(resolver);
+	append_text(debug_fd, "changed");
+	CHECK(!resolver_reopen(resolver, fd, 0));
+	resolver_destroy(resolver);
+	CHECK_INT(lowest_free_descriptor(), free_fd);
+}
+
+/* Returns how many addresses were said to be named as others are. */
+static int check_alike(int fd)
+{
+	struct elf_file *file = elf_file_adopt(fd);
+	struct resolver *resolver = resolver_create(fd, "/program", 0, &options);
+	const struct elf_section *text = elf_file_section(file, ".text");
+	int checked = 0;
+
+	for (uint64_t at = text->address; at < text->address + text->size; at++) {
+		const char *name = real_name(resolver, at);
+		uint64_t start = at - resolved.symbol_offset, size = resolved.alike_size;
+
+		for (uint64_t offset = 0; offset < size; offset++, checked++) {
+			CHECK(real_name(resolver, start + offset) == name);
+			CHECK_INT(resolved.symbol_offset, offset);
+			CHECK(!resolved.count || !resolved.locations[0].line);
+		}
+	}
+	resolver_destroy(resolver);
+	elf_file_destroy(file);
+	return checked;
+}
+
+TEST(addresses_that_are_said_to_share_a_name_do)
+{
+	int stripped = copy_program("names-units-gcc");
+	struct elf_file *file = elf_file_create(stripped);
+	const struct elf_section *names = elf_file_section(file, ".shstrtab");
+	char *text = elf_file_load(file, names->offset, names->size);
+
+	/* Without these two sections, it has functions that only .eh_frame knows. */
+	*(char *)memmem(text, names->size, ".symtab", 7) = '_';
+	*(char *)memmem(text, names->size, ".debug_info", 11) = '_';
+	CHECK_INT(pwrite(stripped, text, names->size, (off_t)names->offset), names->size);
+	free(text);
+	elf_file_destroy(file);
+	CHECK(check_alike(stripped));
+	CHECK(check_alike(open_program("names-symbols.so")));
+	CHECK(!check_alike(open_program("names-units-gcc")));
+}

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "track/segment.h"
 
+#include <unistd.h>
+
+#include "base/file.h"
 #include "check.h"
 #include "events/dispatch.h"
+#include "track/functions.h"
+#include "track/kernel_frames.h"
 #include "track/redact.h"
 
 static struct segment segment;
@@ -63,9 +68,9 @@ TEST(only_declared_kinds_are_listed_in_the_next_segment)
 static void check_recorded(bool is_private, const char *command, const char *function,
 			   const char *file)
 {
-	struct resolved resolved = { 1,
-				     0,
-				     { { "JS:*sum /home/a b/app.js:3:1", "/src/app.js", 3 } } };
+	struct resolved resolved = {
+		1, 0, .locations = { { "JS:*sum /home/a b/app.js:3:1", "/src/app.js", 3 } }
+	};
 	char *words[] = { "cat", "/home/secret", NULL };
 
 	begin(&(struct segment_settings){ .command = words, .is_private = is_private });
@@ -139,5 +144,71 @@ TEST(a_waker_that_is_ahead_of_its_exec_does_not_spoil_later_samples)
 	processes_thread(&processes, process, &after);
 	CHECK_INT(segment.profile.changed_processes.count, changes);
 	processes_deinit(&processes);
+	segment_deinit(&segment);
+}
+
+TEST(an_address_in_a_function_that_is_known_is_named_at_once)
+{
+	struct resolved names = { 1, 0x10, 0x1000, { { "work", "", 0 } } };
+	struct profile *profile = &segment.profile;
+	int file, other;
+
+	begin(&(struct segment_settings){ 0 });
+	redact_name_frame(&segment, profile_add_frame(profile, 0, 0x5010), &names);
+	functions_add(&segment, &file, 0, &names);
+	CHECK(!functions_name(&segment, &file, profile_add_frame(profile, 0, 0x4fff)));
+	CHECK(!functions_name(&segment, &file, profile_add_frame(profile, 0, 0x6000)));
+
+	uint32_t last = profile_add_frame(profile, 0, 0x5fff);
+	const struct frame *frame = &profile->frames.items[last];
+
+	CHECK(!functions_name(&segment, &other, last));
+	CHECK(functions_name(&segment, &file, last));
+	CHECK_INT(frame->symbol_offset, 0xfff);
+	CHECK_STR(text(profile->locations.items[frame->first_location].function), "work");
+	segment_deinit(&segment);
+}
+
+static struct kernel_symbol loaded;
+
+static bool name_loaded(struct sample_source *source, uint64_t address,
+			struct kernel_symbol *symbol)
+{
+	(void)source, (void)address;
+	*symbol = loaded;
+	return true;
+}
+
+static const char *kernel_name_after_sweep(struct kernel_frames *frames)
+{
+	const struct profile *profile = &segment.profile;
+	uint32_t frame;
+
+	kernel_frames_expire(frames);
+	kernel_frames_find(frames, &(__u64){ 0xffffffffc0001000 }, 1, &frame);
+	return text(profile->locations.items[profile->frames.items[frame].first_location].function);
+}
+
+TEST(what_takes_a_kernel_modules_address_gets_its_own_name)
+{
+	struct kernel_frames frames = { &segment, .generation = 1,
+					.events_fd = file_from_memory("7\n", 2) };
+
+	begin(&(struct segment_settings){ 0 });
+	segment.source->name_kernel = name_loaded;
+	loaded = (struct kernel_symbol){ "ovl_read", "overlay", 0 };
+	CHECK_STR(kernel_name_after_sweep(&frames), "ovl_read");
+	loaded = (struct kernel_symbol){ "filter", "bpf", 0 };
+	CHECK_STR(kernel_name_after_sweep(&frames), "ovl_read");
+	CHECK_INT(pwrite(frames.events_fd, "8", 1, 0), 1);
+	CHECK_STR(kernel_name_after_sweep(&frames), "filter");
+
+	/* BPF programs come and go without an event, and so may anything where none can be seen. */
+	loaded = (struct kernel_symbol){ "fuse_read", "fuse", 0 };
+	CHECK_STR(kernel_name_after_sweep(&frames), "fuse_read");
+	close(frames.events_fd);
+	frames.events_fd = -1;
+	loaded = (struct kernel_symbol){ "xfs_read", "xfs", 0 };
+	CHECK_STR(kernel_name_after_sweep(&frames), "xfs_read");
 	segment_deinit(&segment);
 }

@@ -37,6 +37,11 @@ static bool is_control(uint32_t code)
 void text_sanitize(char *text)
 {
 	while (*text) {
+		while (*text >= ' ' && *text <= '~')
+			text++;
+		if (!*text)
+			break;
+
 		uint32_t code;
 		size_t length = decode_character((const uint8_t *)text, &code);
 

@@ -55,6 +55,23 @@ static inline void *vec_grow(void *items, size_t *capacity, size_t needed, size_
 		(vec)->count += appended_;                          \
 	} while (0)
 
+#define vec_insert(vec, index, ...)                                       \
+	do {                                                              \
+		__typeof__(*(vec)->items) inserted_ = (__VA_ARGS__);      \
+		size_t place_ = (index);                                  \
+		vec_reserve(vec, 1);                                      \
+		memmove((vec)->items + place_ + 1, (vec)->items + place_, \
+			((vec)->count++ - place_) * vec_item_size(vec));  \
+		(vec)->items[place_] = inserted_;                         \
+	} while (0)
+
+#define vec_remove(vec, index)                                            \
+	do {                                                              \
+		size_t place_ = (index);                                  \
+		memmove((vec)->items + place_, (vec)->items + place_ + 1, \
+			(--(vec)->count - place_) * vec_item_size(vec));  \
+	} while (0)
+
 /* Grows the array to at least `n` items, the new ones zeroed. */
 #define vec_extend(vec, n)                                                     \
 	do {                                                                   \

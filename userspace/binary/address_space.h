@@ -14,11 +14,18 @@ struct mapping {
 	struct unwind_file *file;
 };
 
+/* Neighbouring mappings: at least one, and few enough to be moved for each that comes between. */
+struct mapping_run {
+	uint64_t end; /* that of the last */
+	VEC_FIELDS(struct mapping);
+};
+
 struct address_space {
-	VEC(struct mapping) mappings; /* sorted, and without overlaps */
-	uint64_t version;	      /* spaces of one version have the same mappings */
-	bool has_jit;		      /* executable memory without a file was mapped at some time */
-	bool has_labels;	      /* the process uses the SDK, so its stacks may hold labels */
+	VEC(struct mapping_run) runs; /* their mappings are sorted, and without overlaps */
+	size_t count;
+	uint64_t digest; /* of the mappings, so a server's workers mostly have the same */
+	bool has_jit;	 /* executable memory without a file was mapped at some time */
+	bool has_labels; /* the process uses the SDK, so its stacks may hold labels */
 };
 
 /* Called each time that a mapping of `file` comes (+1) or goes (-1). */
@@ -32,12 +39,29 @@ void address_space_copy(const struct address_space *space, mapping_counter *coun
 			struct address_space *copy);
 void address_space_clear(struct address_space *space, mapping_counter *count, void *context);
 
+/* A `break` does not leave this loop. */
+#define address_space_for_each(mapping, space) \
+	vec_for_each(run_, &(space)->runs)     \
+		vec_for_each(mapping, run_)
+
+/* The first mapping that ends above the address, or NULL. */
+static inline const struct mapping *address_space_next(const struct address_space *space,
+						       uint64_t address)
+{
+	size_t at = vec_count_up_to(&space->runs, end, address);
+
+	if (at == space->runs.count)
+		return NULL;
+
+	const struct mapping_run *run = &space->runs.items[at];
+
+	return &run->items[vec_count_up_to(run, end, address)];
+}
+
 static inline const struct mapping *address_space_find(const struct address_space *space,
 						       uint64_t address)
 {
-	size_t at = vec_count_up_to(&space->mappings, end, address);
+	const struct mapping *next = address_space_next(space, address);
 
-	if (at == space->mappings.count || space->mappings.items[at].start > address)
-		return NULL;
-	return &space->mappings.items[at];
+	return next && next->start <= address ? next : NULL;
 }

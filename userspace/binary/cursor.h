@@ -51,6 +51,8 @@ static inline uint64_t cursor_any_leb(struct cursor *cursor, bool is_signed)
 	uint64_t number = 0, byte;
 	unsigned shift = 0;
 
+	if (!is_signed && __builtin_expect(cursor->at < cursor->end && *cursor->at < 0x80, 1))
+		return *cursor->at++;
 	do {
 		byte = cursor_number(cursor, 1);
 		number |= (byte & 0x7f) << shift % 64;
@@ -67,6 +69,15 @@ static inline uint64_t cursor_leb(struct cursor *cursor)
 static inline int64_t cursor_signed_leb(struct cursor *cursor)
 {
 	return (int64_t)cursor_any_leb(cursor, true);
+}
+
+/* Empty if it does not end. */
+static inline const char *cursor_string(struct cursor *cursor)
+{
+	struct cursor text =
+		cursor_skip(cursor, strnlen((const char *)cursor->at, cursor_left(cursor)) + 1);
+
+	return text.has_overrun ? "" : (const char *)text.at;
 }
 
 /* Units, line programs and CFI's entries start with their length, which tells their offsets' size.

@@ -209,6 +209,13 @@ static void try_both_roots(struct lookup *lookup, const char *path)
 	try_path(lookup, 0, "%s", path);
 }
 
+int debug_file_open_path(const struct debug_search *search, const char *path)
+{
+	int fd = search->pid ? search->opener->open(search->opener, search->pid, path) : -1;
+
+	return fd < 0 ? search->opener->open(search->opener, 0, path) : fd;
+}
+
 struct elf_file *debug_file_open(const struct debug_search *search, const char *build_id,
 				 const char *path)
 {

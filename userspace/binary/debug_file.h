@@ -29,4 +29,7 @@ struct elf_file *debug_file_find_shared(const struct debug_search *search,
 struct elf_file *debug_file_open(const struct debug_search *search, const char *build_id,
 				 const char *path);
 
+/* A descriptor for any file at that path, in the process's root or else in ours; or negative. */
+int debug_file_open_path(const struct debug_search *search, const char *path);
+
 bool debug_file_has_dwarf(const struct elf_file *file);

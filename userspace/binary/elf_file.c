@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 
 enum { MAX_NOTE_BYTES = 64 * 1024, MAX_DYNAMIC_BYTES = 8192, MAX_SEGMENTS = 4096 };
@@ -76,6 +78,11 @@ static void read_build_id(struct elf_file *file, uint64_t offset, uint64_t size,
 	free(notes);
 }
 
+static bool is_plt(const char *name)
+{
+	return !strcmp(name, ".plt") || !strcmp(name, ".iplt") || text_starts_with(name, ".plt.");
+}
+
 static void read_sections(struct elf_file *file)
 {
 	Elf_Scn *section;
@@ -95,6 +102,11 @@ static void read_sections(struct elf_file *file)
 								.flags = header.sh_flags,
 								.type = header.sh_type,
 								.link = header.sh_link });
+		if (name && is_plt(name)) {
+			file->plt_start = file->plt_end ? MIN(file->plt_start, header.sh_addr) :
+							  header.sh_addr;
+			file->plt_end = MAX(file->plt_end, header.sh_addr + header.sh_size);
+		}
 	}
 }
 
@@ -108,6 +120,11 @@ void elf_file_allow_parsing(bool allowed)
 __attribute__((constructor)) static void start_libelf(void)
 {
 	elf_version(EV_CURRENT);
+}
+
+static uint64_t mtime_of(const struct stat *status)
+{
+	return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
 }
 
 struct elf_file *elf_file_create(int fd)
@@ -132,6 +149,8 @@ struct elf_file *elf_file_create(int fd)
 	file->fd = fd;
 	file->is_32bit = header.e_ident[EI_CLASS] == ELFCLASS32;
 	file->size = (uint64_t)status.st_size;
+	file->inode = status.st_ino;
+	file->mtime = mtime_of(&status);
 	file->entry = header.e_entry;
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &program_header); i++)
 		vec_push(&file->segments, program_header);
@@ -169,12 +188,31 @@ void elf_file_destroy(struct elf_file *file)
 	if (!file)
 		return;
 	elf_end(file->elf);
-	if (file->owns_fd)
-		close(file->fd);
+	elf_file_close(file);
 	free(file->path);
 	vec_free(&file->segments);
 	vec_free(&file->sections);
 	free(file);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (file && file->owns_fd)
+		close_if_open(file->fd);
+	if (file)
+		file->fd = -1;
+}
+
+bool elf_file_reopen(struct elf_file *file, int fd)
+{
+	struct stat status;
+
+	file->fd = fd;
+	if (file->owns_fd &&
+	    (fstat(fd, &status) || status.st_ino != file->inode ||
+	     (uint64_t)status.st_size != file->size || mtime_of(&status) != file->mtime))
+		elf_file_close(file);
+	return file->fd >= 0;
 }
 
 bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
@@ -192,34 +230,25 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
 	return found;
 }
 
-static const GElf_Phdr *segment_at(const struct elf_file *file, uint64_t address)
+uint64_t elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
 {
-	vec_for_each(segment, &file->segments)
-		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
-			return segment;
-	return NULL;
-}
+	vec_for_each(segment, &file->segments) {
+		uint64_t skipped = address - segment->p_vaddr;
 
-bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
-{
-	const GElf_Phdr *segment = segment_at(file, address);
-
-	if (segment)
-		*offset = address - segment->p_vaddr + segment->p_offset;
-	return segment;
+		if (segment->p_type == PT_LOAD && skipped < segment->p_filesz) {
+			*offset = segment->p_offset + skipped;
+			return segment->p_filesz - skipped;
+		}
+	}
+	return 0;
 }
 
 size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size)
 {
-	const GElf_Phdr *segment = segment_at(file, address);
+	uint64_t offset, room = elf_file_offset_of(file, address, &offset);
 
-	if (!segment)
-		return 0;
-
-	uint64_t skipped = address - segment->p_vaddr;
-
-	size = MIN(size, segment->p_filesz - skipped);
-	return elf_file_read_offset(file, segment->p_offset + skipped, buffer, size) ? size : 0;
+	size = MIN(size, room);
+	return size && elf_file_read_offset(file, offset, buffer, size) ? size : 0;
 }
 
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
@@ -256,10 +285,11 @@ bool elf_file_has_code_at(const struct elf_file *file, uint64_t address)
 
 bool elf_file_in_plt(const struct elf_file *file, uint64_t address)
 {
-	const struct elf_section *section = elf_file_section_at(file, address);
+	const struct elf_section *section = address >= file->plt_start && address < file->plt_end ?
+						    elf_file_section_at(file, address) :
+						    NULL;
 
-	return section && (!strcmp(section->name, ".plt") || !strcmp(section->name, ".iplt") ||
-			   text_starts_with(section->name, ".plt."));
+	return section && is_plt(section->name);
 }
 
 uint64_t elf_file_dynamic_value(const struct elf_file *file, int64_t tag)

@@ -26,7 +26,8 @@ struct elf_file {
 	char *path; /* where a search for debug files found it, or NULL */
 	bool owns_fd;
 	bool is_32bit;
-	uint64_t size, entry;
+	uint64_t size, inode, mtime, entry;
+	uint64_t plt_start, plt_end;		   /* around all PLTs */
 	char build_id[2 * BUILD_ID_MAX_BYTES + 1]; /* hexadecimal; empty if there is none */
 	VEC(GElf_Phdr) segments;
 	VEC(struct elf_section) sections; /* by their index in the file */
@@ -41,9 +42,16 @@ struct elf_file *elf_file_create(int fd);
 struct elf_file *elf_file_adopt(int fd);
 void elf_file_destroy(struct elf_file *file);
 
-/* Between offsets in the file and link-time addresses. False outside the loaded segments. */
+/* Lets go of the descriptor, so that nothing can be read. The file may be NULL. */
+void elf_file_close(struct elf_file *file);
+/* Gives it a descriptor again, on the terms of the first. Of its own, it takes only the same file.
+ */
+bool elf_file_reopen(struct elf_file *file, int fd);
+
+/* From an offset in the file to a link-time address. False outside the loaded segments. */
 bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
-bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
+/* The reverse. Returns how many bytes the segment has from there on, or 0. */
+uint64_t elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 
 /* The first segment of a type, such as PT_GNU_EH_FRAME, or NULL. */
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);

@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "binary/debug_section.h"
+#include "binary/lazy_section.h"
 
 /* A sparse file can be of any size at no cost, and an entry is run for each of its addresses. */
 enum { MAX_TABLE_BYTES = 256 << 20, MAX_ENTRY_BYTES = 1 << 20, MAX_AUGMENTATION = 8 };
@@ -14,8 +14,8 @@ struct row {
 };
 
 struct frame_table {
-	uint8_t *bytes;
-	uint64_t address, size; /* the address is 0 for .debug_frame */
+	struct lazy_section section;
+	uint64_t address; /* 0 for .debug_frame */
 	bool is_debug;
 	unsigned word_size;
 	VEC(struct row) rows; /* sorted */
@@ -27,7 +27,7 @@ struct frame_table {
 static uint64_t read_address(const struct frame_table *table, struct cursor *cursor,
 			     uint8_t encoding)
 {
-	uint64_t place = table->address + (uint64_t)(cursor->at - table->bytes), value;
+	uint64_t place = table->address + (uint64_t)(cursor->at - table->section.bytes), value;
 	unsigned form = encoding & 7;
 
 	if (form == DW_EH_PE_uleb128)
@@ -45,26 +45,26 @@ static uint64_t read_address(const struct frame_table *table, struct cursor *cur
 }
 
 /* Gives what follows the entry's id. `cie` is where an FDE's CIE is, or else `offset` itself. */
-static bool open_entry(const struct frame_table *table, uint64_t offset, struct cursor *body,
+static bool open_entry(struct frame_table *table, uint64_t offset, struct cursor *body,
 		       uint64_t *cie)
 {
-	struct cursor rest = { table->bytes + MIN(offset, table->size), table->bytes + table->size,
-			       false };
 	size_t id_size;
 
-	*body = cursor_entry(&rest, &id_size);
+	*body = lazy_section_entry(&table->section, offset, MAX_ENTRY_BYTES, &id_size);
+	if (body->has_overrun)
+		return false;
 
-	uint64_t place = (uint64_t)(body->at - table->bytes);
+	uint64_t place = (uint64_t)(body->at - table->section.bytes);
 	int64_t id =
 		id_size == 8 && table->is_debug ? cursor_signed(body, 8) : cursor_signed(body, 4);
 
 	*cie = !table->is_debug ? (id ? place - (uint32_t)id : offset) :
 	       id == -1		? offset :
 				  (uint64_t)id;
-	return !body->has_overrun && cursor_left(body) <= MAX_ENTRY_BYTES;
+	return !body->has_overrun;
 }
 
-static bool read_cie(const struct frame_table *table, uint64_t offset, struct frame_entry *entry)
+static bool read_cie(struct frame_table *table, uint64_t offset, struct frame_entry *entry)
 {
 	struct cursor body;
 	uint64_t itself;
@@ -107,7 +107,7 @@ static uint64_t read_entry(struct frame_table *table, uint64_t offset, struct fr
 	struct cursor body;
 	uint64_t cie;
 
-	if (!open_entry(table, offset, &body, &cie) || cie >= table->size)
+	if (!open_entry(table, offset, &body, &cie) || cie >= table->section.size)
 		return 0;
 	if (cie + 1 != table->last_cie_offset)
 		table->last_cie_offset = read_cie(table, cie, &table->last_cie) ? cie + 1 : 0;
@@ -120,7 +120,7 @@ static uint64_t read_entry(struct frame_table *table, uint64_t offset, struct fr
 		cursor_skip(&body, entry->has_augmentation ? cursor_leb(&body) : 0);
 		entry->program = body;
 	}
-	return body.has_overrun ? 0 : (uint64_t)(body.end - table->bytes);
+	return body.has_overrun ? 0 : (uint64_t)(body.end - table->section.bytes);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -142,7 +142,7 @@ static void make_index(struct frame_table *table, const struct elf_file *file)
 	table->rows.count = 0;
 	table->start_origin = first ? first->p_vaddr : 0;
 	table->entry_origin = table->address;
-	for (uint64_t at = 0, end; at < table->size;) {
+	for (uint64_t at = 0, end; at < table->section.size;) {
 		end = read_entry(table, at, &entry);
 		if (end && entry.size && entry.start - table->start_origin <= INT32_MAX &&
 		    (!file->sections.count || elf_file_has_code_at(file, entry.start)))
@@ -184,13 +184,13 @@ static bool load_index(struct frame_table *table, const struct elf_file *file,
 	return is_sound;
 }
 
-static struct frame_table *create(const struct elf_file *file, uint64_t address, uint64_t size)
+static struct frame_table *create(const struct elf_file *file, uint64_t address,
+				  struct lazy_section section)
 {
 	struct frame_table *table = alloc_zeroed(1, sizeof(*table));
 
 	table->address = address;
-	table->size = size;
-	table->bytes = alloc_resize(NULL, size, 1);
+	table->section = section;
 	table->word_size = file->is_32bit ? 4 : 8;
 	return table;
 }
@@ -210,11 +210,14 @@ struct frame_table *frame_table_create(const struct elf_file *file)
 
 	uint64_t address =
 		section ? section->address : index->p_vaddr + 4 + (uint64_t)header.frames;
-	struct frame_table *table =
-		create(file, address,
-		       MIN(section ? MIN(section->size, file->size) : file->size, MAX_TABLE_BYTES));
+	uint64_t offset = 0, size = elf_file_offset_of(file, address, &offset);
 
-	table->size = elf_file_read(file, address, table->bytes, table->size);
+	size = MIN(size, file->size - MIN(offset, file->size));
+	size = MIN(size, section ? MIN(section->size, MAX_TABLE_BYTES) : MAX_TABLE_BYTES);
+
+	struct frame_table *table =
+		create(file, address, (struct lazy_section){ file, offset, .size = size });
+
 	if (!index || !load_index(table, file, index, &header))
 		make_index(table, file);
 	return table;
@@ -222,16 +225,17 @@ struct frame_table *frame_table_create(const struct elf_file *file)
 
 struct frame_table *frame_table_create_debug(const struct elf_file *file)
 {
-	struct debug_section section = debug_section_find(file, "frame");
+	struct lazy_section section = lazy_section_find_debug(file, "frame");
 
 	if (!section.size || section.size > MAX_TABLE_BYTES)
 		return NULL;
 
-	struct frame_table *table = create(file, 0, section.size);
+	struct frame_table *table = create(file, 0, section);
 
 	table->is_debug = true;
-	if (debug_section_read(file, &section, table->bytes))
-		make_index(table, file);
+	lazy_section_read(&table->section, 0, section.size);
+	table->section.file = NULL;
+	make_index(table, file);
 	return table;
 }
 
@@ -240,7 +244,7 @@ void frame_table_destroy(struct frame_table *table)
 	if (!table)
 		return;
 	vec_free(&table->rows);
-	free(table->bytes);
+	lazy_section_deinit(&table->section);
 	free(table);
 }
 

@@ -18,7 +18,7 @@ struct frame_entry {
 	bool is_signal, has_augmentation;
 };
 
-/* Each is NULL if the file has no such section. The file is not needed afterwards. */
+/* Each is NULL if the file has no such section. Only the first needs the file afterwards. */
 struct frame_table *frame_table_create(const struct elf_file *file);
 struct frame_table *frame_table_create_debug(const struct elf_file *file);
 void frame_table_destroy(struct frame_table *table);

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/sort.h"
 #include "base/text.h"
 
 enum {
@@ -27,7 +28,8 @@ struct entry {
 	uint64_t start;
 	char *name;
 	uint32_t size;
-	uint32_t penalty;
+	uint16_t penalty;
+	bool is_nested; /* it starts inside an earlier one */
 };
 
 struct symbol_table {
@@ -83,7 +85,7 @@ static uint32_t symbol_penalty(const Elf64_Sym *symbol, const char *name)
 	uint32_t penalty = 0;
 
 	/* The vdso's functions are known by these names, and not by their weak aliases. */
-	if (text_starts_with(name, "__vdso_"))
+	if (name[0] == '_' && name[1] == '_' && text_starts_with(name, "__vdso_"))
 		name += strlen("__vdso_");
 	for (int i = 0; i < 3 && name[i] == '_'; i++)
 		penalty += PENALTY_UNDERSCORE;
@@ -117,6 +119,7 @@ static void add_table(struct symbol_table *table, const struct elf_file *file,
 				     elf_file_load(file, extent->versions, extent->count * 2) :
 				     NULL;
 
+	vec_reserve(&table->entries, strings ? extent->count : 0);
 	for (size_t i = 0; strings && i < extent->count; i++) {
 		Elf64_Sym symbol = symbol_at(file, symbols, i);
 
@@ -125,9 +128,9 @@ static void add_table(struct symbol_table *table, const struct elf_file *file,
 
 		char *name = strings + symbol.st_name;
 		struct entry entry = { symbol.st_value, name, (uint32_t)symbol.st_size,
-				       symbol_penalty(&symbol, name) };
+				       (uint16_t)symbol_penalty(&symbol, name), false };
 
-		if (!name[0] || name[0] == '@' || text_starts_with(name, ".L"))
+		if (!name[0] || name[0] == '@' || (name[0] == '.' && name[1] == 'L'))
 			continue;
 		if (versions && versions[i] & VERSION_HIDDEN)
 			entry.penalty |= PENALTY_OLD_VERSION;
@@ -284,13 +287,6 @@ static void add_mini_debug_table(struct symbol_table *table, const struct elf_fi
 	free(packed);
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-	const struct entry *a = left, *b = right;
-
-	return COMPARE(a->start, b->start);
-}
-
 static uint32_t total_penalty(const struct entry *entry, size_t length)
 {
 	bool is_old = entry->name[length] == '@' && entry->name[length + 1] != '@';
@@ -350,9 +346,10 @@ static void guess_missing_sizes(struct symbol_table *table)
 	for (size_t i = 0; i < count; i++) {
 		struct entry entry = entries[i];
 
+		entry.is_nested = entry.start < covered;
 		if (!(entry.penalty & PENALTY_NO_SIZE))
 			covered = MAX(entry.start + entry.size, covered);
-		else if (entry.start < covered)
+		else if (entry.is_nested)
 			continue;
 		else if (!has_every_function)
 			entry.size = 1;
@@ -372,7 +369,7 @@ struct symbol_table *symbol_table_create(const struct elf_file *binary,
 		add_mini_debug_table(table, binary);
 	if (binary)
 		add_dynamic_table(table, binary);
-	vec_sort(&table->entries, compare_starts);
+	vec_sort_by_key(&table->entries);
 	drop_aliases(table);
 	guess_missing_sizes(table);
 	return table;
@@ -401,10 +398,20 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address, struc
 	const struct entry *entries = table->entries.items;
 	size_t after = vec_count_up_to(&table->entries, start, address);
 
-	for (size_t back = 1; back <= after && back <= MAX_NESTING; back++)
+	for (size_t back = 1; back <= after && back <= MAX_NESTING; back++) {
 		if (address - entries[after - back].start < entries[after - back].size)
 			return describe(&entries[after - back], symbol);
+		if (!entries[after - back].is_nested)
+			break;
+	}
 	return false;
+}
+
+bool symbol_table_is_clear(const struct symbol_table *table, uint64_t start, uint64_t end)
+{
+	size_t before = vec_count_up_to(&table->entries, start, end - 1);
+
+	return !before || table->entries.items[before - 1].start <= start;
 }
 
 bool symbol_table_alias(const struct symbol_table *table, uint64_t start, size_t index,

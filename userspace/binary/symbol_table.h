@@ -20,6 +20,8 @@ void symbol_table_destroy(struct symbol_table *table);
 
 /* The innermost function that covers a link-time address, under the most public of its names. */
 bool symbol_table_find(const struct symbol_table *table, uint64_t address, struct symbol *symbol);
+/* Whether no function starts after `start` and before `end`. */
+bool symbol_table_is_clear(const struct symbol_table *table, uint64_t start, uint64_t end);
 /* The other names of the function at `start`, which are numbered from 0. */
 bool symbol_table_alias(const struct symbol_table *table, uint64_t start, size_t index,
 			struct symbol *alias);

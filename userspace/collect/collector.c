@@ -275,7 +275,6 @@ bool collector_poll(struct collector *collector, struct error *error)
 	samples_retry(&collector->samples, false);
 	if (collector->segment.now - collector->swept_at >= SWEEP_INTERVAL)
 		sweep(collector);
-	namer_exchange(collector->namer, 0);
 	collector_review_events(collector);
 	/* After --paused, and until `ctl` is used, a client may start the recording. */
 	if (clients->is_asked_to_resume && clients->seat.flags & RINGPROF_SEAT_ASLEEP) {

@@ -6,6 +6,8 @@
 #include "collect/state.h"
 
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
+/* Addresses go to be named in one batch, this long before the flush that will have their names. */
+#define NAMING_LEAD (150 * NS_PER_MS)
 #define LONGEST_SEGMENT (600 * NS_PER_S)
 #define LONGEST_WAIT_FOR_NAMES (30 * NS_PER_S)
 
@@ -151,6 +153,9 @@ static bool flush_is_due(struct collector *collector)
 
 bool collector_flush(struct collector *collector, bool is_urgent, struct error *error)
 {
+	if (is_urgent || namer_is_urgent(collector->namer) ||
+	    collector->segment.now - collector->flushed_at >= FLUSH_INTERVAL - NAMING_LEAD)
+		namer_exchange(collector->namer, 0);
 	collector_extend_interval(collector);
 	if (segment_should_end(collector))
 		return collector_next_segment(collector, error);

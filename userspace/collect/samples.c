@@ -46,7 +46,7 @@ void samples_init(struct samples *samples, struct processes *processes)
 static void forget_waiting(struct samples *samples, struct waiting_sample *waiting)
 {
 	samples->waiting_bytes -= waiting->pending.sample->record.size +
-				  waiting->space.mappings.count * sizeof(struct mapping);
+				  waiting->space.count * sizeof(struct mapping);
 	address_space_clear(&waiting->space, files_count_mapping, samples->processes->files);
 	free((void *)waiting->pending.sample);
 }
@@ -183,7 +183,7 @@ static bool must_wait(struct samples *samples, const struct address_space *space
 {
 	bool wait = false;
 
-	vec_for_each(mapping, &space->mappings)
+	address_space_for_each(mapping, space)
 		if (!mapping->file->is_jit)
 			wait |= files_must_wait(samples->processes->files,
 						(struct mapped_file *)mapping->file, record);
@@ -200,7 +200,7 @@ static void postpone(struct samples *samples, const struct pending_sample *pendi
 	runtimes_note_postponed(&samples->runtimes, pending->sample);
 	address_space_copy(space, files_count_mapping, samples->processes->files, &waiting.space);
 	vec_push(&samples->waiting, waiting);
-	samples->waiting_bytes += size + space->mappings.count * sizeof(struct mapping);
+	samples->waiting_bytes += size + space->count * sizeof(struct mapping);
 	if (samples->waiting_bytes > MAX_WAITING_BYTES)
 		samples_retry(samples, true);
 }

@@ -109,8 +109,8 @@ static bool find_offsets(struct search *search, struct uprobe_sites *sites, stru
 	}
 	vec_for_each(address, &search->addresses)
 		if (sites->count < ARRAY_SIZE(sites->offsets))
-			sites->count +=
-				elf_file_offset_of(binary, *address, &sites->offsets[sites->count]);
+			sites->count += elf_file_offset_of(binary, *address,
+							   &sites->offsets[sites->count]) > 0;
 	if (sites->count)
 		return true;
 	error_set(error, "cannot probe %s: %s has no function of that name", function, path);

@@ -127,6 +127,7 @@ static bool may_hand_over(int fd, const struct broker_request *request)
 	static const char *const kernel_lists[] = {
 		"/proc/kallsyms",
 		"/sys/kernel/notes",
+		"/sys/kernel/uevent_seqnum",
 		"/proc/[0-9]*/task/[0-9]*/cmdline",
 		"/proc/[0-9]*/task/[0-9]*/maps",
 		"/proc/[0-9]*/task/[0-9]*/stat",

@@ -78,12 +78,13 @@ static void decode_string(const struct defined_text *text, char *out, size_t roo
 			characters[i] = '?';
 	}
 
-	iconv_t converter = iconv_open("UTF-8", "WCHAR_T");
+	static iconv_t converter;
 
+	if (!converter)
+		converter = iconv_open("UTF-8", "WCHAR_T");
 	room--;
 	iconv(converter, &(char *){ (char *)characters }, &(size_t){ count * sizeof(*characters) },
 	      &out, &room);
-	iconv_close(converter);
 	*out = '\0';
 }
 

@@ -128,7 +128,6 @@ static void end_program(struct runtime_observer *observer, struct tracked_proces
 			if (*listed == runtime)
 				*listed = runtimes->all.items[--runtimes->all.count];
 	}
-	process->runtimes_version = 0;
 }
 
 /* Puts it at the front of the list, so that it is asked before those that are there. */
@@ -154,14 +153,14 @@ static void add_runtime(struct runtimes *runtimes, struct tracked_process *proce
 
 static void find_in_process(struct runtimes *runtimes, struct tracked_process *process)
 {
-	uint64_t version = runtimes_version(runtimes, process);
+	uint64_t version = runtimes_version(runtimes);
 
 	if (process->runtimes_version == version)
 		return;
 	process->runtimes_version = version;
 	add_runtime(runtimes, process,
 		    &(struct runtime_file){ &any_jit_runtime, .is_supported = true }, 0);
-	vec_for_each(mapping, &process->space.mappings) {
+	address_space_for_each(mapping, &process->space) {
 		const struct mapped_file *file = (const struct mapped_file *)mapping->file;
 
 		if (!mapping->file->is_jit && file->runtime)

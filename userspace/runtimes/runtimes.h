@@ -29,11 +29,10 @@ size_t runtimes_unwind_in_runtime(struct runtimes *runtimes, const struct ringpr
 				  const struct address_space *space, const struct user_stack *stack,
 				  uint32_t *frames_end, enum stack_end *end);
 
-/* It changes with all that a process's list of runtimes is made from. */
-static inline uint64_t runtimes_version(const struct runtimes *runtimes,
-					const struct tracked_process *process)
+/* It changes when a file is found to be a runtime's, which any process may have mapped. Never 0. */
+static inline uint64_t runtimes_version(const struct runtimes *runtimes)
 {
-	return hash_word(process->space.version) + runtimes->files_found;
+	return runtimes->files_found + 1;
 }
 
 /* Whether the process is known to have mapped no runtime's file. */
@@ -41,7 +40,7 @@ static inline bool runtimes_has_none(const struct runtimes *runtimes,
 				     const struct tracked_process *process)
 {
 	return process && !process->maps_runtime &&
-	       process->runtimes_version == runtimes_version(runtimes, process);
+	       process->runtimes_version == runtimes_version(runtimes);
 }
 
 /*

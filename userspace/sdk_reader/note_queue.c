@@ -152,9 +152,9 @@ static inline uint32_t stack_of_call(struct note_reader *reader, struct note_que
 /* Brings what refers to the open segment, or to the process's mappings, up to date. */
 static void refresh(struct note_reader *reader, struct note_queue *queue)
 {
-	if (queue->space_version != queue->process->space.version)
+	if (queue->space_digest != queue->process->space.digest)
 		segment_drop_cache(reader->segment, queue);
-	queue->space_version = queue->process->space.version;
+	queue->space_digest = queue->process->space.digest;
 	queue->frames_by_address = segment_cache(reader->segment, queue);
 	queue->call_stacks = segment_cache(reader->segment, reader);
 	queue->call_kind = -1;

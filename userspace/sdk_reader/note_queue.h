@@ -47,7 +47,7 @@ struct note_queue {
 	uint64_t segment_number;
 	uint32_t thread;
 	/* The mappings for which the queue's cache of frames by address holds. */
-	uint64_t space_version;
+	uint64_t space_digest;
 	/* These are fetched once for each batch of notes. The kind is -1 until a call has ended. */
 	struct map *frames_by_address, *call_stacks;
 	int call_kind;

@@ -25,3 +25,11 @@ void merge_heap_add(struct merge_heap *heap, size_t ring, uint64_t time);
 /* Delivers all replayed records, and those of the rings up to `until`. */
 void merge_heap_drain(struct merge_heap *heap, uint64_t until, ring_reader *read, void *context,
 		      struct record_sink *sink);
+
+/* While the earliest ring is being read: the one after it, or NULL. */
+static inline const struct merge_entry *merge_heap_second(const struct merge_heap *heap)
+{
+	if (heap->count < 2)
+		return NULL;
+	return &heap->items[1 + (heap->count > 2 && heap->items[2].time < heap->items[1].time)];
+}

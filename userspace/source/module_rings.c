@@ -61,6 +61,22 @@ static uint64_t ring_peek(const struct rings *rings, struct ring *ring, uint64_t
 	return UINT64_MAX;
 }
 
+/* Another CPU wrote the next record, so it is fetched while this one is unwound. gcc drops a call
+ * to a function that does nothing else. */
+static inline __attribute__((always_inline)) void prefetch_next(const struct rings *rings)
+{
+	enum { LINE_SIZE = 64, MOST_BYTES = 8192 };
+	const struct merge_entry *next = merge_heap_second(&rings->heap);
+
+	if (!next || next->time == UINT64_MAX)
+		return;
+
+	const struct ringprof_record *record = ring_record(rings, &rings->rings.items[next->ring]);
+
+	for (size_t at = 0, size = MIN(record->size, MOST_BYTES); at < size; at += LINE_SIZE)
+		__builtin_prefetch((const char *)record + at, 0, 0);
+}
+
 static uint64_t ring_read(void *context, size_t index, struct record_sink *sink)
 {
 	struct rings *rings = context;
@@ -71,6 +87,7 @@ static uint64_t ring_read(void *context, size_t index, struct record_sink *sink)
 		sink->mark_stale(sink);
 		rings->lost_at = UINT64_MAX;
 	}
+	prefetch_next(rings);
 	sink->take(sink, ring->cpu, record);
 	ring_consume(ring, record->size);
 	return ring_peek(rings, ring, sink->tallies);

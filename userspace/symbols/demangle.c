@@ -2,6 +2,7 @@
 #include "symbols/demangle.h"
 
 #include <libiberty/demangle.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -29,7 +30,16 @@ struct attempt {
 	char text[MAX_DEMANGLED];
 };
 
-static _Thread_local struct attempt *volatile current;
+/* Each thread has one. */
+struct watchdog {
+	timer_t timer;
+	bool exists;
+	volatile sig_atomic_t is_armed;
+	struct attempt *volatile attempt;  /* NULL between two */
+	volatile sig_atomic_t has_watched; /* that attempt, from when it was armed */
+};
+
+static _Thread_local struct watchdog watchdog;
 
 static void append(const char *text, size_t length, void *context)
 {
@@ -41,11 +51,24 @@ static void append(const char *text, size_t length, void *context)
 	attempt->length += length;
 }
 
+static void arm(void)
+{
+	struct itimerspec limit = { .it_value.tv_nsec = MAX_CPU_MS * NS_PER_MS };
+
+	watchdog.is_armed = true;
+	watchdog.has_watched = true;
+	timer_settime(watchdog.timer, 0, &limit, NULL);
+}
+
+/* The timer is left running after a name, as setting it costs half as much as demangling one. */
 static void time_out(int signal)
 {
 	(void)signal;
-	if (current)
-		siglongjmp(current->abandon, 1);
+	watchdog.is_armed = false;
+	if (watchdog.attempt && watchdog.has_watched)
+		siglongjmp(watchdog.attempt->abandon, 1);
+	if (watchdog.attempt)
+		arm();
 }
 
 /* Rust first, as its older names are also valid C++ ones. */
@@ -60,26 +83,27 @@ static bool try_languages(const char *name, struct attempt *attempt)
 		attempt);
 }
 
-/* Each thread keeps one timer. A forked child has none, and knows that by its new thread id. */
-static const timer_t *own_timer(void)
+static void forget_parents_timer(void)
 {
-	static _Thread_local timer_t timer;
-	static _Thread_local pid_t owner;
+	watchdog = (struct watchdog){ 0 };
+}
+
+static bool create_timer(void)
+{
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMEOUT_SIGNAL };
 	struct sigaction action = { .sa_handler = time_out, .sa_flags = SA_NODEFER | SA_RESTART };
 	sigset_t wanted;
 
 	event._sigev_un._tid = gettid();
-	if (owner == event._sigev_un._tid)
-		return &timer;
-	if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))
-		return NULL;
-	owner = event._sigev_un._tid;
+	if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &watchdog.timer))
+		return false;
+	watchdog.exists = true;
+	pthread_atfork(NULL, NULL, forget_parents_timer);
 	sigaction(TIMEOUT_SIGNAL, &action, NULL);
 	sigemptyset(&wanted);
 	sigaddset(&wanted, TIMEOUT_SIGNAL);
 	pthread_sigmask(SIG_UNBLOCK, &wanted, NULL);
-	return &timer;
+	return true;
 }
 
 /*
@@ -88,19 +112,18 @@ static const timer_t *own_timer(void)
  */
 static bool try_with_timeout(const char *name, struct attempt *attempt)
 {
-	struct itimerspec limit = { .it_value.tv_nsec = MAX_CPU_MS * NS_PER_MS };
-	const timer_t *volatile timer = own_timer();
 	volatile bool succeeded = false;
 
-	if (!timer)
+	if (!watchdog.exists && !create_timer())
 		return false;
 	if (!sigsetjmp(attempt->abandon, 0)) {
-		current = attempt;
-		timer_settime(*timer, 0, &limit, NULL);
+		watchdog.has_watched = false;
+		watchdog.attempt = attempt;
+		if (!watchdog.is_armed)
+			arm();
 		succeeded = try_languages(name, attempt);
 	}
-	current = NULL;
-	timer_settime(*timer, 0, &(struct itimerspec){ 0 }, NULL);
+	watchdog.attempt = NULL;
 	return succeeded;
 }
 

@@ -6,7 +6,7 @@
 #include "symbols/dwarf_split.h"
 #include "symbols/resolver.h"
 
-/* The arguments must outlive it; `shared` is dwz's file or NULL. NULL without usable DWARF. */
+/* The arguments must outlive it; `shared` is dwz's file or NULL. */
 struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct elf_file *shared,
 				       struct dwarf_split *split);
 void dwarf_index_destroy(struct dwarf_index *index);

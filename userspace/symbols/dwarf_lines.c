@@ -1,15 +1,220 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/dwarf_lines.h"
 
+#include <dwarf.h>
 #include <limits.h>
-
-#define NO_FILE UINT32_MAX
 
 /* A row covers the addresses up to that of the next row. */
 struct line_row {
 	uint64_t address;
 	uint32_t file, line;
 };
+
+/* A file or a folder. */
+struct line_file {
+	struct dwarf_value name;
+	uint64_t folder;
+	const char *path; /* NULL until it is needed */
+};
+
+/* What the header says of the program. */
+struct encoding {
+	uint8_t instruction_size, line_range, first_special;
+	int8_t line_base;
+	struct cursor operand_counts;
+};
+
+static struct line_file named(const char *name)
+{
+	return (struct line_file){ .name = { DW_FORM_string, { .text = name } } };
+}
+
+/* Before version 5, folder 0 is the compiler's, and there is no file 0. */
+static void read_old_files(struct dwarf_lines *lines, struct cursor *header)
+{
+	vec_push(&lines->folders, named(lines->directory ? lines->directory : ""));
+	for (const char *name; *(name = cursor_string(header));)
+		vec_push(&lines->folders, named(name));
+	vec_push(&lines->files, named(""));
+	for (const char *name; *(name = cursor_string(header));) {
+		struct line_file file = named(name);
+
+		file.folder = cursor_leb(header);
+		cursor_leb(header); /* its time and size */
+		cursor_leb(header);
+		vec_push(&lines->files, file);
+	}
+}
+
+/* A list starts with what each of its entries holds, and in which form. */
+static void read_list(const struct dwarf_unit *unit, struct cursor *header, struct line_files *list)
+{
+	uint64_t columns = cursor_number(header, 1), contents[UINT8_MAX], forms[UINT8_MAX];
+
+	for (size_t i = 0; i < columns; i++) {
+		contents[i] = cursor_leb(header);
+		forms[i] = cursor_leb(header);
+	}
+	for (uint64_t left = cursor_leb(header); left; left--) {
+		struct line_file file = named("");
+		const uint8_t *start = header->at;
+
+		for (size_t i = 0; i < columns; i++) {
+			struct dwarf_value value = dwarf_value_take(unit, header, forms[i]);
+
+			if (contents[i] == DW_LNCT_path)
+				file.name = value;
+			else if (contents[i] == DW_LNCT_directory_index)
+				file.folder = value.number;
+		}
+		if (header->has_overrun || header->at == start)
+			break;
+		vec_push(list, file);
+	}
+}
+
+/* Leaves the cursor at the program. */
+static bool read_header(struct dwarf_lines *lines, struct cursor *table, struct encoding *encoding)
+{
+	uint64_t version = cursor_number(table, 2);
+
+	cursor_skip(table, version >= 5 ? 2 : 0);
+
+	struct cursor header = cursor_skip(table, cursor_number(table, lines->unit.offset_size));
+
+	encoding->instruction_size = (uint8_t)cursor_number(&header, 1);
+	cursor_skip(&header, version >= 4 ? 2 : 1);
+	encoding->line_base = (int8_t)cursor_number(&header, 1);
+	encoding->line_range = (uint8_t)cursor_number(&header, 1);
+	encoding->first_special = (uint8_t)cursor_number(&header, 1);
+	encoding->operand_counts = cursor_skip(&header, encoding->first_special - UINT64_C(1));
+	/* A row takes a byte of the program at the least, and mostly four or more. */
+	if (!dwarf_file_spend(lines->unit.file,
+			      (int64_t)(cursor_left(&header) + cursor_left(table) / 4)))
+		return false;
+	if (header.has_overrun || version < 2 || version > 5 || !encoding->line_range)
+		return false;
+	if (version < 5) {
+		read_old_files(lines, &header);
+	} else {
+		read_list(&lines->unit, &header, &lines->folders);
+		read_list(&lines->unit, &header, &lines->files);
+	}
+	return !header.has_overrun;
+}
+
+/*
+ * Its rows are those from `first` on. A linker leaves the lines of code that it has discarded at
+ * address 0, and those of a function that it has folded at the address of the one that stays.
+ */
+static void end_sequence(struct dwarf_lines *lines, size_t first, uint64_t end)
+{
+	uint64_t start = first < lines->rows.count ? lines->rows.items[first].address : end;
+
+	if (start < end && dwarf_file_has_code_at(lines->unit.file, start))
+		vec_push(&lines->sequences,
+			 (struct range){ start, end, first << 32 | lines->rows.count });
+	else
+		lines->rows.count = first;
+}
+
+/* Returns where the open sequence now starts. Of the rows for one address, the last counts. */
+static inline size_t add_row(struct dwarf_lines *lines, size_t first, struct line_row row)
+{
+	struct line_row *last =
+		lines->rows.count > first ? &lines->rows.items[lines->rows.count - 1] : NULL;
+
+	if (last && row.address == last->address) {
+		*last = row;
+	} else if (last && row.address < last->address) {
+		end_sequence(lines, first, last->address + 1);
+		first = lines->rows.count;
+		vec_push(&lines->rows, row);
+	} else if (!last || last->line != row.line || last->file != row.file) {
+		vec_push(&lines->rows, row);
+	}
+	return first;
+}
+
+static void run_program(struct dwarf_lines *lines, struct cursor code, struct encoding encoding)
+{
+	const struct line_row initial = { .file = 1, .line = 1 };
+	const uint64_t step = encoding.instruction_size;
+	struct line_row row = initial;
+	size_t first = 0;
+
+	while (code.at < code.end) {
+		uint8_t opcode = *code.at++, special = opcode - encoding.first_special;
+		struct cursor operands;
+
+		if (opcode >= encoding.first_special) {
+			row.address += special / encoding.line_range * step;
+			row.line += (uint32_t)(encoding.line_base + special % encoding.line_range);
+			opcode = DW_LNS_copy;
+		}
+		switch (opcode) {
+		case DW_LNS_copy:
+			first = add_row(lines, first, row);
+			break;
+		case DW_LNS_advance_pc:
+			row.address += cursor_leb(&code) * step;
+			break;
+		case DW_LNS_advance_line:
+			row.line += (uint32_t)cursor_signed_leb(&code);
+			break;
+		case DW_LNS_set_file:
+			row.file = (uint32_t)cursor_leb(&code);
+			break;
+		case DW_LNS_const_add_pc:
+			row.address += (255U - encoding.first_special) / encoding.line_range * step;
+			break;
+		case DW_LNS_fixed_advance_pc:
+			row.address += cursor_number(&code, 2);
+			break;
+		case 0:
+			operands = cursor_skip(&code, cursor_leb(&code));
+			opcode = (uint8_t)cursor_number(&operands, 1);
+			if (opcode == DW_LNE_set_address) {
+				row.address =
+					cursor_number(&operands, MIN(cursor_left(&operands), 8));
+			} else if (opcode == DW_LNE_end_sequence) {
+				end_sequence(lines, first, row.address);
+				first = lines->rows.count;
+				row = initial;
+			}
+			break;
+		default:
+			for (int left = encoding.operand_counts.at[opcode - 1]; left; left--)
+				cursor_leb(&code);
+		}
+	}
+}
+
+void dwarf_lines_init(struct dwarf_lines *lines, const struct dwarf_entry *root,
+		      struct interner *paths)
+{
+	struct encoding encoding;
+	size_t offset_size;
+	struct cursor table =
+		lazy_section_entry(&root->unit->file->sections[SECTION_LINES],
+				   dwarf_entry_number(root, ATTRIBUTE_LINES, UINT64_MAX),
+				   MAX_PIECE_BYTES, &offset_size);
+
+	*lines = (struct dwarf_lines){ *root->unit, dwarf_entry_string(root, ATTRIBUTE_DIRECTORY),
+				       .paths = paths };
+	lines->unit.offset_size = (uint8_t)offset_size;
+	if (read_header(lines, &table, &encoding))
+		run_program(lines, table, encoding);
+	ranges_sort(&lines->sequences);
+}
+
+void dwarf_lines_deinit(struct dwarf_lines *lines)
+{
+	vec_free(&lines->folders);
+	vec_free(&lines->files);
+	vec_free(&lines->rows);
+	vec_free(&lines->sequences);
+}
 
 /* Build systems compile through "../", which would give one header many names. */
 static size_t append_path(char *path, size_t length, const char *more)
@@ -46,94 +251,48 @@ static const char *keep_path(struct interner *paths, const char *directory, cons
 	return paths->entries.items[id].data;
 }
 
-static void copy_files(struct dwarf_lines *lines, Dwarf_Die *unit, const char *directory,
-		       struct interner *paths)
+static const char *find_path(struct dwarf_lines *lines, const struct line_file *file)
 {
-	Dwarf_Files *files;
-	size_t count;
+	const char *name = dwarf_value_string(&lines->unit, file->name);
 
-	if (dwarf_getsrcfiles(unit, &files, &count))
-		return;
-	for (size_t i = 0; i < count; i++) {
-		const char *name = dwarf_filesrc(files, i, NULL, NULL);
-		bool is_real = name && strcmp(name, "???") != 0; /* libdw's word for none */
+	if (!*name || file->folder >= lines->folders.count)
+		return "";
 
-		vec_push(&lines->files, is_real ? keep_path(paths, directory, name) : "");
-	}
+	const char *folder =
+		*name == '/' ?
+			"" :
+			dwarf_value_string(&lines->unit, lines->folders.items[file->folder].name);
+	char *joined = alloc_printf("%s%s%s", folder, *folder ? "/" : "", name);
+	bool has_root = lines->directory && *lines->directory == '/';
+
+	name = keep_path(lines->paths, has_root ? lines->directory : NULL, joined);
+	free(joined);
+	return name;
 }
 
-static struct line_row read_row(Dwarf_Line *line)
-{
-	struct line_row row = { .file = NO_FILE };
-	Dwarf_Files *files;
-	size_t file;
-	bool is_end;
-	int number;
-
-	dwarf_lineaddr(line, &row.address);
-	if (!dwarf_lineendsequence(line, &is_end) && !is_end && !dwarf_lineno(line, &number) &&
-	    !dwarf_line_file(line, &files, &file)) {
-		row.file = (uint32_t)file;
-		row.line = (uint32_t)number;
-	}
-	return row;
-}
-
-static void copy_rows(struct dwarf_lines *lines, Dwarf_Die *unit)
-{
-	Dwarf_Lines *table;
-	size_t count, kept = 0;
-
-	if (dwarf_getsrclines(unit, &table, &count) || !count)
-		return;
-
-	struct line_row *rows = alloc_resize(NULL, count, sizeof(*rows));
-
-	for (size_t i = 0; i < count; i++) {
-		struct line_row row = read_row(dwarf_onesrcline(table, i));
-
-		if (kept && rows[kept - 1].address == row.address)
-			kept--;
-		if (!kept || rows[kept - 1].file != row.file || rows[kept - 1].line != row.line)
-			rows[kept++] = row;
-	}
-	lines->rows.items = alloc_resize(rows, kept, sizeof(*rows));
-	lines->rows.count = lines->rows.capacity = kept;
-}
-
-void dwarf_lines_init(struct dwarf_lines *lines, struct dwarf_image *image, Dwarf_Die *unit,
-		      const char *directory, struct interner *paths)
-{
-	Dwarf_Die copy;
-
-	*lines = (struct dwarf_lines){ 0 };
-	if (dwarf_image_begin_lines(image, unit, &copy)) {
-		copy_files(lines, &copy, directory, paths);
-		copy_rows(lines, &copy);
-	}
-	dwarf_image_end_lines(image);
-}
-
-void dwarf_lines_deinit(struct dwarf_lines *lines)
-{
-	vec_free(&lines->rows);
-	vec_free(&lines->files);
-}
-
-struct source_location dwarf_lines_file_line(const struct dwarf_lines *lines, uint64_t file,
+struct source_location dwarf_lines_file_line(struct dwarf_lines *lines, uint64_t number,
 					     uint64_t line)
 {
-	if (file >= lines->files.count || !lines->files.items[file][0])
+	struct line_file *file = number < lines->files.count ? &lines->files.items[number] : NULL;
+
+	if (file && !file->path)
+		file->path = find_path(lines, file);
+	if (!file || !*file->path)
 		return (struct source_location){ .file = "" };
-	return (struct source_location){ NULL, lines->files.items[file],
-					 line <= INT32_MAX ? (uint32_t)line : 0 };
+	return (struct source_location){ NULL, file->path, line <= INT32_MAX ? (uint32_t)line : 0 };
 }
 
-struct source_location dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address)
+struct source_location dwarf_lines_find(struct dwarf_lines *lines, uint64_t address)
 {
-	size_t after = vec_count_up_to(&lines->rows, address, address);
-	struct line_row row =
-		after ? lines->rows.items[after - 1] : (struct line_row){ .file = NO_FILE };
+	const struct range *sequence = ranges_find(&lines->sequences, address);
 
-	return dwarf_lines_file_line(lines, row.file, row.line);
+	if (!sequence)
+		return (struct source_location){ .file = "" };
+
+	size_t first = sequence->owner >> 32;
+	VEC(struct line_row) rows = { lines->rows.items + first,
+				      .count = (uint32_t)sequence->owner - first };
+	const struct line_row *row = &rows.items[vec_count_up_to(&rows, address, address) - 1];
+
+	return dwarf_lines_file_line(lines, row->file, row->line);
 }

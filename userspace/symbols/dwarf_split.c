@@ -1,22 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * libdw would open these files itself, without the helper's rights or time limits, and only by an
- * absolute path. Before version 0.191 it cannot read a package.
- */
 #include "symbols/dwarf_split.h"
-
-#include <dwarf.h>
 
 /* What a skeleton says of its other part. */
 struct wanted {
 	struct dwarf_split *split;
-	struct split_unit unit;
-	struct dwarf_image *image; /* once it is found */
-	Dwarf_Die *contents;
+	const struct dwarf_entry *skeleton;
+	struct dwarf_unit *found;
 };
 
 void dwarf_split_deinit(struct dwarf_split *split)
 {
+	vec_for_each(file, &split->files)
+		dwarf_file_destroy(*file);
+	vec_free(&split->files);
+	lazy_section_deinit(&split->package_index);
+	dwarf_file_destroy(split->packaged);
 	elf_file_destroy(split->package);
 	free(split->path);
 }
@@ -24,45 +22,95 @@ void dwarf_split_deinit(struct dwarf_split *split)
 /* Frees the path. */
 static struct elf_file *open_file(const struct debug_search *search, char *path)
 {
-	int fd = search->pid && *path == '/' ?
-			 search->opener->open(search->opener, search->pid, path) :
-			 -1;
+	struct elf_file *file =
+		*path == '/' ? elf_file_adopt(debug_file_open_path(search, path)) : NULL;
 
-	if (fd < 0 && *path == '/')
-		fd = search->opener->open(search->opener, 0, path);
-	free(path);
-	return elf_file_adopt(fd);
+	if (file)
+		file->path = path;
+	else
+		free(path);
+	return file;
 }
 
-static void try_file(struct wanted *wanted, const struct elf_file *file)
+/* `shares` says where the unit's part of each section begins. Its tables there have headers. */
+static void try_unit(struct wanted *wanted, struct dwarf_file *file,
+		     const uint64_t shares[SPLIT_SECTIONS])
 {
-	wanted->unit.keeps_file = file == wanted->split->package;
+	struct dwarf_unit *unit =
+		dwarf_file_unit(file, shares[SECTION_INFO], shares[SECTION_ABBREVIATIONS]);
 
-	struct dwarf_image *image = file ? dwarf_image_create_split(file, &wanted->unit) : NULL;
-	uint64_t id = 0;
+	if (!unit || unit->id != wanted->skeleton->unit->id)
+		return;
 
-	for (Dwarf_CU *unit = NULL; image && id != wanted->unit.id;) {
-		if (dwarf_get_units(dwarf_image_handle(image), unit, &unit, NULL, NULL,
-				    wanted->contents, NULL)) {
-			dwarf_image_destroy(image);
+	uint64_t header = unit->version < 5 ? 0 : 2U * unit->offset_size;
+
+	unit->skeleton = wanted->skeleton->unit;
+	unit->bases[SECTION_STRING_OFFSETS] = shares[SECTION_STRING_OFFSETS] + header;
+	unit->bases[SECTION_RANGE_LISTS] = shares[SECTION_RANGE_LISTS] + header + 4;
+	unit->bases[SECTION_RANGES] =
+		dwarf_entry_number(wanted->skeleton, ATTRIBUTE_SPLIT_RANGE_BASE, 0);
+	dwarf_unit_load(unit);
+	wanted->found = unit;
+}
+
+static uint64_t index_word(struct dwarf_split *split, uint64_t number, size_t size)
+{
+	struct cursor word = lazy_section_read(&split->package_index, 4 * number, size);
+
+	return cursor_number(&word, size);
+}
+
+/* A package's index is a hash table of ids, each with a row that has a column for each section. */
+static void try_package(struct wanted *wanted)
+{
+	enum { VERSION, COLUMNS, ROWS, SLOTS, HEADER_WORDS, MAX_COLUMNS = 16, MAX_PROBES = 4096 };
+	static const uint8_t kinds[SPLIT_SECTIONS] = { [SECTION_INFO] = 1,
+						       [SECTION_ABBREVIATIONS] = 3,
+						       [SECTION_STRING_OFFSETS] = 6,
+						       [SECTION_RANGE_LISTS] = 8 };
+	struct dwarf_split *split = wanted->split;
+	uint64_t id = wanted->skeleton->unit->id, slot = id, shares[SPLIT_SECTIONS] = { 0 };
+	uint64_t slots = index_word(split, SLOTS, 4), columns = index_word(split, COLUMNS, 4);
+	uint64_t table = HEADER_WORDS + 3 * slots;
+
+	for (int left = MAX_PROBES;
+	     index_word(split, HEADER_WORDS + 2 * (slot &= slots - 1), 8) != id;
+	     slot += id >> 32 | 1)
+		if (!left--)
 			return;
-		}
-		dwarf_cu_info(unit, NULL, NULL, NULL, NULL, &id, NULL, NULL);
-	}
-	wanted->image = image;
+
+	uint64_t row = index_word(split, HEADER_WORDS + 2 * slots + slot, 4);
+
+	for (uint64_t column = 0; column < MIN(columns, MAX_COLUMNS); column++)
+		for (size_t i = 0; i < SPLIT_SECTIONS; i++)
+			if (index_word(split, table + column, 4) == kinds[i])
+				shares[i] = index_word(split, table + row * columns + column, 4);
+	try_unit(wanted, split->packaged, shares);
 }
 
 static void try_path(struct wanted *wanted, const char *root, const char *directory,
 		     const char *name)
 {
-	if (wanted->image)
+	struct elf_file *elf = wanted->found ?
+				       NULL :
+				       open_file(&wanted->split->search,
+						 alloc_printf("%s/%s/%s", root, directory, name));
+
+	if (!elf)
 		return;
 
-	struct elf_file *file =
-		open_file(&wanted->split->search, alloc_printf("%s/%s/%s", root, directory, name));
+	struct dwarf_file *file = dwarf_file_create(elf, ".dwo");
 
-	try_file(wanted, file);
-	elf_file_destroy(file);
+	dwarf_file_list_units(file);
+	for (size_t i = 0; !wanted->found && i < file->extents.count; i++)
+		try_unit(wanted, file, (uint64_t[SPLIT_SECTIONS]){ file->extents.items[i].offset });
+	if (wanted->found) {
+		dwarf_file_detach(file);
+		vec_push(&wanted->split->files, file);
+	} else {
+		dwarf_file_destroy(file);
+	}
+	elf_file_destroy(elf);
 }
 
 static struct elf_file *find_package(const struct dwarf_split *split)
@@ -91,30 +139,21 @@ static void try_folder(struct wanted *wanted, const char *folder, const char *di
 	try_path(wanted, folder, "", basename(name));
 }
 
-struct dwarf_image *dwarf_split_find(struct dwarf_split *split, struct dwarf_names *names,
-				     Dwarf_Die *skeleton, Dwarf_Die *contents)
+struct dwarf_unit *dwarf_split_find(struct dwarf_split *split, const struct dwarf_entry *root)
 {
-	const char *name = dwarf_names_string(names, skeleton, DW_AT_dwo_name);
-	const char *directory = dwarf_names_string(names, skeleton, DW_AT_comp_dir);
-	struct wanted wanted = {
-		split,
-		{ names->image, 0,
-		  dwarf_names_number(skeleton, DW_AT_addr_base, 0) +
-			  dwarf_names_number(skeleton, DW_AT_GNU_addr_base, 0),
-		  dwarf_names_number(skeleton, DW_AT_GNU_ranges_base, 0), false },
-		.contents = contents,
-	};
+	const char *name = dwarf_entry_string(root, ATTRIBUTE_SPLIT_NAME);
+	const char *directory = dwarf_entry_string(root, ATTRIBUTE_DIRECTORY);
+	struct wanted wanted = { split, root, NULL };
 
-	if (!name)
-		name = dwarf_names_string(names, skeleton, DW_AT_GNU_dwo_name);
-	if (!name ||
-	    dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &wanted.unit.id, NULL, NULL) ||
-	    !wanted.unit.id)
-		return NULL;
-	if (!split->tried_package)
-		split->package = find_package(split);
+	if (!name || !root->unit->id)
+		return root->unit;
+	if (!split->tried_package && (split->package = find_package(split))) {
+		split->packaged = dwarf_file_create(split->package, ".dwo");
+		split->package_index = lazy_section_find_debug(split->package, "cu_index");
+	}
 	split->tried_package = true;
-	try_file(&wanted, split->package);
+	if (split->package)
+		try_package(&wanted);
 
 	char *folder =
 		alloc_printf("%.*s", (int)(basename(split->path) - split->path), split->path);
@@ -127,5 +166,5 @@ struct dwarf_image *dwarf_split_find(struct dwarf_split *split, struct dwarf_nam
 		try_folder(&wanted, *each, directory, name);
 	try_folder(&wanted, DEBUG_DIRECTORY, directory, name);
 	free(folder);
-	return wanted.image;
+	return wanted.found ? wanted.found : root->unit;
 }

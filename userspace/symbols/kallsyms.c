@@ -6,6 +6,7 @@
 
 #include "base/clone_suffix.h"
 #include "base/hash.h"
+#include "base/sort.h"
 #include "base/text.h"
 
 enum {
@@ -33,14 +34,17 @@ struct kallsyms {
 /* Symbols that mark the ends of a section, or the padding before a function. */
 static bool is_marker(const char *name)
 {
-	static const char *const marks[] = { "_text",	   "_stext",	 "_etext",
-					     "_sinittext", "_einittext", "__init_begin" };
+	static const char *const marks[] = { "_text", "_stext", "_etext", "_sinittext",
+					     "_einittext" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+	if (name[0] != '_')
+		return false;
+	for (size_t i = 0; name[1] != '_' && i < ARRAY_SIZE(marks); i++)
 		if (!strcmp(name, marks[i]))
 			return true;
-	return name[1] == '_' && (text_starts_with(name, "__pfx_") || strstr(name, "_text_start") ||
-				  strstr(name, "_text_end"));
+	return name[1] == '_' &&
+	       (text_starts_with(name, "__pfx_") || !strcmp(name, "__init_begin") ||
+		strstr(name, "_text_start") || strstr(name, "_text_end"));
 }
 
 static enum rank rank_symbol(char type, const char *name)
@@ -93,20 +97,15 @@ static void read_lines(struct kallsyms *kallsyms, FILE *listing)
 	free(line);
 }
 
-static int compare_entries(const void *left, const void *right)
+static bool is_better(const struct entry *a, const struct entry *b)
 {
-	const struct entry *a = left, *b = right;
-
-	if (a->address != b->address)
-		return COMPARE(a->address, b->address);
 	if (a->rank != b->rank)
-		return COMPARE(b->rank, a->rank);
+		return a->rank < b->rank;
 
 	size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
 
-	if (a_underscores != b_underscores)
-		return COMPARE(b_underscores, a_underscores);
-	return strcmp(b->name, a->name);
+	return a_underscores != b_underscores ? a_underscores < b_underscores :
+						strcmp(a->name, b->name) < 0;
 }
 
 struct kallsyms *kallsyms_create(int fd)
@@ -125,7 +124,16 @@ struct kallsyms *kallsyms_create(int fd)
 		kallsyms_destroy(kallsyms);
 		return NULL;
 	}
-	vec_sort(&kallsyms->entries, compare_entries);
+	vec_sort_by_key(&kallsyms->entries);
+	for (struct entry *next = kallsyms->entries.items + 1;
+	     next < kallsyms->entries.items + kallsyms->entries.count; next++) {
+		struct entry other = *next;
+
+		if (next[-1].address == next->address && is_better(next - 1, next)) {
+			*next = next[-1];
+			next[-1] = other;
+		}
+	}
 	return kallsyms;
 }
 

@@ -148,6 +148,27 @@ void resolver_destroy(struct resolver *resolver)
 	free(resolver);
 }
 
+void resolver_close(struct resolver *resolver)
+{
+	elf_file_close(resolver->binary);
+	elf_file_close(resolver->debug);
+	elf_file_close(resolver->shared);
+	elf_file_close(resolver->split.package);
+}
+
+bool resolver_reopen(struct resolver *resolver, int fd, uint32_t pid)
+{
+	struct elf_file *found[] = { resolver->debug, resolver->shared, resolver->split.package };
+	struct debug_search *search = &resolver->split.search;
+
+	search->pid = pid;
+	for (size_t i = 0; i < ARRAY_SIZE(found); i++)
+		if (found[i] &&
+		    !elf_file_reopen(found[i], debug_file_open_path(search, found[i]->path)))
+			return false;
+	return elf_file_reopen(resolver->binary, fd);
+}
+
 /* Go's own table says all that its DWARF does, at far less cost. */
 static bool name_go(struct resolver *resolver, uint64_t address, struct resolved *resolved)
 {
@@ -176,15 +197,21 @@ static bool name_go(struct resolver *resolver, uint64_t address, struct resolved
 	return true;
 }
 
+static bool find_unwind_entry(struct resolver *resolver, uint64_t address,
+			      struct frame_entry *entry)
+{
+	if (!resolver->tried_frames && resolver->binary)
+		resolver->frames = frame_table_create(resolver->binary);
+	resolver->tried_frames = true;
+	return frame_table_find(resolver->frames, address, entry);
+}
+
 /* 0 if no entry covers the address. */
 static uint64_t unwind_entry_start(struct resolver *resolver, uint64_t address)
 {
 	struct frame_entry entry;
 
-	if (!resolver->tried_frames && resolver->binary)
-		resolver->frames = frame_table_create(resolver->binary);
-	resolver->tried_frames = true;
-	return frame_table_find(resolver->frames, address, &entry) ? entry.start : 0;
+	return find_unwind_entry(resolver, address, &entry) ? entry.start : 0;
 }
 
 static bool find_symbol(struct resolver *resolver, uint64_t address, struct symbol *symbol,
@@ -294,11 +321,12 @@ void resolver_name(struct resolver *resolver, uint64_t address, struct resolved 
 {
 	const char *name = NULL;
 	struct symbol symbol;
-	uint64_t start;
+	struct frame_entry entry;
+	uint64_t size = 0;
 	bool is_plt;
 
 	address -= resolver->bias;
-	resolved->count = resolved->symbol_offset = 0;
+	resolved->count = resolved->symbol_offset = resolved->alike_size = 0;
 	if (name_go(resolver, address, resolved))
 		return;
 	if (find_symbol(resolver, address, &symbol, &is_plt)) {
@@ -306,14 +334,22 @@ void resolver_name(struct resolver *resolver, uint64_t address, struct resolved 
 		resolved->symbol_offset = (uint32_t)(address - symbol.start);
 		resolved->locations[0] = (struct source_location){ name, "", 0 };
 		resolved->count = 1;
+		size = is_plt || resolver->is_vdso || symbol.is_size_guessed ? 0 : symbol.size;
 	}
 	if (!(is_plt && name) && dwarf_of(resolver))
 		dwarf_index_name(resolver->dwarf, address, name, resolved);
 	for (uint32_t i = 0; i < resolved->count; i++)
 		resolved->locations[i].function =
 			spell_as_ada(resolver, resolved->locations[i].function);
-	if (!resolved->count && (start = unwind_entry_start(resolver, address)))
-		resolved->symbol_offset = (uint32_t)(address - start);
+	if (!resolved->count && find_unwind_entry(resolver, address, &entry)) {
+		resolved->symbol_offset = (uint32_t)(address - entry.start);
+		size = symbol_table_find(symbols_of(resolver), entry.start, &symbol) ? 0 :
+										       entry.size;
+	}
+	address -= resolved->symbol_offset;
+	if (size && size <= UINT32_MAX && !is_plt && !resolver->is_vdso && !resolver->dwarf &&
+	    !resolver->go && symbol_table_is_clear(symbols_of(resolver), address, address + size))
+		resolved->alike_size = (uint32_t)size;
 }
 
 void profile_name_resolved(struct profile *profile, uint32_t frame, const struct resolved *resolved)

@@ -15,6 +15,7 @@ struct resolver_options {
 struct resolved {
 	uint32_t count;		/* 0 where no function covers the address */
 	uint32_t symbol_offset; /* without a name, from the start of its unwind entry; or 0 */
+	uint32_t alike_size;	/* so many bytes from that start on get the same names; or 0 */
 	struct source_location locations[PROFILE_MAX_LOCATIONS];
 };
 
@@ -32,6 +33,12 @@ struct resolver *resolver_create_for_kernel(const char *release, const char *bui
 					    uint64_t anchor,
 					    const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);
+
+/* Lets go of all descriptors, and keeps what was read. Nothing can be named until it is reopened.
+ */
+void resolver_close(struct resolver *resolver);
+/* As resolver_create(), for the same file. False if a debug file has gone or changed meanwhile. */
+bool resolver_reopen(struct resolver *resolver, int fd, uint32_t pid);
 
 /* Takes a link-time address. The texts last until the next call. */
 void resolver_name(struct resolver *resolver, uint64_t address, struct resolved *resolved);

@@ -2,10 +2,15 @@
 #include "track/kernel_frames.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/clone_suffix.h"
 #include "base/file.h"
 #include "base/text.h"
+
+/* In place of a generation. */
+#define FOR_EVER UINT32_MAX
+#define WHILE_MODULES_STAY (UINT32_MAX - 1)
 
 void kernel_frames_init(struct kernel_frames *frames, struct segment *segment, struct namer *namer)
 {
@@ -14,14 +19,16 @@ void kernel_frames_init(struct kernel_frames *frames, struct segment *segment, s
 	char *notes = file_read_and_close(opener->open(opener, 0, "/sys/kernel/notes"), &size);
 
 	*frames = (struct kernel_frames){ .segment = segment, .namer = namer, .generation = 1 };
+	frames->events_fd = opener->open(opener, 0, "/sys/kernel/uevent_seqnum");
 	elf_notes_find_build_id(notes, size, 4, frames->build_id);
 	free(notes);
 }
 
 void kernel_frames_deinit(struct kernel_frames *frames)
 {
+	close_if_open(frames->events_fd);
 	if (frames->vmlinux)
-		namer_close(frames->namer, frames->vmlinux);
+		namer_close(frames->namer, frames->vmlinux, true);
 }
 
 static uint32_t add_module(struct kernel_frames *frames, const char *name)
@@ -30,13 +37,16 @@ static uint32_t add_module(struct kernel_frames *frames, const char *name)
 	struct module module = { .kind = MODULE_KERNEL };
 	char path[128];
 
+	if (!name && frames->core_in == frames->segment->number)
+		return frames->core;
 	snprintf(path, sizeof(path), "[%s]", name ? name : "kernel");
 	module.path = profile_add_string(profile, path);
-	if (!name) {
-		module.build_id = profile_add_string(profile, frames->build_id);
-		module.anchor = frames->segment->source->kernel_anchor;
-	}
-	return profile_add_module(profile, module);
+	if (name)
+		return profile_add_module(profile, module);
+	module.build_id = profile_add_string(profile, frames->build_id);
+	module.anchor = frames->segment->source->kernel_anchor;
+	frames->core_in = frames->segment->number;
+	return frames->core = profile_add_module(profile, module);
 }
 
 /* The file that lines come from, or NULL if none are wanted. */
@@ -48,7 +58,7 @@ static struct named_file *find_vmlinux(struct kernel_frames *frames)
 	if (frames->segment->settings->tables_only || !anchor || !*frames->build_id)
 		return NULL;
 	if (!frames->vmlinux && !uname(&system))
-		frames->vmlinux = namer_open_kernel(system.release, frames->build_id, anchor);
+		frames->vmlinux = namer_add_kernel(system.release, frames->build_id, anchor);
 	return frames->vmlinux;
 }
 
@@ -85,12 +95,16 @@ static uint64_t look_up(struct kernel_frames *frames, uint64_t address, uint64_t
 			profile_name_frame(profile, frame, symbol.offset, &name, 1);
 	}
 
-	/* The kernel lists a BPF program without a module. */
-	if (!named || symbol.module || text_starts_with(symbol.name, "bpf_"))
+	/* BPF programs and trampolines are listed without a module, or with one that is none. */
+	if (!named || text_starts_with(symbol.name, "bpf_") ||
+	    (symbol.module &&
+	     (!strcmp(symbol.module, "bpf") || text_starts_with(symbol.module, "__builtin"))))
 		return (uint64_t)frames->generation << 32 | frame;
+	if (symbol.module)
+		return (uint64_t)WHILE_MODULES_STAY << 32 | frame;
 	if (find_vmlinux(frames))
 		namer_request(frames->namer, frames->vmlinux, frame, address);
-	return (uint64_t)UINT32_MAX << 32 | frame;
+	return (uint64_t)FOR_EVER << 32 | frame;
 }
 
 void kernel_frames_find(struct kernel_frames *frames, const __u64 *addresses, size_t count,
@@ -107,4 +121,26 @@ void kernel_frames_find(struct kernel_frames *frames, const __u64 *addresses, si
 		}
 		*found++ = (uint32_t)entry;
 	}
+}
+
+/*
+ * To name an address in a module, the kernel goes through all of that module's symbols. So those
+ * names last until there has been a device event, as there is for each module that comes or goes.
+ */
+void kernel_frames_expire(struct kernel_frames *frames)
+{
+	char events[sizeof(frames->events)] = "";
+
+	frames->generation++;
+	if (pread(frames->events_fd, events, sizeof(events), 0) > 0 &&
+	    !memcmp(events, frames->events, sizeof(events)))
+		return;
+	memcpy(frames->events, events, sizeof(events));
+
+	struct map *cache = segment_cache(frames->segment, frames);
+
+	map_for_each(slot, cache)
+		if (slot->value >> 32 == WHILE_MODULES_STAY)
+			slot->value =
+				(uint64_t)(frames->generation - 1) << 32 | (uint32_t)slot->value;
 }

@@ -10,7 +10,11 @@ struct kernel_frames {
 	struct namer *namer;
 	struct named_file *vmlinux; /* NULL until lines are first wanted */
 	char build_id[2 * BUILD_ID_MAX_BYTES + 1];
-	uint32_t generation; /* an address outside the core kernel is looked up once in each */
+	uint32_t generation; /* an address in no module's code is looked up once in each */
+	int events_fd;	     /* the kernel's count of device events, or negative */
+	char events[24];     /* as last read */
+	uint64_t core_in;    /* the number of the segment in which the core kernel is `core` */
+	uint32_t core;
 };
 
 void kernel_frames_init(struct kernel_frames *frames, struct segment *segment, struct namer *namer);
@@ -21,7 +25,4 @@ void kernel_frames_find(struct kernel_frames *frames, const __u64 *addresses, si
 			uint32_t *found);
 
 /* Modules and BPF programs come and go, and others take their addresses. Call this often. */
-static inline void kernel_frames_expire(struct kernel_frames *frames)
-{
-	frames->generation++;
-}
+void kernel_frames_expire(struct kernel_frames *frames);

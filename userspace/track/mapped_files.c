@@ -16,13 +16,20 @@
 
 /*
  * How long a file stays open after its last mapping has gone. An open file keeps its mount busy,
- * and umount should work within a second. Closing it at once would have each run of a compiler or
- * a shell's tool read its tables anew.
+ * and umount should work within a second.
  */
 #define CLOSE_DELAY (600 * NS_PER_MS)
+/* How long its tables outlast that, so that each run of a compiler does not read them anew. */
+#define TABLE_LIFETIME (10 * NS_PER_S)
 #define FETCH_TIMEOUT (5 * NS_PER_S)
 
-enum { MAX_OPEN = 256, MAX_FETCHES = 8, SPARE_DESCRIPTORS = 96, DESCRIPTORS_PER_FILE = 8 };
+enum {
+	MAX_OPEN = 256,
+	MAX_CLOSED_WITH_TABLES = 64,
+	MAX_FETCHES = 8,
+	SPARE_DESCRIPTORS = 96,
+	DESCRIPTORS_PER_FILE = 8
+};
 
 void files_init(struct files *files, struct segment *segment, struct namer *namer)
 {
@@ -106,14 +113,29 @@ static void end_fetch(struct files *files, struct mapped_file *file)
 	files->fetches--;
 }
 
+static bool is_open(const struct mapped_file *file)
+{
+	return file->fd >= 0;
+}
+
 static void close_file(struct files *files, struct mapped_file *file)
+{
+	if (!is_open(file))
+		return;
+	unwind_file_close(&file->unwind);
+	namer_close(files->namer, file->named, false);
+	file->fd = -1;
+	files->open_count--;
+}
+
+static void forget_tables(struct files *files, struct mapped_file *file)
 {
 	if (!file->named)
 		return;
-	unwind_file_close(&file->unwind);
-	namer_close(files->namer, file->named);
+	close_file(files, file);
+	unwind_file_forget_tables(&file->unwind);
+	namer_close(files->namer, file->named, true);
 	file->named = NULL;
-	files->open_count--;
 }
 
 static void release(struct files *files, struct mapped_file *file)
@@ -127,6 +149,7 @@ static void release(struct files *files, struct mapped_file *file)
 static void destroy_file(struct files *files, struct mapped_file *file)
 {
 	release(files, file);
+	forget_tables(files, file);
 	unwind_file_deinit(&file->unwind);
 	free(file->runtime);
 	free(file->path);
@@ -175,7 +198,9 @@ static bool accept_descriptor(struct files *files, struct mapped_file *file, int
 
 	file->fd = fd;
 	file->checked_in = 0;
-	file->named = namer_open(fd, file_path(file), file->pid, may_change ? &file->map : NULL);
+	if (!file->named)
+		file->named = namer_add_file(file_path(file), may_change ? &file->map : NULL);
+	namer_open(file->named, fd, file->pid);
 	file->used_at = files->segment->now;
 	files->open_count++;
 	return true;
@@ -274,8 +299,8 @@ static int open_vdso(struct files *files, const struct mapped_file *file)
 bool files_open(struct files *files, struct mapped_file *file, const struct ringprof_record *record)
 {
 	file->used_at = files->segment->now;
-	if (file->named || file->has_failed || is_remote(file))
-		return file->named != NULL;
+	if (is_open(file) || file->has_failed || is_remote(file))
+		return is_open(file);
 	file->pid = record->pid;
 	return accept_descriptor(files, file,
 				 is_vdso(&file->map) ? open_vdso(files, file) :
@@ -284,10 +309,10 @@ bool files_open(struct files *files, struct mapped_file *file, const struct ring
 
 bool files_check_intact(struct files *files, struct mapped_file *file)
 {
-	if (!file->named)
+	if (!is_open(file))
 		return false;
 	/* Once a round, as fstat() can cost as much as a read. The namer checks for itself. */
-	if (is_vdso(&file->map) || is_remote(file) || file->checked_in == files->segment->round)
+	if (file->checked_in == files->segment->round || is_vdso(&file->map) || is_remote(file))
 		return true;
 	if (!file_is_unchanged(file->fd, file->map.size, file->map.mtime))
 		return fail(files, file, "it changed after it was mapped");
@@ -334,6 +359,7 @@ static struct mapped_file *add_file(struct files *files, const struct ringprof_m
 {
 	struct mapped_file *file = alloc_zeroed(1, sizeof(*file));
 
+	file->fd = -1;
 	keep_hold(files, file, map);
 	file->same_hash = map_get_pointer(&files->by_hash, identity_hash(map));
 	map_put_pointer(&files->by_hash, identity_hash(map), file);
@@ -370,12 +396,13 @@ struct mapped_file *files_map(struct files *files, const struct ringprof_map *ma
 	file->seems_unmapped = false;
 
 	/* A file server that has once kept samples waiting gets no second chance. */
-	if (file->has_failed && !file->named && !is_remote(file)) {
+	if (file->has_failed && !is_open(file) && !is_remote(file)) {
+		forget_tables(files, file);
 		unwind_file_deinit(&file->unwind);
 		file->has_failed = false;
 	}
 	/* Without the module, the 32-bit vdso can be copied only while its process lives. */
-	if (is_32bit_vdso(map) && !file->named) {
+	if (is_32bit_vdso(map) && !is_open(file)) {
 		int fd = open_vdso(files, file);
 
 		if (fd >= 0)
@@ -425,7 +452,7 @@ bool files_must_wait(struct files *files, struct mapped_file *file,
 	if (!is_remote(file) || file->has_failed || (file->seems_unmapped && !file->map.hold))
 		return false;
 	file->used_at = files->segment->now;
-	if (file->named)
+	if (is_open(file))
 		return false;
 	return file->fetch || files->fetches == MAX_FETCHES || begin_fetch(files, file, record);
 }
@@ -466,11 +493,11 @@ void files_make_room(struct files *files)
 		struct mapped_file *oldest = NULL;
 
 		vec_for_each(file, &files->in_use)
-			if ((*file)->named && (!oldest || closes_before(*file, oldest)))
+			if (is_open(*file) && (!oldest || closes_before(*file, oldest)))
 				oldest = *file;
 		if (!oldest)
 			break;
-		close_file(files, oldest);
+		forget_tables(files, oldest);
 	}
 	while (namer_unclosed(files->namer) > files->max_open)
 		namer_exchange(files->namer, 100);
@@ -485,17 +512,22 @@ void files_rehold(struct files *files, struct mapped_file *file, uint32_t id)
 
 void files_sweep(struct files *files)
 {
-	size_t kept = 0;
+	uint64_t now = files->segment->now;
+	size_t kept = 0, closed = 0;
 
 	vec_for_each(entry, &files->in_use) {
 		struct mapped_file *file = *entry;
+		bool is_mapped = file->mappings || now - file->unmapped_at < CLOSE_DELAY;
 
-		file->in_use =
-			file->mappings || files->segment->now - file->unmapped_at < CLOSE_DELAY;
+		if (!is_mapped)
+			release(files, file);
+		if (file->named && !is_open(file) &&
+		    (now - MAX(file->used_at, file->unmapped_at) >= TABLE_LIFETIME ||
+		     ++closed > MAX_CLOSED_WITH_TABLES))
+			forget_tables(files, file);
+		file->in_use = is_mapped || file->named;
 		if (file->in_use)
 			files->in_use.items[kept++] = file;
-		else
-			release(files, file);
 	}
 	files->in_use.count = kept;
 }

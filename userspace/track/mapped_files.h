@@ -4,8 +4,8 @@
  *
  * The source keeps a hold on each file, through which it can be opened. That is done only when a
  * sample needs it, and can be done again, so the descriptors in use are bounded however many files
- * there are. Soon after its last mapping goes, a file is closed and its hold dropped. What the
- * unwinder has cached of it lasts until the segment ends.
+ * there are. Soon after its last mapping goes, a file is closed and its hold dropped. Its tables
+ * are kept a while longer, and what the unwinder has cached of it until the segment ends.
  */
 #pragma once
 
@@ -29,8 +29,10 @@ struct mapped_file {
 	bool seems_unmapped; /* the source has found none of its `mappings` still there */
 	bool has_failed;     /* not to be opened again until a new mapping brings a new hold */
 
-	int fd; /* valid while `named` is not NULL */
-	struct named_file *named;
+	int fd;			  /* -1 while it is closed */
+	struct named_file *named; /* NULL unless it is open, or its tables are kept */
+	uint64_t module_in;	  /* the number of the segment in which it is `module` */
+	uint32_t module;
 	uint32_t pid; /* a process that mapped it, in whose root debug files are sought */
 	struct broker_channel *fetch; /* while a remote file is being copied */
 	uint64_t fetch_began;
@@ -40,7 +42,7 @@ struct files {
 	struct segment *segment;
 	struct namer *namer;
 	struct map by_hash;
-	VEC(struct mapped_file *) in_use; /* mapped, held or open */
+	VEC(struct mapped_file *) in_use; /* mapped, held, open or with tables */
 	size_t count, open_count, max_open, fetches;
 };
 

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "track/functions.h"
 #include "track/redact.h"
 
 enum { TIMEOUT_MS = 5000, LARGEST_JOB = 2048 };
@@ -19,24 +20,25 @@ struct request {
 };
 
 struct named_file {
-	int fd;		/* -1 for the kernel */
 	char *path;	/* or, for the kernel, its release */
 	char *build_id; /* only for the kernel, as is the anchor */
 	uint64_t anchor;
-	uint32_t pid;
 	bool may_change;
 	uint64_t size, mtime;
 
 	/* Only the collector's thread uses these. */
+	int fd; /* -1 while it is closed, and for the kernel */
+	uint32_t pid;
 	struct job *open_job;  /* has not been handed over yet */
+	bool is_fresh;	       /* it has had no job since it was opened */
 	uint64_t abandoned_in; /* the last segment whose warning lists this file */
 	/* Only the naming thread uses these. */
 	struct resolver *resolver;
-	bool resolver_tried;
+	bool resolver_tried, resolver_is_closed;
 };
 
 struct answer {
-	uint32_t frame, symbol_offset, count;
+	uint32_t frame, symbol_offset, alike_size, count;
 	struct source_location *locations;
 };
 
@@ -45,7 +47,9 @@ struct job {
 	STAILQ_ENTRY(job) link;
 	struct named_file *file;
 	VEC(struct request) requests;
-	bool close;
+	int fd; /* the file may be closed and opened again before the job runs */
+	uint32_t pid;
+	bool close, forget;
 	bool is_abandoned; /* its segment has ended; only the collector's thread uses this */
 
 	VEC(struct answer) answers;
@@ -62,6 +66,8 @@ struct namer {
 	size_t unanswered, unclosed;
 	pthread_t thread;
 	bool started;
+	bool is_urgent; /* a file that has been opened, or is to be closed, has a job in `collected`
+			 */
 
 	/* Only the naming thread uses these. */
 	int niceness;
@@ -84,18 +90,25 @@ static struct job *list_take(struct job_list *list)
 	return job;
 }
 
-static void file_release(struct named_file *file)
+/* Does what the job asks for after its requests. It may be repeated. */
+static void job_release(struct job *job)
 {
-	resolver_destroy(file->resolver);
-	close_if_open(file->fd);
-	file->resolver = NULL;
-	file->fd = -1;
+	struct named_file *file = job->file;
+
+	if (job->forget) {
+		resolver_destroy(file->resolver);
+		file->resolver = NULL;
+	}
+	if (job->close) {
+		close_if_open(job->fd);
+		job->fd = -1;
+	}
 }
 
 static void job_destroy(struct job *job)
 {
-	if (job->close) {
-		file_release(job->file);
+	job_release(job);
+	if (job->forget) {
 		free(job->file->path);
 		free(job->file->build_id);
 		free(job->file);
@@ -116,12 +129,14 @@ static void job_answer(struct job *job, uint32_t frame, const struct resolved *r
 
 		copies[i] = (struct source_location){
 			arena_copy(&job->texts, source->function, strlen(source->function)),
-			arena_copy(&job->texts, source->file, strlen(source->file)),
+			*source->file ?
+				arena_copy(&job->texts, source->file, strlen(source->file)) :
+				"",
 			source->line,
 		};
 	}
-	vec_push(&job->answers,
-		 (struct answer){ frame, resolved->symbol_offset, resolved->count, copies });
+	vec_push(&job->answers, (struct answer){ frame, resolved->symbol_offset,
+						 resolved->alike_size, resolved->count, copies });
 }
 
 /* Finds the debug files, but reads little of them. Runs on the naming thread, as does job_run(). */
@@ -129,28 +144,40 @@ static void job_prepare(struct job *job, const struct resolver_options *options)
 {
 	struct named_file *file = job->file;
 
-	if (!job->requests.count || file->resolver_tried)
+	if (!job->requests.count)
 		return;
+	if (file->resolver_is_closed && !resolver_reopen(file->resolver, job->fd, job->pid)) {
+		resolver_destroy(file->resolver);
+		file->resolver_tried = false;
+	}
+	if (!file->resolver_tried)
+		file->resolver = file->build_id ?
+					 resolver_create_for_kernel(file->path, file->build_id,
+								    file->anchor, options) :
+					 resolver_create(job->fd, file->path, job->pid, options);
 	file->resolver_tried = true;
-	file->resolver = file->fd < 0 ? resolver_create_for_kernel(file->path, file->build_id,
-								   file->anchor, options) :
-					resolver_create(file->fd, file->path, file->pid, options);
+	file->resolver_is_closed = false;
 }
 
-static void job_run(struct job *job)
+static void job_run(struct job *job, const struct resolver_options *options)
 {
 	struct named_file *file = job->file;
 	struct resolved resolved;
 
+	/* An earlier job may have closed the file since this one was prepared. */
+	job_prepare(job, options);
 	for (size_t i = 0; file->resolver && i < job->requests.count; i++) {
 		resolver_name(file->resolver, job->requests.items[i].address, &resolved);
 		if (resolved.count || resolved.symbol_offset)
 			job_answer(job, job->requests.items[i].frame, &resolved);
 	}
 	job->file_changed = job->requests.count && file->may_change &&
-			    !file_is_unchanged(file->fd, file->size, file->mtime);
-	if (job->close)
-		file_release(file);
+			    !file_is_unchanged(job->fd, file->size, file->mtime);
+	if (job->close && file->resolver) {
+		resolver_close(file->resolver);
+		file->resolver_is_closed = true;
+	}
+	job_release(job);
 }
 
 static void *thread_main(void *argument)
@@ -174,7 +201,7 @@ static void *thread_main(void *argument)
 		if (is_new)
 			job_prepare(job, &namer->options);
 		else
-			job_run(job);
+			job_run(job, &namer->options);
 		pthread_mutex_lock(&namer->lock);
 		STAILQ_INSERT_TAIL(is_new ? &namer->prepared : &namer->done, job, link);
 		if (!is_new)
@@ -241,12 +268,11 @@ void namer_destroy(struct namer *namer)
 	free(namer);
 }
 
-struct named_file *namer_open(int fd, const char *path, uint32_t pid,
-			      const struct ringprof_map *expected)
+struct named_file *namer_add_file(const char *path, const struct ringprof_map *expected)
 {
 	struct named_file *file = alloc_zeroed(1, sizeof(*file));
 
-	*file = (struct named_file){ .fd = fd, .path = alloc_string(path), .pid = pid };
+	*file = (struct named_file){ .fd = -1, .path = alloc_string(path) };
 	if (expected) {
 		file->may_change = true;
 		file->size = expected->size;
@@ -255,9 +281,9 @@ struct named_file *namer_open(int fd, const char *path, uint32_t pid,
 	return file;
 }
 
-struct named_file *namer_open_kernel(const char *release, const char *build_id, uint64_t anchor)
+struct named_file *namer_add_kernel(const char *release, const char *build_id, uint64_t anchor)
 {
-	struct named_file *file = namer_open(-1, release, 0, NULL);
+	struct named_file *file = namer_add_file(release, NULL);
 
 	file->build_id = alloc_string(build_id);
 	file->anchor = anchor;
@@ -268,20 +294,38 @@ static struct job *open_job(struct namer *namer, struct named_file *file)
 {
 	if (!file->open_job || file->open_job->requests.count == LARGEST_JOB) {
 		file->open_job = alloc_zeroed(1, sizeof(struct job));
-		file->open_job->file = file;
+		*file->open_job = (struct job){ .file = file, .fd = file->fd, .pid = file->pid };
 		STAILQ_INSERT_TAIL(&namer->collected, file->open_job, link);
+		namer->is_urgent |= file->is_fresh;
+		file->is_fresh = false;
 	}
 	return file->open_job;
 }
 
-void namer_close(struct namer *namer, struct named_file *file)
+void namer_open(struct named_file *file, int fd, uint32_t pid)
 {
-	open_job(namer, file)->close = true;
+	file->fd = fd;
+	file->pid = pid;
+	file->is_fresh = true;
+}
+
+void namer_close(struct namer *namer, struct named_file *file, bool forget)
+{
+	struct job *job = open_job(namer, file);
+
+	job->close = true;
+	job->forget = forget;
+	file->open_job = NULL;
+	file->fd = -1;
 	namer->unclosed++;
+	namer->is_urgent = true;
 }
 
 void namer_request(struct namer *namer, struct named_file *file, uint32_t frame, uint64_t address)
 {
+	if (functions_name(namer->segment, file, frame))
+		return;
+
 	struct job *job = open_job(namer, file);
 
 	vec_push(&job->requests, (struct request){ address, frame });
@@ -300,9 +344,11 @@ static void apply_answers(struct segment *segment, const struct job *job)
 	vec_for_each(answer, &job->answers) {
 		resolved.count = answer->count;
 		resolved.symbol_offset = answer->symbol_offset;
+		resolved.alike_size = answer->alike_size;
 		memcpy(resolved.locations, answer->locations,
 		       answer->count * sizeof(*answer->locations));
 		redact_name_frame(segment, answer->frame, &resolved);
+		functions_add(segment, job->file, answer->frame, &resolved);
 	}
 }
 
@@ -310,6 +356,7 @@ void namer_exchange(struct namer *namer, int wait_ms)
 {
 	struct job_list done = STAILQ_HEAD_INITIALIZER(done);
 
+	namer->is_urgent = false;
 	if (!namer->unanswered && !namer->unclosed)
 		return;
 	for (struct job *job = STAILQ_FIRST(&namer->collected); job; job = STAILQ_NEXT(job, link))
@@ -339,6 +386,8 @@ void namer_exchange(struct namer *namer, int wait_ms)
 			namer->unanswered -= job->requests.count;
 		}
 		namer->unclosed -= job->close;
+		if (job->forget)
+			segment_drop_cache(namer->segment, job->file);
 		job_destroy(job);
 	}
 }
@@ -380,6 +429,11 @@ void namer_abandon(struct namer *namer, const char *why)
 		     why, text_count(namer->unanswered).text, text_finish(&paths));
 	vec_free(&paths);
 	namer->unanswered = 0;
+}
+
+bool namer_is_urgent(const struct namer *namer)
+{
+	return namer->is_urgent;
 }
 
 size_t namer_unanswered(const struct namer *namer)

@@ -46,6 +46,7 @@ static void clear_mappings(struct processes *processes, struct tracked_process *
 {
 	address_space_clear(&process->space, files_count_mapping, processes->files);
 	process->maps_remote_files = false;
+	process->runtimes_version = 0;
 }
 
 static void release_program(struct processes *processes, struct tracked_process *process)
@@ -227,6 +228,8 @@ void processes_take_map(struct processes *processes, const struct ringprof_map *
 	address_space_insert(&process->space, mapping, files_count_mapping, processes->files);
 	if (file)
 		processes->observer->see_file(processes->observer, file, &map->record, false);
+	if (file && file->runtime)
+		process->runtimes_version = 0;
 }
 
 static void inherit(struct processes *processes, struct tracked_process *child,
@@ -380,15 +383,25 @@ void processes_mark_stale(struct processes *processes)
 	}
 }
 
+static bool is_still_there(struct sample_source *source, const struct tracked_process *process,
+			   const struct mapping *mapping, const struct mapped_file *file)
+{
+	return mapping && mapping->file == &file->unwind &&
+	       source->is_mapped(source, (struct ringprof_range){ mapping->start, mapping->end,
+								  process->identity.id, 0 });
+}
+
+/* The place where its hold came from is tried first, since a process may have many thousands. */
 static bool still_maps(const struct processes *processes, const struct tracked_process *process,
 		       const struct mapped_file *file)
 {
 	struct sample_source *source = processes->segment->source;
 
-	vec_for_each(mapping, &process->space.mappings)
-		if (mapping->file == &file->unwind &&
-		    source->is_mapped(source, (struct ringprof_range){ mapping->start, mapping->end,
-								       process->identity.id, 0 }))
+	if (is_still_there(source, process, address_space_find(&process->space, file->map.start),
+			   file))
+		return true;
+	address_space_for_each(mapping, &process->space)
+		if (is_still_there(source, process, mapping, file))
 			return true;
 	return false;
 }

@@ -17,7 +17,7 @@ struct tracked_process {
 	bool maps_remote_files, maps_runtime;
 	struct jit_frames *jit;	   /* NULL until needed */
 	struct runtime *runtimes;  /* a list of those that it has loaded */
-	uint64_t runtimes_version; /* of all that the list was made from */
+	uint64_t runtimes_version; /* for which the list was made; 0 once it may lack one */
 	/* NULL unless it uses the SDK. The collector ends the client before the program ends. */
 	struct sdk_client *client;
 

@@ -21,7 +21,7 @@ string_id redact_string(struct segment *segment, enum text_sort sort, const char
  */
 static string_id redact_function(struct segment *segment, const char *name)
 {
-	const char *path = strchr(name, '/');
+	const char *path = segment->settings->is_private ? strchr(name, '/') : NULL;
 
 	while (path && path > name && !strchr(" :(<'\"", path[-1]))
 		path = strchr(path + 1, '/');

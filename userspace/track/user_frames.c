@@ -27,10 +27,19 @@ static uint32_t make_frame(struct unwind_host *host, struct unwind_file *unwind_
 	struct processes *processes = ((struct user_frames *)host)->processes;
 	struct mapped_file *file = (struct mapped_file *)unwind_file;
 	struct segment *segment = processes->segment;
-	uint32_t module = segment_add_module(segment, kind, file_path(file), build_id);
-	uint32_t frame = profile_add_frame(&segment->profile, module, address);
 
-	if (kind != MODULE_ELF || !files_open(processes->files, file, record))
+	if (kind != MODULE_ELF || file->module_in != segment->number) {
+		uint32_t module = segment_add_module(segment, kind, file_path(file), build_id);
+
+		if (kind != MODULE_ELF)
+			return profile_add_frame(&segment->profile, module, address);
+		file->module = module;
+		file->module_in = segment->number;
+	}
+
+	uint32_t frame = profile_add_frame(&segment->profile, file->module, address);
+
+	if (!files_open(processes->files, file, record))
 		return frame;
 	namer_request(processes->files->namer, file->named, frame, address);
 	if (!file->was_examined)

@@ -18,7 +18,7 @@ struct machine {
 	const struct frame_entry *entry;
 	unsigned word_size;
 	uint64_t left; /* bytes of code from the row's start to the address */
-	bool has_arrived;
+	uint64_t size; /* of the row that holds the address; 0 until its end has come */
 	struct row row, initial, remembered[MAX_REMEMBERED];
 	size_t depth;
 };
@@ -62,8 +62,10 @@ static bool advance(struct machine *machine, uint64_t units)
 {
 	uint64_t distance = units * machine->entry->code_factor;
 
-	machine->has_arrived = distance > machine->left;
-	machine->left -= distance;
+	if (distance > machine->left)
+		machine->size = distance;
+	else
+		machine->left -= distance;
 	return true;
 }
 
@@ -128,13 +130,11 @@ static bool run_on_register(struct machine *machine, uint64_t opcode, struct cur
 	}
 }
 
-static inline bool run_instruction(struct machine *machine, struct cursor *code)
+static bool run_instruction(struct machine *machine, struct cursor *code)
 {
 	uint64_t opcode = cursor_number(code, 1), low = opcode & 0x3f;
 	struct place *cfa = &machine->row.cfa;
 
-	if (opcode - low == DW_CFA_advance_loc)
-		return advance(machine, low);
 	if (opcode - low == DW_CFA_offset)
 		return save(machine, low, PLACE_AT_CFA, take_factored(machine, code, false));
 	if (opcode - low == DW_CFA_restore)
@@ -171,11 +171,42 @@ static inline bool run_instruction(struct machine *machine, struct cursor *code)
 	}
 }
 
-static bool run(struct machine *machine, struct cursor code)
+/* Each push and pop has an advance and a new offset. They are most of all instructions. */
+static inline const uint8_t *run_pushes(struct machine *machine, const uint8_t *at,
+					const uint8_t *end)
 {
-	while (code.at < code.end && !machine->has_arrived)
-		if (!run_instruction(machine, &code))
-			return false;
+	int32_t offset = machine->row.cfa.offset;
+	uint64_t left = machine->left, units;
+
+	for (end -= 2; at < end && (units = at[0] - (uint64_t)DW_CFA_advance_loc) < 0x40 &&
+		       at[1] == DW_CFA_def_cfa_offset && at[2] < 0x80 && units <= left;
+	     at += 3) {
+		left -= units;
+		offset = at[2];
+	}
+	machine->row.cfa.offset = offset;
+	machine->left = left;
+	return at;
+}
+
+static __attribute__((flatten)) bool run(struct machine *machine, struct cursor code)
+{
+	while (code.at < code.end) {
+		if (*code.at >> 6 != DW_CFA_advance_loc >> 6) {
+			if (!run_instruction(machine, &code))
+				return false;
+		} else {
+			const uint8_t *from = code.at;
+
+			if (machine->row.cfa.kind == PLACE_REGISTER &&
+			    machine->entry->code_factor == 1)
+				code.at = run_pushes(machine, from, code.end);
+			if (code.at == from)
+				advance(machine, *code.at++ & 0x3f);
+		}
+		if (machine->size)
+			break;
+	}
 	return !code.has_overrun;
 }
 
@@ -250,21 +281,26 @@ static bool make_rule(const struct machine *machine, struct rule *rule)
 }
 
 bool cfi_run(const struct frame_entry *entry, uint64_t address, unsigned word_size,
-	     struct rule *rule)
+	     struct rule *rule, struct cfi_row *extent)
 {
 	struct machine machine;
 
 	machine.entry = entry;
 	machine.word_size = word_size;
 	machine.left = address - entry->start;
-	machine.has_arrived = false;
+	machine.size = 0;
 	machine.depth = 0;
-	machine.row = machine.initial = (struct row){ .cfa.kind = PLACE_LOST };
+	machine.row.cfa = (struct place){ .kind = PLACE_LOST };
+	machine.row.saved = machine.initial.saved = 0;
 	if (!run(&machine, entry->prologue))
 		return false;
 	machine.initial = machine.row;
-	if (!run(&machine, entry->program))
+	if (!machine.size && !run(&machine, entry->program))
 		return false;
+	extent->start = address - machine.left;
+	extent->size = entry->start + entry->size - extent->start;
+	if (machine.size && machine.size < extent->size)
+		extent->size = machine.size;
 
 	bool has_return = machine.row.saved & REGISTER_BIT(REGISTER_IP);
 

@@ -13,6 +13,24 @@ enum {
 	FUNCTION_REACH =
 		128 << 10, /* the same in a function without CFI: kernels of BLAS are long */
 	PROLOGUE_SIZE = 64,
+	BLOCK_SIZE = 1024,
+	MAX_BLOCK_BYTES = 8 << 20, /* of one file's blocks; then they are all dropped */
+};
+
+/* A row of .eh_frame. */
+struct known_row {
+	struct cfi_row extent;
+	struct known_row *next;
+	const struct rule *rule;
+	bool can_throw, has_frame;
+	uint32_t number; /* see struct rule_query */
+};
+
+/* Four new addresses in five are this close to an earlier one, so what was read for that is kept.
+ */
+struct block {
+	struct known_row *rows;
+	struct excerpt code; /* with CALL_REACH bytes on either side; empty until it is needed */
 };
 
 struct rule_finder {
@@ -26,6 +44,9 @@ struct rule_finder {
 	VEC(struct go_call) go_calls;
 	struct symbol_table *symbols;
 	bool tried_go, tried_debug_frame;
+	struct map blocks; /* by their number */
+	struct arena block_bytes;
+	struct block *block; /* of the address that is being looked for */
 	uint8_t bytes[2 * CODE_REACH];
 	struct excerpt wide; /* the last that was read for a function without CFI */
 	uint64_t wide_middle;
@@ -60,8 +81,22 @@ void rule_finder_destroy(struct rule_finder *finder)
 	frame_table_destroy(finder->debug_frame);
 	frame_table_destroy(finder->eh_frame);
 	elf_file_destroy(finder->file);
+	map_deinit(&finder->blocks);
+	arena_deinit(&finder->block_bytes);
 	free(finder->wide_bytes);
 	free(finder);
+}
+
+void rule_finder_close(struct rule_finder *finder)
+{
+	elf_file_close(finder->file);
+}
+
+void rule_finder_reopen(struct rule_finder *finder, int fd, const char *path, uint32_t pid)
+{
+	elf_file_reopen(finder->file, fd);
+	finder->path = path;
+	finder->search.pid = pid;
 }
 
 const struct elf_file *rule_finder_file(const struct rule_finder *finder)
@@ -73,19 +108,21 @@ static bool find_in_table(const struct rule_finder *finder, struct frame_table *
 			  uint64_t address, struct rule *rule)
 {
 	struct frame_entry entry;
+	struct cfi_row extent;
 
 	return frame_table_find(table, address, &entry) &&
-	       cfi_run(&entry, address, finder->word_size, rule);
+	       cfi_run(&entry, address, finder->word_size, rule, &extent);
 }
 
 /* A function starts with only its return address on the stack. */
 uint64_t rule_finder_function(const struct rule_finder *finder, uint64_t address)
 {
 	struct frame_entry entry;
+	struct cfi_row extent;
 	struct rule first;
 
 	return frame_table_find(finder->eh_frame, address, &entry) &&
-			       cfi_run(&entry, entry.start, finder->word_size, &first) &&
+			       cfi_run(&entry, entry.start, finder->word_size, &first, &extent) &&
 			       (first.end == STACK_END_COMPLETE ||
 				(first.cfa.kind == PLACE_REGISTER &&
 				 first.cfa.offset <= (int32_t)sizeof(uint64_t))) ?
@@ -116,7 +153,7 @@ static bool find_in_debug_frame(struct rule_finder *finder, struct rule_query *q
 }
 
 static struct excerpt read_code(const struct rule_finder *finder, uint64_t address, uint64_t reach,
-				uint8_t *bytes)
+				size_t size, uint8_t *bytes)
 {
 	struct excerpt code = { bytes, address, 0, finder->word_size };
 
@@ -126,29 +163,52 @@ static struct excerpt read_code(const struct rule_finder *finder, uint64_t addre
 		if (segment->p_type == PT_LOAD && before < segment->p_filesz)
 			code.start = address - MIN(before, reach);
 	}
-	code.size = elf_file_read(finder->file, code.start, bytes, 2 * reach);
+	code.size = elf_file_read(finder->file, code.start, bytes, size);
 	return code;
 }
 
 /* The excerpt is valid until the next call. */
-static struct excerpt read_around(struct rule_finder *finder, struct rule_query *query,
-				  uint64_t reach)
+static struct excerpt read_around(struct rule_finder *finder, const struct rule_query *query)
 {
-	query->used_descriptor = true;
-	return read_code(finder, query->address, reach, finder->bytes);
+	return read_code(finder, query->address, CODE_REACH, 2 * CODE_REACH, finder->bytes);
 }
 
-static const struct excerpt *read_widely(struct rule_finder *finder, struct rule_query *query)
+static void find_block(struct rule_finder *finder, uint64_t address)
+{
+	if (finder->block_bytes.size > MAX_BLOCK_BYTES) {
+		map_deinit(&finder->blocks);
+		arena_deinit(&finder->block_bytes);
+	}
+	finder->block = map_get_pointer(&finder->blocks, address / BLOCK_SIZE);
+	if (finder->block)
+		return;
+	finder->block =
+		arena_copy(&finder->block_bytes, &(struct block){ 0 }, sizeof(struct block));
+	map_put_pointer(&finder->blocks, address / BLOCK_SIZE, finder->block);
+}
+
+/* At least CALL_REACH bytes on either side, as far as the segment has them. */
+static const struct excerpt *read_nearby(struct rule_finder *finder, uint64_t address)
+{
+	struct excerpt *code = &finder->block->code;
+
+	if (address - code->start >= code->size)
+		*code = read_code(finder, address, address % BLOCK_SIZE + CALL_REACH,
+				  BLOCK_SIZE + 2 * CALL_REACH,
+				  arena_alloc(&finder->block_bytes, BLOCK_SIZE + 2 * CALL_REACH));
+	return code;
+}
+
+static const struct excerpt *read_widely(struct rule_finder *finder, const struct rule_query *query)
 {
 	uint64_t middle = query->address | (FUNCTION_REACH / 4 - 1);
 
-	query->used_descriptor = true;
 	if (!finder->wide_bytes)
 		finder->wide_bytes = alloc_resize(NULL, 2, FUNCTION_REACH);
 	if (middle != finder->wide_middle ||
 	    query->address - finder->wide.start >= finder->wide.size)
-		finder->wide =
-			read_code(finder, query->address, FUNCTION_REACH, finder->wide_bytes);
+		finder->wide = read_code(finder, query->address, FUNCTION_REACH, 2 * FUNCTION_REACH,
+					 finder->wide_bytes);
 	finder->wide_middle = middle;
 	return &finder->wide;
 }
@@ -159,17 +219,44 @@ static uint64_t next_instruction(const struct rule_query *query)
 	return query->address + !query->interrupted;
 }
 
+static struct known_row *find_row(struct rule_finder *finder, uint64_t address, struct rule *rule)
+{
+	struct known_row *row = finder->block->rows;
+	struct frame_entry entry;
+	struct cfi_row extent;
+
+	while (row && address - row->extent.start >= row->extent.size)
+		row = row->next;
+	if (row) {
+		memcpy(rule, row->rule, rule_size(row->rule));
+		return row;
+	}
+	if (!frame_table_find(finder->eh_frame, address, &entry) ||
+	    !cfi_run(&entry, address, finder->word_size, rule, &extent))
+		return NULL;
+	row = arena_alloc(&finder->block_bytes, sizeof(*row));
+	*row = (struct known_row){ extent,
+				   finder->block->rows,
+				   arena_copy(&finder->block_bytes, rule, rule_size(rule)),
+				   x86_rule_can_throw(rule),
+				   rule_simplify(rule).cfa_offset > 2 * (int32_t)finder->word_size,
+				   0 };
+	return finder->block->rows = row;
+}
+
 static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *query)
 {
-	if (!find_in_table(finder, finder->eh_frame, query->address, &query->rule))
+	struct known_row *row = find_row(finder, query->address, &query->rule);
+
+	if (!row)
 		return false;
 	if (query->interrupted && query->rule.end == STACK_END_BAD_CFI) {
-		struct excerpt code = read_around(finder, query, CODE_REACH);
+		struct excerpt code = read_around(finder, query);
 
 		if (x86_infer_from_return(&code, query->address, false, &query->rule))
 			query->rule.flags |= RULE_INFERRED;
-	} else if (x86_rule_can_throw(&query->rule)) {
-		struct excerpt code = read_around(finder, query, CODE_REACH);
+	} else if (row->can_throw) {
+		struct excerpt code = read_around(finder, query);
 
 		if (!x86_is_throwing(&code, next_instruction(query)))
 			return true;
@@ -178,15 +265,14 @@ static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *quer
 			rule_init_stop(&query->rule, STACK_END_OTHER_STACK);
 		else
 			query->rule.flags |= RULE_THROWING;
-	} else if (query->interrupted &&
-		   rule_simplify(&query->rule).cfa_offset > 2 * (int32_t)finder->word_size) {
-		struct excerpt code = read_around(finder, query, CALL_REACH);
-
-		/*
-		 * Hand-written CFI often undoes its frame wrongly, but a return needs none. With
-		 * just one word on the stack, it is a jump to that word, as in a retpoline.
-		 */
-		x86_infer_trivial(&code, query->address, &query->rule);
+	} else if (!query->interrupted || !row->has_frame ||
+		   /*
+		    * Hand-written CFI often undoes its frame wrongly, but a return needs none. With
+		    * just one word on the stack, it is a jump to that word, as in a retpoline.
+		    */
+		   !x86_infer_trivial(read_nearby(finder, query->address), query->address,
+				      &query->rule)) {
+		query->number = &row->number;
 	}
 	return true;
 }
@@ -203,14 +289,13 @@ static bool find_in_go_table(struct rule_finder *finder, struct rule_query *quer
 {
 	struct go_function function;
 
-	query->used_descriptor = true;
 	if (!go_table_of(finder) || !go_table_find(finder->go, query->address, &function))
 		return false;
 	if (go_find_rule(finder->go, &function, query->address, query->interrupted,
 			 finder->word_size, &query->rule))
 		return true;
 
-	struct excerpt code = read_around(finder, query, CODE_REACH);
+	struct excerpt code = read_around(finder, query);
 
 	go_find_switch(&function, &code, next_instruction(query), query->interrupted, &query->rule);
 	return true;
@@ -225,7 +310,7 @@ bool rule_finder_go_call(struct rule_finder *finder, uint64_t offset, struct go_
 		struct excerpt code = { 0 };
 
 		if (go_table_of(finder) && elf_file_address_of(finder->file, offset, &address))
-			code = read_code(finder, address, CALL_REACH, bytes);
+			code = read_code(finder, address, CALL_REACH, sizeof(bytes), bytes);
 		number = code.size && go_find_call(finder->go, &code, address, call) ?
 				 finder->go_calls.count + 2 :
 				 1;
@@ -253,7 +338,7 @@ static void find_without_call(struct rule_finder *finder, const struct excerpt *
 	if (find_in_go_table(finder, query) && rule->end == STACK_END_COMPLETE)
 		return;
 
-	struct excerpt around = read_around(finder, query, CODE_REACH);
+	struct excerpt around = read_around(finder, query);
 
 	/* makecontext() makes a fiber's function return to the start of another function. */
 	if (rule_finder_function(finder, address) == address || x86_is_planted(&around, address))
@@ -361,7 +446,7 @@ static void find_without_eh_frame(struct rule_finder *finder, struct rule_query 
 	if (find_in_go_table(finder, query))
 		return;
 
-	struct excerpt code = read_around(finder, query, CODE_REACH);
+	struct excerpt code = read_around(finder, query);
 
 	if (!find_for_stub(finder, &code, query)) {
 		if (find_after_syscall(finder, &code, query) || find_in_debug_frame(finder, query))
@@ -374,15 +459,18 @@ static void find_without_eh_frame(struct rule_finder *finder, struct rule_query 
 void rule_finder_find(struct rule_finder *finder, struct rule_query *query)
 {
 	uint64_t next = next_instruction(query);
-	struct excerpt code = { 0 };
 
 	query->frame_address = query->address;
-	query->used_descriptor = false;
-	if (!query->interrupted)
-		code = read_around(finder, query, CALL_REACH);
-	if (!query->interrupted &&
-	    (!x86_follows_call(&code, next) || x86_infer_signal(&code, next, &query->rule)))
-		find_without_call(finder, &code, query);
-	else if (!find_in_eh_frame(finder, query))
+	query->number = NULL;
+	find_block(finder, query->address);
+
+	const struct excerpt *code =
+		query->interrupted ? NULL : read_nearby(finder, query->address);
+
+	if (code && (!x86_follows_call(code, next) || x86_infer_signal(code, next, &query->rule))) {
+		find_without_call(finder, code, query);
+		query->number = NULL;
+	} else if (!find_in_eh_frame(finder, query)) {
 		find_without_eh_frame(finder, query);
+	}
 }

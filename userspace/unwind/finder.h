@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Works out the rule for an address from whatever its file offers. No rule is cached here. */
+/* Works out the rule for an address from whatever its file offers. */
 #pragma once
 
 #include "binary/debug_file.h"
@@ -8,6 +8,10 @@
 /* NULL if the file is not ELF. The descriptor and the path must outlive the finder. */
 struct rule_finder *rule_finder_create(int fd, const char *path, struct debug_search search);
 void rule_finder_destroy(struct rule_finder *finder);
+
+/* After the first, nothing can be found until the second gives it the same file again. */
+void rule_finder_close(struct rule_finder *finder);
+void rule_finder_reopen(struct rule_finder *finder, int fd, const char *path, uint32_t pid);
 
 const struct elf_file *rule_finder_file(const struct rule_finder *finder);
 
@@ -21,10 +25,13 @@ struct rule_query {
 	bool interrupted;
 
 	uint64_t frame_address; /* `address`, moved by a byte if that lies in another function */
-	bool used_descriptor;	/* the file was read, so check that it has not changed */
+	/* If set, room for what the caller calls the rule, shared with other addresses; at first 0.
+	 */
+	uint32_t *number;
 	struct rule rule;
 };
 
+/* It reads the file: check afterwards that this has not changed. */
 void rule_finder_find(struct rule_finder *finder, struct rule_query *query);
 
 /*

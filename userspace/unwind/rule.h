@@ -70,6 +70,8 @@ struct rule {
 
 static inline size_t rule_size(const struct rule *rule)
 {
+	if (!rule->operation_count)
+		return offsetof(struct rule, saved) + rule->saved_count * sizeof(struct place);
 	return offsetof(struct rule, operations) + rule->operation_count * sizeof(struct operation);
 }
 

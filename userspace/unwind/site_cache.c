@@ -7,24 +7,27 @@ uint64_t site_cache_generation;
 
 static void mark_unreadable(struct unwind_file *file)
 {
-	unwind_file_close(file);
+	unwind_file_forget_tables(file);
 	file->is_unreadable = true;
 }
 
 bool site_cache_open(struct unwind_host *host, struct unwind_file *file)
 {
-	if (file->finder || file->is_unreadable)
-		return file->finder;
+	if (file->is_open || file->is_unreadable)
+		return file->is_open;
 
 	struct debug_search search = { .opener = host->opener };
 	const char *path = "";
 	int fd = host->open_file(host, file, &path, &search.pid);
 
-	if (fd >= 0)
+	if (fd >= 0 && file->finder)
+		rule_finder_reopen(file->finder, fd, path, search.pid);
+	else if (fd >= 0)
 		file->finder = rule_finder_create(fd, path, search);
-	if (!file->finder || !host->file_is_intact(host, file))
+	file->is_open = fd >= 0 && file->finder && host->file_is_intact(host, file);
+	if (!file->is_open)
 		mark_unreadable(file);
-	return file->finder;
+	return file->is_open;
 }
 
 static bool read_site(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
@@ -38,9 +41,23 @@ static bool read_site(struct unwind_host *host, struct unwind_file *file, uint64
 		return !query->interrupted;
 	}
 	rule_finder_find(file->finder, query);
-	if (query->used_descriptor && !host->file_is_intact(host, file))
+	if (!host->file_is_intact(host, file))
 		mark_unreadable(file);
 	return file->finder;
+}
+
+static struct fast_step fast_step_of(const struct rule *rule)
+{
+	struct simple_rule simple = rule_simplify(rule);
+	struct fast_step step = { .cfa_offset = (int16_t)simple.cfa_offset,
+				  .fp_offset = (int16_t)simple.fp_offset };
+
+	if (rule->kind == RULE_STOP && rule->end == STACK_END_COMPLETE)
+		return (struct fast_step){ .fp_offset = FP_OFFSET_OUTERMOST };
+	if (step.cfa_offset != simple.cfa_offset || step.fp_offset != simple.fp_offset ||
+	    (step.cfa_offset < 0 && !step.fp_offset))
+		return (struct fast_step){ 0 };
+	return step;
 }
 
 uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
@@ -50,6 +67,7 @@ uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint
 	uint64_t site = 0;
 
 	query.interrupted = interrupted;
+	query.number = NULL;
 	if (!read_site(host, file, offset, &query)) {
 		rule_init_stop(&query.rule, STACK_END_UNREADABLE_FILE);
 		site = host->make_frame(host, file, MODULE_UNREAD, "", offset);
@@ -59,9 +77,13 @@ uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint
 					query.frame_address);
 	}
 
-	uint64_t number = interner_add(&file->rules, &query.rule, rule_size(&query.rule));
+	uint32_t *number = file->is_open && query.number ? query.number : &(uint32_t){ 0 };
 
-	site |= (number + 1) << 32;
+	if (!*number)
+		*number = 1 + interner_add(&file->rules, &query.rule, rule_size(&query.rule));
+	if (*number > file->steps.count)
+		vec_push(&file->steps, fast_step_of(&query.rule));
+	site |= (uint64_t)*number << 32;
 	map_put(&file->sites, site_key(offset, interrupted), site);
 	return site;
 }
@@ -73,9 +95,16 @@ uint64_t unwind_find_function(struct unwind_host *host, struct unwind_file *file
 
 void unwind_file_close(struct unwind_file *file)
 {
+	if (file->finder)
+		rule_finder_close(file->finder);
+	file->is_open = file->is_unreadable = false;
+}
+
+void unwind_file_forget_tables(struct unwind_file *file)
+{
+	unwind_file_close(file);
 	rule_finder_destroy(file->finder);
 	file->finder = NULL;
-	file->is_unreadable = false;
 }
 
 void unwind_file_forget_frames(struct unwind_file *file)
@@ -86,7 +115,8 @@ void unwind_file_forget_frames(struct unwind_file *file)
 
 void unwind_file_deinit(struct unwind_file *file)
 {
-	unwind_file_close(file);
+	unwind_file_forget_tables(file);
 	unwind_file_forget_frames(file);
 	interner_deinit(&file->rules);
+	vec_free(&file->steps);
 }

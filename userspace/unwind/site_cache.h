@@ -20,10 +20,18 @@ static inline uint32_t site_frame(uint64_t site)
 	return (uint32_t)site;
 }
 
+static inline size_t site_rule_number(uint64_t site)
+{
+	return (site >> 32) - 1;
+}
+
 static inline const struct rule *site_rule(const struct unwind_file *file, uint64_t site)
 {
-	return file->rules.entries.items[(site >> 32) - 1].data;
+	return file->rules.entries.items[site_rule_number(site)].data;
 }
+
+/* In a fast step, this marks a stack's last frame. No real fp_offset is positive. */
+enum { FP_OFFSET_OUTERMOST = 1 };
 
 /* Raised when sites are forgotten, to invalidate all fast steps. One thread does all unwinding. */
 extern uint64_t site_cache_generation;
@@ -32,5 +40,13 @@ extern uint64_t site_cache_generation;
 uint64_t site_cache_add(struct unwind_host *host, struct unwind_file *file, uint64_t offset,
 			bool interrupted);
 
-/* Returns whether the file now has a finder. */
+static inline uint64_t site_cache_find(struct unwind_host *host, struct unwind_file *file,
+				       uint64_t offset, bool interrupted)
+{
+	uint64_t site = map_get(&file->sites, site_key(offset, interrupted));
+
+	return site ? site : site_cache_add(host, file, offset, interrupted);
+}
+
+/* Returns whether the file now has a finder that can read it. */
 bool site_cache_open(struct unwind_host *host, struct unwind_file *file);

@@ -17,7 +17,6 @@ enum {
 	MAX_ENTRY_DEPTH = 256,	    /* what a program's first instructions may have pushed */
 	MIN_SWITCH_DISTANCE = 4096, /* a stack pointer that falls by less is simply wrong */
 	MAX_THROW_DISTANCE = 64 << 10,
-	FP_OFFSET_OUTERMOST = 1, /* marks a stack's last frame; no real fp_offset is positive */
 };
 
 /* Neighbouring frames are mostly in the same mapping, so the last one found is tried first. */
@@ -29,40 +28,28 @@ static const struct mapping *find_mapping(struct walk *walk, uint64_t address)
 	return walk->last_mapping;
 }
 
-static bool fits_fast_step(struct simple_rule simple)
-{
-	return simple.cfa_offset && simple.cfa_offset == (int16_t)simple.cfa_offset &&
-	       simple.fp_offset == (int16_t)simple.fp_offset &&
-	       (simple.cfa_offset > 0 || simple.fp_offset);
-}
-
 /*
- * Copies a site into the table of fast steps. Fails if the site is not cached, or if its rule is
- * not a simple one. Only the first frame that the hot loop takes can be an interrupted one.
+ * Copies a site into the table of fast steps. Fails if the address is in no file, or if its rule
+ * is not a simple one. Only the first frame that the hot loop takes can be an interrupted one.
  */
 static __attribute__((noinline)) bool add_fast_step(struct walk *walk, uint64_t key, bool is_first)
 {
 	bool interrupted = is_first && walk->interrupted;
 	uint64_t address = key - walk->salts[interrupted] - !interrupted;
 	const struct mapping *mapping = find_mapping(walk, address);
-	uint64_t site = mapping ? map_get(&mapping->file->sites,
-					  site_key(address - mapping->bias, interrupted)) :
-				  0;
 
-	if (!site)
+	if (!mapping || mapping->file->is_jit)
 		return false;
 
-	const struct rule *rule = site_rule(mapping->file, site);
-	struct simple_rule simple = rule_simplify(rule);
+	uint64_t site =
+		site_cache_find(walk->host, mapping->file, address - mapping->bias, interrupted);
+	struct fast_step step = mapping->file->steps.items[site_rule_number(site)];
 
-	if (!fits_fast_step(simple)) {
-		if (rule->kind != RULE_STOP || rule->end != STACK_END_COMPLETE)
-			return false;
-		simple = (struct simple_rule){ .fp_offset = FP_OFFSET_OUTERMOST };
-	}
-	walk->host->fast_steps[key % UNWIND_FAST_STEPS] =
-		(struct fast_step){ key, site_frame(site), (int16_t)simple.cfa_offset,
-				    (int16_t)simple.fp_offset };
+	if (!step.cfa_offset && !step.fp_offset)
+		return false;
+	step.key = key;
+	step.frame = site_frame(site);
+	walk->host->fast_steps[key % UNWIND_FAST_STEPS] = step;
 	return true;
 }
 
@@ -366,12 +353,8 @@ static bool step(struct walk *walk, const struct mapping *mapping)
 							     address)) &&
 		       walk_step_by_frame_pointer(walk);
 
-	uint64_t offset = address - mapping->bias;
-	uint64_t site = map_get(&file->sites, site_key(offset, walk->interrupted));
-
-	if (!site)
-		site = site_cache_add(walk->host, file, offset, walk->interrupted);
-
+	uint64_t site =
+		site_cache_find(walk->host, file, address - mapping->bias, walk->interrupted);
 	const struct rule *rule = site_rule(file, site);
 
 	if (rule->kind == RULE_NO_FRAME)
@@ -416,8 +399,7 @@ size_t unwind(struct unwind_host *host, const struct address_space *space,
 	walk.frames_start = frames_end - UNWIND_MAX_FRAMES;
 	walk.frames_end = frames_end;
 	walk.last_mapping = NULL;
-	walk.salts[false] =
-		hash_word(hash_word(space->version) + site_cache_generation + (uintptr_t)host);
+	walk.salts[false] = hash_word(space->digest + site_cache_generation + (uintptr_t)host);
 	walk.salts[true] = hash_word(walk.salts[false]);
 	run(&walk, FRAME_REGISTERS);
 	if (walk.needs_registers)
@@ -434,11 +416,8 @@ bool unwind_find_frame(struct unwind_host *host, const struct address_space *spa
 	if (!mapping || mapping->file->is_jit)
 		return false;
 
-	uint64_t offset = address - mapping->bias;
-	uint64_t site = map_get(&mapping->file->sites, site_key(offset, true));
+	uint64_t site = site_cache_find(host, mapping->file, address - mapping->bias, true);
 
-	if (!site)
-		site = site_cache_add(host, mapping->file, offset, true);
 	if (site_rule(mapping->file, site)->kind == RULE_NO_FRAME)
 		return false;
 	*frame = site_frame(site);

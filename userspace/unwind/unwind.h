@@ -45,17 +45,18 @@ struct unwind_file {
 	bool is_jit; /* set for generated code, of which nothing is cached here */
 
 	/* Private. */
-	bool is_unreadable;
-	struct map sites;	    /* from an offset in the file to its frame and rule */
-	struct interner rules;	    /* of struct rule */
-	struct rule_finder *finder; /* NULL while the file is closed */
+	bool is_open, is_unreadable;
+	struct map sites;	     /* from an offset in the file to its frame and rule */
+	struct interner rules;	     /* of struct rule */
+	VEC(struct fast_step) steps; /* for each rule; without offsets if it has no such form */
+	struct rule_finder *finder;  /* with the tables that were read; or NULL */
 };
 
 enum { UNWIND_FAST_STEPS = 8192 };
 
 /*
  * Private: an entry in a direct-mapped cache that leads from an address straight to its frame and
- * its simple rule, without a search for the mapping and the site. The key includes the version of
+ * its simple rule, without a search for the mapping and the site. The key includes the digest of
  * the address space. The offsets mean what they do in struct simple_rule.
  */
 struct fast_step {
@@ -110,8 +111,10 @@ bool unwind_find_frame(struct unwind_host *host, const struct address_space *spa
 /* As rule_finder_function(), for a file in which a frame has been found. Nothing is cached. */
 uint64_t unwind_find_function(struct unwind_host *host, struct unwind_file *file, uint64_t address);
 
-/* Stops using the descriptor and frees what was read through it. Cached sites stay. */
+/* Stops using the descriptor. */
 void unwind_file_close(struct unwind_file *file);
+/* The same, and frees what was read through it. Cached sites stay. */
+void unwind_file_forget_tables(struct unwind_file *file);
 /* Empties the cache, whose frame numbers mean nothing once their segment has ended. */
 void unwind_file_forget_frames(struct unwind_file *file);
 void unwind_file_deinit(struct unwind_file *file);

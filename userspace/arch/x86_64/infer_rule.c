@@ -15,7 +15,9 @@ bool x86_follows_call(const struct excerpt *code, uint64_t address)
 {
 	struct instruction call;
 
-	return decode_call_before(code, address, &call);
+	/* Any four bytes after this one make a direct call, and most calls are such. */
+	return (byte_at(code, address - 5) == 0xe8 && byte_at(code, address - 1) >= 0) ||
+	       decode_call_before(code, address, &call);
 }
 
 uint64_t x86_callee_before(const struct excerpt *code, uint64_t address)
