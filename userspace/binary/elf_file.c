@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -122,11 +121,6 @@ __attribute__((constructor)) static void start_libelf(void)
 	elf_version(EV_CURRENT);
 }
 
-static uint64_t mtime_of(const struct stat *status)
-{
-	return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
-}
-
 struct elf_file *elf_file_create(int fd)
 {
 	struct stat status;
@@ -150,7 +144,7 @@ struct elf_file *elf_file_create(int fd)
 	file->is_32bit = header.e_ident[EI_CLASS] == ELFCLASS32;
 	file->size = (uint64_t)status.st_size;
 	file->inode = status.st_ino;
-	file->mtime = mtime_of(&status);
+	file->mtime = file_mtime(&status);
 	file->entry = header.e_entry;
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &program_header); i++)
 		vec_push(&file->segments, program_header);
@@ -210,7 +204,7 @@ bool elf_file_reopen(struct elf_file *file, int fd)
 	file->fd = fd;
 	if (file->owns_fd &&
 	    (fstat(fd, &status) || status.st_ino != file->inode ||
-	     (uint64_t)status.st_size != file->size || mtime_of(&status) != file->mtime))
+	     (uint64_t)status.st_size != file->size || file_mtime(&status) != file->mtime))
 		elf_file_close(file);
 	return file->fd >= 0;
 }

@@ -255,9 +255,7 @@ static struct exec_half remove_half(struct syscalls *syscalls, struct exec_half 
 {
 	struct exec_half removed = *half;
 
-	syscalls->halves.count--;
-	memmove(half, half + 1,
-		(size_t)(syscalls->halves.items + syscalls->halves.count - half) * sizeof(*half));
+	vec_remove(&syscalls->halves, (size_t)(half - syscalls->halves.items));
 	return removed;
 }
 

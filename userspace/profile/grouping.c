@@ -384,11 +384,8 @@ void grouping_expand(const struct grouping *grouping, const struct share *share,
 	if (only_labels && !kept)
 		path->items[kept++] = grouping->unlabelled;
 	path->count = kept;
-	if (grouping->event_columns) {
-		vec_push(path, 0);
-		memmove(path->items + 1, path->items, kept * sizeof(*path->items));
-		path->items[0] = share->group;
-	}
+	if (grouping->event_columns)
+		vec_insert(path, 0, share->group);
 }
 
 const char *grouping_value(const struct grouping *grouping, uint32_t group, size_t column)

@@ -160,16 +160,6 @@ static bool shows_side(const struct view *view, bool user, bool kernel)
 	return (user || !view->user_only) && (kernel || !view->kernel_only);
 }
 
-static void insert_entry(struct path *path, size_t from_end, uint32_t entry)
-{
-	vec_push(path, entry);
-
-	uint32_t *place = path->items + path->count - 1 - from_end;
-
-	memmove(place + 1, place, from_end * sizeof(entry));
-	*place = entry;
-}
-
 /*
  * In a stack, a label follows the frame that it lies in. It is shown before those of the frame's
  * functions that were inlined into its scope, but never before an earlier label.
@@ -192,7 +182,8 @@ void view_expand(const struct view *view, uint32_t id, struct path *path)
 			size_t inside = total > run->label_depth ? total - run->label_depth : 0;
 
 			inlined = MIN(inside, inlined);
-			insert_entry(path, inlined, view->frame_entries.items[run->first]);
+			vec_insert(path, path->count - inlined,
+				   view->frame_entries.items[run->first]);
 			continue;
 		}
 		total = run->count;

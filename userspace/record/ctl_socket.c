@@ -94,10 +94,10 @@ void ctl_answer(int client, const char *text, const struct error *error)
 
 static int take_idle(struct ctl_socket *ctl, size_t index)
 {
-	int *clients = ctl->idle.items, client = clients[index];
+	int client = ctl->idle.items[index];
 
 	epoll_ctl(ctl->fd, EPOLL_CTL_DEL, client, NULL);
-	memmove(clients + index, clients + index + 1, (--ctl->idle.count - index) * sizeof(int));
+	vec_remove(&ctl->idle, index);
 	return client;
 }
 

@@ -171,7 +171,7 @@ static bool begin(struct run *run, struct error *error)
 	    (options->command && !command_fork(&run->command, options, error)))
 		return false;
 	raise_file_limit();
-	/* The heap then grows by huge pages where the kernel has them, at a fifth of the cost. */
+	/* The heap then grows by huge pages where the kernel has them, with fewer faults. */
 	mallopt(M_TOP_PAD, HEAP_STEP);
 	mallopt(M_MMAP_THRESHOLD, HEAP_STEP);
 	if (niceness > DRAINING_NICENESS)

@@ -288,7 +288,7 @@ static bool take_span(struct note_queue *queue, uint64_t id, struct open_span *t
 		if (spans[i].id != id)
 			continue;
 		*taken = spans[i];
-		memmove(spans + i, spans + i + 1, (--queue->spans.count - i) * sizeof(*spans));
+		vec_remove(&queue->spans, i);
 		return true;
 	}
 	return false;

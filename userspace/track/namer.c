@@ -66,8 +66,7 @@ struct namer {
 	size_t unanswered, unclosed;
 	pthread_t thread;
 	bool started;
-	bool is_urgent; /* a file that has been opened, or is to be closed, has a job in `collected`
-			 */
+	bool is_urgent; /* `collected` has a job for a file that is new or is to be closed */
 
 	/* Only the naming thread uses these. */
 	int niceness;

@@ -28,12 +28,12 @@ static uint32_t make_frame(struct unwind_host *host, struct unwind_file *unwind_
 	struct mapped_file *file = (struct mapped_file *)unwind_file;
 	struct segment *segment = processes->segment;
 
-	if (kind != MODULE_ELF || file->module_in != segment->number) {
-		uint32_t module = segment_add_module(segment, kind, file_path(file), build_id);
-
-		if (kind != MODULE_ELF)
-			return profile_add_frame(&segment->profile, module, address);
-		file->module = module;
+	if (kind != MODULE_ELF)
+		return profile_add_frame(
+			&segment->profile,
+			segment_add_module(segment, kind, file_path(file), build_id), address);
+	if (file->module_in != segment->number) {
+		file->module = segment_add_module(segment, kind, file_path(file), build_id);
 		file->module_in = segment->number;
 	}
 

@@ -26,8 +26,7 @@ struct known_row {
 	uint32_t number; /* see struct rule_query */
 };
 
-/* Four new addresses in five are this close to an earlier one, so what was read for that is kept.
- */
+/* Four new addresses in five are this close to an earlier one, so what was read is kept. */
 struct block {
 	struct known_row *rows;
 	struct excerpt code; /* with CALL_REACH bytes on either side; empty until it is needed */
