@@ -219,19 +219,30 @@ void annotation_find_warnings(const struct annotation *annotation, struct word_l
 	vec_free(&lines);
 }
 
+/* A line that only calls something slow has no time of its own, and may be the one to change. */
+static int compare_totals(const void *left, const void *right)
+{
+	const struct spot *a = left, *b = right;
+
+	return a->total != b->total ? COMPARE(b->total, a->total) : spot_compare(a, b);
+}
+
 static void print_hottest(const struct annotation *annotation, const struct spots *spots,
 			  const struct terminal *terminal)
 {
 	bool of_lines = spots == &annotation->heat->lines;
 	struct table table = { 0 };
 	struct listing listing = { .annotation = annotation, .table = &table };
+	struct spots sorted = { 0 };
 
 	if (!spots->count)
 		return;
+	vec_append(&sorted, spots->items, spots->count);
+	vec_sort(&sorted, compare_totals);
 	add_columns(&table, of_lines ? "Line" : "Address",
 		    of_lines ? "Hottest lines" : "Hottest instructions");
 	for (size_t i = 0; i < spots->count && i < HOTTEST_SHOWN; i++) {
-		const struct spot *spot = &spots->items[i];
+		const struct spot *spot = &sorted.items[i];
 
 		if (of_lines)
 			add_place(&listing, add_shares(&listing, spot), spot->file, spot->line);
@@ -241,6 +252,7 @@ static void print_hottest(const struct annotation *annotation, const struct spot
 	table_print(&table, terminal);
 	fputc('\n', terminal->out);
 	table_deinit(&table);
+	vec_free(&sorted);
 }
 
 void annotation_print(const struct annotation *annotation, const struct terminal *terminal)

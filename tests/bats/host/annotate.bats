@@ -100,3 +100,12 @@ describe_stages() {
 	is_plain_text text
 	grep -qF '?[2Jtwo??' text
 }
+
+@test "a line whose time is all in its callee comes before cooler ones" {
+	describe <<-'END'
+		main|at=a.c:1 20
+		main|at=a.c:2 16
+		main|at=a.c:3;srand 64
+	END
+	ringprof annotate main | grep -m1 -E 'a\.c:[0-9]' | grep -E '^ +64.00% +a.c:3$'
+}

@@ -68,7 +68,8 @@ MAIN=';_start;[^;]+;[^;]+;main'
 }
 
 # The first release blamed the wrong thread in its list of waits, and named no span in callgrind.
-# Those outputs must still add up as they did, and are then left out of the comparison.
+# Those outputs must still add up as they did, and are then left out of the comparison. So is
+# the short list at the top of an annotation, which went by Self; the listing below it has every line.
 expect_corrections() {
 	local file sums='[.total, (.rows | map(.count) | add)]'
 	for file in released/*--event\ {off-cpu,wall}\ --longest\ --json; do
@@ -77,6 +78,7 @@ expect_corrections() {
 	for file in released/*--event\ {span,marker,counter}\ -f\ callgrind; do
 		[[ $(grep ^summary "$file") == "$(grep ^summary "today/${file#*/}")" ]]
 	done
+	sed -i '/Hottest \(lines\|instructions\)$/,/^$/d' {released,today}/*\ annotate\ *
 	rm {released,today}/*--event\ {{off-cpu,wall}\ --longest*,{span,marker,counter}\ -f\ callgrind}
 }
 
