@@ -6,6 +6,7 @@
 #include "base/child.h"
 #include "base/optional.h"
 #include "cli/command.h"
+#include "cli/habits.h"
 
 extern const struct command record_command, ctl_command, report_command, top_command,
 	stacks_command, list_command, trace_command, annotate_command, diff_command, info_command,
@@ -52,7 +53,9 @@ static const struct command *find_command(const char *name)
 		suggestion_offer(&suggestion, commands[i]->name);
 	}
 	error_set(&error, "unknown %s '%s'", name[0] == '-' ? "option" : "command", name);
-	if (suggestion.best)
+	if (habit_advice(name, NULL))
+		error_advise(&error, "%s", habit_advice(name, NULL));
+	else if (suggestion.best)
 		error_advise(&error, "Did you mean 'ringprof %s'?", suggestion.best);
 	else
 		error_advise(&error, "See 'ringprof --help' for the commands.");

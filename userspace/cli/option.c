@@ -5,15 +5,23 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "cli/habits.h"
 
 /* getopt_long() returns an option's letter, or else this plus its place in `uses`. */
 enum { FIRST_LONG_ONLY = 256 };
 
 struct parser {
+	const char *command;
 	VEC(struct option_use) uses;
 	VEC(struct option) names;
 	VEC(char) letters;
 };
+
+int option_ignore(const struct option_use *use)
+{
+	(void)use;
+	return 0;
+}
 
 int option_set_flag(const struct option_use *use)
 {
@@ -81,22 +89,26 @@ static void add_row(struct parser *parser, const struct option_row *row, char *s
 	vec_push(&parser->uses, (struct option_use){ row, NULL, settings + row->offset });
 }
 
-static int reject_option(const char *word, const struct option *names)
+static int reject_option(const struct parser *parser, const char *word)
 {
-	char name[64];
-	struct suggestion suggestion = { .typed = name };
+	char typed[64] = { '-', (char)optopt };
+	struct suggestion suggestion = { .typed = typed + 2 };
+	bool is_long = !strncmp(word, "--", 2);
 
-	if (strncmp(word, "--", 2) != 0)
-		return command_misused("unknown option '-%c'", optopt);
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
-	for (; names->name; names++)
-		suggestion_offer(&suggestion, names->name);
+	if (is_long)
+		snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
+
+	const char *advice = habit_advice(parser->command, typed);
+
+	if (advice)
+		return command_misused("unknown option '%s': %s", typed, advice);
+	for (const struct option *name = parser->names.items; is_long && name->name; name++)
+		suggestion_offer(&suggestion, name->name);
 	if (!suggestion.best)
-		return command_misused("unknown option '--%s'", name);
-	if (!strcmp(suggestion.best, name))
-		return command_misused("option '--%s' takes no value", name);
-	return command_misused("unknown option '--%s': did you mean '--%s'?", name,
-			       suggestion.best);
+		return command_misused("unknown option '%s'", typed);
+	if (!strcmp(suggestion.best, suggestion.typed))
+		return command_misused("option '%s' takes no value", typed);
+	return command_misused("unknown option '%s': did you mean '--%s'?", typed, suggestion.best);
 }
 
 static int take_option(struct parser *parser, int code, const char *word)
@@ -109,7 +121,7 @@ static int take_option(struct parser *parser, int code, const char *word)
 	}
 	if (code == 'h' || !strcmp(word, "--help"))
 		return OPTIONS_WANT_HELP;
-	return reject_option(word, parser->names.items);
+	return reject_option(parser, word);
 }
 
 int options_parse(const struct command *command, int argc, char **argv)
@@ -118,7 +130,7 @@ int options_parse(const struct command *command, int argc, char **argv)
 	const char *mode = command->runs_program ? "+:h" : ":h";
 	/* Only this word can lack a value, and musl then leaves optind beyond it. */
 	const char *last = argv[argc - 1];
-	struct parser parser = { 0 };
+	struct parser parser = { .command = command->name };
 	int status = 0;
 
 	vec_append(&parser.letters, mode, strlen(mode));

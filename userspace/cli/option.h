@@ -48,6 +48,7 @@ struct option_group {
 		 struct word_list: option_add_text), TARGET(type, member)
 /* clang-format on */
 
+int option_ignore(const struct option_use *use);
 int option_set_flag(const struct option_use *use);
 int option_set_text(const struct option_use *use);
 int option_add_text(const struct option_use *use);

@@ -329,6 +329,11 @@ static bool add_tracepoints(struct probes *probes, const struct event_choice *ch
 
 		catalog_offer_events(&suggestion);
 		error_set(error, "cannot record %s: there is no such event", choice->name);
+		if (text_starts_with(choice->name, "probe") ||
+		    text_starts_with(choice->name, "sdt_"))
+			return error_advise(
+				error,
+				"Probes are spelt kprobe:FUNCTION, uprobe:PATH:FUNCTION and usdt:PATH:PROVIDER:NAME.");
 		return suggestion_advise(&suggestion, "'ringprof list' shows what there is.",
 					 error);
 	}
