@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "report/fit.h"
+#include "base/fit.h"
 
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "check.h"
 
@@ -50,4 +51,15 @@ TEST(nothing_is_too_wide_or_cut_inside_a_character)
 			}
 		}
 	}
+}
+
+TEST(commands_lose_options_and_folders_before_the_names_of_files)
+{
+	const char *command =
+		"/usr/bin/cc -I ../include -DX=a.b src/net/parse.c -O2 -g -o out/parse.o";
+
+	CHECK_STR(fitted(command, 62, FIT_COMMAND), command + strlen("/usr/bin/"));
+	CHECK_STR(fitted(command, 38, FIT_COMMAND), "cc .. src/net/parse.c .. out/parse.o");
+	CHECK_STR(fitted(command, 25, FIT_COMMAND), "cc .. parse.c .. parse.o");
+	CHECK_STR(fitted(command, 16, FIT_COMMAND), "cc .. parse.c ..");
 }

@@ -2,9 +2,9 @@
 #include "report/culprits.h"
 
 #include "base/clock.h"
+#include "base/fit.h"
 #include "profile/fields.h"
 #include "profile/own_code.h"
-#include "report/fit.h"
 
 /* In a path: frames that are left out. */
 #define ELLIPSIS UINT32_MAX

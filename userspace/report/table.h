@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/fit.h"
 #include "base/vec.h"
-#include "report/fit.h"
 #include "report/terminal.h"
 
 struct table_column {

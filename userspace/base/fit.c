@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "report/fit.h"
+#include "base/fit.h"
 
+#include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -82,10 +83,62 @@ static void empty_brackets(char *text, int level)
 	}
 }
 
+static bool names_file(const char *word, size_t length)
+{
+	const char *dot = memrchr(word, '.', length);
+
+	return *word != '-' && dot && dot > word && dot < word + length - 1 && dot[-1] != '/' &&
+	       !memchr(dot, '/', length - (size_t)(dot - word)) && !memchr(word, '=', length);
+}
+
+/*
+ * Goes through the words from the last, while the text is too wide. Without `paths` it leaves out
+ * those that name no file, and with it their folders.
+ */
+static void shorten_words(char *text, size_t width, bool paths)
+{
+	size_t left = text_width(text);
+
+	for (char *end = text + strlen(text); end > text && left > width;) {
+		char *space = memrchr(text, ' ', (size_t)(end - text)),
+		     *word = space ? space + 1 : text;
+		char *slash = memrchr(word, '/', (size_t)(end - word)), *rest = word;
+
+		if (paths && slash)
+			rest = slash + 1;
+		else if (!paths && space && !names_file(word, (size_t)(end - word)))
+			rest = end + (!strncmp(end, " " DOTS, 1 + DOTS_WIDTH) ? 1 + DOTS_WIDTH : 0);
+		if (rest - word > DOTS_WIDTH - (paths ? 0 : 1)) {
+			for (const char *at = word; at < rest;)
+				left -= take_character(&at);
+			left += paths ? 0 : DOTS_WIDTH;
+			if (paths)
+				memmove(word, rest, strlen(rest) + 1);
+			else
+				elide(word, rest);
+		}
+		end = space ? space : text;
+	}
+}
+
+static void shorten_command(char *text, size_t width)
+{
+	const char *slash = memrchr(text, '/', strcspn(text, " "));
+
+	if (slash && text_width(text) > width)
+		memmove(text, slash + 1, strlen(slash + 1) + 1);
+	shorten_words(text, width, false);
+	shorten_words(text, width, true);
+}
+
 void text_fit(char *text, size_t width, enum fit fit)
 {
 	enum { DEEPEST = 3 };
 
+	if (fit == FIT_COMMAND) {
+		shorten_command(text, width);
+		fit = FIT_START;
+	}
 	for (int level = DEEPEST; fit == FIT_NAME && level && text_width(text) > width; level--)
 		empty_brackets(text, level);
 

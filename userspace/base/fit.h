@@ -5,9 +5,10 @@
 #include <stddef.h>
 
 enum fit {
-	FIT_NAME,  /* empties <..> and (..), innermost first; then takes from the middle */
-	FIT_START, /* keeps the start */
-	FIT_END,   /* keeps the end, as suits a path */
+	FIT_NAME,    /* empties <..> and (..), innermost first; then takes from the middle */
+	FIT_START,   /* keeps the start */
+	FIT_COMMAND, /* keeps the program and the names of files, rather than options and folders */
+	FIT_END,     /* keeps the end, as suits a path */
 };
 
 size_t text_width(const char *text);
