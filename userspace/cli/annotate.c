@@ -26,6 +26,7 @@ static int run(void *context, char **words, int count)
 	if (!count)
 		return command_misused("name a function or a source file to annotate");
 	if (!selection_load(&request->selection, words + 1, count - 1, &error) ||
+	    !command_require_recording(&request->selection.profile, "annotate", &error) ||
 	    !heat_init(&request->heat, &request->selection.view, words[0], &error))
 		return command_fail(&error);
 	/* Lines need no binary, but one that is named is always checked. */
@@ -49,12 +50,14 @@ const struct command annotate_command = {
 	.name = "annotate",
 	.summary = "show a function's hot lines and instructions",
 	.usage = "[OPTION..] [FILTER..] FUNCTION|SOURCE [FILE..]",
-	.description = "Shows the hottest lines of a function or a source file, then its text "
-		       "with each line's share. Self includes code inlined there; Total adds "
-		       "what was called. Part of a name will do if only one matches; it is a "
-		       "failure if none or several do. " FILES_HELP,
+	.description =
+		"Shows the lines of a function or a source file with the highest Total, then its text "
+		"with each line's share. Self includes code inlined there; Total adds "
+		"what was called. Part of a name will do if only one matches; it is a "
+		"failure if none or several do. " FILES_HELP,
 	.groups = { { "Options", options, 0 },
 		    { NULL, code_file_options, offsetof(struct request, files) },
+		    INPUT_GROUP,
 		    FILTER_GROUP(struct request, selection.filter) },
 	.examples = "  ringprof annotate parse_header\n"
 		    "  ringprof annotate src/parser.c\n"

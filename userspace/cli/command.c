@@ -10,6 +10,18 @@
 enum { HELP_WIDTH = 80, HELP_COLUMN = 26 };
 
 static const struct command *running;
+static struct word_list inputs;
+
+static int take_input(const struct option_use *use)
+{
+	return option_add_text(&(struct option_use){ use->row, use->value, &inputs });
+}
+
+const struct option_row input_options[] = {
+	{ "input", 'i', "FILE", take_input, .help = "one more way to name a FILE, as in perf" },
+	{ "stdio", 0, NULL, option_ignore, .help = "has no effect; perf needs it" },
+	{ 0 },
+};
 
 int command_fail(const struct error *error)
 {
@@ -96,6 +108,20 @@ bool command_read_profiles(struct profile *profile, char **paths, int count, str
 	return true;
 }
 
+bool command_require_recording(const struct profile *profile, const char *action,
+			       struct error *error)
+{
+	vec_for_each(origin, &profile->origins) {
+		if (strcmp(profile_string(profile, origin->source), SOURCE_FOLDED) != 0)
+			continue;
+		error_set(error, "cannot %s: folded stacks have only names and counts", action);
+		return error_advise(error,
+				    "Name only files that 'ringprof record' wrote, or see "
+				    "them with a plain 'ringprof report' or 'ringprof diff'.");
+	}
+	return true;
+}
+
 int command_run(const struct command *command, int argc, char **argv)
 {
 	struct error error;
@@ -108,7 +134,12 @@ int command_run(const struct command *command, int argc, char **argv)
 		command_print_help(command);
 		status = EXIT_SUCCESS;
 	} else if (!status) {
-		status = command->run(command->request, argv + optind, argc - optind);
+		static struct word_list operands;
+
+		vec_append(&operands, argv + optind, (size_t)(argc - optind));
+		vec_append(&operands, inputs.items, inputs.count);
+		vec_push(&operands, NULL);
+		status = command->run(command->request, operands.items, (int)operands.count - 1);
 	}
 	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
 		return status;

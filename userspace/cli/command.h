@@ -30,12 +30,24 @@ struct command {
 	int (*run)(void *request, char **operands, int count);
 };
 
+/* For the commands that read profiles. What -i names follows their operands. */
+extern const struct option_row input_options[];
+
+#define INPUT_GROUP                    \
+	{                              \
+		NULL, input_options, 0 \
+	}
+
 /* Each prints a message and returns the exit status. */
 int command_fail(const struct error *error);
 int command_misused(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Merges the files, or else DEFAULT_PROFILE, into a new profile, which it always initialises. */
 bool command_read_profiles(struct profile *profile, char **paths, int count, struct error *error);
+
+/* For what needs more than folded stacks have. `action` completes "cannot ..." in the error. */
+bool command_require_recording(const struct profile *profile, const char *action,
+			       struct error *error);
 
 enum { OPTIONS_WANT_HELP = -1 };
 

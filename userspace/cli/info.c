@@ -13,7 +13,8 @@ static int run(void *request, char **paths, int count)
 	struct profile profile;
 	struct error error;
 
-	if (!command_read_profiles(&profile, paths, count, &error))
+	if (!command_read_profiles(&profile, paths, count, &error) ||
+	    !command_require_recording(&profile, "describe the recording", &error))
 		return command_fail(&error);
 	(*json ? info_print_json : info_print)(&profile, stdout);
 	return EXIT_SUCCESS;
@@ -26,7 +27,7 @@ const struct command info_command = {
 	.description = "Says where and how a profile was recorded, how many samples were lost, "
 		       "how many stacks are complete, which binaries cut the others and what "
 		       "would help. It repeats the recording's warnings. " FILES_HELP,
-	.groups = { { "Options", options, 0 } },
+	.groups = { { "Options", options, 0 }, INPUT_GROUP },
 	.examples = "  ringprof info\n"
 		    "  ringprof info --json night.rprof | jq .lost\n",
 	.guide = "troubleshooting.md",

@@ -54,7 +54,8 @@ static int run(void *context, char **paths, int count)
 	struct request *request = context;
 	struct error error;
 
-	if (!selection_load(&request->selection, paths, count, &error))
+	if (!selection_load(&request->selection, paths, count, &error) ||
+	    !command_require_recording(&request->selection.profile, "print events", &error))
 		return command_fail(&error);
 	script_print(&request->selection.view, request->shown, stdout);
 	return EXIT_SUCCESS;
@@ -67,7 +68,9 @@ const struct command script_command = {
 	.description = "Prints events of every kind in time order: a line for each, then its "
 		       "frames from the innermost out. Traced calls are one line each, indented "
 		       "by their depth. " FILES_HELP,
-	.groups = { { "Options", options, 0 }, FILTER_GROUP(struct request, selection.filter) },
+	.groups = { { "Options", options, 0 },
+		    INPUT_GROUP,
+		    FILTER_GROUP(struct request, selection.filter) },
 	.notes = "Fields (all but srcline by default):\n"
 		 "  of an event  comm, pid, tid, cpu, time (seconds since 1970), period (its\n"
 		 "               weight), event (its kind), trace (its own fields)\n"

@@ -89,6 +89,7 @@ static int run(void *context, char **paths, int count)
 		return command_misused("a profile cannot be written to a terminal");
 
 	bool done = command_read_profiles(&profile, paths, count, &error) &&
+		    command_require_recording(&profile, "symbolize the profile", &error) &&
 		    profile_require_architecture(&profile, "symbolize the profile", &error) &&
 		    output_init(&output, request->output, &error) &&
 		    write_named(&profile, request, &output, &error);
@@ -104,7 +105,7 @@ const struct command symbolize_command = {
 	.description = "Adds function names, inlined functions and lines to a profile that was "
 		       "recorded without them. Files are matched by build id: one from another "
 		       "build is refused. Names that the profile has are kept. " FILES_HELP,
-	.groups = { { "Options", option_rows, 0 } },
+	.groups = { { "Options", option_rows, 0 }, INPUT_GROUP },
 	.notes = "Environment:\n"
 		 "  DEBUGINFOD_URLS     the servers that --debuginfod asks\n"
 		 "  DEBUGINFOD_TIMEOUT  the seconds of silence after which one is given up (5)\n",

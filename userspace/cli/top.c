@@ -139,6 +139,7 @@ const struct command top_command = {
 	.groups = { { "Options of a live view", live_options, 0 },
 		    { "Options for annotating", code_file_options,
 		      offsetof(struct request, top.files) },
+		    INPUT_GROUP,
 		    FILTER_GROUP(struct request, selection.filter) },
 	.examples = "  sudo ringprof top\n"
 		    "  sudo ringprof top -p 1234 --window 30 --event wall\n"

@@ -177,6 +177,12 @@ bool profile_is_of_first_release(const struct profile *profile)
 	return false;
 }
 
+bool profile_is_folded(const struct profile *profile)
+{
+	return profile->origins.count &&
+	       !strcmp(profile_string(profile, profile->origins.items[0].source), SOURCE_FOLDED);
+}
+
 uint64_t profile_period(const struct profile *profile)
 {
 	uint64_t frequency = 0;

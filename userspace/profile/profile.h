@@ -107,10 +107,12 @@ struct stack {
 	uint32_t frames[]; /* outermost first; kernel frames follow user frames */
 };
 
+#define SOURCE_FOLDED "folded"
+
 /* Where a recording was made. */
 struct origin {
 	string_id host, kernel;
-	string_id source;	/* "module" or "perf" */
+	string_id source;	/* "module", "perf" or SOURCE_FOLDED */
 	string_id architecture; /* as uname -m spells it; empty also means x86_64 */
 	string_id recorder;	/* ringprof's version */
 	string_id command;	/* what was recorded; empty for the whole system */
@@ -269,7 +271,7 @@ static inline const struct stack *profile_stack(const struct profile *profile, u
 	return profile->stacks.entries.items[id].data;
 }
 
-/* How many of the recorded events this stands for: 1, unless profile/sums.h has read the profile.
+/* How many of the recorded events this stands for: 1, unless they were summed or folded.
  */
 static inline uint64_t event_count(const struct profile *profile, const struct event *event)
 {
@@ -293,6 +295,9 @@ const char *tags_find(const char *tags, const char *key, size_t length);
 
 /* That release stated no architecture and no unwind entries. Its profiles read as they did then. */
 bool profile_is_of_first_release(const struct profile *profile);
+
+/* Folded stacks have only names and counts: their times are made up, and they have no threads. */
+bool profile_is_folded(const struct profile *profile);
 
 /* Room to build a stack of any depth; free() it. */
 struct stack *stack_create(void);

@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "profile/decoder.h"
+#include "profile/folded.h"
 
 #define DAMAGE_WORDS " is cut or damaged at byte "
 
@@ -204,13 +205,19 @@ static bool read_segments(struct reader *reader, struct error *error)
 		if (!read_segment(reader, header.version, error))
 			return false;
 	}
+	if (!is_profile && reader->window.count) {
+		reader->has_segment = folded_read(reader->decoder.profile, &reader->window,
+						  reader->in, reader->name, error);
+		if (!ferror(reader->in))
+			return reader->has_segment;
+	}
 	if (ferror(reader->in)) {
 		error_set(error, "cannot read %s: %s", reader->name, strerror(errno));
 		return error_advise(error, "Name a file that 'ringprof record' wrote.");
 	}
 	if (!is_profile) {
-		error_set(error, "cannot read %s: it is %snot a ringprof profile", reader->name,
-			  reader->window.count ? "" : "empty, ");
+		error_set(error, "cannot read %s: it is empty, not a ringprof profile",
+			  reader->name);
 		return error_advise(error, "Name a file that 'ringprof record' wrote.");
 	}
 	if (!reader->intact_blocks) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads .rprof files. Their contents are untrusted. */
+/* Reads .rprof files, and folded stacks. Their contents are untrusted. */
 #pragma once
 
 #include <stdio.h>

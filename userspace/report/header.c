@@ -180,6 +180,8 @@ char *header_amount(const struct view *view, uint64_t weight)
 		return alloc_string(measure_text(view->measure, weight).text);
 	if (view->measure == MEASURE_UNKNOWN)
 		return alloc_printf("%s in an unknown unit", text_count(count).text);
+	if (profile_is_folded(view->profile))
+		return alloc_printf("%s sample%s", text_count(count).text, count == 1 ? "" : "s");
 	if (view->measure == MEASURE_COUNT)
 		return alloc_printf("%s event%s", text_count(count).text, count == 1 ? "" : "s");
 	return alloc_printf("%s sample%s (%s)", text_count(count).text, count == 1 ? "" : "s",
@@ -199,8 +201,11 @@ void header_print(const struct view *view, const struct terminal *terminal)
 	if (view->weight < view->unfiltered)
 		snprintf(kept, sizeof(kept), "; the filters keep %.1f%%",
 			 100.0 * (double)view->weight / (double)view->unfiltered);
-	terminal_say(terminal, STYLE_BOLD, "%s: %s%s, over %s%s", view->kind, amount, rate,
-		     text_duration(view->duration).text, kept);
+	if (profile_is_folded(view->profile))
+		terminal_say(terminal, STYLE_BOLD, "folded stacks: %s%s", amount, kept);
+	else
+		terminal_say(terminal, STYLE_BOLD, "%s: %s%s, over %s%s", view->kind, amount, rate,
+			     text_duration(view->duration).text, kept);
 	header_find_warnings(view, &warnings);
 	vec_for_each(warning, &warnings)
 		terminal_say(terminal, STYLE_YELLOW, "%s", *warning);
@@ -213,17 +218,18 @@ void header_print(const struct view *view, const struct terminal *terminal)
 void header_write_json(const struct view *view, struct json *json)
 {
 	struct word_list warnings = { 0 }, others = { 0 };
+	bool is_folded = profile_is_folded(view->profile);
 
 	find_other_kinds(view, &others);
 	header_find_warnings(view, &warnings);
 	json_string(json, "event", view->kind);
 	json_strings(json, "other_events", others.items, others.count);
 	json_string(json, "unit", measure_unit_name(view->measure));
-	if (measure_is_time(view->measure))
+	if (measure_is_time(view->measure) && !is_folded)
 		json_uint(json, "unit_ns", view->unit);
 	json_uint(json, "total", view_count(view, view->weight));
 	json_uint(json, "unfiltered", view_count(view, view->unfiltered));
-	json_number(json, "duration_s", "%.6f", (double)view->duration / NS_PER_S);
+	json_number(json, "duration_s", "%.6f", is_folded ? 0 : (double)view->duration / NS_PER_S);
 	json_uint(json, "lost", tallies_lost(view->profile->tallies));
 	json_uint(json, "truncated", view_count(view, weigh_truncated(view)));
 	json_uint(json, "throttled", view->profile->tallies[TALLY_THROTTLED]);
