@@ -12,7 +12,7 @@
 
 /* The status line, on standard error. */
 struct display {
-	bool is_terminal, is_drawn;
+	bool is_terminal, is_drawn, is_quiet;
 	uint64_t drawn_at, naming_since;
 	unsigned int warnings;
 };
@@ -55,7 +55,7 @@ static void show_progress(void *context, const struct collector_status *status, 
 	struct winsize window = { 0 };
 	char figures[256], line[320];
 
-	if (!display->is_terminal && !naming)
+	if (display->is_quiet || (!display->is_terminal && !naming))
 		return;
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
@@ -97,8 +97,11 @@ static void show_warning(void *context, const char *text)
 
 static void show_dump(void *context, const char *path, const char *cause)
 {
-	erase(context);
-	fprintf(stderr, "ringprof: wrote %s, for %s\n", path, cause);
+	struct display *display = context;
+
+	erase(display);
+	if (!display->is_quiet)
+		fprintf(stderr, "ringprof: wrote %s, for %s\n", path, cause);
 }
 
 static void show_result(const struct record_options *options, const struct record_result *result)
@@ -126,16 +129,19 @@ static int record(const struct record_options *options)
 {
 	const char *terminal = getenv("TERM");
 	struct display display = { .is_terminal = isatty(STDERR_FILENO) &&
-						  (!terminal || strcmp(terminal, "dumb") != 0) };
+						  (!terminal || strcmp(terminal, "dumb") != 0),
+				   .is_quiet = options->source.is_quiet };
 	struct record_observer observer = { show_progress, show_warning, &display, show_dump };
 	struct record_result result;
 	struct error error;
 	bool recorded = record_run(options, &observer, &result, &error);
+	const uint64_t *tallies = result.status.summary.tallies;
 
 	erase(&display);
 	if (!recorded)
 		return command_fail(&error);
-	show_result(options, &result);
+	if (!display.is_quiet || tallies_lost(tallies) || tallies[TALLY_SHORTENED])
+		show_result(options, &result);
 	return result.command_status;
 }
 
@@ -195,6 +201,8 @@ static int run(void *request, char **operands, int count)
 	struct record_options *options = request;
 	int status = record_options_complete(options, count ? operands : NULL);
 
+	if (!status)
+		status = record_perf_complete(options);
 	if (status)
 		return status;
 	if (options->collect.sdk.calls && !options->command)
@@ -220,6 +228,7 @@ const struct command record_command = {
 		    { "Options", own_options, 0 },
 		    { NULL, sampling_options, 0 },
 		    { NULL, symbols_option, 0 },
+		    { "As in perf (-e cpu-clock is the timer)", perf_record_options, 0 },
 		    { "Leaving it running (see also 'ringprof ctl')", always_options, 0 } },
 	.exit_status = RECORD_EXIT_STATUS,
 	.examples = "  sudo ringprof record -d 10\n"

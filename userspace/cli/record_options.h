@@ -15,7 +15,7 @@
 enum { WARNINGS_SHOWN = 10 };
 
 extern const struct option_row target_options[], event_options[], sampling_options[],
-	symbols_option[], always_options[];
+	symbols_option[], always_options[], perf_record_options[];
 
 /* Its context is an unsigned int that counts warnings in order to limit them, or NULL. */
 warning_observer show_counted_warning;
@@ -28,4 +28,5 @@ int option_add_syscalls(const struct option_use *use);
 int option_add_events(const struct option_use *use);
 /* After the last option, these refuse those that do not go together, and add what they imply. */
 int record_options_complete(struct record_options *options, char **command);
+int record_perf_complete(struct record_options *options);
 int record_always_complete(struct record_options *options);

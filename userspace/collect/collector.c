@@ -71,6 +71,15 @@ static void take_notice(struct collector *collector, const struct ringprof_proce
 	events_see_process(&collector->events, &notice->record);
 }
 
+/* A waker's stack belongs to the wait that it ends, whoever the waker is. */
+static void take_sample(struct collector *collector, unsigned int cpu,
+			const struct ringprof_record *record, struct handler *handler)
+{
+	if (record->type == RINGPROF_RECORD_WAKE || processes_want(&collector->processes, record))
+		samples_take(&collector->samples, cpu, (const struct ringprof_sample *)record,
+			     handler);
+}
+
 static void take(struct record_sink *sink, unsigned int cpu, const struct ringprof_record *record)
 {
 	struct collector *collector = (struct collector *)sink;
@@ -82,8 +91,7 @@ static void take(struct record_sink *sink, unsigned int cpu, const struct ringpr
 
 	if (record->type == RINGPROF_RECORD_SAMPLE ||
 	    (handler = events_find_handler(&collector->events, record)))
-		samples_take(&collector->samples, cpu, (const struct ringprof_sample *)record,
-			     handler);
+		take_sample(collector, cpu, record, handler);
 	else if (record->type == RINGPROF_RECORD_MAP && record->flags & RINGPROF_MAP_SHARED)
 		clients_take_map(&collector->clients, (const struct ringprof_map *)record);
 	else if (record->type == RINGPROF_RECORD_MAP)

@@ -21,8 +21,13 @@ struct source_settings {
 	bool whole_system;
 	struct number_list pids, cpus;
 	const char *cgroup;
+	/* Of what those give, the collector keeps only these threads' or this user's. */
+	struct number_list tids;
+	bool has_uid;
+	uint32_t uid;
 
 	enum source_choice choice;
+	bool is_quiet; /* do not say if perf events stand in for the module */
 	enum unwind_mode unwind;
 	uint32_t frequency;
 	uint32_t stack_size;  /* 0 for the default */

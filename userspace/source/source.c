@@ -94,9 +94,8 @@ static struct sample_source *choose_source(const struct source_request *request,
 	}
 	source = perf_source_create(request, &perf);
 	if (source) {
-		warning_print("using perf events (%s): stacks over 64 KiB are cut, and files that "
-			      "are already gone have no names",
-			      module.message);
+		if (!request->settings->is_quiet)
+			warning_print("using perf events; 'ringprof doctor' says why");
 		return source;
 	}
 	error_set(error, "%s; and %s", module.message, perf.message);

@@ -188,6 +188,23 @@ bool process_is_target(const struct processes *processes, const struct tracked_p
 	return false;
 }
 
+bool processes_want(struct processes *processes, const struct ringprof_record *record)
+{
+	const struct source_settings *settings = processes->segment->source->settings;
+
+	if (settings->has_uid) {
+		struct tracked_process *process = processes_find(processes, record);
+
+		if (process->uid == UINT32_MAX && record->id)
+			processes_request_replay(processes, process);
+		return process->uid == settings->uid;
+	}
+	vec_for_each(tid, &settings->tids)
+		if (*tid == record->tid)
+			return true;
+	return !settings->tids.count;
+}
+
 struct jit_frames *process_jit(struct tracked_process *process)
 {
 	if (!process->jit)
@@ -297,7 +314,8 @@ void processes_take_notice(struct processes *processes, const struct ringprof_pr
 		end_program(processes, process, record->time);
 
 	/* One that was there before, or is outside the target, is left out until it is sampled. */
-	if (is_listed(processes, process) || (began && record->flags & RINGPROF_PROCESS_SAMPLED))
+	if (is_listed(processes, process) || (began && record->flags & RINGPROF_PROCESS_SAMPLED &&
+					      processes_want(processes, record)))
 		publish(processes, process);
 }
 

@@ -68,6 +68,8 @@ bool process_is_superseded(const struct tracked_process *process,
 bool process_has_expired(const struct tracked_process *process, uint64_t now);
 /* Whether it is among the named targets, which the whole system is not. It may be NULL. */
 bool process_is_target(const struct processes *processes, const struct tracked_process *process);
+/* Whether -t and -u let the record's sample or event through. */
+bool processes_want(struct processes *processes, const struct ringprof_record *record);
 struct jit_frames *process_jit(struct tracked_process *process);
 
 void processes_take_map(struct processes *processes, const struct ringprof_map *map);

@@ -66,9 +66,12 @@ start_bystander() {
 }
 
 # bats test_tags=core
-@test "--unwind fp gives the whole stack of a program with frame pointers" {
+@test "--call-graph fp, or --unwind fp, gives the whole stack of a program with frame pointers" {
 	record fp --unwind fp -- "$PROGRAMS/work-fp" spin fp "$ms"
 	expect_stacks fp fp "$MAIN;spin;outer;hot"
+	# Without frame pointers, the stack ends where the short copy does.
+	record fp --call-graph fp -- "$work" spin fp "$ms"
+	expect_stacks fp fp '[[]truncated];.*hot_a'
 }
 
 @test "--unwind none gives kernel stacks only" {
@@ -103,4 +106,40 @@ start_bystander() {
 	mkdir /sys/fs/cgroup/charged
 	(echo $BASHPID >/sys/fs/cgroup/charged/cgroup.procs && record charged -- "$PROGRAMS/work-a" spin charged 200)
 	expect_stacks charged charged "$MAIN;spin;outer;hot_a"
+}
+
+# bats test_tags=core
+@test "-t records one thread, with either source" {
+	mkfifo started
+	/usr/bin/python3 -c 'import threading
+def spin():
+    while True: pass
+thread = threading.Thread(target=spin)
+thread.start()
+print(thread.native_id, flush=True)
+spin()' >started 3>&- &
+	bystander=$!
+	read -r tid <started
+	for source in module perf; do
+		record one --source $source -t "$tid" -- "$work" spin command 400
+		ringprof report --by thread --json one.rprof |
+			jq -e --argjson tid "$tid" '(.rows | map(.tid)) == [$tid] and .total >= 10'
+	done
+}
+
+# bats test_tags=core
+@test "-u records a user's processes, old and new, and nothing of others" {
+	local as_user=(setpriv --reuid 4321 --regid 4321 --clear-groups)
+	install -m 755 "$work" /tmp/work
+	"${as_user[@]}" /tmp/work spin before 600000 3>&- &
+	bystander=$!
+	await grep -qx =before /proc/$bystander/comm
+	for source in module perf; do
+		record own --source $source -u 4321 -- \
+			sh -c "/tmp/work spin root $ms; ${as_user[*]} /tmp/work spin later 200"
+		(($(samples own '^=before;') >= 20 && $(samples own '^=later;') >= 20))
+		[[ $(samples own '^(=root|ringprof|sh);') == 0 ]]
+		run -0 ringprof report --processes own.rprof
+		[[ $output == *'-/tmp/work spin later'* && $output != *'-/tmp/work spin root'* ]]
+	done
 }

@@ -245,7 +245,7 @@ check_ending_full() {
 @test "without root or the module, one line says that perf is used, and stacks are whole" {
 	leave_root
 	run -0 "${as_user[@]}" ./ringprof record -o user.rprof -- ./work-a spin user 60
-	[[ ${lines[0]} == *'using perf events (cannot open /dev/ringprof: '*'64 KiB'*'already gone'* ]]
+	[[ ${lines[0]} == *'using perf events'*doctor* && ${#lines[0]} -le 80 ]]
 	[[ $(grep -c 'perf events' <<<"$output") == 1 ]]
 	read_back user
 	expect_stacks user user "$MAIN;spin;outer;hot_a"
@@ -397,4 +397,15 @@ on_terminal() {
 	((status == 130))
 	kill -0 "$bystander"
 	ringprof info | grep 'sh stubborn'
+}
+
+@test "without root, -u records the processes that the user has" {
+	leave_root
+	((EUID)) || as_user=(setpriv --reuid 54321 --regid 54321 --clear-groups)
+	"${as_user[@]}" ./work-a spin own 600000 3>&- &
+	bystander=$!
+	await grep -qx =own /proc/$bystander/comm
+	"${as_user[@]}" ./ringprof record --source perf -u "$("${as_user[@]}" id -u)" -d 0.3 -o own.rprof
+	read_back own
+	expect_stacks own own "$MAIN;spin;outer;hot_a"
 }
