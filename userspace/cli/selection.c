@@ -2,6 +2,7 @@
 #include "cli/selection.h"
 
 #include "base/text.h"
+#include "profile/grouping.h"
 #include "report/source_text.h"
 
 static int take_numbers(const struct option_use *use)
@@ -62,6 +63,16 @@ static int take_pattern(const struct option_use *use)
 		       command_misused("%s", error.message);
 }
 
+static int take_own_code(const struct option_use *use)
+{
+	struct filter *filter = use->target;
+
+	filter->own_code = true;
+	if (use->value)
+		word_list_split(&filter->own_globs, use->value);
+	return 0;
+}
+
 #define AT(member) TARGET(struct filter, member)
 
 const struct option_row filter_options[] = {
@@ -87,6 +98,12 @@ const struct option_row filter_options[] = {
 	  "drop stacks that hold such a function" },
 	{ "exclude-self", 0, "REGEX", take_pattern, AT(exclude_self),
 	  "drop only such a function's own time" },
+	{ "module", 0, "GLOB,..", option_add_words, AT(modules),
+	  "only samples that were in these binaries or libraries, such as libc or kernel" },
+	{ "dsos", 0, "GLOB,..", option_add_words, AT(modules), "the same, as perf spells it" },
+	{ "own-code", 0, "[=GLOB,..]", take_own_code,
+	  .help = "charge time in libraries and the kernel to the caller in your own code: the "
+		  "program, or else these modules, source files or functions" },
 	{ "no-inline", 0, NULL, STORE(struct filter, no_inline),
 	  "count inlined code as the function that it is in" },
 	{ 0 },
@@ -100,6 +117,20 @@ const struct option_row code_file_options[] = {
 	{ 0 },
 };
 
+static bool check_folded(const struct selection *selection, struct error *error)
+{
+	const struct profile *profile = &selection->profile;
+	const struct filter *filter = &selection->filter;
+
+	if (profile->origins.count > 1)
+		return command_require_recording(profile, "merge those files", error);
+	if (filter->from.form || filter->to.form || filter->pids.count || filter->tids.count ||
+	    filter->cpus.count || filter->comms.count || filter->cgroups.count)
+		return command_require_recording(profile, "filter by time, CPU, thread or process",
+						 error);
+	return true;
+}
+
 bool selection_read(struct selection *selection, char **paths, int count, struct error *error)
 {
 	struct profile *profile = &selection->profile;
@@ -109,6 +140,7 @@ bool selection_read(struct selection *selection, char **paths, int count, struct
 					(size_t)MAX(count, 1), &selection->filter,
 					selection->details, error) :
 		      command_read_profiles(profile, paths, count, error)) ||
+	    !check_folded(selection, error) ||
 	    !view_init(&selection->view, profile, &selection->filter, error))
 		return false;
 	if (selection->sorted)
@@ -129,6 +161,56 @@ bool selection_load(struct selection *selection, char **paths, int count, struct
 	warning_print("the filters leave none of the profile's %s events", text_count(events).text);
 	return true;
 }
+
+static int take_sort(const struct option_use *use)
+{
+	static const char *const renamed[][2] = { { "dso", "module" },
+						  { "sym", "function" },
+						  { "symbol", "function" },
+						  { "srcline", "line" },
+						  { "srcfile", "file" } };
+	struct ordering *ordering = use->target;
+	struct word_list words = { 0 };
+
+	word_list_split(&words, use->value);
+	vec_for_each(word, &words) {
+		const char *key = *word;
+
+		for (size_t i = 0; i < ARRAY_SIZE(renamed); i++)
+			if (!strcmp(*word, renamed[i][0]))
+				key = renamed[i][1];
+		if (!strcmp(key, "self") || !strcmp(key, "total")) {
+			ordering->is_explicit = true;
+			ordering->order = !strcmp(key, "self") ? "self" : "total";
+		} else if (grouping_knows_key(key)) {
+			vec_push(&ordering->keys, alloc_string(key));
+		} else if (strcmp(key, "overhead") != 0) {
+			return command_misused(
+				"--sort takes self or total, or keys such as comm, dso and sym, not '%s'",
+				key);
+		}
+	}
+	word_list_deinit(&words);
+	return 0;
+}
+
+static int take_children(const struct option_use *use)
+{
+	((struct ordering *)use->target)->order =
+		!strcmp(use->row->name, "children") ? "total" : "self";
+	return 0;
+}
+
+const struct option_row ordering_options[] = {
+	{ "by", 0, "KEY,..", option_add_words, TARGET(struct ordering, keys),
+	  "group by " GROUPING_KEYS ", or the name of a tag or an event's field" },
+	{ "sort", 's', "self|total", take_sort,
+	  .help = "go by a function's own time, or add what it called; perf's keys, as in "
+		  "comm,dso,sym, are taken for --by" },
+	{ "children", 0, NULL, take_children, .help = "as --sort total" },
+	{ "no-children", 0, NULL, take_children, .help = "as --sort self" },
+	{ 0 },
+};
 
 int option_set_limit(const struct option_use *use)
 {

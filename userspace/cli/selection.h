@@ -18,6 +18,15 @@ extern const struct option_row code_file_options[]; /* for a struct code_files *
 			offsetof(type, member)                               \
 	}
 
+/* What ordering_options set. Starts zeroed. */
+struct ordering {
+	struct word_list keys;
+	const char *order; /* "self", "total" or NULL */
+	bool is_explicit;  /* perf's users give --children to any view, which is no mistake */
+};
+
+extern const struct option_row ordering_options[];
+
 /* Starts zeroed. */
 struct selection {
 	struct filter filter;

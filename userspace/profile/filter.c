@@ -51,6 +51,24 @@ static bool passes_text(const struct word_list *list, const char *text,
 	return !list->count;
 }
 
+bool filter_matches_path(const char *glob, const char *path)
+{
+	const char *name = text_base_name(path);
+
+	return *path && (name_matches(glob, path) || name_matches(glob, name) ||
+			 (text_starts_with(name, glob) && name[strlen(glob)] == '.'));
+}
+
+/* The kernel also goes by its plain name, and by perf's. */
+bool filter_passes_module(const struct filter *filter, const char *path)
+{
+	vec_for_each(wanted, &filter->modules)
+		if (!strcmp(path, "[kernel]") &&
+		    (!strcmp(*wanted, "kernel") || !strcmp(*wanted, "[kernel.kallsyms]")))
+			return true;
+	return passes_text(&filter->modules, path, filter_matches_path);
+}
+
 static bool cgroup_contains(const char *top, const char *path)
 {
 	static const char mount[] = "/sys/fs/cgroup";

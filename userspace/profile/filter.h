@@ -30,6 +30,11 @@ struct filter {
 	struct pattern_list focus, exclude;
 	struct pattern_list exclude_self; /* matched against the innermost function shown */
 
+	struct word_list modules; /* names or globs, of the innermost function's */
+
+	/* Hide what follows the innermost frame of the user's own code, which globs may name. */
+	bool own_code;
+	struct word_list own_globs;
 	bool user_only, kernel_only; /* hide the other frames; drop events left with none */
 	bool no_inline;
 
@@ -45,6 +50,9 @@ struct filter {
 bool pattern_list_add(struct pattern_list *list, const char *pattern, struct error *error);
 bool pattern_list_matches(const struct pattern_list *list, const char *text);
 
+/* Whether it is the path, its last part, or that without its endings: "libc" for libc.so.6. */
+bool filter_matches_path(const char *glob, const char *path);
+bool filter_passes_module(const struct filter *filter, const char *path);
 bool filter_passes_thread(const struct filter *filter, const struct profile *profile,
 			  const struct thread *thread);
 /* Fills in one flag for each of the profile's kinds. */

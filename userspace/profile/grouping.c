@@ -33,6 +33,7 @@ static const struct {
 	[COLUMN_INNER_LABEL] = { "label", "label", 0 },
 	[COLUMN_NAME] = { "name", "name", 0 },
 	[COLUMN_COMMAND] = { "command", "command", 0 },
+	[COLUMN_STACK] = { "stack", "stack", 0 },
 	[COLUMN_MODULE] = { "module", "module", 0 },
 	[COLUMN_FILE] = { "file", "file", 0 },
 	[COLUMN_LINE] = { "line", "line", BIT(FILE) | BIT(FUNCTION) },
@@ -62,11 +63,16 @@ static uint32_t find_known_key(const char *key)
 	return 0;
 }
 
+bool grouping_knows_key(const char *key)
+{
+	return find_known_key(key);
+}
+
 bool grouping_needs_tasks(const struct word_list *keys)
 {
 	const uint32_t others = BIT(EVENT) | BIT(CONTEXT) | BIT(COMM) | BIT(STATE) |
 				BIT(INNER_LABEL) | BIT(NAME) | BIT(MODULE) | BIT(FILE) | BIT(LINE) |
-				BIT(FUNCTION);
+				BIT(FUNCTION) | BIT(STACK);
 
 	vec_for_each(key, keys)
 		if (!(find_known_key(*key) & others))
@@ -193,6 +199,23 @@ static const char *innermost_label(const struct view *view, uint32_t stack)
 	return name;
 }
 
+static uint32_t add_stack(struct grouping *grouping, const struct event *event)
+{
+	const struct view *view = grouping->view;
+	struct path path = { 0 };
+	struct bytes text = { 0 };
+
+	view_expand(view, event->stack, &path);
+	vec_for_each(id, &path)
+		text_append(&text, STACK_SEPARATOR, view_function(view, *id)->name);
+
+	uint32_t value = add_text(grouping, text_finish(&text));
+
+	vec_free(&text);
+	vec_free(&path);
+	return value;
+}
+
 static uint32_t event_value(struct grouping *grouping, const struct column *column,
 			    const struct event_key *key)
 {
@@ -226,6 +249,8 @@ static uint32_t event_value(struct grouping *grouping, const struct column *colu
 		return tag ? interner_add(&grouping->values, tag, strcspn(tag, ",")) : 0;
 	case COLUMN_NAME:
 		return add_text(grouping, view_title(grouping->view, event));
+	case COLUMN_STACK:
+		return add_stack(grouping, event);
 	case COLUMN_INNER_LABEL:
 		return add_text(grouping, innermost_label(grouping->view, key->stack));
 	case COLUMN_WAKER_TID:
@@ -299,7 +324,7 @@ static void find_shares(struct grouping *grouping)
 
 		if (grouping->types & (BIT(FIELD) | BIT(STATE) | BIT(WAKER) | BIT(NAME)))
 			key.fields = event->fields;
-		if (grouping->types & (BIT(INNER_LABEL) | BIT(NAME)))
+		if (grouping->types & (BIT(INNER_LABEL) | BIT(NAME) | BIT(STACK)))
 			key.stack = event->stack;
 		if (grouping_has(grouping, COLUMN_CPU))
 			key.cpu = event->cpu;
@@ -316,6 +341,7 @@ static void find_shares(struct grouping *grouping)
 
 		if (index == grouping->shares.count)
 			vec_push(&grouping->shares, share);
+		grouping->event_shares[item - grouping->view->events.items] = (uint32_t)index;
 		grouping->shares.items[index].weight += event->weight;
 		grouping->shares.items[index].events += event_count(profile, event);
 	}
@@ -323,6 +349,21 @@ static void find_shares(struct grouping *grouping)
 	vec_free(&groups);
 	interner_deinit(&seen);
 	free(names);
+}
+
+static void share_by_stack(struct grouping *grouping)
+{
+	const struct view *view = grouping->view;
+	uint32_t *indexes = alloc_zeroed(profile_stack_count(view->profile), sizeof(*indexes));
+
+	vec_for_each(used, &view->stacks) {
+		indexes[used->stack] = (uint32_t)grouping->shares.count;
+		vec_push(&grouping->shares,
+			 (struct share){ 0, used->stack, used->weight, used->events });
+	}
+	for (size_t i = 0; i < view->events.count; i++)
+		grouping->event_shares[i] = indexes[view->events.items[i]->stack];
+	free(indexes);
 }
 
 static uint32_t group_of_entry(struct grouping *grouping, uint32_t id)
@@ -357,13 +398,8 @@ bool grouping_init(struct grouping *grouping, const struct view *view, const str
 	if (!choose_columns(grouping, keys, need_entries, error))
 		return false;
 	add_text(grouping, "");
-	if (grouping->event_columns) {
-		find_shares(grouping);
-	} else {
-		vec_for_each(used, &view->stacks)
-			vec_push(&grouping->shares,
-				 (struct share){ 0, used->stack, used->weight, used->events });
-	}
+	grouping->event_shares = alloc_zeroed(view->events.count, sizeof(uint32_t));
+	(grouping->event_columns ? find_shares : share_by_stack)(grouping);
 	if (grouping->column_count == grouping->event_columns)
 		return true;
 	grouping->entry_groups = alloc_zeroed(view->entries.count, sizeof(uint32_t));
@@ -386,6 +422,7 @@ void grouping_deinit(struct grouping *grouping)
 	vec_free(&grouping->shares);
 	interner_deinit(&grouping->groups);
 	interner_deinit(&grouping->values);
+	free(grouping->event_shares);
 	free(grouping->entry_groups);
 	*grouping = (struct grouping){ 0 };
 }

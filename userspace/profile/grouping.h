@@ -8,13 +8,14 @@
 
 #include "profile/view.h"
 
-enum { MAX_COLUMNS = 28 };
+enum { MAX_COLUMNS = 29 };
 
 #define GROUPING_KEYS                                                                          \
 	"function, line, file, module, thread, process, comm, command, cpu, cgroup, context, " \
-	"event, host, kernel, tag, state, waker, name, label"
+	"event, host, kernel, tag, state, waker, name, label, stack"
 
 #define NAME_NO_LABEL "[no label]"
+#define STACK_SEPARATOR "\n" /* which no name has */
 
 /* In the order shown. Those from COLUMN_MODULE on describe entries. */
 enum column_type {
@@ -38,6 +39,7 @@ enum column_type {
 	COLUMN_FIELD,
 	COLUMN_NAME,
 	COLUMN_COMMAND,
+	COLUMN_STACK, /* its names, outermost first, with STACK_SEPARATOR between them */
 	COLUMN_MODULE,
 	COLUMN_FILE,
 	COLUMN_LINE,
@@ -69,6 +71,7 @@ struct grouping {
 	size_t column_count, event_columns; /* those that describe events come first */
 	uint32_t types;			    /* a bit for each enum column_type */
 	VEC(struct share) shares;
+	uint32_t *event_shares; /* for each of the view's events, the index of its share */
 
 	/* Private. */
 	struct interner groups, values;
@@ -104,6 +107,12 @@ static inline const struct group *grouping_group(const struct grouping *grouping
 	return grouping->groups.entries.items[group].data;
 }
 
+/* Such a number means nothing in another recording. */
+static inline bool column_is_id(enum column_type type)
+{
+	return type == COLUMN_PID || type == COLUMN_TID || type == COLUMN_WAKER_TID;
+}
+
 static inline bool grouping_has(const struct grouping *grouping, enum column_type type)
 {
 	return grouping->types >> type & 1;
@@ -119,3 +128,5 @@ int grouping_compare(const struct grouping *grouping, uint32_t left, uint32_t ri
 
 /* Whether any of those keys tells apart two threads of one name, or two CPUs. */
 bool grouping_needs_tasks(const struct word_list *keys);
+/* Whether it is one of GROUPING_KEYS. */
+bool grouping_knows_key(const char *key);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "profile/fields.h"
 #include "profile/homonyms.h"
+#include "profile/own_code.h"
 
 /* A run of view->frame_entries, outermost first. Empty until a stack needs the frame. */
 struct frame_entries {
@@ -17,12 +18,13 @@ struct frame_entries {
 	bool user, kernel;   /* neither, in a module of an unknown kind */
 };
 
-enum match { MATCH_FOCUS = 1, MATCH_EXCLUDE = 2, MATCH_EXCLUDE_SELF = 4 };
+enum match { MATCH_FOCUS = 1, MATCH_EXCLUDE = 2, MATCH_EXCLUDE_SELF = 4, MATCH_MODULE = 8 };
 
 struct builder {
 	struct view *view;
 	const struct filter *filter;
 	struct bytes matches; /* by function */
+	struct bytes owners;  /* by entry: an enum owner, or 0 until it is needed */
 	struct bytes key;
 	struct path path;
 	struct window window;
@@ -33,6 +35,7 @@ struct builder {
 /* Whether the filter keeps one of the profile's stacks, and what the selected events add to it. */
 struct stack_state {
 	struct used_stack used;
+	uint32_t own_depth; /* unless 0, where its path is cut */
 	bool filtered, kept;
 };
 
@@ -57,7 +60,9 @@ static uint32_t add_function(struct builder *builder, string_id module, const ch
 	vec_push(&builder->matches,
 		 pattern_list_matches(&filter->focus, name) * MATCH_FOCUS |
 			 pattern_list_matches(&filter->exclude, name) * MATCH_EXCLUDE |
-			 pattern_list_matches(&filter->exclude_self, name) * MATCH_EXCLUDE_SELF);
+			 pattern_list_matches(&filter->exclude_self, name) * MATCH_EXCLUDE_SELF |
+			 filter_passes_module(filter, profile_string(view->profile, module)) *
+				 MATCH_MODULE);
 	return id;
 }
 
@@ -193,6 +198,32 @@ void view_expand(const struct view *view, uint32_t id, struct path *path)
 	}
 	if (!path->count)
 		vec_push(path, view->unknown);
+	if (view->stack_states[id].own_depth)
+		path->count = view->stack_states[id].own_depth;
+}
+
+/* Cuts the builder's path after the user's innermost function, and returns 0 if it has none. */
+static uint32_t cut_libraries(struct builder *builder)
+{
+	const struct view *view = builder->view;
+	struct path *path = &builder->path;
+	bool under_runtime = false;
+
+	vec_extend(&builder->owners, view->entries.count);
+	vec_for_each(id, path)
+		under_runtime |= view_entry(view, *id)->code_type == CODE_JIT;
+	for (size_t depth = path->count; depth; depth--) {
+		uint32_t id = path->items[depth - 1];
+		uint8_t *owner = &builder->owners.items[id];
+
+		if (!*owner)
+			*owner = own_code_owner(view, id, &builder->filter->own_globs);
+		if (*owner == OWNER_USER || (*owner == OWNER_RUNTIME && !under_runtime)) {
+			path->count = depth;
+			return (uint32_t)depth;
+		}
+	}
+	return 0;
 }
 
 static uint8_t entry_matches(const struct builder *builder, uint32_t entry)
@@ -212,6 +243,13 @@ static bool filter_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
 		matches |= view->frames[stack->frames[i]].matches;
 	}
 	view_expand(view, id, &builder->path);
+
+	/* With --own-code, --module shows which of the user's functions spend time in a library. */
+	bool in_module =
+		entry_matches(builder, builder->path.items[builder->path.count - 1]) & MATCH_MODULE;
+
+	if (builder->filter->own_code)
+		view->stack_states[id].own_depth = cut_libraries(builder);
 	*leaf = builder->path.items[builder->path.count - 1];
 	if (*leaf == view->unknown) {
 		if (!shows_side(view, stack->context == CONTEXT_USER,
@@ -220,7 +258,7 @@ static bool filter_stack(struct builder *builder, uint32_t id, uint32_t *leaf)
 			return false;
 		matches |= entry_matches(builder, *leaf);
 	}
-	if (builder->filter->focus.count && !(matches & MATCH_FOCUS))
+	if (!in_module || (builder->filter->focus.count && !(matches & MATCH_FOCUS)))
 		return false;
 	return !(matches & MATCH_EXCLUDE) && !(entry_matches(builder, *leaf) & MATCH_EXCLUDE_SELF);
 }
@@ -270,7 +308,8 @@ static bool needs_no_frames(const struct builder *builder, const struct event *e
 		return true;
 	return !event_has_frames(builder->view->profile, event) &&
 	       event_measure(builder->view->profile, event) != MEASURE_SAMPLED &&
-	       (filter->user_only || filter->kernel_only) && !filter->focus.count;
+	       (filter->user_only || filter->kernel_only) && !filter->focus.count &&
+	       !filter->modules.count;
 }
 
 static void select_events(struct builder *builder)
@@ -382,6 +421,7 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 
 	*view = (struct view){
 		.profile = profile,
+		.filter = filter,
 		.kinds = alloc_zeroed(profile->kinds.count, sizeof(*view->kinds)),
 		.stack_states =
 			alloc_zeroed(profile_stack_count(profile), sizeof(*view->stack_states)),
@@ -415,6 +455,7 @@ bool view_init(struct view *view, const struct profile *profile, const struct fi
 	homonyms_deinit(&builder.homonyms);
 	interner_deinit(&view->entry_keys);
 	vec_free(&builder.matches);
+	vec_free(&builder.owners);
 	vec_free(&builder.key);
 	vec_free(&builder.path);
 	return true;

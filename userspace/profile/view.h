@@ -63,6 +63,7 @@ struct used_stack {
 
 struct view {
 	const struct profile *profile;
+	const struct filter *filter; /* of use only while its owner keeps it */
 	/*
 	 * In the profile's order, and cut to the time range. A call weighs only its own time, so
 	 * that calls add up as samples do; but not with the filter's `many_kinds` or `longest`.

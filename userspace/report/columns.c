@@ -59,8 +59,7 @@ bool shows_event_counts(const struct grouping *grouping)
 
 static bool is_numeric(enum column_type type)
 {
-	return type == COLUMN_CPU || type == COLUMN_PID || type == COLUMN_TID ||
-	       type == COLUMN_WAKER_TID || type == COLUMN_LINE;
+	return column_is_id(type) || type == COLUMN_CPU || type == COLUMN_LINE;
 }
 
 /* A line is shown together with its file. */
@@ -69,32 +68,60 @@ static bool is_hidden(const struct grouping *grouping, size_t column)
 	return grouping->columns[column].type == COLUMN_FILE && grouping_has(grouping, COLUMN_LINE);
 }
 
+void column_add(struct table *table, struct column column, bool is_last)
+{
+	enum column_type type = column.type;
+	bool keeps_end = type == COLUMN_FILE || type == COLUMN_LINE || type == COLUMN_CGROUP ||
+			 type == COLUMN_STACK || (type == COLUMN_MODULE && is_last);
+	char heading[64];
+
+	snprintf(heading, sizeof(heading), "%s", column.name);
+	text_sanitize(heading);
+	heading[0] = (char)toupper((unsigned char)heading[0]);
+	if (is_numeric(type) && type != COLUMN_LINE)
+		table_add_number_column(table, type == COLUMN_CPU ? "CPU" :
+					       type == COLUMN_PID ? "PID" :
+					       type == COLUMN_TID ? "TID" :
+								    "Waker TID");
+	else
+		table_add_text_column(table, heading,
+				      keeps_end					     ? FIT_END :
+				      type == COLUMN_COMMAND			     ? FIT_COMMAND :
+				      type == COLUMN_FUNCTION || type == COLUMN_NAME ? FIT_NAME :
+										       FIT_START);
+}
+
 void group_add_columns(struct table *table, const struct grouping *grouping, bool of_events)
 {
-	for (size_t i = of_events ? 0 : grouping->event_columns; i < grouping->column_count; i++) {
-		enum column_type type = grouping->columns[i].type;
-		bool is_path = type == COLUMN_FILE || type == COLUMN_LINE ||
-			       type == COLUMN_CGROUP ||
-			       (type == COLUMN_MODULE && i == grouping->column_count - 1);
-		bool is_name =
-			type == COLUMN_FUNCTION || type == COLUMN_COMMAND || type == COLUMN_NAME;
-		char heading[64];
+	for (size_t i = of_events ? 0 : grouping->event_columns; i < grouping->column_count; i++)
+		if (!is_hidden(grouping, i))
+			column_add(table, grouping->columns[i], i == grouping->column_count - 1);
+}
 
-		if (is_hidden(grouping, i))
-			continue;
-		snprintf(heading, sizeof(heading), "%s", grouping->columns[i].name);
-		text_sanitize(heading);
-		heading[0] = (char)toupper((unsigned char)heading[0]);
-		if (is_numeric(type) && type != COLUMN_LINE)
-			table_add_number_column(table, type == COLUMN_CPU ? "CPU" :
-						       type == COLUMN_PID ? "PID" :
-						       type == COLUMN_TID ? "TID" :
-									    "Waker TID");
-		else
-			table_add_text_column(table, heading,
-					      is_path ? FIT_END :
-					      is_name ? FIT_NAME :
-							FIT_START);
+void column_add_value(struct table *table, enum style style, const char *value)
+{
+	char *text = alloc_string(value);
+
+	for (char *at = text; (at = strchr(at, *STACK_SEPARATOR));)
+		*at = ';';
+	table_add(table, style, text);
+	free(text);
+}
+
+void column_write_json(struct column column, const char *value, struct json *json)
+{
+	if (is_numeric(column.type)) {
+		json_number(json, column.name, "%s", *value ? value : "0");
+	} else if (column.type == COLUMN_STACK) {
+		char *text = alloc_string(value);
+
+		json_array(json, column.name);
+		for (char *rest = text; rest;)
+			json_string(json, NULL, strsep(&rest, STACK_SEPARATOR));
+		json_end(json);
+		free(text);
+	} else {
+		json_string(json, column.name, value);
 	}
 }
 
@@ -114,7 +141,7 @@ static void add_value(struct table *table, const struct grouping *grouping, uint
 	else if (type == COLUMN_MODULE && !last)
 		table_add(table, *value == '[' ? STYLE_CYAN : STYLE_DIM, text_base_name(value));
 	else
-		table_add(table, style, *value || !needs_value ? value : NAME_UNKNOWN);
+		column_add_value(table, style, *value || !needs_value ? value : NAME_UNKNOWN);
 }
 
 void group_add_row(struct table *table, const struct grouping *grouping, const struct total *total)
@@ -158,16 +185,10 @@ void group_write_json(const struct grouping *grouping, uint32_t group, struct js
 {
 	bool of_event = grouping_group(grouping, group)->of_event;
 
-	for (size_t i = 0; i < grouping->column_count; i++) {
-		const char *value = grouping_value(grouping, group, i);
-
-		if (of_event != (i < grouping->event_columns))
-			continue;
-		if (is_numeric(grouping->columns[i].type))
-			json_number(json, grouping->columns[i].name, "%s", *value ? value : "0");
-		else
-			json_string(json, grouping->columns[i].name, value);
-	}
+	for (size_t i = 0; i < grouping->column_count; i++)
+		if (of_event == (i < grouping->event_columns))
+			column_write_json(grouping->columns[i], grouping_value(grouping, group, i),
+					  json);
 }
 
 void weight_write_json(const struct view *view, const char *name, uint64_t weight,

@@ -20,6 +20,11 @@ bool shows_event_counts(const struct grouping *grouping);
 
 /* Adds the grouping's columns. Without `of_events`, those that describe events are left out. */
 void group_add_columns(struct table *table, const struct grouping *grouping, bool of_events);
+/* One of those, with the heading and the way of shortening that suit its type. */
+void column_add(struct table *table, struct column column, bool is_last);
+/* A cell, or a member of a JSON object, with a value of such a column. */
+void column_add_value(struct table *table, enum style style, const char *value);
+void column_write_json(struct column column, const char *value, struct json *json);
 /* Adds the cells of a row, in a table that has every column. */
 void group_add_row(struct table *table, const struct grouping *grouping, const struct total *total);
 /* The same without `of_events`. A group of events is then spelt out in the last column. */
