@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Reads the input as a file and, since checksums shield the decoder from nearly every change to
- * one, as the records of a block. Whatever comes of it must be fit for any report or export.
+ * Reads the input as a file, which after a # is folded stacks, and, since checksums shield the
+ * decoder from nearly every change to one, as the records of a block. Whatever comes of it must be
+ * fit for any report or export.
  */
 #include "export/export.h"
 #include "profile/decoder.h"
@@ -14,7 +15,8 @@
 static void print_report(const struct view *view, size_t choice, FILE *out)
 {
 	static bool (*const layouts[])(const struct report *) = {
-		report_flat, report_graph, report_tree, report_callers, report_processes,
+		report_flat,	report_graph,	  report_tree,
+		report_callers, report_processes, report_timeline,
 	};
 	struct grouping grouping;
 	struct report report = { .grouping = &grouping,
@@ -94,7 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error error;
 
 	profile_init(&profile);
-	if (size && *data == (uint8_t)*SEGMENT_MAGIC) {
+	if (size && (*data == (uint8_t)*SEGMENT_MAGIC || *data == '#')) {
 		FILE *in = fmemopen((void *)data, size, "r");
 
 		profile_read_stream(&profile, in, "input", NULL, &error);

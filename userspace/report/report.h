@@ -24,6 +24,7 @@ bool report_graph(const struct report *report);
 bool report_tree(const struct report *report);
 bool report_callers(const struct report *report);
 bool report_processes(const struct report *report);
+bool report_timeline(const struct report *report);
 bool report_longest(const struct report *report);
 bool report_locks(const struct report *report);
 

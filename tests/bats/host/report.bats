@@ -270,3 +270,63 @@ own() {
 	grep -A1 ' /rust: ' out | grep force-unwind-tables
 	grep -A1 ' /c: ' out | grep -- -fasynchronous-unwind-tables
 }
+
+@test "--timeline finds the spike and its process, and --time takes its ranges" {
+	describe <<-'END'
+		pid=1 comm=steady main;tick 3000
+		pid=2 comm=cron cpu=1 time=1200ms main;backup 300
+		pid=3 comm=cron cpu=2 time=1200ms main;backup 250
+	END
+	run -0 ringprof report --timeline
+	grep -E '^1\.2,1\.3 +300 +#{20} +steady \(1\) 33%, cron \(2\) 33%, cron \(3\) 33%$' <<<"$output"
+	grep -E '^2\.9,3\.0 +100 +#{7} +steady \(1\) 100%$' <<<"$output"
+	same "${lines[-1]}" 'The busiest stretch is --time 1.2,1.5'
+	same "$(ringprof report --timeline --by comm --time 1.4,1.5 -n 2 --json | jq -c '.rows | map([.time, (.parts[] | .comm, .total)])')" \
+		'[["1.40,1.45","cron",100,"steady",50],["1.45,1.50","steady",50,"cron",50]]'
+
+	describe <"$ROOT/tests/profiles/events.txt"
+	for kind in cpu off-cpu wall; do
+		ringprof report --timeline --event $kind -n 7 --json | jq -r '.rows[] | "\(.time) \(.total)"' >stretches
+		same "$(wc -l <stretches)" 5
+		while read -r range total; do
+			same "$(ringprof report --event $kind --time "$range" --json | jq .total)" "$total"
+		done <stretches
+	done
+}
+
+@test "--by stack has whole stacks, whatever their lines" {
+	describe <<-'END'
+		main|at=a.c:1;a\x3bb 3
+		main|at=a.c:2;a\x3bb 4
+		comm=other main;read_[k] 3
+	END
+	same "$(ringprof report --by stack --json | jq -c '.rows | map([.stack, .self])')" '[[["main","a;b"],7],[["main","read"],3]]'
+	ringprof report --by comm,stack | grep -E '^30.00% +3 +other +main;read$'
+}
+
+@test "--module keeps the samples in a module, and --own-code charges libraries to their callers" {
+	describe <<-'END'
+		main;sort_rows;std::sort_[i]|at=/usr/include/c++/12/bits/algo.h:9;memcmp|module=/lib/libc.so.6 32
+		main;pack;deflate|module=/lib/libz.so.1;memcpy|module=/lib/libc.so.6;fault_[k] 16
+		main;qsort|module=/lib/libc.so.6;compare 8
+		main;plugin|module=/opt/libmine.so;crc32|module=/lib/libz.so.1 4
+		module=/usr/bin/python3.11 main;load_[j]|module=/srv/app.py|at=/srv/app.py:3;loads_[j]|module=/usr/lib/python3.11/json.py|at=/usr/lib/python3.11/json.py:1;PyLong_New 2
+		kthread_[k] 1
+	END
+	own() {
+		ringprof report --json "$@" | jq -r '[.rows[] | select(.self > 0) | "\(.function) \(.self)"] | join(", ")'
+	}
+	same "$(own --module libc)" 'memcmp 32'
+	same "$(own --module '/lib/libz*,kernel')" 'fault 16, crc32 4, kthread 1'
+	same "$(own --own-code)" 'sort_rows 32, pack 16, compare 8, main 4, load 2, kthread 1'
+	same "$(own --own-code=demo,libmine --module libz)" 'plugin 4'
+	ringprof export -f folded --own-code | grep -x 'demo;main;pack 16'
+}
+
+@test "--by command keeps the file's name on a narrow terminal" {
+	command='/usr/lib/gcc/x86_64-linux-gnu/12/cc1 -quiet -I include -imultiarch x86_64-linux-gnu -D NDEBUG'
+	command+=' /home/someone/project/src/parser.c -quiet -dumpdir build/ -mtune=generic -O2 -o /tmp/ccA1b2C3.s'
+	describe <<<"command=${command// /\\x20} main 1"
+	in_terminal 60 10 'ringprof report --by command'
+	await shows '^100.00% +1  cc1 \.\. .*parser\.c'
+}
