@@ -122,7 +122,7 @@ $(BUILD)/man/ringprof.1: $(BUILD)/ringprof scripts/man-pages scripts/lib/man-pag
 # The compiler's dependency files leave out what .incbin embeds.
 EXPORT_OBJECTS := $(patsubst %.c,%.o,$(wildcard userspace/export/*.c))
 $(foreach flavour,$(FLAVOURS),$(EXPORT_OBJECTS:%=$(BUILD)/$(flavour)/%)): \
-	$(wildcard $(addprefix userspace/export/*.,html js css))
+	$(wildcard userspace/export/flamegraph/*)
 
 # The names of system calls, by number, from the kernel's headers.
 SYSCALL_NAMES := $(BUILD)/generated/syscall_names_64.h $(BUILD)/generated/syscall_names_32.h

@@ -4,6 +4,7 @@
  *
  *	make_profile OUT < DESCRIPTION
  *	make_profile OUT --synthetic SAMPLES STACKS [SEED]
+ *	make_profile OUT --threads COUNT SAMPLES STACKS
  *	make_profile OUT --minute NUMBER SAMPLES STACKS
  *	make_profile OUT --calls COUNT
  *
@@ -28,6 +29,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "base/text.h"
 #include "profile/writer.h"
 
 #define START (UINT64_C(1700000000) * NS_PER_S) /* 2023-11-14 22:13:20 UTC */
@@ -439,7 +441,7 @@ static uint32_t draw_below(uint64_t limit)
 
 /* Each stack shares a prefix with an earlier one and adds to it, to about 25 frames. */
 /* Each minute has the same stacks, and samples of its own. */
-static void synthesize(uint64_t samples, uint64_t stacks, uint64_t minute)
+static void synthesize(uint64_t samples, uint64_t stacks, uint64_t minute, uint32_t threads)
 {
 	enum { FUNCTIONS = 10000, FRAMES = 5 * FUNCTIONS, THREADS = 16, MAX_PREFIX = 60 };
 	struct stack *stack = stack_create();
@@ -458,9 +460,12 @@ static void synthesize(uint64_t samples, uint64_t stacks, uint64_t minute)
 		take_frame(text, &key);
 		add_frame(&key);
 	}
-	for (uint32_t i = 1; i < THREADS; i++) {
+	for (uint32_t i = 1; i < (threads ? threads : THREADS); i++) {
 		struct thread thread = profile.threads.items[0];
 
+		if (threads)
+			thread.name =
+				profile_add_string(&profile, text_format("worker-%u", i).text);
 		thread.tid += i;
 		profile_add_thread(&profile, thread);
 	}
@@ -481,7 +486,7 @@ static void synthesize(uint64_t samples, uint64_t stacks, uint64_t minute)
 	now = last = start += minute * 60 * NS_PER_S;
 	for (uint64_t i = 0; i < samples; i++) {
 		event.stack = 1 + (i < stacks ? (uint32_t)i : draw_below(stacks));
-		event.thread = event.stack % THREADS;
+		event.thread = threads ? draw_below(threads) : event.stack % THREADS;
 		event.cpu = (uint16_t)(i % 4);
 		add_event(event);
 	}
@@ -535,10 +540,13 @@ int main(int argc, char **argv)
 	profile_init(&profile);
 	if ((argc == 5 || argc == 6) && !strcmp(argv[2], "--synthetic") && number(argv[4])) {
 		seed_random(argc == 6 ? number(argv[5]) : 0);
-		synthesize(number(argv[3]), number(argv[4]), 0);
+		synthesize(number(argv[3]), number(argv[4]), 0, 0);
 	} else if (argc == 6 && !strcmp(argv[2], "--minute") && number(argv[5])) {
 		seed_random(0);
-		synthesize(number(argv[4]), number(argv[5]), number(argv[3]));
+		synthesize(number(argv[4]), number(argv[5]), number(argv[3]), 0);
+	} else if (argc == 6 && !strcmp(argv[2], "--threads") && number(argv[5])) {
+		seed_random(0);
+		synthesize(number(argv[4]), number(argv[5]), 0, (uint32_t)number(argv[3]));
 	} else if (argc == 4 && !strcmp(argv[2], "--calls") && number(argv[3])) {
 		synthesize_program(number(argv[3]));
 	} else if (argc == 2) {
@@ -546,7 +554,8 @@ int main(int argc, char **argv)
 	} else {
 		errx(2,
 		     "usage: make_profile OUT [--synthetic SAMPLES STACKS [SEED] | --calls COUNT |\n"
-		     "                         --minute NUMBER SAMPLES STACKS]");
+		     "                         --minute NUMBER SAMPLES STACKS |\n"
+		     "                         --threads COUNT SAMPLES STACKS]");
 	}
 	if (!profile.origins.count)
 		add_thread();

@@ -38,8 +38,8 @@ async function withPage(use, options = {}) {
 }
 
 // Returns the milliseconds from the start of loading to the first picture.
-async function openFlameGraph(page, file) {
-	await page.goto(pathToFileURL(file).href);
+async function openFlameGraph(page, file, hash = "") {
+	await page.goto(pathToFileURL(file).href + hash);
 	return Number(await page.locator("body[data-opened-ms]").getAttribute("data-opened-ms"));
 }
 

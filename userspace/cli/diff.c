@@ -5,12 +5,13 @@
 
 #include "base/text.h"
 #include "cli/selection.h"
-#include "export/export.h"
+#include "export/flamegraph.h"
 #include "profile/reader.h"
 #include "report/header.h"
 
 struct request {
 	struct filter filter;
+	struct ordering ordering;
 	struct comparison comparison;
 	struct diff diff;
 	struct word_list warnings;
@@ -32,7 +33,7 @@ static const struct option_row options[] = {
 	  "or if a profile is cut or damaged",
 	  .most = 1000000 },
 	{ "flamegraph", 0, "OUT", STORE(struct request, flamegraph),
-	  "also draw the difference, as an HTML file" },
+	  "also draw the difference, as a page, or if OUT ends in .svg as a picture" },
 	{ "limit", 'n', "ROWS", option_set_limit, TARGET(struct request, diff.limit),
 	  "at most so many; 0 for all (on a terminal: 30)" },
 	{ "min-percent", 0, "P", option_set_percent, TARGET(struct request, diff.min_percent),
@@ -90,13 +91,19 @@ static void note_warnings(struct request *request, const char *path, const struc
 static bool add_run(struct request *request, enum side side, char *path, struct error *error)
 {
 	struct selection run;
-	bool added = load(request, &path, 1, DETAIL_WEIGHTS, &run, error) &&
-		     comparison_add_run(&request->comparison, side, &run.view, error);
+	struct grouping grouping = { 0 };
+	const struct word_list *keys = &request->ordering.keys;
+	bool added = load(request, &path, 1,
+			  DETAIL_WEIGHTS | (grouping_needs_tasks(keys) ? DETAIL_TASKS : 0), &run,
+			  error) &&
+		     grouping_init(&grouping, &run.view, keys, false, error) &&
+		     comparison_add_run(&request->comparison, side, &grouping, error);
 
 	if (added)
 		note_warnings(request, path, &run.view);
 	if (profile_is_damaged(&run.profile))
 		request->damaged = path;
+	grouping_deinit(&grouping);
 	view_deinit(&run.view);
 	profile_deinit(&run.profile);
 	return added;
@@ -115,12 +122,14 @@ static bool draw(const struct request *request, struct error *error)
 		sides[i] =
 			(struct flamegraph_side){ &merged[i].view, 1.0 / request->sides[i].count };
 	}
+	if (request->comparison.folded_runs)
+		sides[SIDE_OLD].scale *=
+			(double)merged[SIDE_NEW].view.unit / (double)merged[SIDE_OLD].view.unit;
 	if (request->comparison.shares && merged[SIDE_OLD].view.weight)
 		sides[SIDE_OLD].scale = sides[SIDE_NEW].scale *
 					(double)merged[SIDE_NEW].view.weight /
 					(double)merged[SIDE_OLD].view.weight;
-	return flamegraph_write_difference(sides[SIDE_OLD], sides[SIDE_NEW], request->flamegraph,
-					   error);
+	return flamegraph_write_difference(sides, request->flamegraph, error);
 }
 
 static bool passes(const struct request *request, const struct change *change, struct error *error)
@@ -158,22 +167,34 @@ static bool check_regressions(const struct request *request, struct error *error
 static bool compare(struct request *request, struct error *error)
 {
 	enum { TERMINAL_LIMIT = 30 };
+	struct comparison *comparison = &request->comparison;
 	struct diff *diff = &request->diff;
 
+	comparison->inclusive =
+		request->ordering.order && !strcmp(request->ordering.order, "total");
 	for (int side = 0; side < SIDE_COUNT; side++)
 		for (int i = 0; i < request->sides[side].count; i++)
 			if (!add_run(request, side, request->sides[side].paths[i], error))
 				return false;
-	comparison_judge(&request->comparison);
+	comparison_judge(comparison);
+	if (comparison->folded_runs && comparison->folded_runs < comparison->runs.count &&
+	    !comparison->shares)
+		vec_push(&request->warnings,
+			 alloc_string(
+				 "Folded stacks do not state their rate, so this compares samples: "
+				 "unless the rates were equal, use --shares."));
+	/* This comes first, since whoever reads the table may stop us by closing the pipe. */
+	bool is_drawn = !request->flamegraph || draw(request, error);
+
 	terminal_init(&diff->terminal, stdout);
-	diff->comparison = &request->comparison;
+	diff->comparison = comparison;
 	diff->warnings = &request->warnings;
 	if (!diff->limit)
 		diff->limit = diff->terminal.width && !request->json ? TERMINAL_LIMIT : SIZE_MAX;
 	if (!request->flamegraph || strcmp(request->flamegraph, "-") != 0)
 		(request->json ? diff_print_json : diff_print)(diff);
 	fflush(stdout);
-	return (!request->flamegraph || draw(request, error)) && check_regressions(request, error);
+	return is_drawn && check_regressions(request, error);
 }
 
 static int run(void *context, char **paths, int count)
@@ -194,7 +215,10 @@ const struct command diff_command = {
 		       "marks a change that exceeds sampling noise and, given several runs a "
 		       "side, the spread between runs. "
 		       "By default it compares " DEFAULT_PROFILE ".old with " DEFAULT_PROFILE ".",
-	.groups = { { "Options", options, 0 }, FILTER_GROUP(struct request, filter) },
+	.groups = { { "Options", ordering_options, offsetof(struct request, ordering) },
+		    { NULL, options, 0 },
+		    INPUT_GROUP,
+		    FILTER_GROUP(struct request, filter) },
 	.examples = "  ringprof diff\n"
 		    "  ringprof diff --flamegraph diff.html before.rprof after.rprof\n"
 		    "  ringprof diff --fail-above 10 main-*.rprof vs branch-*.rprof\n",

@@ -135,9 +135,12 @@ const struct command export_command = {
 	.description = "Writes profiles as a flame graph or in another program's format. An "
 		       "existing OUT is replaced only once the new one is whole, and never if it "
 		       "is a profile. Binary formats are not written to a terminal. " FILES_HELP,
-	.groups = { { "Options", options, 0 }, FILTER_GROUP(struct request, selection.filter) },
+	.groups = { { "Options", options, 0 },
+		    INPUT_GROUP,
+		    FILTER_GROUP(struct request, selection.filter) },
 	.notes = "Formats (with their viewers, and the names that imply them):\n"
 		 "  flamegraph  any browser, offline (.html)\n"
+		 "  svg         a still flame graph, for a ticket (.svg)\n"
 		 "  folded      flamegraph.pl, inferno, grep and awk (.folded, .collapsed)\n"
 		 "  pprof       go tool pprof, Pyroscope (.pb.gz, .pprof)\n"
 		 "  callgrind   KCachegrind, callgrind_annotate (.callgrind, callgrind.out.*)\n"

@@ -11,21 +11,14 @@
 #include "export/encode.h"
 #include "export/output.h"
 
-extern const struct export_format flamegraph_format, folded_format, pprof_format, speedscope_format,
-	firefox_format, chrome_format, callgrind_format, ctf_format, syscap_format, zipkin_format;
+extern const struct export_format flamegraph_format, svg_format, folded_format, pprof_format,
+	speedscope_format, firefox_format, chrome_format, callgrind_format, ctf_format,
+	syscap_format, zipkin_format;
 
 const struct export_format *const export_formats[] = {
-	&flamegraph_format,
-	&folded_format,
-	&pprof_format,
-	&speedscope_format,
-	&firefox_format,
-	&chrome_format,
-	&callgrind_format,
-	&ctf_format,
-	&syscap_format,
-	&zipkin_format,
-	NULL,
+	&flamegraph_format, &svg_format,     &folded_format, &pprof_format,
+	&speedscope_format, &firefox_format, &chrome_format, &callgrind_format,
+	&ctf_format,	    &syscap_format,  &zipkin_format, NULL,
 };
 
 /* No viewer opens more samples, and without a limit one sample's weight could fill any disk. */

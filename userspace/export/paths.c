@@ -27,7 +27,11 @@ const char *thread_name(const struct profile *profile, uint32_t thread)
 
 static uint32_t add_node(struct paths *paths, struct path_node node)
 {
-	char *key = alloc_printf("%d%s", node.category, node.name);
+	if (paths->threads_are_functions && !*node.suffix)
+		node.category = CATEGORY_USER;
+
+	char *key = alloc_printf("%d%s\n%s", node.category, node.name,
+				 paths->by_module ? node.module : "");
 	uint32_t id = interner_add(&paths->node_keys, key, strlen(key));
 
 	free(key);
@@ -38,39 +42,47 @@ static uint32_t add_node(struct paths *paths, struct path_node node)
 	return id;
 }
 
+uint32_t paths_add_entry(struct paths *paths, const struct view *view, uint32_t id)
+{
+	const struct entry *entry = view_entry(view, id);
+	const struct function *function = view_function(view, id);
+
+	return add_node(paths, (struct path_node){ function->name, entry_suffix(entry),
+						   function->module, entry_category(entry) });
+}
+
+uint32_t paths_add_thread(struct paths *paths, const struct profile *profile, uint32_t thread)
+{
+	if (profile_is_folded(profile))
+		return NO_NODE;
+	return add_node(
+		paths, (struct path_node){ thread_name(profile, thread), "", "", CATEGORY_THREAD });
+}
+
 /* `known` has each entry's node plus one, or 0 until it is needed. */
 static uint32_t add_path(struct paths *paths, const struct view *view, const struct event *event,
 			 uint32_t *known, struct path *path)
 {
 	string_id stand_in = view_stackless_name(view, event);
-	uint32_t root =
-		add_node(paths, (struct path_node){ thread_name(view->profile, event->thread), "",
-						    "", CATEGORY_THREAD });
+	uint32_t root = paths->without_threads ?
+				NO_NODE :
+				paths_add_thread(paths, view->profile, event->thread);
 
-	if (stand_in) {
-		struct path_node node = { profile_string(view->profile, stand_in), "", "",
-					  CATEGORY_OTHER };
-		uint32_t nodes[] = { root, add_node(paths, node) };
-
-		return interner_add(&paths->sequences, nodes, sizeof(nodes));
-	}
 	view_expand(view, event->stack, path);
-	vec_extend(path, path->count + 1);
-	for (size_t i = path->count - 1; i > 0; i--) {
-		uint32_t id = path->items[i - 1];
-
-		if (!known[id]) {
-			const struct entry *entry = view_entry(view, id);
-			const struct function *function = view_function(view, id);
-
-			known[id] = 1 + add_node(paths,
-						 (struct path_node){
-							 function->name, entry_suffix(entry),
-							 function->module, entry_category(entry) });
+	vec_for_each(id, path) {
+		if (stand_in) {
+			*id = add_node(paths,
+				       (struct path_node){ profile_string(view->profile, stand_in),
+							   "", "", CATEGORY_OTHER });
+			path->count = 1;
+			break;
 		}
-		path->items[i] = known[id] - 1;
+		if (!known[*id])
+			known[*id] = 1 + paths_add_entry(paths, view, *id);
+		*id = known[*id] - 1;
 	}
-	path->items[0] = root;
+	if (root != NO_NODE)
+		vec_insert(path, 0, root);
 	return interner_add(&paths->sequences, path->items, path->count * sizeof(*path->items));
 }
 
@@ -83,7 +95,9 @@ uint32_t *paths_add_view(struct paths *paths, const struct view *view)
 
 	for (size_t i = 0; i < view->events.count; i++) {
 		const struct event *event = view->events.items[i];
-		string_id name = view->profile->threads.items[event->thread].name;
+		string_id name = paths->without_threads ?
+					 0 :
+					 view->profile->threads.items[event->thread].name;
 		string_id stand_in = view_stackless_name(view, event);
 		/* Names that stand in for a stack are numbered after the last stack. */
 		uint64_t place =

@@ -33,8 +33,14 @@ struct path_node {
 	enum category category;
 };
 
-/* Starts zeroed. The views must outlast it. */
+#define NO_NODE UINT32_MAX
+
+/* Starts zeroed, but for its settings. The views must outlast it. */
 struct paths {
+	bool by_module;		    /* functions of one name are apart if their modules are */
+	bool without_threads;	    /* a path is only a stack */
+	bool threads_are_functions; /* as they are once they have been folded */
+
 	VEC(struct path_node) nodes;
 	struct interner sequences; /* of nodes' numbers, outermost first */
 	struct interner node_keys;
@@ -42,6 +48,9 @@ struct paths {
 
 /* Returns an array with a path's number for each of the view's events; free() it. */
 uint32_t *paths_add_view(struct paths *paths, const struct view *view);
+/* Each returns a node's number. Folded stacks have no threads, for which it is NO_NODE. */
+uint32_t paths_add_entry(struct paths *paths, const struct view *view, uint32_t id);
+uint32_t paths_add_thread(struct paths *paths, const struct profile *profile, uint32_t thread);
 void paths_deinit(struct paths *paths);
 
 static inline size_t paths_count(const struct paths *paths)

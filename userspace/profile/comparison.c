@@ -14,30 +14,77 @@
 
 #define WHOLE_RUN SIZE_MAX /* in place of a function's number */
 
-/* Frees the key, whose first byte is not a part of the name. */
-static size_t find_change(struct comparison *comparison, const struct function *function, char *key)
+struct adder {
+	struct comparison *comparison;
+	const struct grouping *grouping;
+	uint32_t event_group, group; /* what is being looked up */
+};
+
+static bool is_compared(const struct grouping *grouping, enum column_type type)
 {
-	uint32_t id = interner_add(&comparison->names, key, strlen(key));
+	return !column_is_id(type) && type != COLUMN_FUNCTION &&
+	       (type != COLUMN_MODULE || !grouping_has(grouping, COLUMN_FUNCTION));
+}
+
+static const char *keep(struct comparison *comparison, const char *text)
+{
+	return arena_copy(&comparison->arena, text, strlen(text));
+}
+
+/* Frees the name, whose first byte is not a part of it. */
+static size_t find_change(const struct adder *adder, const char *module, char *name)
+{
+	struct comparison *comparison = adder->comparison;
+	const struct grouping *grouping = adder->grouping;
+	const char *values[MAX_COLUMNS];
+	struct bytes key = { 0 };
+	size_t count = 0;
+
+	vec_append(&key, name, strlen(name) + 1);
+	for (size_t i = 0; i < grouping->column_count; i++) {
+		enum column_type type = grouping->columns[i].type;
+		const char *value = grouping_value(
+			grouping, i < grouping->event_columns ? adder->event_group : adder->group,
+			i);
+
+		if (!is_compared(grouping, type))
+			continue;
+		/* A binary that has moved is still the same. */
+		values[count] = type == COLUMN_MODULE ? text_base_name(value) : value;
+		vec_append(&key, values[count], strlen(values[count]) + 1);
+		count++;
+	}
+
+	uint32_t id = interner_add(&comparison->names, key.items, key.count);
 
 	if (id == comparison->changes.count) {
-		struct change change = {
-			.name = (const char *)comparison->names.entries.items[id].data + 1,
-			.module = arena_copy(&comparison->arena, function->module,
-					     strlen(function->module)),
-		};
+		const char *text = comparison->names.entries.items[id].data;
+		struct change change = { text + 1, keep(comparison, module),
+					 .values = arena_alloc(&comparison->arena,
+							       sizeof(values[0]) * (count + 1)) };
 
+		for (size_t i = 0; i < count; i++)
+			change.values[i] = text += strlen(text) + 1;
+		if (!comparison->has_function)
+			change.name = text;
 		vec_push(&comparison->changes, change);
+	} else if (!*comparison->changes.items[id].module && *module) {
+		/* It was first seen in folded stacks. */
+		comparison->changes.items[id].module = keep(comparison, module);
 	}
-	free(key);
+	vec_free(&key);
+	free(name);
 	return id;
 }
 
 /* A clone's suffix does not survive a rebuild, and is dropped. */
-static size_t find_function(struct comparison *comparison, const struct view *view, uint32_t leaf)
+static size_t find_function(const struct adder *adder, uint32_t entry)
 {
-	const struct function *function = view_function(view, leaf);
+	struct comparison *comparison = adder->comparison;
+	const struct view *view = adder->grouping->view;
+	const struct function *function = view_function(view, entry);
 	char where = function->code_type == CODE_KERNEL ? 'k' : 'u';
-	size_t id = find_change(comparison, function,
+	size_t id = find_change(adder, function->module,
 				alloc_printf("%c%.*s", where,
 					     (int)length_without_clone_suffix(function->name),
 					     function->name));
@@ -46,11 +93,11 @@ static size_t find_function(struct comparison *comparison, const struct view *vi
 		return id;
 
 	size_t whole = find_change(
-		comparison, function,
+		adder, function->module,
 		alloc_printf("%c[unnamed in %s]", where, text_base_name(function->module)));
 	const char *build_id = profile_string(
 		view->profile,
-		view->profile->modules.items[view_entry(view, leaf)->module].build_id);
+		view->profile->modules.items[view_entry(view, entry)->module].build_id);
 	struct change *module = &comparison->changes.items[whole];
 	uint64_t build = hash_bytes(build_id, strlen(build_id));
 
@@ -63,48 +110,123 @@ static size_t find_function(struct comparison *comparison, const struct view *vi
 	return id;
 }
 
-/* The event may be a sum of several of one weight. */
-static void observe(struct observation *observation, const struct view *view,
-		    const struct event *event)
+/* An event may be a sum of several of one weight. free() the result, which is by share. */
+static struct observation *observe_shares(const struct grouping *grouping)
 {
-	double weight = (double)event->weight;
+	const struct view *view = grouping->view;
+	struct observation *shares = alloc_zeroed(grouping->shares.count, sizeof(*shares));
 
-	observation->sum += weight;
-	observation->squares += weight * weight / (double)event_count(view->profile, event);
+	for (size_t i = 0; i < view->events.count; i++) {
+		const struct event *event = view->events.items[i];
+		struct observation *share = &shares[grouping->event_shares[i]];
+		double weight = (double)event->weight;
+
+		share->sum += weight;
+		share->squares += weight * weight / (double)event_count(view->profile, event);
+	}
+	return shares;
 }
 
-bool comparison_add_run(struct comparison *comparison, enum side side, const struct view *view,
-			struct error *error)
+/* What recurs within a stack counts once. */
+static void observe(struct run *run, uint32_t id, const struct observation *share)
 {
+	while (run->functions.count <= id)
+		vec_push(&run->functions, (struct observation){ 0 });
+
+	struct observation *sum = &run->functions.items[id];
+
+	if (sum->last_added != share)
+		*sum = (struct observation){ sum->sum + share->sum, sum->squares + share->squares,
+					     share };
+}
+
+static void observe_run(struct comparison *comparison, const struct grouping *grouping,
+			struct run *run)
+{
+	struct observation *shares = observe_shares(grouping);
+	struct adder adder = { comparison, grouping, 0, 0 };
+	struct map known = { 0 }; /* by the two groups: a change plus one */
+	struct path path = { 0 };
+	uint32_t *entry_of = alloc_zeroed(grouping_group_count(grouping), sizeof(*entry_of));
+
+	for (uint32_t id = 0; comparison->has_function && id < grouping->view->entries.count; id++)
+		entry_of[grouping->entry_groups[id]] = id;
+	for (size_t i = 0; i < grouping->shares.count; i++) {
+		grouping_expand(grouping, &grouping->shares.items[i], &path);
+		adder.event_group = grouping->shares.items[i].group;
+		run->total.sum += shares[i].sum;
+		run->total.squares += shares[i].squares;
+
+		/* An event's own keys, such as its thread, are the root of its path and no
+		 * function. */
+		size_t outermost = MIN(grouping->event_columns > 0, path.count - 1);
+
+		for (size_t at = comparison->inclusive ? outermost : path.count - 1;
+		     at < path.count; at++) {
+			uint64_t key = (uint64_t)adder.event_group << 32 | path.items[at];
+
+			adder.group = path.items[at];
+			if (!map_get(&known, key))
+				map_put(&known, key,
+					1 + (comparison->has_function ?
+						     find_function(&adder, entry_of[adder.group]) :
+						     find_change(&adder, "", alloc_string("-"))));
+
+			uint32_t id = (uint32_t)map_get(&known, key) - 1;
+
+			observe(run, id, &shares[i]);
+			if (comparison->changes.items[id].part_of)
+				observe(run, comparison->changes.items[id].part_of - 1, &shares[i]);
+		}
+	}
+	free(entry_of);
+	vec_free(&path);
+	map_deinit(&known);
+	free(shares);
+}
+
+bool comparison_add_run(struct comparison *comparison, enum side side,
+			const struct grouping *grouping, struct error *error)
+{
+	const struct view *view = grouping->view;
+	struct run run = { .side = side, .unit = (double)view->unit };
+
 	if (!comparison->kind) {
-		comparison->kind = arena_copy(&comparison->arena, view->kind, strlen(view->kind));
+		comparison->kind = keep(comparison, view->kind);
 		comparison->measure = view->measure;
+		comparison->has_function = grouping_has(grouping, COLUMN_FUNCTION);
+		for (size_t i = 0; i < grouping->column_count; i++)
+			if (is_compared(grouping, grouping->columns[i].type))
+				vec_push(&comparison->columns, grouping->columns[i]);
 	}
 	if (strcmp(comparison->kind, view->kind) != 0 || comparison->measure != view->measure) {
 		error_set(error, "cannot compare %s events with %s events", comparison->kind,
 			  view->kind);
 		return error_advise(error, "Name a kind that every profile has, with --event.");
 	}
-
-	size_t *by_stack = alloc_zeroed(profile_stack_count(view->profile), sizeof(*by_stack));
-	struct run run = { .side = side, .unit = (double)view->unit };
-
-	vec_for_each(used, &view->stacks)
-		by_stack[used->stack] = find_function(comparison, view, used->leaf);
-	vec_extend(&run.functions, MAX(comparison->changes.count, 1));
-	vec_for_each(event, &view->events) {
-		size_t id = by_stack[(*event)->stack],
-		       whole = comparison->changes.items[id].part_of;
-
-		observe(&run.total, view, *event);
-		observe(&run.functions.items[id], view, *event);
-		if (whole)
-			observe(&run.functions.items[whole - 1], view, *event);
-	}
+	observe_run(comparison, grouping, &run);
 	vec_push(&comparison->runs, run);
 	comparison->run_counts[side]++;
-	free(by_stack);
+	comparison->folded_runs += profile_is_folded(view->profile);
 	return true;
+}
+
+static void count_samples(struct observation *observation, double unit)
+{
+	observation->sum /= unit;
+	observation->squares /= unit * unit;
+}
+
+/* Folded stacks do not say what time a sample stands for. */
+static void compare_samples(struct comparison *comparison)
+{
+	comparison->measure = MEASURE_COUNT;
+	vec_for_each(run, &comparison->runs) {
+		count_samples(&run->total, run->unit);
+		vec_for_each(function, &run->functions)
+			count_samples(function, run->unit);
+		run->unit = 1;
+	}
 }
 
 /* One function, or the total, over the runs of one side. */
@@ -143,9 +265,10 @@ static struct side_summary summarize(const struct comparison *comparison, size_t
 		summary.mean += step / ++summary.runs;
 		summary.spread += step * (value - summary.mean);
 		summary.noise += seen.squares / divisor / divisor;
-		own = (struct observation){ own.sum + seen.sum, own.squares + seen.squares };
-		all = (struct observation){ all.sum + run->total.sum,
-					    all.squares + run->total.squares };
+		own.sum += seen.sum;
+		own.squares += seen.squares;
+		all.sum += run->total.sum;
+		all.squares += run->total.squares;
 		exposure += divisor;
 		unit = run->unit;
 	}
@@ -283,6 +406,8 @@ static void drop_double_counts(struct comparison *comparison)
 
 void comparison_judge(struct comparison *comparison)
 {
+	if (comparison->folded_runs)
+		compare_samples(comparison);
 	drop_double_counts(comparison);
 
 	size_t count = comparison->changes.count;

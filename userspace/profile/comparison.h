@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Each function's own time in old and new runs, and whether it changed by more than noise. */
+/* The time of each function, or other group, in old and new runs, and whether it changed by more
+ * than noise. */
 #pragma once
 
-#include "profile/view.h"
+#include "profile/grouping.h"
 
 enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
 
 /* The weights of some events. Their squares estimate the variance that sampling gives the sum. */
 struct observation {
 	double sum, squares;
+	const struct observation *last_added; /* private */
 };
 
 struct run {
@@ -19,9 +21,10 @@ struct run {
 };
 
 struct change {
-	const char *name, *module;
-	double mean[SIDE_COUNT]; /* weight in a run; or, when comparing shares, a fraction */
-	double p_value;		 /* before allowing for the number of functions */
+	const char *name, *module; /* of the function; without one, the name is the last value */
+	const char **values;	   /* for each of the comparison's columns */
+	double mean[SIDE_COUNT];   /* weight in a run; or, when comparing shares, a fraction */
+	double p_value;		   /* before allowing for the number of functions */
 	bool significant;
 
 	/*
@@ -36,9 +39,14 @@ struct change {
 /* Starts zeroed. Add the runs, at least one a side, and then judge them. It is never freed. */
 struct comparison {
 	bool shares;
+	bool inclusive; /* a function's time includes its callees' */
 	size_t run_counts[SIDE_COUNT];
 	const char *kind;
 	enum measure measure;
+	size_t folded_runs; /* if there are any, samples are compared and not times */
+	/* The grouping's, but for ids, and for a function with its module. */
+	VEC(struct column) columns;
+	bool has_function;
 
 	struct change total;	    /* always of weights */
 	VEC(struct change) changes; /* significant ones first, then by size */
@@ -50,9 +58,9 @@ struct comparison {
 	struct arena arena;
 };
 
-/* The view is not needed afterwards. Fails if its events are not of the earlier runs' kind. */
-bool comparison_add_run(struct comparison *comparison, enum side side, const struct view *view,
-			struct error *error);
+/* The grouping is not needed afterwards. Fails if its events are not of the earlier runs' kind. */
+bool comparison_add_run(struct comparison *comparison, enum side side,
+			const struct grouping *grouping, struct error *error);
 void comparison_judge(struct comparison *comparison);
 
 /* Of the old value. Infinite for what is new. */

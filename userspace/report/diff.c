@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "report/table.h"
+#include "report/columns.h"
 
 static bool is_share(const struct comparison *comparison, const struct change *change)
 {
@@ -43,8 +43,27 @@ static void add_change(struct table *table, const struct comparison *comparison,
 	else
 		table_addf(table, style, "%+.1f%%", change_percent(change));
 	table_add(table, style, change->significant ? "*" : " ");
-	table_add(table, STYLE_DIM, text_base_name(change->module));
-	table_add(table, change == &comparison->total ? STYLE_BOLD : style, change->name);
+	for (size_t i = 0; i + !comparison->has_function < comparison->columns.count; i++)
+		column_add_value(table, STYLE_PLAIN, change->values ? change->values[i] : "");
+	if (comparison->has_function)
+		table_add(table, STYLE_DIM, text_base_name(change->module));
+	column_add_value(table, change == &comparison->total ? STYLE_BOLD : style,
+			 *change->name ? change->name : NAME_UNKNOWN);
+}
+
+/* What the rows are. */
+static const char *row_name(const struct comparison *comparison)
+{
+	if (comparison->columns.count + comparison->has_function > 1)
+		return "row";
+	return comparison->has_function ? "function" : comparison->columns.items[0].name;
+}
+
+static const char *unit_name(const struct comparison *comparison, const char *of_time)
+{
+	return comparison->folded_runs		    ? "samples" :
+	       measure_is_time(comparison->measure) ? of_time :
+						      measure_unit_name(comparison->measure);
 }
 
 static void print_verdict(const struct diff *diff, size_t hidden)
@@ -58,10 +77,12 @@ static void print_verdict(const struct diff *diff, size_t hidden)
 	if (hidden)
 		terminal_say(&diff->terminal, STYLE_DIM, "%s more rows: --limit 0 shows them.",
 			     text_count(hidden).text);
-	terminal_say(&diff->terminal, STYLE_PLAIN, "%s %s, allowing for %s function%s compared.",
+	terminal_say(&diff->terminal, STYLE_PLAIN, "%s %s, allowing for %s %s%s compared.",
 		     any ? "Marked changes exceed" : "No change exceeds",
 		     repeated ? "sampling noise and the spread between runs" : "sampling noise",
-		     text_count(comparison->tested).text, comparison->tested == 1 ? "" : "s");
+		     text_count(comparison->tested).text,
+		     comparison->has_function ? row_name(comparison) : "row",
+		     comparison->tested == 1 ? "" : "s");
 	if (any && !repeated)
 		terminal_say(
 			&diff->terminal, STYLE_DIM,
@@ -76,11 +97,10 @@ void diff_print(const struct diff *diff)
 	size_t rows = 0;
 
 	terminal_say(&diff->terminal, STYLE_BOLD,
-		     "%s: each function's own %s, in %zu old run%s and %zu new%s", comparison->kind,
-		     comparison->shares			  ? "share" :
-		     measure_is_time(comparison->measure) ? "time" :
-							    measure_unit_name(comparison->measure),
-		     old, old == 1 ? "" : "s", new, old + new > 2 ? " (means)" : "");
+		     "%s: each %s's %s %s, in %zu old run%s and %zu new%s", comparison->kind,
+		     row_name(comparison), comparison->inclusive ? "total" : "own",
+		     comparison->shares ? "share" : unit_name(comparison, "time"), old,
+		     old == 1 ? "" : "s", new, old + new > 2 ? " (means)" : "");
 	vec_for_each(warning, diff->warnings)
 		terminal_say(&diff->terminal, STYLE_YELLOW, "%s", *warning);
 	fputc('\n', diff->terminal.out);
@@ -89,8 +109,12 @@ void diff_print(const struct diff *diff)
 	table_add_number_column(&table, "Change");
 	table_add_number_column(&table, "");
 	table_add_number_column(&table, "");
-	table_add_text_column(&table, "Module", FIT_START);
-	table_add_text_column(&table, "Function", FIT_NAME);
+	vec_for_each(column, &comparison->columns)
+		column_add(&table, *column, false);
+	if (comparison->has_function) {
+		table_add_text_column(&table, "Module", FIT_START);
+		table_add_text_column(&table, "Function", FIT_NAME);
+	}
 	add_change(&table, comparison, &comparison->total);
 	vec_for_each(change, &comparison->changes)
 		if (change_reaches(comparison, change, diff->min_percent) && rows++ < diff->limit)
@@ -126,9 +150,7 @@ void diff_print_json(const struct diff *diff)
 	json_object(&json, NULL);
 	json_lines(&json);
 	json_string(&json, "event", comparison->kind);
-	json_string(&json, "unit",
-		    measure_is_time(comparison->measure) ? "seconds" :
-							   measure_unit_name(comparison->measure));
+	json_string(&json, "unit", unit_name(comparison, "seconds"));
 	json_bool(&json, "shares", comparison->shares);
 	json_uint(&json, "old_runs", comparison->run_counts[SIDE_OLD]);
 	json_uint(&json, "new_runs", comparison->run_counts[SIDE_NEW]);
@@ -143,8 +165,12 @@ void diff_print_json(const struct diff *diff)
 		if (!change_reaches(comparison, change, diff->min_percent) || rows++ >= diff->limit)
 			continue;
 		json_object(&json, NULL);
-		json_string(&json, "function", change->name);
-		json_string(&json, "module", change->module);
+		for (size_t i = 0; i < comparison->columns.count; i++)
+			column_write_json(comparison->columns.items[i], change->values[i], &json);
+		if (comparison->has_function) {
+			json_string(&json, "function", change->name);
+			json_string(&json, "module", change->module);
+		}
 		write_change(comparison, change, &json);
 		json_end(&json);
 	}

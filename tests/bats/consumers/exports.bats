@@ -55,6 +55,16 @@ agrees() {
 	diff "$OUT.report" "$OUT.viewer"
 }
 
+@test "svg: an XML parser finds report's totals, in boxes of those widths" {
+	svg_stacks() {
+		/usr/bin/python3 "$VIEWERS/svg.py" "$OUT.svg" | rows_of_stacks
+	}
+	ringprof export -o "$OUT.svg" both.rprof
+	agrees svg_stacks
+	ringprof diff --flamegraph "$OUT.svg" service.rprof both.rprof
+	grep -q '<title>all (150 ms → 187 ms)' "$OUT.svg"
+}
+
 @test "folded: flamegraph.pl has report's totals" {
 	ringprof export -f folded both.rprof >"$OUT"
 	perl "$(dpkg -L libdevel-nytprof-perl | grep '/flamegraph.pl$')" --minwidth 0 "$OUT" \

@@ -142,3 +142,32 @@ total_marked() {
 	run -1 ringprof diff
 	[[ $output == *profile.rprof.old* ]]
 }
+
+@test "--by compares other groups by name, and --sort total adds what was called" {
+	describe a <<-'END'
+		pid=1 comm=web main;walk;walk;leaf 1000
+		pid=2 comm=db module=/old/db main;scan 1000
+	END
+	describe b <<-'END'
+		pid=7 comm=web main;walk;walk;leaf 1500
+		pid=8 comm=db module=/new/db main;scan 1000
+	END
+	changes() {
+		ringprof diff --json "${@:2}" a b | jq -c ".rows | map([$1, .old, .new, .significant])"
+	}
+	same "$(changes .process --by process)" '[["web",1,1.5,true],["db",1,1,false]]'
+	same "$(changes .module --by module)" '[["demo",1,1.5,true],["db",1,1,false]]'
+	same "$(changes .function --sort total)" \
+		'[["leaf",1,1.5,true],["main",2,2.5,true],["walk",1,1.5,true],["scan",1,1,false]]'
+	same "$(changes '.comm, .function' --by comm,function --sort total --focus scan)" \
+		'[["db","main",1,1,false],["db","scan",1,1,false]]'
+	ringprof diff --by stack a b | grep -E '\+50.0% +\* +main;walk;walk;leaf$'
+	run -1 ringprof diff --by process --fail-above 30 a b
+	[[ $output == *'regression: web grew by 50.0%'* ]]
+}
+
+@test "--flamegraph is written although the table's reader has gone" {
+	seq -f 'main;function_%g 1' 5000 | describe a
+	ringprof diff --flamegraph out.html a a | true
+	grep -q '</html>' out.html
+}

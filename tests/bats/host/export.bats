@@ -4,7 +4,7 @@
 
 bats_require_minimum_version 1.5.0
 
-FORMATS=(flamegraph folded pprof speedscope firefox chrome callgrind ctf syscap)
+FORMATS=(flamegraph svg folded pprof speedscope firefox chrome callgrind ctf syscap)
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
@@ -56,7 +56,7 @@ profile() {
 }
 
 @test "the output's name decides the format, unless -f does" {
-	for pair in flamegraph:a.html folded:a.folded pprof:a.pb.gz pprof:a.pprof chrome:a.trace.json \
+	for pair in flamegraph:a.html svg:a.svg folded:a.folded pprof:a.pb.gz pprof:a.pprof chrome:a.trace.json \
 		speedscope:a.speedscope.json firefox:a.firefox.json callgrind:callgrind.out.1 \
 		callgrind:a.callgrind ctf:a.ctf syscap:a.syscap; do
 		ringprof export -o "./${pair#*:}"
@@ -74,7 +74,7 @@ profile() {
 	[[ $output == *'pprof, speedscope'* ]]
 	run -2 ringprof export -o out.json
 	[[ $output == *'firefox, chrome, speedscope or zipkin'* ]]
-	run -2 ringprof export -o out.svg
+	run -2 ringprof export -o out.png
 	run -2 ringprof export -f ctf
 	run -2 ringprof export -f folded -o profile.rprof
 	[[ $output == *'will not overwrite the profile'* ]]

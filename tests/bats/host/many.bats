@@ -89,8 +89,9 @@ self_by() {
 		page = json.loads(re.search(r'(?s)application/json">(.*?)</script>', open("long.html").read())[1])
 		numbers = [sum((byte & 127) << 7 * at for at, byte in enumerate(number)) for number in
 		           re.findall(rb"[\x80-\xff]*[\x00-\x7f]", gzip.decompress(base64.b64decode(page["packed"])))]
-		events = numbers[-4 * page["events"]:]
-		assert page["events"] < 1_000_000 and sum(events[3::4]) == 1_200_000 * page["perUnit"]
+		[cpu] = page["headings"]
+		events = numbers[page["stacks"] + page["stackFrames"]:][:4 * cpu["events"]]
+		assert cpu["events"] < 1_000_000 and sum(events[3::4]) == 1_200_000 * cpu["perUnit"]
 		assert all(delay % page["step"] == 0 for delay in events[4::4])
 	END
 }
