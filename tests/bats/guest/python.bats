@@ -88,3 +88,9 @@ spin()' 3>&- &
 	[[ $(grep -c 'Python frames need the ringprof module' warnings) == 1 ]]
 	ringprof info perf.rprof | grep 'Python frames need'
 }
+
+@test "python: the tutorial's example shows what the page says" {
+	cp "$ROOT/userspace/doc/tutorial/visitors.py" .
+	sed -n '/^## A Python/,$s/^\$ \(sudo \)\?//p' "$ROOT/userspace/doc/tutorial.md" | PATH=$PATH:/usr/bin bash -e | tee shown
+	grep -m1 -A1 'Self  *Samples' shown | grep -E 'visitors.py:17 +count_visitors$'
+}

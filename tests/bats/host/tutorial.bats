@@ -18,7 +18,8 @@ sudo() {
 	needs_perf
 	cd "$BATS_TEST_TMPDIR"
 	cp "$ROOT/userspace/doc/tutorial/trace.c" .
-	mapfile -t commands < <(sed -n 's/^\$ //p' "$ROOT/userspace/doc/tutorial.md")
+	# Python's frames need the module, so guest/python.bats runs that part.
+	mapfile -t commands < <(sed -n '/^## A Python/q; s/^\$ //p' "$ROOT/userspace/doc/tutorial.md")
 	for command in "${commands[@]}"; do
 		echo "\$ $command"
 		eval "$command" >last
