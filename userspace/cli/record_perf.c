@@ -131,7 +131,7 @@ static int take_perf_events(struct record_options *options)
 	vec_for_each(event, &options->collect.events.probes) {
 		const char *modifiers = strchr(event->name, ':');
 
-		if (modifiers && modifiers[1] && !modifiers[1 + strspn(modifiers + 1, "ukpP")] &&
+		if (modifiers && modifiers[1] && !modifiers[1 + strspn(modifiers + 1, "ukhpPGH")] &&
 		    !text_starts_with(event->name, "kprobe:") &&
 		    !text_starts_with(event->name, "kretprobe:"))
 			return command_misused(

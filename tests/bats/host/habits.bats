@@ -45,6 +45,7 @@ setup_file() {
 		record -gm 64|--buffer SIZE
 		record -c 1000|period=N
 		record -e cycles:u|--user-only
+		record -e cpu-clock:pppH|leave ':pppH' out
 		record -e cpu-clock/period=5/|-F HZ
 		record --call-graph lbr|dwarf,SIZE
 		record -t 1 -p 1|choose one
