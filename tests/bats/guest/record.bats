@@ -66,10 +66,13 @@ start_bystander() {
 }
 
 # bats test_tags=core
-@test "--call-graph fp, or --unwind fp, gives the whole stack of a program with frame pointers" {
+@test "--unwind fp gives the whole stack of a program with frame pointers" {
 	record fp --unwind fp -- "$PROGRAMS/work-fp" spin fp "$ms"
 	expect_stacks fp fp "$MAIN;spin;outer;hot"
-	# Without frame pointers, the stack ends where the short copy does.
+}
+
+@test "--call-graph fp ends a stack without frame pointers where the short copy does" {
+	needs_x86 "programs without frame pointers by default"
 	record fp --call-graph fp -- "$work" spin fp "$ms"
 	expect_stacks fp fp '[[]truncated];.*hot_a'
 }
@@ -139,7 +142,8 @@ spin()' >started 3>&- &
 			sh -c "/tmp/work spin root $ms; ${as_user[*]} /tmp/work spin later 200"
 		(($(samples own '^=before;') >= 20 && $(samples own '^=later;') >= 20))
 		[[ $(samples own '^(=root|ringprof|sh);') == 0 ]]
-		run -0 ringprof report --processes own.rprof
-		[[ $output == *'-/tmp/work spin later'* && $output != *'-/tmp/work spin root'* ]]
+		# The one that ran as root is not listed either.
+		ringprof report --processes --json own.rprof |
+			jq -e '[.rows[] | select(.process | test("^(work|=)")).pid] | unique | length == 2'
 	done
 }
