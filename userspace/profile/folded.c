@@ -271,15 +271,13 @@ bool folded_read(struct profile *profile, const struct bytes *start, FILE *in, c
 	uint32_t origin = profile_add_origin(
 		profile, (struct origin){ .source = profile_add_string(profile, SOURCE_FOLDED) });
 	uint32_t process = profile_add_process(profile, (struct process){ .origin = origin });
+	uint32_t thread = profile_add_thread(profile, (struct thread){ .process = process });
+	struct kind cpu = { profile_add_string(profile, KIND_CPU), MEASURE_SAMPLED };
 	struct folded_reader reader = {
-		profile,
-		name,
+		.profile = profile,
+		.name = name,
 		.stack = stack_create(),
-		.next = { .thread = profile_add_thread(profile,
-						       (struct thread){ .process = process }),
-			  .kind = profile_add_kind(
-				  profile, (struct kind){ profile_add_string(profile, KIND_CPU),
-							  MEASURE_SAMPLED }) },
+		.next = { .thread = thread, .kind = profile_add_kind(profile, cpu) },
 	};
 	struct bytes bytes = { 0 };
 	char *line = NULL;
