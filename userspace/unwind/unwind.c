@@ -79,32 +79,34 @@ take_fast_steps(struct walk *walk, uint64_t *frame_sps)
 			break;
 		}
 
-		uint64_t ip_slot = slot + (uint64_t)fast->cfa_offset;
+		const int64_t cfa_offset = fast->cfa_offset, fp_offset = fast->fp_offset;
+		uint64_t ip_slot = slot + (uint64_t)cfa_offset;
 
-		if (__builtin_expect(fast->fp_offset, 0)) {
-			if (fast->fp_offset == FP_OFFSET_OUTERMOST)
+		if (__builtin_expect(cfa_offset <= 0, 0)) {
+			if (!cfa_offset) /* the outermost */
 				break;
-			if (fast->cfa_offset < 0)
-				ip_slot = registers[REGISTER_FP] - (uint64_t)fast->cfa_offset -
-					  WORD - window->start;
+			ip_slot = registers[REGISTER_FP] - (uint64_t)cfa_offset - WORD -
+				  window->start;
 			if ((int64_t)(ip_slot - slot) <= 0) {
 				fast = NULL;
 				break;
 			}
-
-			int64_t fp_slot = (int64_t)(ip_slot + WORD + (uint64_t)fast->fp_offset);
-
-			if (ip_slot >= reach || fp_slot < 0)
-				break;
-			memcpy(&registers[REGISTER_FP], bytes + fp_slot, WORD);
-		} else if (__builtin_expect(ip_slot >= reach, 0)) {
+		}
+		if (__builtin_expect(ip_slot >= reach, 0))
 			break;
+		/* Without frame pointers, most functions save that register like any other. */
+		if (__builtin_expect(fp_offset != 0, 1)) {
+			int64_t below_fp = (int64_t)ip_slot + fp_offset;
+
+			if (__builtin_expect(below_fp < -WORD, 0))
+				break;
+			memcpy(&registers[REGISTER_FP], bytes + (below_fp + WORD), WORD);
 		}
 		if (frame_sps)
 			frame_sps[walk->frames_end - frames] = window->start + slot + WORD;
 		slot = ip_slot;
 		*--frames = fast->frame;
-		memcpy(&key, bytes + slot + WORD + return_offset(fast->fp_offset), WORD);
+		memcpy(&key, bytes + slot + WORD + return_offset((int32_t)fp_offset), WORD);
 		key = return_address_of(key) + salt;
 	}
 	if (frames != walk->frames) {
