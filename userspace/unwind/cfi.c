@@ -130,9 +130,10 @@ static bool run_on_register(struct machine *machine, uint64_t opcode, struct cur
 	}
 }
 
+/* The cursor is not at its end. */
 static bool run_instruction(struct machine *machine, struct cursor *code)
 {
-	uint64_t opcode = cursor_number(code, 1), low = opcode & 0x3f;
+	uint64_t opcode = *code->at++, low = opcode & 0x3f;
 	struct place *cfa = &machine->row.cfa;
 
 	if (opcode - low == DW_CFA_offset)
@@ -172,38 +173,65 @@ static bool run_instruction(struct machine *machine, struct cursor *code)
 	}
 }
 
-/* Each push and pop has an advance and a new offset. They are most of all instructions. */
-static inline const uint8_t *run_pushes(struct machine *machine, const uint8_t *at,
-					const uint8_t *end)
+/*
+ * Each push and pop has an advance and a new offset. They are most of all instructions. Returns
+ * where they end, or where they pass the address that is `left` bytes on.
+ */
+static inline const uint8_t *pass_pushes(const uint8_t *at, const uint8_t *end, uint64_t *left)
 {
-	int32_t offset = machine->row.cfa.offset;
-	uint64_t left = machine->left, units;
+	enum { MASK = 0x80ffc0, PUSH = DW_CFA_def_cfa_offset << 8 | DW_CFA_advance_loc };
+	uint32_t word;
 
-	for (end -= 2; at < end && (units = at[0] - (uint64_t)DW_CFA_advance_loc) < 0x40 &&
-		       at[1] == DW_CFA_def_cfa_offset && at[2] < 0x80 && units <= left;
-	     at += 3) {
-		left -= units;
-		offset = at[2];
+	for (end -= sizeof(word) - 1; at < end; at += 3) {
+		memcpy(&word, at, sizeof(word));
+		if ((word & MASK) != PUSH || (word & 0x3f) > *left)
+			break;
+		*left -= word & 0x3f;
 	}
-	machine->row.cfa.offset = offset;
-	machine->left = left;
 	return at;
+}
+
+/* An epilogue is undone by the restore_state that ends it, so one before the address is not run. */
+static inline bool pass_epilogue(struct machine *machine, struct cursor *code)
+{
+	const uint8_t *at = code->at + 1;
+	uint64_t left = machine->left;
+
+	if (code->end - at > 2 && at[0] == DW_CFA_def_cfa_offset && at[1] < 0x80)
+		at += 2;
+	at = pass_pushes(at, code->end, &left);
+	if (code->end - at < 2 || at[0] >> 6 != DW_CFA_advance_loc >> 6 || (at[0] & 0x3f) > left ||
+	    at[1] != DW_CFA_restore_state)
+		return false;
+	machine->left = left - (at[0] & 0x3f);
+	code->at = at + 2;
+	return true;
 }
 
 static __attribute__((flatten)) bool run(struct machine *machine, struct cursor code)
 {
-	while (code.at < code.end) {
-		if (*code.at >> 6 != DW_CFA_advance_loc >> 6) {
-			if (!run_instruction(machine, &code))
-				return false;
-		} else {
-			const uint8_t *from = code.at;
+	const bool counts_bytes = machine->entry->code_factor == 1;
 
-			if (machine->row.cfa.kind == PLACE_REGISTER &&
-			    machine->entry->code_factor == 1)
-				code.at = run_pushes(machine, from, code.end);
-			if (code.at == from)
-				advance(machine, *code.at++ & 0x3f);
+	while (code.at < code.end) {
+		const uint8_t *from = code.at;
+
+		if (*from >> 6 == DW_CFA_advance_loc >> 6) {
+			uint64_t left = machine->left;
+
+			if (counts_bytes && machine->row.cfa.kind == PLACE_REGISTER)
+				code.at = pass_pushes(from, code.end, &left);
+			if (code.at != from) {
+				machine->row.cfa.offset = code.at[-1];
+				machine->left = left;
+				continue;
+			}
+			advance(machine, *code.at++ & 0x3f);
+		} else if (*from == DW_CFA_remember_state && counts_bytes &&
+			   machine->row.cfa.kind == PLACE_REGISTER &&
+			   pass_epilogue(machine, &code)) {
+			continue;
+		} else if (!run_instruction(machine, &code)) {
+			return false;
 		}
 		if (machine->size)
 			break;
