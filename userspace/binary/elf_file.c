@@ -150,6 +150,9 @@ struct elf_file *elf_file_create(int fd)
 	file->entry = header.e_entry;
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &program_header); i++)
 		vec_push(&file->segments, program_header);
+	vec_for_each(segment, &file->segments)
+		if (!file->code.p_type && segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+			file->code = *segment;
 	read_sections(file);
 	/* Sections first: a debug file's segments may describe the file that it was split from. */
 	vec_for_each(section, &file->sections)
@@ -215,6 +218,10 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
 {
 	bool found = false;
 
+	if (offset - file->code.p_offset < file->code.p_filesz) {
+		*address = offset + elf_file_code_shift(file);
+		return true;
+	}
 	vec_for_each(segment, &file->segments) {
 		if (segment->p_type != PT_LOAD || offset - segment->p_offset >= segment->p_filesz)
 			continue;
@@ -324,8 +331,5 @@ bool elf_file_has_data_at(const struct elf_file *file, uint64_t address)
 
 uint64_t elf_file_code_shift(const struct elf_file *file)
 {
-	vec_for_each(segment, &file->segments)
-		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
-			return segment->p_vaddr - segment->p_offset;
-	return 0;
+	return file->code.p_vaddr - file->code.p_offset;
 }

@@ -30,6 +30,7 @@ struct elf_file {
 	uint64_t plt_start, plt_end;		   /* around all PLTs */
 	char build_id[2 * BUILD_ID_MAX_BYTES + 1]; /* hexadecimal; empty if there is none */
 	VEC(GElf_Phdr) segments;
+	GElf_Phdr code;			  /* the first executable segment, or zeros */
 	VEC(struct elf_section) sections; /* by their index in the file */
 };
 

@@ -248,11 +248,14 @@ void frame_table_destroy(struct frame_table *table)
 	free(table);
 }
 
-bool frame_table_find(struct frame_table *table, uint64_t address, struct frame_entry *entry)
+__attribute__((flatten)) bool frame_table_find(struct frame_table *table, uint64_t address,
+					       struct frame_entry *entry)
 {
 	size_t after = table ? vec_count_up_to(&table->rows, start,
 					       (int64_t)(address - table->start_origin)) :
 			       0;
+	const struct row *next =
+		after && after < table->rows.count ? &table->rows.items[after] : NULL;
 
 	/* An empty function has an entry too, which starts where the next one does. */
 	for (int tries = 0; after && tries < 4; tries++) {
@@ -260,8 +263,13 @@ bool frame_table_find(struct frame_table *table, uint64_t address, struct frame_
 
 		if (!read_entry(table, place - table->address, entry))
 			return false;
-		if (entry->size)
-			return address - entry->start < entry->size;
+		if (!entry->size)
+			continue;
+		/* Callers keep the extent, so one that is too long must not reach over the next. */
+		if (next)
+			entry->size = MIN(entry->size, table->start_origin + (uint64_t)next->start -
+							       entry->start);
+		return address - entry->start < entry->size;
 	}
 	return false;
 }

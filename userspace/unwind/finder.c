@@ -18,18 +18,24 @@ enum {
 	MAX_BLOCK_BYTES = 8 << 20, /* of one file's blocks; then they are all dropped */
 };
 
-/* A row of .eh_frame. */
-struct known_row {
-	struct cfi_row extent;
-	struct known_row *next;
+/* Thousands of rows share a few hundred rules, so what follows from each is worked out once. */
+struct known_rule {
 	const struct rule *rule;
 	bool can_throw, has_frame;
 	uint32_t number; /* see struct rule_query */
 };
 
+/* A row of .eh_frame. */
+struct known_row {
+	struct cfi_row extent;
+	struct known_row *next;
+	uint32_t rule; /* its index among the known rules */
+};
+
 /* Four new addresses in five are this close to an earlier one, so what was read is kept. */
 struct block {
 	struct known_row *rows;
+	struct frame_entry entry; /* of the last row, as the next is often in the same function */
 	struct excerpt code; /* with CALL_REACH bytes on either side; empty until it is needed */
 };
 
@@ -46,6 +52,8 @@ struct rule_finder {
 	bool tried_go, tried_debug_frame;
 	struct map blocks; /* by their number */
 	struct arena block_bytes;
+	struct interner rules; /* of the blocks' rows */
+	VEC(struct known_rule) known_rules;
 	struct block *block; /* of the address that is being looked for */
 	uint8_t bytes[2 * CODE_REACH];
 	struct excerpt wide; /* the last that was read for a function without CFI */
@@ -70,6 +78,14 @@ struct rule_finder *rule_finder_create(int fd, const char *path, struct debug_se
 	return finder;
 }
 
+static void forget_blocks(struct rule_finder *finder)
+{
+	map_deinit(&finder->blocks);
+	arena_deinit(&finder->block_bytes);
+	interner_deinit(&finder->rules);
+	vec_free(&finder->known_rules);
+}
+
 void rule_finder_destroy(struct rule_finder *finder)
 {
 	if (!finder)
@@ -81,8 +97,7 @@ void rule_finder_destroy(struct rule_finder *finder)
 	frame_table_destroy(finder->debug_frame);
 	frame_table_destroy(finder->eh_frame);
 	elf_file_destroy(finder->file);
-	map_deinit(&finder->blocks);
-	arena_deinit(&finder->block_bytes);
+	forget_blocks(finder);
 	free(finder->wide_bytes);
 	free(finder);
 }
@@ -175,15 +190,13 @@ static struct excerpt read_around(struct rule_finder *finder, const struct rule_
 
 static void find_block(struct rule_finder *finder, uint64_t address)
 {
-	if (finder->block_bytes.size > MAX_BLOCK_BYTES) {
-		map_deinit(&finder->blocks);
-		arena_deinit(&finder->block_bytes);
-	}
+	if (finder->block_bytes.size + finder->rules.arena.size > MAX_BLOCK_BYTES)
+		forget_blocks(finder);
 	finder->block = map_get_pointer(&finder->blocks, address / BLOCK_SIZE);
 	if (finder->block)
 		return;
-	finder->block =
-		arena_copy(&finder->block_bytes, &(struct block){ 0 }, sizeof(struct block));
+	finder->block = arena_alloc(&finder->block_bytes, sizeof(struct block));
+	*finder->block = (struct block){ 0 };
 	map_put_pointer(&finder->blocks, address / BLOCK_SIZE, finder->block);
 }
 
@@ -219,50 +232,65 @@ static uint64_t next_instruction(const struct rule_query *query)
 	return query->address + !query->interrupted;
 }
 
-static struct known_row *find_row(struct rule_finder *finder, uint64_t address, struct rule *rule)
+static uint32_t add_rule(struct rule_finder *finder, const struct rule *rule)
+{
+	uint32_t index = interner_add(&finder->rules, rule, rule_size(rule));
+
+	if (index == finder->known_rules.count)
+		vec_push(&finder->known_rules,
+			 (struct known_rule){
+				 finder->rules.entries.items[index].data, arch_rule_can_throw(rule),
+				 rule_simplify(rule).cfa_offset > 2 * (int32_t)finder->word_size,
+				 0 });
+	return index;
+}
+
+static struct known_rule *find_row(struct rule_finder *finder, uint64_t address, struct rule *rule)
 {
 	struct known_row *row = finder->block->rows;
-	struct frame_entry entry;
+	struct frame_entry *entry = &finder->block->entry;
 	struct cfi_row extent;
 
 	while (row && address - row->extent.start >= row->extent.size)
 		row = row->next;
 	if (row) {
-		memcpy(rule, row->rule, rule_size(row->rule));
-		return row;
+		struct known_rule *known = &finder->known_rules.items[row->rule];
+
+		memcpy(rule, known->rule, rule_size(known->rule));
+		return known;
 	}
-	if (!frame_table_find(finder->eh_frame, address, &entry) ||
-	    !cfi_run(&entry, address, finder->word_size, rule, &extent))
+	if (address - entry->start >= entry->size &&
+	    !frame_table_find(finder->eh_frame, address, entry)) {
+		entry->size = 0;
 		return NULL;
-	if (HAS_LINK_REGISTER && address == entry.start && extent.size == sizeof(uint32_t) &&
-	    extent.size < entry.size)
-		cfi_run(&entry, arch_skip_landing(read_nearby(finder, address), address),
+	}
+	if (!cfi_run(entry, address, finder->word_size, rule, &extent))
+		return NULL;
+	if (HAS_LINK_REGISTER && address == entry->start && extent.size == sizeof(uint32_t) &&
+	    extent.size < entry->size)
+		cfi_run(entry, arch_skip_landing(read_nearby(finder, address), address),
 			finder->word_size, rule, &(struct cfi_row){ 0 });
 	/* The loader's CFI on arm64 does not say that it has no caller. */
-	if (HAS_LINK_REGISTER && entry.start == finder->file->entry && entry.start)
+	if (HAS_LINK_REGISTER && entry->start == finder->file->entry && entry->start)
 		rule_init_stop(rule, STACK_END_COMPLETE);
 	row = arena_alloc(&finder->block_bytes, sizeof(*row));
-	*row = (struct known_row){ extent,
-				   finder->block->rows,
-				   arena_copy(&finder->block_bytes, rule, rule_size(rule)),
-				   arch_rule_can_throw(rule),
-				   rule_simplify(rule).cfa_offset > 2 * (int32_t)finder->word_size,
-				   0 };
-	return finder->block->rows = row;
+	*row = (struct known_row){ extent, finder->block->rows, add_rule(finder, rule) };
+	finder->block->rows = row;
+	return &finder->known_rules.items[row->rule];
 }
 
 static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *query)
 {
-	struct known_row *row = find_row(finder, query->address, &query->rule);
+	struct known_rule *known = find_row(finder, query->address, &query->rule);
 
-	if (!row)
+	if (!known)
 		return false;
 	if (query->interrupted && query->rule.end == STACK_END_BAD_CFI) {
 		struct excerpt code = read_around(finder, query);
 
 		if (arch_infer_from_return(&code, query->address, false, &query->rule))
 			query->rule.flags |= RULE_INFERRED;
-	} else if (row->can_throw) {
+	} else if (known->can_throw) {
 		struct excerpt code = read_around(finder, query);
 
 		if (!arch_is_throwing(&code, next_instruction(query)))
@@ -272,18 +300,18 @@ static bool find_in_eh_frame(struct rule_finder *finder, struct rule_query *quer
 			rule_init_stop(&query->rule, STACK_END_OTHER_STACK);
 		else
 			query->rule.flags |= RULE_THROWING;
-	} else if (HAS_LINK_REGISTER && query->interrupted && !row->has_frame &&
+	} else if (HAS_LINK_REGISTER && query->interrupted && !known->has_frame &&
 		   arch_infer_clone(read_nearby(finder, query->address), query->address,
 				    &query->rule)) {
 		/* Its CFI would give the child the parent's caller. */
-	} else if (!query->interrupted || !row->has_frame ||
+	} else if (!query->interrupted || !known->has_frame ||
 		   /*
 		    * Hand-written CFI often undoes its frame wrongly, but a return needs none. With
 		    * just one word on the stack, it is a jump to that word, as in a retpoline.
 		    */
 		   !arch_infer_trivial(read_nearby(finder, query->address), query->address,
 				       &query->rule)) {
-		query->number = &row->number;
+		query->number = &known->number;
 	}
 	return true;
 }
