@@ -35,15 +35,26 @@ uint64_t hash_bytes(const void *data, size_t size)
 	return hash_word(hash ^ load_word(last));
 }
 
-static void map_grow(struct map *map)
+static __attribute__((noinline)) void map_grow(struct map *map)
 {
-	struct map old = *map;
+	const size_t capacity = map->capacity ? map->capacity * 2 : 16;
+	struct map_slot *slots = alloc_zeroed(capacity, sizeof(*slots));
 
-	map->capacity = old.capacity ? old.capacity * 2 : 16;
-	map->slots = alloc_zeroed(map->capacity, sizeof(*map->slots));
-	map_for_each(slot, &old)
-		*map_probe(map, slot->key) = *slot;
-	free(old.slots);
+	for (size_t i = 0, count = map->capacity; i < count; i++) {
+		const struct map_slot *old = &map->slots[i];
+
+		if (!old->value)
+			continue;
+
+		size_t at = map_home(old->key, capacity - 1);
+
+		while (slots[at].value)
+			at = (at + 1) & (capacity - 1);
+		slots[at] = *old;
+	}
+	free(map->slots);
+	map->slots = slots;
+	map->capacity = capacity;
 }
 
 void map_put(struct map *map, uint64_t key, uint64_t value)
