@@ -251,6 +251,14 @@ static void put_name(struct profile_writer *writer, const struct profile *profil
 	*neighbour = own;
 }
 
+static inline uint64_t load_pair(const uint32_t *frames)
+{
+	uint64_t pair;
+
+	memcpy(&pair, frames, sizeof(pair));
+	return pair;
+}
+
 /*
  * Finds a stack that begins with as many of these frames as any does, and returns how many. Each
  * beginning that is tried, from the longest on, then leads to this stack.
@@ -260,12 +268,17 @@ static size_t find_base(struct profile_writer *writer, const struct profile *pro
 {
 	const uint64_t factor = 0x9e3779b97f4a7c15, inverse = 0xf1de83e19937733d;
 	const struct stack *stack = profile_stack(profile, id);
-	uint64_t hash = 1;
-	size_t depth = 0;
+	size_t depth = stack->depth;
+	uint64_t pairs = 1;
 
-	while (depth < stack->depth)
-		hash = (hash + stack->frames[depth++]) * factor;
-	for (; depth; hash = hash * inverse - stack->frames[--depth]) {
+	/* Frames are hashed two at a time, and a pair is taken out again by the factor's inverse.
+	 */
+	for (const uint32_t *pair = stack->frames, *end = pair + depth / 2 * 2; pair < end;
+	     pair += 2)
+		pairs = (pairs + load_pair(pair)) * factor;
+	for (; depth; depth--) {
+		uint64_t hash =
+			depth % 2 ? (pairs + stack->frames[depth - 1] + 1) * inverse : pairs;
 		struct beginning *slot = &writer->segment.beginnings[hash >> (64 - BEGINNING_BITS)];
 		struct beginning known = *slot;
 
@@ -276,6 +289,8 @@ static size_t find_base(struct profile_writer *writer, const struct profile *pro
 		    !memcmp(profile_stack(profile, *base)->frames, stack->frames,
 			    depth * sizeof(uint32_t)))
 			break;
+		if (depth % 2 == 0)
+			pairs = pairs * inverse - load_pair(&stack->frames[depth - 2]);
 	}
 	return depth;
 }
