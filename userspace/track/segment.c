@@ -218,14 +218,11 @@ size_t segment_size(const struct segment *segment)
 	       profile->processes.count * 128;
 }
 
-struct map *segment_cache(struct segment *segment, const void *owner)
+struct map *segment_add_cache(struct segment *segment, const void *owner)
 {
-	struct map *cache = map_get_pointer(&segment->caches, (uintptr_t)owner);
+	struct map *cache = alloc_zeroed(1, sizeof(*cache));
 
-	if (!cache) {
-		cache = alloc_zeroed(1, sizeof(*cache));
-		map_put_pointer(&segment->caches, (uintptr_t)owner, cache);
-	}
+	map_put_pointer(&segment->caches, (uintptr_t)owner, cache);
 	return cache;
 }
 

@@ -68,8 +68,17 @@ void segment_take_step(struct segment *segment, int64_t step);
 /* What the wall clock read at that time of the source. Later steps do not change the answer. */
 uint64_t segment_wall_time(const struct segment *segment, uint64_t time);
 
+/* For segment_cache() alone. */
+struct map *segment_add_cache(struct segment *segment, const void *owner);
+
 /* The map that `owner` has in this segment, which is empty at first. */
-struct map *segment_cache(struct segment *segment, const void *owner);
+static inline struct map *segment_cache(struct segment *segment, const void *owner)
+{
+	struct map *cache = map_get_pointer(&segment->caches, (uintptr_t)owner);
+
+	return cache ? cache : segment_add_cache(segment, owner);
+}
+
 /* For an owner that is freed before the recording ends, since its address may be used again. */
 void segment_drop_cache(struct segment *segment, const void *owner);
 
