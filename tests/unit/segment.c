@@ -155,7 +155,7 @@ TEST(an_address_in_a_function_that_is_known_is_named_at_once)
 
 	begin(&(struct segment_settings){ 0 });
 	redact_name_frame(&segment, profile_add_frame(profile, 0, 0x5010), &names);
-	functions_add(&segment, &file, 0, &names);
+	functions_add(&segment, &file, 0, names.alike_size);
 	CHECK(!functions_name(&segment, &file, profile_add_frame(profile, 0, 0x4fff)));
 	CHECK(!functions_name(&segment, &file, profile_add_frame(profile, 0, 0x6000)));
 
@@ -179,14 +179,50 @@ static bool name_loaded(struct sample_source *source, uint64_t address,
 	return true;
 }
 
-static const char *kernel_name_after_sweep(struct kernel_frames *frames)
+static const struct frame *kernel_frame(struct kernel_frames *frames, __u64 address)
 {
-	const struct profile *profile = &segment.profile;
 	uint32_t frame;
 
+	kernel_frames_find(frames, &address, 1, &frame);
+	return &segment.profile.frames.items[frame];
+}
+
+static const char *kernel_name(struct kernel_frames *frames, __u64 address)
+{
+	uint32_t location = kernel_frame(frames, address)->first_location;
+
+	return text(segment.profile.locations.items[location].function);
+}
+
+static const char *kernel_name_after_sweep(struct kernel_frames *frames)
+{
 	kernel_frames_expire(frames);
-	kernel_frames_find(frames, &(__u64){ 0xffffffffc0001000 }, 1, &frame);
-	return text(profile->locations.items[profile->frames.items[frame].first_location].function);
+	return kernel_name(frames, 0xffffffffc0001000);
+}
+
+TEST(the_kernel_is_asked_once_for_a_function_until_a_module_comes_or_goes)
+{
+	const __u64 start = 0xffffffffc0001000;
+	struct kernel_frames frames = { &segment, .generation = 1,
+					.events_fd = file_from_memory("7\n", 2) };
+
+	begin(&(struct segment_settings){ 0 });
+	segment.source->name_kernel = name_loaded;
+	kernel_frames_expire(&frames);
+	loaded = (struct kernel_symbol){ "ovl_read", "overlay", 0x10, 0x100 };
+	CHECK_STR(kernel_name(&frames, start + 0x10), "ovl_read");
+	loaded = (struct kernel_symbol){ "filter", "bpf", 0, 0x100 };
+	CHECK_STR(kernel_name(&frames, start + 0xff), "ovl_read");
+	CHECK_INT(kernel_frame(&frames, start + 0xff)->symbol_offset, 0xff);
+	CHECK_STR(kernel_name(&frames, start + 0x100), "filter");
+	loaded = (struct kernel_symbol){ "xfs_read", "xfs", 0, 1 };
+	CHECK_STR(kernel_name(&frames, start + 0x101), "xfs_read");
+	CHECK_INT(pwrite(frames.events_fd, "8", 1, 0), 1);
+	kernel_frames_expire(&frames);
+	CHECK_STR(kernel_name(&frames, start + 0x20), "xfs_read");
+	CHECK_STR(kernel_name(&frames, start + 0xff), "xfs_read");
+	close(frames.events_fd);
+	segment_deinit(&segment);
 }
 
 TEST(what_takes_a_kernel_modules_address_gets_its_own_name)
@@ -196,19 +232,19 @@ TEST(what_takes_a_kernel_modules_address_gets_its_own_name)
 
 	begin(&(struct segment_settings){ 0 });
 	segment.source->name_kernel = name_loaded;
-	loaded = (struct kernel_symbol){ "ovl_read", "overlay", 0 };
+	loaded = (struct kernel_symbol){ "ovl_read", "overlay", 0, 0x2000 };
 	CHECK_STR(kernel_name_after_sweep(&frames), "ovl_read");
-	loaded = (struct kernel_symbol){ "filter", "bpf", 0 };
+	loaded = (struct kernel_symbol){ "filter", "bpf", 0, 0x2000 };
 	CHECK_STR(kernel_name_after_sweep(&frames), "ovl_read");
 	CHECK_INT(pwrite(frames.events_fd, "8", 1, 0), 1);
 	CHECK_STR(kernel_name_after_sweep(&frames), "filter");
 
 	/* BPF programs come and go without an event, and so may anything where none can be seen. */
-	loaded = (struct kernel_symbol){ "fuse_read", "fuse", 0 };
+	loaded = (struct kernel_symbol){ "fuse_read", "fuse", 0, 0x2000 };
 	CHECK_STR(kernel_name_after_sweep(&frames), "fuse_read");
 	close(frames.events_fd);
 	frames.events_fd = -1;
-	loaded = (struct kernel_symbol){ "xfs_read", "xfs", 0 };
+	loaded = (struct kernel_symbol){ "xfs_read", "xfs", 0, 0x2000 };
 	CHECK_STR(kernel_name_after_sweep(&frames), "xfs_read");
 	segment_deinit(&segment);
 }

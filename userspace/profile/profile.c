@@ -152,18 +152,6 @@ void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t symbol
 	vec_push(&profile->named_frames, frame);
 }
 
-void profile_name_frame_like(struct profile *profile, uint32_t frame, uint32_t other)
-{
-	struct frame *named = &profile->frames.items[frame];
-	const struct frame *model = &profile->frames.items[other];
-
-	named->symbol_offset = model->symbol_offset + (uint32_t)(named->address - model->address);
-	named->first_location = model->first_location;
-	named->location_count = model->location_count;
-	if (named->location_count || named->symbol_offset)
-		vec_push(&profile->named_frames, frame);
-}
-
 struct stack *stack_create(void)
 {
 	return alloc_zeroed(1, sizeof(struct stack) + PROFILE_MAX_DEPTH * sizeof(uint32_t));

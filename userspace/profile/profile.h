@@ -252,10 +252,6 @@ uint32_t profile_add_frame(struct profile *profile, uint32_t module, uint64_t ad
 void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t symbol_offset,
 			const struct location *locations, size_t count);
 
-/* For another address in the function of a frame that has a name, or an offset in an unwind entry.
- */
-void profile_name_frame_like(struct profile *profile, uint32_t frame, uint32_t other);
-
 static inline const char *profile_string(const struct profile *profile, string_id id)
 {
 	return profile->strings.entries.items[id].data;

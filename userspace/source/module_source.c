@@ -202,7 +202,7 @@ static bool name_kernel(struct sample_source *source, uint64_t address,
 		return false;
 
 	char *offset = strstr(request->text, "+0x");
-	char *module = offset ? strstr(offset, " [") : NULL;
+	char *module = offset ? strstr(offset, " [") : NULL, *size;
 
 	if (!offset)
 		return false;
@@ -211,8 +211,9 @@ static bool name_kernel(struct sample_source *source, uint64_t address,
 		module += 2;
 		module[strcspn(module, "]")] = '\0';
 	}
-	*symbol = (struct kernel_symbol){ request->text, module,
-					  (uint32_t)strtoul(offset, NULL, 16) };
+	*symbol = (struct kernel_symbol){ .name = request->text, .module = module };
+	symbol->offset = (uint32_t)strtoul(offset, &size, 16);
+	symbol->size = *size == '/' ? (uint32_t)strtoul(size + 1, NULL, 16) : 0;
 	return true;
 }
 

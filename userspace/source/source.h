@@ -28,6 +28,7 @@ struct kernel_symbol {
 	const char *name;
 	const char *module; /* NULL for the core kernel */
 	uint32_t offset;
+	uint32_t size; /* 0 if unknown */
 };
 
 /* The records of one process, which the next drain will also deliver. */

@@ -7,10 +7,10 @@ enum { BUCKET_SIZE = 1024, MOST_BUCKETS = 64 };
 struct known_function {
 	uint64_t start, size;
 	const struct known_function *next;
-	uint32_t frame; /* one that is in it */
+	struct frame model; /* one that is in it, as it was named then */
 };
 
-static const struct known_function *find(const struct map *buckets, uint64_t address)
+static inline const struct known_function *find(const struct map *buckets, uint64_t address)
 {
 	const struct known_function *known = map_get_pointer(buckets, address / BUCKET_SIZE);
 
@@ -19,11 +19,11 @@ static const struct known_function *find(const struct map *buckets, uint64_t add
 	return known;
 }
 
-void functions_add(struct segment *segment, const void *file, uint32_t frame,
-		   const struct resolved *resolved)
+void functions_add(struct segment *segment, const void *file, uint32_t frame, uint32_t size)
 {
-	uint64_t address = segment->profile.frames.items[frame].address;
-	uint64_t start = address - resolved->symbol_offset, end = start + resolved->alike_size;
+	const struct frame *model = &segment->profile.frames.items[frame];
+	uint64_t address = model->address, start = address - model->symbol_offset,
+		 end = start + size;
 	struct map *buckets = segment_cache(segment, file);
 
 	if (address >= end || find(buckets, address))
@@ -34,18 +34,29 @@ void functions_add(struct segment *segment, const void *file, uint32_t frame,
 		struct known_function *known = arena_alloc(&segment->arena, sizeof(*known));
 
 		*known = (struct known_function){ start, end - start,
-						  map_get_pointer(buckets, bucket), frame };
+						  map_get_pointer(buckets, bucket), *model };
 		map_put_pointer(buckets, bucket, known);
 	}
 }
 
+const struct frame *functions_find(struct segment *segment, const void *file, uint64_t address)
+{
+	const struct known_function *known = find(segment_cache(segment, file), address);
+
+	return known ? &known->model : NULL;
+}
+
 bool functions_name(struct segment *segment, const void *file, uint32_t frame)
 {
-	struct profile *profile = &segment->profile;
-	const struct known_function *known =
-		find(segment_cache(segment, file), profile->frames.items[frame].address);
+	struct frame *named = &segment->profile.frames.items[frame];
+	const struct frame *model = functions_find(segment, file, named->address);
 
-	if (known)
-		profile_name_frame_like(profile, frame, known->frame);
-	return known;
+	if (!model)
+		return false;
+	named->symbol_offset = model->symbol_offset + (uint32_t)(named->address - model->address);
+	named->first_location = model->first_location;
+	named->location_count = model->location_count;
+	if (named->location_count || named->symbol_offset)
+		vec_push(&segment->profile.named_frames, frame);
+	return true;
 }

@@ -5,13 +5,13 @@
  */
 #pragma once
 
-#include "symbols/resolver.h"
 #include "track/segment.h"
 
-/* In both, `file` is whatever stands for the frame's file, as the owner of a segment_cache(). */
+/* In each, `file` is whatever stands for the frame's file, as the owner of a segment_cache(). */
 
-/* After the frame has got those names. */
-void functions_add(struct segment *segment, const void *file, uint32_t frame,
-		   const struct resolved *resolved);
+/* After the frame has got the names that hold for `size` bytes from its function's start. */
+void functions_add(struct segment *segment, const void *file, uint32_t frame, uint32_t size);
+/* A frame of the function that has the address, or NULL. */
+const struct frame *functions_find(struct segment *segment, const void *file, uint64_t address);
 /* Returns whether the frame has got a name. */
 bool functions_name(struct segment *segment, const void *file, uint32_t frame);

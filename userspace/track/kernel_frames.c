@@ -7,6 +7,7 @@
 #include "base/clone_suffix.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "track/functions.h"
 
 /* In place of a generation. */
 #define FOR_EVER UINT32_MAX
@@ -72,6 +73,24 @@ static bool frame_is(const struct profile *profile, uint32_t id, uint32_t module
 				0);
 }
 
+/* The owner of the functions that are known. */
+static const void *functions_key(const struct kernel_frames *frames)
+{
+	return &frames->core;
+}
+
+/* The cache's entry for a frame in the core kernel or in a module. */
+static uint64_t lasting_entry(struct kernel_frames *frames, uint32_t id)
+{
+	const struct frame *frame = &frames->segment->profile.frames.items[id];
+
+	if (frames->core_in != frames->segment->number || frame->module != frames->core)
+		return (uint64_t)WHILE_MODULES_STAY << 32 | id;
+	if (find_vmlinux(frames))
+		namer_request(frames->namer, frames->vmlinux, id, frame->address);
+	return (uint64_t)FOR_EVER << 32 | id;
+}
+
 /*
  * An entry of the cache has a frame in its lower half, and in its upper the last generation for
  * which that holds. `expired` is the address's old entry, or 0; its frame is kept if the name is
@@ -100,11 +119,24 @@ static uint64_t look_up(struct kernel_frames *frames, uint64_t address, uint64_t
 	    (symbol.module &&
 	     (!strcmp(symbol.module, "bpf") || text_starts_with(symbol.module, "__builtin"))))
 		return (uint64_t)frames->generation << 32 | frame;
-	if (symbol.module)
-		return (uint64_t)WHILE_MODULES_STAY << 32 | frame;
-	if (find_vmlinux(frames))
-		namer_request(frames->namer, frames->vmlinux, frame, address);
-	return (uint64_t)FOR_EVER << 32 | frame;
+	if (!expired)
+		functions_add(frames->segment, functions_key(frames), frame, symbol.size);
+	return lasting_entry(frames, frame);
+}
+
+/* Asking the kernel takes thousands of instructions, so it is asked once for each function. */
+static uint64_t add_address(struct kernel_frames *frames, uint64_t address)
+{
+	struct segment *segment = frames->segment;
+	const struct frame *model = functions_find(segment, functions_key(frames), address);
+
+	if (!model)
+		return look_up(frames, address, 0);
+
+	uint32_t frame = profile_add_frame(&segment->profile, model->module, address);
+
+	functions_name(segment, functions_key(frames), frame);
+	return lasting_entry(frames, frame);
 }
 
 void kernel_frames_find(struct kernel_frames *frames, const __u64 *addresses, size_t count,
@@ -116,7 +148,8 @@ void kernel_frames_find(struct kernel_frames *frames, const __u64 *addresses, si
 		uint64_t entry = map_get(cache, addresses[count]);
 
 		if (entry >> 32 < frames->generation) {
-			entry = look_up(frames, addresses[count], entry);
+			entry = entry ? look_up(frames, addresses[count], entry) :
+					add_address(frames, addresses[count]);
 			map_put(cache, addresses[count], entry);
 		}
 		*found++ = (uint32_t)entry;
@@ -136,6 +169,7 @@ void kernel_frames_expire(struct kernel_frames *frames)
 	    !memcmp(events, frames->events, sizeof(events)))
 		return;
 	memcpy(frames->events, events, sizeof(events));
+	segment_drop_cache(frames->segment, functions_key(frames));
 
 	struct map *cache = segment_cache(frames->segment, frames);
 

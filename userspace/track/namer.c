@@ -12,7 +12,7 @@
 #include "track/functions.h"
 #include "track/redact.h"
 
-enum { TIMEOUT_MS = 5000, LARGEST_JOB = 2048 };
+enum { TIMEOUT_MS = 5000, USUAL_JOB = 32, LARGEST_JOB = 2048 };
 
 struct request {
 	uint64_t address;
@@ -165,6 +165,7 @@ static void job_run(struct job *job, const struct resolver_options *options)
 
 	/* An earlier job may have closed the file since this one was prepared. */
 	job_prepare(job, options);
+	vec_reserve(&job->answers, job->requests.count);
 	for (size_t i = 0; file->resolver && i < job->requests.count; i++) {
 		resolver_name(file->resolver, job->requests.items[i].address, &resolved);
 		if (resolved.count || resolved.symbol_offset)
@@ -307,6 +308,7 @@ static struct job *open_job(struct namer *namer, struct named_file *file)
 	if (!file->open_job || file->open_job->requests.count == LARGEST_JOB) {
 		file->open_job = alloc_zeroed(1, sizeof(struct job));
 		*file->open_job = (struct job){ .file = file, .fd = file->fd, .pid = file->pid };
+		vec_reserve(&file->open_job->requests, USUAL_JOB);
 		STAILQ_INSERT_TAIL(&namer->collected, file->open_job, link);
 		namer->is_urgent |= file->is_fresh;
 		file->is_fresh = false;
@@ -356,11 +358,10 @@ static void apply_answers(struct segment *segment, const struct job *job)
 	vec_for_each(answer, &job->answers) {
 		resolved.count = answer->count;
 		resolved.symbol_offset = answer->symbol_offset;
-		resolved.alike_size = answer->alike_size;
 		memcpy(resolved.locations, answer->locations,
 		       answer->count * sizeof(*answer->locations));
 		redact_name_frame(segment, answer->frame, &resolved);
-		functions_add(segment, job->file, answer->frame, &resolved);
+		functions_add(segment, job->file, answer->frame, answer->alike_size);
 	}
 }
 
