@@ -6,7 +6,7 @@
 
 #include "source/validate.h"
 
-enum { NAMED_BITS = 13, MAX_DEFINED_BYTES = 32 << 20 };
+enum { NAMED_BITS = 13, MAX_SHARED_FRAMES = 1 << 16, MAX_DEFINED_BYTES = 32 << 20 };
 
 struct known_interpreter {
 	struct interpreter interpreter;
@@ -80,6 +80,7 @@ static const uint8_t *define(struct definitions *definitions, const uint8_t *nex
 {
 	const struct ringprof_definition *given = (const void *)next;
 	struct definition definition;
+	const uint8_t *start = next + offsetof(struct ringprof_definition, words);
 
 	if (end - next < (ptrdiff_t)sizeof(*given))
 		return NULL;
@@ -100,6 +101,7 @@ static const uint8_t *define(struct definitions *definitions, const uint8_t *nex
 		next += sizeof(*text) + roundup(text->size, 8);
 	}
 	memcpy(definition.words, given->words, sizeof(definition.words));
+	definition.digest = is_wanted ? hash_bytes(start, (size_t)(next - start)) : 0;
 	if (is_wanted)
 		map_put_pointer(&definitions->by_key, given->key,
 				arena_copy(&definitions->arena, &definition, sizeof(definition)));
@@ -144,9 +146,22 @@ static __attribute__((noinline)) uint32_t name_node(struct chains *chains,
 			chains->segment,
 			"interpreters ran too many different functions at once, so some stacks "
 			"end early: record fewer processes");
-	return definition ? interpreter->name(interpreter->layout, chains->segment, definition,
-					      node->position) :
-			    CHAIN_INVALID;
+	if (!definition)
+		return CHAIN_INVALID;
+
+	/* Each process has keys of its own for the same functions, and new ones in each period. */
+	struct map *frames = segment_cache(chains->segment, interpreter->layout);
+	uint64_t key = definition->digest + hash_word((uint32_t)node->position);
+	uint64_t frame = map_get(frames, key);
+
+	if (!frame) {
+		if (frames->count >= MAX_SHARED_FRAMES)
+			map_deinit(frames);
+		frame = UINT64_C(1) + interpreter->name(interpreter->layout, chains->segment,
+							definition, node->position);
+		map_put(frames, key, frame);
+	}
+	return (uint32_t)(frame - 1);
 }
 
 /* How many nodes there are before the first that the chain has twice. */

@@ -11,6 +11,7 @@
 
 /* What a key stands for. A text that could not be read is empty. */
 struct definition {
+	uint64_t digest; /* of the rest */
 	uint64_t words[RINGPROF_RECIPE_WORDS];
 	struct defined_text {
 		const uint8_t *bytes;

@@ -71,8 +71,23 @@ static void decode_string(const struct defined_text *text, char *out, size_t roo
 	size_t count =
 		text->unit && text->unit <= 4 ? MIN(text->size / text->unit, LONGEST_STRING) : 0;
 
-	for (size_t i = 0; i < count; i++) {
-		uint32_t character = 0;
+	size_t i = 0;
+
+	/* ASCII is the same in both, and nearly all there is. */
+	for (uint64_t word; text->unit == 1 && i + 8 <= count && room > 8; i += 8, room -= 8) {
+		memcpy(&word, text->bytes + i, sizeof(word));
+		if (word & UINT64_C(0x8080808080808080))
+			break;
+		out = mempcpy(out, &word, sizeof(word));
+	}
+	for (; i < count; i++) {
+		uint32_t character = text->bytes[i];
+
+		if (text->unit == 1 && character < 0x80 && room > 1) {
+			*out++ = (char)character;
+			room--;
+			continue;
+		}
 
 		memcpy(&character, text->bytes + i * text->unit, text->unit);
 		if ((character >= 0xd800 && character < 0xe000) || character > 0x10ffff)
@@ -100,21 +115,25 @@ static uint32_t find_line(const struct defined_text *table, uint32_t line, int64
 {
 	enum { ONE_LINE = 10, NO_COLUMNS = 13, LONG_FORM, NO_LINE };
 
-	for (size_t at = 0; at < table->size;) {
-		uint8_t first = table->bytes[at++], form = first >> 3 & 15;
+	for (const uint8_t *at = table->bytes, *end = at + table->size; at < end;) {
+		unsigned first = *at++, form = first >> 3 & 15;
 		uint32_t number = 0;
 
 		if (!(first & 0x80))
 			continue;
-		if (form == NO_COLUMNS || form == LONG_FORM) {
-			for (unsigned shift = 0; at < table->size && shift < 32; shift += 6) {
-				number |= (uint32_t)(table->bytes[at] & 63) << shift;
-				if (!(table->bytes[at++] & 64))
+		if (form < ONE_LINE) {
+			at += at < end; /* the columns */
+		} else if (form < NO_COLUMNS) {
+			line += form - ONE_LINE;
+			at += end - at >= 2 ? 2 : 0;
+		} else if (form != NO_LINE) {
+			for (unsigned shift = 0; at < end && shift < 32; shift += 6) {
+				number |= (uint32_t)(*at & 63) << shift;
+				if (!(*at++ & 64))
 					break;
 			}
 			line += number & 1 ? -(number >> 1) : number >> 1;
-		} else if (form >= ONE_LINE && form < NO_COLUMNS) {
-			line += form - ONE_LINE;
+			at += form == LONG_FORM && end - at >= 3 ? 3 : 0;
 		}
 		instruction -= (first & 7) + 1;
 		if (instruction < 0)
