@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-enum { MAX_ABBREVIATION_BYTES = 1024, LONGEST_RANGE_BYTES = 32 };
+enum { MAX_ABBREVIATION_BYTES = 1024, LONGEST_RANGE_BYTES = 32, NOT_FIXED = 1 << 16 };
 
 struct specification {
 	uint32_t attribute, form;
@@ -12,7 +12,8 @@ struct specification {
 
 struct abbreviation {
 	uint32_t tag, present, count;
-	bool has_children;
+	uint32_t size; /* of its attributes in 32-bit DWARF; NOT_FIXED or more if that varies */
+	bool has_children, ends_in_sibling, may_lead_to_code;
 	struct specification specifications[];
 };
 
@@ -48,6 +49,31 @@ static enum attribute attribute_of(uint64_t name)
 						 ATTRIBUTE_OTHER;
 }
 
+/* In 32-bit DWARF from version 3 on. Rare forms count as not fixed. */
+static uint32_t size_of_form(uint64_t form)
+{
+	static const uint8_t sizes_plus_one[] = {
+		[DW_FORM_flag_present] = 1, [DW_FORM_implicit_const] = 1, [DW_FORM_data1] = 2,
+		[DW_FORM_flag] = 2,	    [DW_FORM_strx1] = 2,	  [DW_FORM_data2] = 3,
+		[DW_FORM_strx2] = 3,	    [DW_FORM_data4] = 5,	  [DW_FORM_ref4] = 5,
+		[DW_FORM_ref_addr] = 5,	    [DW_FORM_strp] = 5,		  [DW_FORM_line_strp] = 5,
+		[DW_FORM_sec_offset] = 5,   [DW_FORM_data8] = 9,
+	};
+
+	return form < sizeof(sizes_plus_one) && sizes_plus_one[form] ? sizes_plus_one[form] - 1U :
+								       NOT_FIXED;
+}
+
+static bool may_lead_to_code(const struct abbreviation *abbreviation)
+{
+	uint32_t tag = abbreviation->tag;
+
+	return abbreviation->present & (1U << ATTRIBUTE_LOW | 1U << ATTRIBUTE_RANGES) ||
+	       tag == DW_TAG_namespace || tag == DW_TAG_module ||
+	       tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+	       tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+}
+
 /* Reads the table's next one. Returns false at its end. */
 static bool add_abbreviation(struct dwarf_file *file, struct abbreviations *table)
 {
@@ -69,9 +95,16 @@ static bool add_abbreviation(struct dwarf_file *file, struct abbreviations *tabl
 								    cursor_signed_leb(&cursor) :
 								    0 };
 		head.present |= 1U << found[head.count++].attribute;
+		head.size += size_of_form(form);
 	}
 	if (!code || cursor.has_overrun || !dwarf_file_spend(file, 4 + head.count))
 		return false;
+
+	head.may_lead_to_code = may_lead_to_code(&head);
+	head.ends_in_sibling = head.count && found[head.count - 1].attribute == ATTRIBUTE_SIBLING &&
+			       found[head.count - 1].form == DW_FORM_ref4;
+	if (head.present & 1U << ATTRIBUTE_SIBLING && !head.ends_in_sibling)
+		head.size = NOT_FIXED;
 
 	struct abbreviation *added =
 		arena_alloc(&file->arena, sizeof(head) + head.count * sizeof(*found));
@@ -218,25 +251,73 @@ static const uint8_t *find_in_unit(const struct dwarf_entry *entry, enum attribu
 		       NULL;
 }
 
-bool dwarf_entry_next(struct dwarf_entry *entry, bool descends)
+/* Where a walk is: at an entry that has not been read. Those below `deepest` are not wanted. */
+struct position {
+	const uint8_t *at;
+	int depth, deepest;
+};
+
+/* Moves past an unwanted entry by its size alone, which takes a tenth of reading it. */
+static inline bool pass_entry(const struct dwarf_unit *unit, struct position *position,
+			      bool only_code)
 {
-	const int deepest = entry->depth + descends;
+	struct cursor cursor = { position->at, unit->end, false };
+	const struct abbreviation *abbreviation =
+		map_get_pointer(&unit->abbreviations->by_code, cursor_leb(&cursor));
+	uint32_t sibling = 0;
+
+	if (!abbreviation || abbreviation->size >= MIN(cursor_left(&cursor), NOT_FIXED) ||
+	    (position->depth <= position->deepest &&
+	     (!only_code || abbreviation->may_lead_to_code)))
+		return false;
+	position->deepest = MIN(position->depth, position->deepest);
+	position->at = cursor.at + abbreviation->size;
+	if (abbreviation->ends_in_sibling)
+		memcpy(&sibling, position->at - sizeof(sibling), sizeof(sibling));
+
+	uint64_t distance = sibling - (uint64_t)(position->at - unit->start);
+
+	if (distance < (uint64_t)(unit->end - position->at))
+		position->at += distance;
+	else
+		position->depth += abbreviation->has_children;
+	return true;
+}
+
+static bool walk_on(struct dwarf_entry *entry, bool descends, bool only_code)
+{
+	struct dwarf_unit *unit = entry->unit;
+	struct position next = { .deepest = entry->depth + descends };
+	const bool knows_sizes = unit->offset_size == 4 && unit->version > 2;
 
 	do {
-		const uint8_t *sibling =
-			entry->depth >= deepest ? find_in_unit(entry, ATTRIBUTE_SIBLING) : NULL;
+		const uint8_t *sibling = entry->depth >= next.deepest ?
+						 find_in_unit(entry, ATTRIBUTE_SIBLING) :
+						 NULL;
 		/* A walk never goes back, so it ends. */
 		bool jumps = sibling && sibling >= entry->end;
-		const uint8_t *next = jumps ? sibling : entry->end;
-		int depth = entry->depth + (entry->has_children && !jumps);
 
-		for (; depth > 0 && next < entry->unit->end && !*next; next++)
-			depth--;
-		if (!depth || !dwarf_entry_read(entry->unit, next, entry))
+		next.at = jumps ? sibling : entry->end;
+		next.depth = entry->depth + (entry->has_children && !jumps);
+		do {
+			for (; next.depth > 0 && next.at < unit->end && !*next.at; next.at++)
+				next.depth--;
+		} while (next.depth && knows_sizes && pass_entry(unit, &next, only_code));
+		if (!next.depth || !dwarf_entry_read(unit, next.at, entry))
 			return false;
-		entry->depth = depth;
-	} while (entry->depth > deepest);
+		entry->depth = next.depth;
+	} while (entry->depth > next.deepest);
 	return true;
+}
+
+bool dwarf_entry_next(struct dwarf_entry *entry, bool descends)
+{
+	return walk_on(entry, descends, false);
+}
+
+bool dwarf_entry_next_for_code(struct dwarf_entry *entry, bool descends)
+{
+	return walk_on(entry, descends, true);
 }
 
 bool dwarf_entry_follow(struct dwarf_entry *entry)

@@ -52,6 +52,8 @@ bool dwarf_entry_read(struct dwarf_unit *unit, const uint8_t *start, struct dwar
 /* Moves to the first child if it `descends`, or else past the children. False once the walk ends.
  */
 bool dwarf_entry_next(struct dwarf_entry *entry, bool descends);
+/* The same, but may pass over types, variables and declarations, with all that is inside them. */
+bool dwarf_entry_next_for_code(struct dwarf_entry *entry, bool descends);
 /* Moves to its ATTRIBUTE_ORIGIN, which may be in another unit or file, or else stays. */
 bool dwarf_entry_follow(struct dwarf_entry *entry);
 

@@ -141,9 +141,11 @@ static void index_functions(struct unit *unit)
 
 	unit->functions.count = unit->function_ranges.count = 0;
 	dwarf_entry_read(unit->contents, unit->contents->root, &entry);
-	while (dwarf_entry_next(&entry, !entry.depth || unit->is_searched_deeply ||
-						entry.tag == DW_TAG_namespace ||
-						entry.tag == DW_TAG_module)) {
+	while (unit->is_searched_deeply ?
+		       dwarf_entry_next(&entry, true) :
+		       dwarf_entry_next_for_code(&entry, !entry.depth ||
+								 entry.tag == DW_TAG_namespace ||
+								 entry.tag == DW_TAG_module)) {
 		size_t known = unit->function_ranges.count;
 
 		if (entry.tag == DW_TAG_subprogram)
@@ -262,7 +264,7 @@ static void index_calls(struct unit *unit, struct function *function)
 	function->has_calls = true;
 	function->first_call = (uint32_t)unit->calls.count;
 	dwarf_entry_read(unit->contents, function->entry, &entry);
-	while (dwarf_entry_next(&entry, may_hold_calls(&entry))) {
+	while (dwarf_entry_next_for_code(&entry, may_hold_calls(&entry))) {
 		open = close_calls(unit, open, entry.depth);
 		if (entry.tag != DW_TAG_inlined_subroutine ||
 		    !dwarf_file_spend(entry.unit->file, 2))

@@ -4,6 +4,8 @@
 #include <dwarf.h>
 #include <limits.h>
 
+enum { FIRST_ROWS = 256 };
+
 /* A row covers the addresses up to that of the next row. */
 struct line_row {
 	uint64_t address;
@@ -143,6 +145,7 @@ static void run_program(struct dwarf_lines *lines, struct cursor code, struct en
 	struct line_row row = initial;
 	size_t first = 0;
 
+	vec_reserve(&lines->rows, MIN(cursor_left(&code) / 8, FIRST_ROWS));
 	while (code.at < code.end) {
 		uint8_t opcode = *code.at++, special = opcode - encoding.first_special;
 		struct cursor operands;
