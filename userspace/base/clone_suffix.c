@@ -29,11 +29,16 @@ static bool is_clone_suffix(const char *dot)
 
 size_t length_without_clone_suffix(const char *name)
 {
+	const char *first = strchrnul(name, '.');
+
+	if (!*first)
+		return (size_t)(first - name);
+
 	const char *bracket = strstr(name, " [clone .");
 	const char *end = bracket ? bracket : name + strlen(name);
 
 	/* Two dots in a row are how Rust's older mangling writes "::". */
-	for (const char *dot = strchr(name, '.'); dot && dot < end; dot = strchr(dot + 1, '.'))
+	for (const char *dot = first; dot && dot < end; dot = strchr(dot + 1, '.'))
 		if (dot > name && dot[-1] != '.' && is_clone_suffix(dot))
 			return (size_t)(dot - name);
 	return (size_t)(end - name);

@@ -461,7 +461,8 @@ bool symbol_table_find_name(const struct symbol_table *table, const char *name,
 	size_t length = strlen(name);
 
 	vec_for_each(entry, &table->entries)
-		if (!strncmp(entry->name, name, length) &&
+		if (entry->name[0] == name[0] && (length < 2 || entry->name[1] == name[1]) &&
+		    !strncmp(entry->name, name, length) &&
 		    (!entry->name[length] || entry->name[length] == '@'))
 			return describe(entry, symbol);
 	return false;

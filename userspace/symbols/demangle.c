@@ -69,11 +69,12 @@ static void time_out(int signal)
 		arm();
 }
 
-/* Rust first, as its older names are also valid C++ ones. */
+/* Rust first, as its older names are also valid C++ ones. Those end in a hash of 17 characters. */
 static bool try_languages(const char *name, struct attempt *attempt)
 {
 	attempt->length = 0;
-	if (rust_demangle_callback(name, 0, append, attempt))
+	if ((name[1] == 'R' || strstr(name, "17h")) &&
+	    rust_demangle_callback(name, 0, append, attempt))
 		return true;
 	attempt->length = 0;
 	return cplus_demangle_v3_callback(

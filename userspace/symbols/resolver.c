@@ -285,15 +285,19 @@ static const char *spell_as_ada(struct resolver *resolver, const char *name)
 
 	if (!text_starts_with(name, "_ada_") && (*name == '_' || !strstr(name, "__")))
 		return name;
-	if (!resolver->tried_ada)
+	if (resolver->tried_ada && !resolver->is_ada)
+		return name;
+
+	/* The search goes through all symbols, so it waits for a name that could be Ada's. */
+	char *text = demangle_ada(name);
+
+	if (text && !resolver->tried_ada) {
 		resolver->is_ada =
 			symbol_table_find_name(symbols_of(resolver), "adainit", &symbol) ||
 			symbol_table_find_name(symbols_of(resolver), "__gnat_malloc", &symbol);
-	resolver->tried_ada = true;
-
-	char *text = resolver->is_ada ? demangle_ada(name) : NULL;
-
-	if (text)
+		resolver->tried_ada = true;
+	}
+	if (text && resolver->is_ada)
 		name = arena_copy(&resolver->arena, text, strlen(text));
 	free(text);
 	return name;
