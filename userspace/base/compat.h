@@ -80,12 +80,12 @@ static inline void close_from(int first)
 			close((int)fd);
 }
 
-/* Only glibc's allocator has such a setting. */
+/* Only glibc's allocator has these settings. Large blocks are still mapped on their own. */
 static inline void heap_grow_by(int step)
 {
 #ifdef M_TOP_PAD
 	mallopt(M_TOP_PAD, step);
-	mallopt(M_MMAP_THRESHOLD, step);
+	mallopt(M_MMAP_THRESHOLD, step / 4);
 #endif
 	(void)step;
 }

@@ -21,7 +21,7 @@ enum {
 	POLL_MS = 100,
 	/* On a machine that is already too busy, the rings must still be emptied in time. */
 	DRAINING_NICENESS = -15,
-	HEAP_STEP = 4 << 20,
+	HEAP_STEP = 16 << 20,
 	COMMAND_EXIT_TIMEOUT_MS = 5000,
 };
 
@@ -179,7 +179,7 @@ static bool begin(struct run *run, struct error *error)
 	     !command_fork(&run->command, options, &run->collect.events, error)))
 		return false;
 	raise_file_limit();
-	/* The heap then grows by huge pages where the kernel has them, with fewer faults. */
+	/* All but the ends of each step then come as huge pages where the kernel has them. */
 	heap_grow_by(HEAP_STEP);
 	if (niceness > DRAINING_NICENESS)
 		setpriority(PRIO_PROCESS, 0, DRAINING_NICENESS);
