@@ -14,7 +14,7 @@ enum {
 	FUNCTION_REACH =
 		128 << 10, /* the same in a function without CFI: kernels of BLAS are long */
 	PROLOGUE_SIZE = 64,
-	BLOCK_SIZE = 1024,
+	BLOCK_SIZE = 2048,	   /* a read costs as much as copying and keeping 4 KiB */
 	MAX_BLOCK_BYTES = 8 << 20, /* of one file's blocks; then they are all dropped */
 };
 
