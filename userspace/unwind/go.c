@@ -53,6 +53,9 @@ bool go_find_rule(struct go_table *table, const struct go_function *function, ui
 		  bool interrupted, unsigned word_size, struct rule *rule)
 {
 	const char *name = function->name;
+	/* On arm64 it is the kernel that gives clone()'s child its stack, so the table is silent.
+	 */
+	bool writes_sp = function->flags & GO_WRITES_SP || is_runtime(name, "clone");
 	uint32_t size;
 
 	/*
@@ -62,8 +65,7 @@ bool go_find_rule(struct go_table *table, const struct go_function *function, ui
 	if ((function->flags & GO_TOP_FRAME && !is_runtime(name, "sigtramp")) ||
 	    (!interrupted && is_runtime(name, "mcall"))) {
 		rule_init_stop(rule, STACK_END_COMPLETE);
-	} else if ((function->flags & GO_WRITES_SP && address != function->start) ||
-		   is_runtime(name, "cgocallback")) {
+	} else if ((writes_sp && address != function->start) || is_runtime(name, "cgocallback")) {
 		return false;
 	} else if (!go_table_frame_size(table, function, address, &size) || size > MAX_FRAME_SIZE) {
 		rule_init_stop(rule, STACK_END_BAD_CFI);

@@ -232,6 +232,15 @@ expect_some() {
 	[ "$status" -eq 1 ]
 }
 
+@test "a new thread of Go's does not have its parent's caller" {
+	cd "$BATS_TEST_TMPDIR"
+	ringprof record --source module --symbols table --buffer 4M -F 0 -e kprobe:schedule_tail -- \
+		"$PROGRAMS/stacks-go" go
+	ringprof export -f folded --user-only --focus '^runtime\.clone$' | cut -d';' -f2- | sed 's/ [0-9]*$//' | sort -u >roots
+	cat roots
+	[[ $(<roots) == runtime.clone ]]
+}
+
 @test "generated code that keeps a frame pointer, called from code that does not" {
 	if ! on_x86; then
 		# Only its code tells the size of its frame there, and the program may be gone by then.

@@ -132,6 +132,7 @@ bool arch_infer_clone(const struct excerpt *code, uint64_t address, struct rule 
 	if (!arch_follows_syscall(code, address) ||
 	    (number != MOV_X8(CLONE) && number != MOV_X8(CLONE3)) ||
 	    (instruction_at(code, address) != 0xf100001f &&		  /* cmp x0, #0 */
+	     instruction_at(code, address) != 0xeb1f001f &&		  /* cmp x0, xzr */
 	     (instruction_at(code, address) & 0xfe00001f) != 0xb4000000)) /* cbz or cbnz x0 */
 		return false;
 	rule_init_frameless(rule, 0, code->word_size);
