@@ -407,8 +407,13 @@ static bool find_for_stub(struct rule_finder *finder, const struct excerpt *code
 		rule_init(rule, RULE_ENTRY);
 		return true;
 	}
-	return query->interrupted &&
-	       (arch_infer_clone(code, next, rule) || arch_infer_trivial(code, next, rule));
+	if (!query->interrupted ||
+	    !(arch_infer_clone(code, next, rule) || arch_infer_trivial(code, next, rule)))
+		return false;
+	/* As below: the next function may start right after the trampoline's system call. */
+	if (rule->flags & RULE_SIGNAL && arch_follows_syscall(code, next))
+		query->frame_address--;
+	return true;
 }
 
 /* A thread in a system call that ends a function, as in sigreturn, is already past that end. */

@@ -232,6 +232,18 @@ expect_some() {
 	[ "$status" -eq 1 ]
 }
 
+# bats test_tags=core
+@test "a return from a signal is not named for the function after its trampoline" {
+	on_x86 && local call=__x64_sys_rt_sigreturn name=__restore_rt
+	on_x86 || local call=__arm64_sys_rt_sigreturn name=__kernel_rt_sigreturn
+	cd "$BATS_TEST_TMPDIR"
+	ringprof record --source module --symbols table --buffer 4M -F 0 -e kprobe:$call -- \
+		bash -c 'trap : USR1; kill -USR1 $$'
+	ringprof report --user-only --json | jq -r '.rows[] | select(.self > 0).function' | tee names
+	[[ $(<names) == "$name" || $(<names) == libc.so.6+0x* ]]
+}
+
+# bats test_tags=core
 @test "a new thread of Go's does not have its parent's caller" {
 	cd "$BATS_TEST_TMPDIR"
 	ringprof record --source module --symbols table --buffer 4M -F 0 -e kprobe:schedule_tail -- \
