@@ -237,7 +237,7 @@ expect_some() {
 	on_x86 && local call=__x64_sys_rt_sigreturn name=__restore_rt
 	on_x86 || local call=__arm64_sys_rt_sigreturn name=__kernel_rt_sigreturn
 	cd "$BATS_TEST_TMPDIR"
-	ringprof record --source module --symbols table --buffer 4M -F 0 -e kprobe:$call -- \
+	ringprof record --source module --symbols table --buffer 4M -F 0 -e "kprobe:$call" -- \
 		bash -c 'trap : USR1; kill -USR1 $$'
 	ringprof report --user-only --json | jq -r '.rows[] | select(.self > 0).function' | tee names
 	[[ $(<names) == "$name" || $(<names) == libc.so.6+0x* ]]
