@@ -128,16 +128,18 @@ static struct observation *observe_shares(const struct grouping *grouping)
 }
 
 /* What recurs within a stack counts once. */
-static void observe(struct run *run, uint32_t id, const struct observation *share)
+static void observe(struct comparison *comparison, struct run *run, size_t id,
+		    const struct observation *share)
 {
+	struct change *change = &comparison->changes.items[id];
+
+	if (change->last_stack == comparison->stacks)
+		return;
+	change->last_stack = comparison->stacks;
 	while (run->functions.count <= id)
 		vec_push(&run->functions, (struct observation){ 0 });
-
-	struct observation *sum = &run->functions.items[id];
-
-	if (sum->last_added != share)
-		*sum = (struct observation){ sum->sum + share->sum, sum->squares + share->squares,
-					     share };
+	run->functions.items[id].sum += share->sum;
+	run->functions.items[id].squares += share->squares;
 }
 
 static void observe_run(struct comparison *comparison, const struct grouping *grouping,
@@ -154,6 +156,7 @@ static void observe_run(struct comparison *comparison, const struct grouping *gr
 	for (size_t i = 0; i < grouping->shares.count; i++) {
 		grouping_expand(grouping, &grouping->shares.items[i], &path);
 		adder.event_group = grouping->shares.items[i].group;
+		comparison->stacks++;
 		run->total.sum += shares[i].sum;
 		run->total.squares += shares[i].squares;
 
@@ -172,11 +175,12 @@ static void observe_run(struct comparison *comparison, const struct grouping *gr
 						     find_function(&adder, entry_of[adder.group]) :
 						     find_change(&adder, "", alloc_string("-"))));
 
-			uint32_t id = (uint32_t)map_get(&known, key) - 1;
+			size_t id = map_get(&known, key) - 1;
 
-			observe(run, id, &shares[i]);
+			observe(comparison, run, id, &shares[i]);
 			if (comparison->changes.items[id].part_of)
-				observe(run, comparison->changes.items[id].part_of - 1, &shares[i]);
+				observe(comparison, run, comparison->changes.items[id].part_of - 1,
+					&shares[i]);
 		}
 	}
 	free(entry_of);

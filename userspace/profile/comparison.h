@@ -10,7 +10,6 @@ enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
 /* The weights of some events. Their squares estimate the variance that sampling gives the sum. */
 struct observation {
 	double sum, squares;
-	const struct observation *last_added; /* private */
 };
 
 struct run {
@@ -33,7 +32,8 @@ struct change {
 	 */
 	bool is_module, has_one_build;
 	uint64_t build;
-	size_t part_of; /* the module's index plus 1, or 0 */
+	size_t part_of;	     /* the module's index plus 1, or 0 */
+	uint64_t last_stack; /* the number of the last one that counted for it */
 };
 
 /* Starts zeroed. Add the runs, at least one a side, and then judge them. It is never freed. */
@@ -54,6 +54,7 @@ struct comparison {
 
 	/* Private. */
 	VEC(struct run) runs;
+	uint64_t stacks; /* seen in all runs, so far */
 	struct interner names;
 	struct arena arena;
 };
