@@ -139,11 +139,13 @@ spin()' >started 3>&- &
 	await grep -qx =before /proc/$bystander/comm
 	for source in module perf; do
 		record own --source $source -u 4321 -- \
-			sh -c "/tmp/work spin root $ms; ${as_user[*]} /tmp/work spin later 200"
+			sh -c "/tmp/work spin root $ms & echo \$! >root; wait
+				${as_user[*]} /tmp/work spin later 200 & echo \$! >later; wait"
 		(($(samples own '^=before;') >= 20 && $(samples own '^=later;') >= 20))
 		[[ $(samples own '^(=root|ringprof|sh);') == 0 ]]
-		# The one that ran as root is not listed either.
-		ringprof report --processes --json own.rprof |
-			jq -e '[.rows[] | select(.process | test("^(work|=)")).pid] | unique | length == 2'
+		ringprof report --processes own.rprof | tee listed
+		[[ $(grep -cE "^ *$(<root) " listed) == 0 ]]
+		grep -qE "^ *$(<later) " listed
+		grep -qE "^ *$bystander " listed
 	done
 }
