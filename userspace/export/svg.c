@@ -106,7 +106,7 @@ static struct short_text amount_text(const struct picture *picture, double weigh
 {
 	const struct view *view = picture->sides[picture->side_count - 1].view;
 	enum measure measure = flamegraph_measure(picture->sides, picture->side_count);
-	uint64_t whole = weight < 0x1p63 ? (uint64_t)(weight + 0.5) : INT64_MAX;
+	uint64_t whole = weight_round(weight);
 
 	return measure == MEASURE_SAMPLED ? text_count(view_count(view, whole)) :
 					    measure_text(measure, whole);

@@ -15,6 +15,8 @@
  */
 #pragma once
 
+#include <math.h>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/filter.h"
@@ -147,6 +149,12 @@ struct short_text measure_text(enum measure measure, uint64_t weight);
 static inline uint64_t view_count(const struct view *view, uint64_t weight)
 {
 	return weight / view->unit + (weight % view->unit >= (view->unit + 1) / 2);
+}
+
+/* A weight that was scaled or divided, as a whole number again. */
+static inline uint64_t weight_round(double weight)
+{
+	return weight < 0x1p63 ? (uint64_t)llround(weight) : INT64_MAX;
 }
 
 static inline double view_percent(const struct view *view, uint64_t weight)

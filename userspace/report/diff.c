@@ -16,7 +16,7 @@ static bool is_share(const struct comparison *comparison, const struct change *c
 static void add_value(struct table *table, const struct comparison *comparison,
 		      const struct change *change, const char *sign, double value, enum style style)
 {
-	uint64_t whole = value < 0x1p63 ? (uint64_t)llround(value) : INT64_MAX;
+	uint64_t whole = weight_round(value);
 
 	if (value <= 0)
 		table_add(table, style, "0");

@@ -120,11 +120,6 @@ static void add_events(struct timeline *timeline)
 	vec_free(&path);
 }
 
-static uint64_t whole(double weight)
-{
-	return weight < 0x1p63 ? (uint64_t)(weight + 0.5) : INT64_MAX;
-}
-
 /* Of the stretches from `first` to `last`, as --time takes it. */
 static char *range_text(const struct timeline *timeline, size_t first, size_t last)
 {
@@ -211,7 +206,7 @@ static void print_table(const struct timeline *timeline, const struct terminal *
 			    (!rank || part->weight >= weights[i] / 100))
 				append_part(&names, timeline->grouping, part, weights[i]);
 		table_add(&table, i == peak ? STYLE_BOLD : STYLE_PLAIN, range);
-		amount_add(&table, view, whole(weights[i]));
+		amount_add(&table, view, weight_round(weights[i]));
 		table_add(&table, i == peak ? STYLE_RED : STYLE_CYAN, text_finish(&bar));
 		table_add(&table, STYLE_PLAIN, text_finish(&names));
 		vec_free(&bar);
@@ -236,7 +231,8 @@ static void write_json(const struct timeline *timeline, struct json *json)
 		json_string(json, "time", range);
 		json_decimal(json, "start_s", timeline->first + i * timeline->step, 9);
 		json_decimal(json, "end_s", timeline->first + (i + 1) * timeline->step, 9);
-		weight_write_json(grouping->view, "total", whole(timeline->weights.items[i]), json);
+		weight_write_json(grouping->view, "total", weight_round(timeline->weights.items[i]),
+				  json);
 		json_array(json, "parts");
 		for (; next < timeline->parts.count && timeline->parts.items[next].stretch == i;
 		     next++) {
@@ -246,7 +242,8 @@ static void write_json(const struct timeline *timeline, struct json *json)
 			if (part->event_group != part->group)
 				group_write_json(grouping, part->event_group, json);
 			group_write_json(grouping, part->group, json);
-			weight_write_json(grouping->view, "total", whole(part->weight), json);
+			weight_write_json(grouping->view, "total", weight_round(part->weight),
+					  json);
 			json_end(json);
 		}
 		json_end(json);
