@@ -43,9 +43,8 @@ static size_t find_change(const struct adder *adder, const char *module, char *n
 	vec_append(&key, name, strlen(name) + 1);
 	for (size_t i = 0; i < grouping->column_count; i++) {
 		enum column_type type = grouping->columns[i].type;
-		const char *value = grouping_value(
-			grouping, i < grouping->event_columns ? adder->event_group : adder->group,
-			i);
+		const char *value =
+			grouping_row_value(grouping, adder->event_group, adder->group, i);
 
 		if (!is_compared(grouping, type))
 			continue;

@@ -120,6 +120,15 @@ static inline bool grouping_has(const struct grouping *grouping, enum column_typ
 
 /* Empty where unknown, and for a column of the other sort. */
 const char *grouping_value(const struct grouping *grouping, uint32_t group, size_t column);
+
+/* Of a row, which joins a group of events and one of entries. */
+static inline const char *grouping_row_value(const struct grouping *grouping, uint32_t event_group,
+					     uint32_t group, size_t column)
+{
+	return grouping_value(grouping, column < grouping->event_columns ? event_group : group,
+			      column);
+}
+
 /* The same, for the first column of a type, if there is one. */
 const char *grouping_value_of(const struct grouping *grouping, uint32_t group,
 			      enum column_type type);

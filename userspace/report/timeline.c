@@ -140,8 +140,7 @@ static void append_part(struct bytes *text, const struct grouping *grouping,
 
 	for (size_t i = 0; i < grouping->column_count; i++) {
 		enum column_type type = grouping->columns[i].type;
-		const char *value = grouping_value(
-			grouping, i < grouping->event_columns ? part->event_group : part->group, i);
+		const char *value = grouping_row_value(grouping, part->event_group, part->group, i);
 
 		if (column_is_id(type)) {
 			id = value;
