@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/hash.h"
 
-static uint64_t load_word(const uint8_t *bytes)
-{
-	uint64_t word;
-
-	memcpy(&word, bytes, sizeof(word));
-	return word;
-}
-
 uint64_t hash_bytes(const void *data, size_t size)
 {
 	const uint8_t *bytes = data;

@@ -9,6 +9,15 @@
 #include "base/arena.h"
 #include "base/vec.h"
 
+/* Eight bytes, at any alignment. */
+static inline uint64_t load_word(const void *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
 static inline uint64_t hash_word(uint64_t word)
 {
 	__uint128_t product = (__uint128_t)word * 0x9e3779b97f4a7c15;

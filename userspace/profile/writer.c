@@ -251,14 +251,6 @@ static void put_name(struct profile_writer *writer, const struct profile *profil
 	*neighbour = own;
 }
 
-static inline uint64_t load_pair(const uint32_t *frames)
-{
-	uint64_t pair;
-
-	memcpy(&pair, frames, sizeof(pair));
-	return pair;
-}
-
 /*
  * Finds a stack that begins with as many of these frames as any does, and returns how many. Each
  * beginning that is tried, from the longest on, then leads to this stack.
@@ -275,7 +267,7 @@ static size_t find_base(struct profile_writer *writer, const struct profile *pro
 	 */
 	for (const uint32_t *pair = stack->frames, *end = pair + depth / 2 * 2; pair < end;
 	     pair += 2)
-		pairs = (pairs + load_pair(pair)) * factor;
+		pairs = (pairs + load_word(pair)) * factor;
 	for (; depth; depth--) {
 		uint64_t hash =
 			depth % 2 ? (pairs + stack->frames[depth - 1] + 1) * inverse : pairs;
@@ -290,7 +282,7 @@ static size_t find_base(struct profile_writer *writer, const struct profile *pro
 			    depth * sizeof(uint32_t)))
 			break;
 		if (depth % 2 == 0)
-			pairs = pairs * inverse - load_pair(&stack->frames[depth - 2]);
+			pairs = pairs * inverse - load_word(&stack->frames[depth - 2]);
 	}
 	return depth;
 }
