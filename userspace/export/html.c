@@ -217,13 +217,16 @@ static void write_names(struct page *page)
 /* Views of the other kinds of event that have stacks, unless the user has named the kind. */
 static size_t view_other_kinds(const struct view *view, struct view *others)
 {
+	if (!view->defaulted)
+		return 0;
+
 	const struct profile *profile = view->profile;
 	bool *has_stacks = alloc_zeroed(profile->kinds.count, sizeof(*has_stacks));
 	size_t count = 0;
 
 	vec_for_each(event, &profile->events)
 		has_stacks[event->kind] |= event_has_frames(profile, event);
-	for (size_t i = 0; view->defaulted && i < profile->kinds.count && count < MAX_KINDS; i++) {
+	for (size_t i = 0; i < profile->kinds.count && count < MAX_KINDS; i++) {
 		char *name = (char *)kind_name(profile, i);
 		struct filter filter = *view->filter;
 		struct error of_two_units;

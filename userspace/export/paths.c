@@ -68,18 +68,19 @@ static uint32_t add_path(struct paths *paths, const struct view *view, const str
 				NO_NODE :
 				paths_add_thread(paths, view->profile, event->thread);
 
-	view_expand(view, event->stack, path);
-	vec_for_each(id, path) {
-		if (stand_in) {
-			*id = add_node(paths,
-				       (struct path_node){ profile_string(view->profile, stand_in),
-							   "", "", CATEGORY_OTHER });
-			path->count = 1;
-			break;
+	if (stand_in) {
+		struct path_node node = { profile_string(view->profile, stand_in), "", "",
+					  CATEGORY_OTHER };
+
+		path->count = 0;
+		vec_push(path, add_node(paths, node));
+	} else {
+		view_expand(view, event->stack, path);
+		vec_for_each(id, path) {
+			if (!known[*id])
+				known[*id] = 1 + paths_add_entry(paths, view, *id);
+			*id = known[*id] - 1;
 		}
-		if (!known[*id])
-			known[*id] = 1 + paths_add_entry(paths, view, *id);
-		*id = known[*id] - 1;
 	}
 	if (root != NO_NODE)
 		vec_insert(path, 0, root);
