@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# Who holds a lock, and who has the CPU.
+# Who holds a lock.
 
 bats_require_minimum_version 1.5.0
 load ../work
@@ -98,13 +98,4 @@ expect() {
 		for _ in 1 2 3; do sleep 0.2; echo 0 >/sys/fs/cgroup/cgroup.procs; done; kill $!'
 	grep -qw cgroup_mutex /proc/kallsyms || skip "this kernel has no names for its variables"
 	expect '^cgroup_mutex$' cgroup_max_depth_write sleep cgroup_procs_write
-}
-
-@test "a starved thread sleeps for as long as it asked, and is queued behind the hogs for the rest" {
-	record_locks -- "$PROGRAMS/locks" starve
-	ringprof report --event off-cpu --comm victim --focus nanosleep --by state --json | tee states.json
-	jq -e '.rows | map({(.state): .self}) | add | .sleep >= 10000 and .queued > 3 * .sleep' states.json
-	# It may also be preempted within the call, and wait longer still.
-	ringprof report --longest -n 0 --comm victim --focus nanosleep --json |
-		jq -e '.rows | map(select(.state != "preempted"))[0] | .state == "queued" and .cpu_had[0].thread == "hog"'
 }

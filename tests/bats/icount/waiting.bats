@@ -30,6 +30,16 @@ setup() {
 		grep -E '^ *(19[5-9]|20[0-9]) ms .* in wait_on_mutex .* held by holder .* woken from release_mutex'
 }
 
+@test "a starved thread sleeps for as long as it asked, and is queued behind the hog for the rest" {
+	record starved --off-cpu -- "$PROGRAMS/locks" starve
+	victim=(--comm victim --focus nanosleep --json starved.rprof)
+	ringprof report --event off-cpu --by state "${victim[@]}" | tee states.json
+	within "$(jq '.rows[] | select(.state == "sleep").self' states.json)" 15000 750
+	within "$(jq '.rows[] | select(.state == "queued").self' states.json)" 288000 7500
+	ringprof report --longest "${victim[@]}" |
+		jq -e '.rows[0] | .state == "queued" and .cpu_had[0].thread == "hog"'
+}
+
 # bats test_tags=core
 @test "sched:sched_switch is counted as perf stat counts it, decoded, under the right callers" {
 	record_kind sched:sched_switch switches -F 0 --buffer 16M -e sched:sched_switch -- \

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -164,22 +163,32 @@ static void deadlock(void)
 	lookup();
 }
 
-/* It asks for 15 ms of sleep, on a CPU that three hogs want too. */
+static long microseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/*
+ * It asks for 1 ms of sleep fifteen times, and runs only in the pauses of a hog, which are 20 ms
+ * apart. Both have real-time priorities, since a fair scheduler may or may not let it in sooner.
+ */
 static void starve(void)
 {
-	cpu_set_t first = { { 1 } };
-
-	sched_setaffinity(0, sizeof(first), &first);
-	for (int i = 0; i < 3; i++) {
-		if (fork())
-			continue;
+	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
+	if (!fork()) {
 		prctl(PR_SET_NAME, "hog");
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		for (;;)
-			continue;
+		sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 2 });
+		for (;;) {
+			for (long end = microseconds() + 20000; microseconds() < end;)
+				continue;
+			usleep(200);
+		}
 	}
 	prctl(PR_SET_NAME, "victim");
-	setpriority(PRIO_PROCESS, 0, 19);
 	for (int i = 0; i < 15; i++)
 		usleep(1000);
 }
