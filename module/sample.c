@@ -147,7 +147,8 @@ u32 ringprof_sample_add_user(struct ringprof_sample *sample, const struct ringpr
 		capped = cap < most || (more_links && links < RINGPROF_MAX_LINKS);
 	} else if (copy.other_stacks) {
 		fp = ringprof_stack_skip_links(&copy, fp);
-		if (fp > PAGE_SIZE)
+		/* Just above the top are the program's arguments or the thread's data, not a stack. */
+		if (fp > PAGE_SIZE && fp - user->top > SZ_2K)
 			ringprof_stack_walk(&copy, user->top, fp, user, false, links);
 	}
 	if (sample->record.flags & RINGPROF_SAMPLE_CHAIN && chain->nr_nodes &&

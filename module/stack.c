@@ -32,44 +32,39 @@ unsigned long ringprof_stack_top(unsigned long sp, const unsigned long *candidat
 	return top;
 }
 
-/* How many of `size` bytes fit into one more piece. */
-static unsigned long copy_fit(struct ringprof_copy *copy, unsigned long size)
-{
-	unsigned long room = copy->limit - copy->next;
-
-	room -= min(room, sizeof(struct ringprof_piece));
-	if (size <= room)
-		return size;
-	copy->out_of_room = true;
-	return room;
-}
-
-/* Appends `size` bytes, which must fit, or nothing at all. Both arguments are multiples of 8. */
-static void copy_piece(struct ringprof_copy *copy, unsigned long address, unsigned long size)
+/* Appends up to the first absent page, and returns how much. Both arguments are multiples of 8. */
+static unsigned long copy_piece(struct ringprof_copy *copy, unsigned long address, unsigned long size)
 {
 	bool extends = copy->last && copy->last->address + copy->last->size == address;
 	void *bytes = extends ? copy->next : copy->next + sizeof(*copy->last);
 
-	if (!size || ringprof_memory_read(&copy->memory, bytes, address, size) < size)
-		return;
+	size = ringprof_memory_read(&copy->memory, bytes, address, size);
+	if (!size)
+		return 0;
 	if (!extends) {
 		copy->last = copy->next;
 		*copy->last = (struct ringprof_piece){ .address = address };
 	}
 	copy->last->size += size;
 	copy->next = bytes + size;
+	return size;
 }
 
 /* Copies what is resident of a range, and returns how far the room let it come. */
 static unsigned long copy_range(struct ringprof_copy *copy, unsigned long address,
 				unsigned long end)
 {
-	unsigned long size;
+	while (address < end && !copy->out_of_room) {
+		unsigned long room = copy->limit - copy->next;
+		unsigned long size = min(end - address, room - min(room, sizeof(*copy->last)));
+		unsigned long done = copy_piece(copy, address, size);
 
-	/* A hole stays a hole: zeros in its place would pass for the end of the stack. */
-	for (; address < end && !copy->out_of_room; address += size) {
-		size = copy_fit(copy, min(end - address, PAGE_SIZE - offset_in_page(address)));
-		copy_piece(copy, address, size);
+		address += done;
+		/* A hole stays a hole: zeros in its place would pass for the end of the stack. */
+		if (done < size)
+			address += min(end - address, PAGE_SIZE - offset_in_page(address));
+		else
+			copy->out_of_room = address < end;
 	}
 	return address;
 }

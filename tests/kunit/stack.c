@@ -98,6 +98,20 @@ static void an_absent_page_is_a_hole(struct kunit *test)
 	KUNIT_EXPECT_PTR_EQ(test, expect_piece(test, next, f.base + SZ_8K, SZ_8K), f.copy.next);
 }
 
+static void a_hole_takes_no_room(struct kunit *test)
+{
+	struct fixture f = prepare(test, SZ_8K);
+	void *next;
+
+	store(test, f.base, 1);
+	store(test, f.base + SZ_16K, 1);
+	KUNIT_EXPECT_EQ(test, copy(&f, f.base + RINGPROF_RED_ZONE, f.base + SZ_16K + 64, SZ_1M),
+			f.base + SZ_16K + 64);
+	KUNIT_EXPECT_FALSE(test, f.copy.out_of_room);
+	next = expect_piece(test, f.first, f.base, SZ_4K);
+	KUNIT_EXPECT_PTR_EQ(test, expect_piece(test, next, f.base + SZ_16K, 64), f.copy.next);
+}
+
 static void a_copy_stops_where_its_room_does(struct kunit *test)
 {
 	struct fixture f = prepare(test, 1000);
@@ -277,6 +291,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_top_is_the_nearest_within_reach),
 	KUNIT_CASE(a_copy_reaches_from_the_red_zone_to_the_top_or_its_limit),
 	KUNIT_CASE(an_absent_page_is_a_hole),
+	KUNIT_CASE(a_hole_takes_no_room),
 	KUNIT_CASE(a_copy_stops_where_its_room_does),
 	KUNIT_CASE(kernel_memory_is_never_copied),
 	KUNIT_CASE(a_walk_ends_at_a_link_that_does_not_rise),
