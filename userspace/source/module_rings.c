@@ -65,7 +65,8 @@ static uint64_t ring_peek(const struct rings *rings, struct ring *ring, uint64_t
  * to a function that does nothing else. */
 static inline __attribute__((always_inline)) void prefetch_next(const struct rings *rings)
 {
-	enum { LINE_SIZE = 64, MOST_BYTES = 8192 };
+	/* Fetches into the first level of the cache have few buffers, and wait for each other. */
+	enum { LINE_SIZE = 64, MOST_BYTES = 8192, SECOND_LEVEL = 2 };
 	const struct merge_entry *next = merge_heap_second(&rings->heap);
 
 	if (!next || next->time == UINT64_MAX)
@@ -74,7 +75,7 @@ static inline __attribute__((always_inline)) void prefetch_next(const struct rin
 	const struct ringprof_record *record = ring_record(rings, &rings->rings.items[next->ring]);
 
 	for (size_t at = 0, size = MIN(record->size, MOST_BYTES); at < size; at += LINE_SIZE)
-		__builtin_prefetch((const char *)record + at, 0, 0);
+		__builtin_prefetch((const char *)record + at, 0, SECOND_LEVEL);
 }
 
 static uint64_t ring_read(void *context, size_t index, struct record_sink *sink)
