@@ -41,7 +41,8 @@ own_frames() {
 
 # expect_own NAME LABEL PATTERN: the thread =LABEL has samples, and all have just those frames.
 expect_own() {
-	expect_share "$1-own" "$2" 100 "$3\$"
+	expect_share "$1-own" "$2" 100 "$3\$" ||
+		{ grep "^=$2;\[truncated" "$1.folded" | head && cat "$1.json" && false; }
 }
 
 # expect_share NAME LABEL PERCENT PATTERN: at least that share of the thread's samples match.
