@@ -23,6 +23,7 @@ teardown() {
 		kill "$spinner"
 		wait "$spinner" || true
 		reserve 50000000
+		softirq_threads --other 0
 	fi
 	echo 1 >$CPU1
 	await grep -qx 0 /sys/module/ringprof/refcnt
@@ -37,6 +38,12 @@ reserve() {
 	done
 }
 
+# softirq_threads POLICY PRIORITY: before Linux 6.5, a CPU's softirqs wait for its ksoftirqd once that
+# is woken, and RCU with them. The kernel may then hold up all who attach a probe.
+softirq_threads() {
+	[[ $KERNEL != @(5.10|6.1|6.1-*) ]] || pgrep ksoftirqd | xargs -n1 chrt "$1" --pid "$2"
+}
+
 # beside_spinner ITS_CPU OTHER_CPU: every kind of request is served while the spinner lives.
 beside_spinner() {
 	[[ $KERNEL != *-rt ]] || skip "on PREEMPT_RT the kernel itself warns that such a task stalls RCU"
@@ -44,12 +51,12 @@ beside_spinner() {
 	# This stays off: once the reserve has been changed, Linux 6.12 may refuse any write here.
 	[[ $(<$THROTTLE) == -1 ]] || echo -1 >$THROTTLE
 	reserve 0
+	softirq_threads --fifo 2
 	timeout 150 taskset -c "$1" chrt --fifo 1 "$PROGRAMS/bursts" spin 1 0 200000000 3>&- &
 	spinner=$!
 	await pgrep -x =bursts
 	"${RECORD[@]}" -o excluded.rprof -C "$2" --off-cpu --buffer 1M -- true
 	pgrep -x =bursts
-	# Before Linux 6.5, a CPU's softirqs wait for its ksoftirqd once that is woken, and RCU with them.
 	[[ $KERNEL != @(5.10|6.1|6.1-*) ]] || skip "one session was served; a second needs RCU, which such a task can stall here"
 	record included -a --buffer 1M -d 0.3
 	ringprof stacks "$(pgrep -x =bursts)" | grep spin
