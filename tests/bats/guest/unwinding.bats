@@ -162,7 +162,8 @@ expect_some() {
 	expect thread "$THREAD;worker;$CHAIN"
 	expect callback "$START;callback;([^;]+;)+compare;$CHAIN"
 	expect system_call "$START;system_call(;.+)?"
-	expect long_jump "$START;long_jump(;.+)?"
+	# On arm64 the CFI of the jump itself leads into the jump buffer, whose addresses are scrambled.
+	expect long_jump "$START;long_jump(;.+)?$(on_x86 || echo "|$CUT;__longjmp")"
 	# A child that has let go of its memory has no user stack.
 	expect vforks "($START;vforks(;.+)?)?"
 	expect_some vforks "$START;vforks;[^;]*vfork"
