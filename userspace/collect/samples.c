@@ -169,10 +169,7 @@ static enum stack_end add_events(struct samples *samples, const struct pending_s
 			     "the module cut stacks short to keep interrupts off only briefly: "
 			     "raise its parameter max_copy_kb, unless this is a hardware counter");
 	if (!handler) {
-		if (samples->kind_in != samples->segment->number)
-			samples->kind = segment_kind(samples->segment, KIND_CPU, MEASURE_SAMPLED);
-		samples->kind_in = samples->segment->number;
-		event.kind = samples->kind;
+		event.kind = segment_kind(samples->segment, KIND_CPU, MEASURE_SAMPLED);
 		if (sample->period > samples->period)
 			profile->tallies[TALLY_THROTTLED] +=
 				count * (sample->period / samples->period - 1);

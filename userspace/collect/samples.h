@@ -17,8 +17,6 @@ struct samples {
 	struct kernel_frames kernel;
 	struct labels labels;
 	uint64_t period;  /* the timer's, while it is not throttled */
-	uint64_t kind_in; /* the number of the segment in which the timer's samples are of `kind` */
-	uint16_t kind;
 	uint32_t *frames; /* room to build a stack in */
 	uint64_t *frame_sps;
 
