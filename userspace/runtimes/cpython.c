@@ -70,24 +70,16 @@ static void decode_string(const struct defined_text *text, char *out, size_t roo
 	static const uint8_t first_bytes[] = { 0, 0xc0, 0xe0, 0xf0 };
 	size_t count =
 		text->unit && text->unit <= 4 ? MIN(text->size / text->unit, LONGEST_STRING) : 0;
-
 	size_t i = 0;
 
 	/* ASCII is the same in both, and nearly all there is. */
-	for (uint64_t word; text->unit == 1 && i + 8 <= count && room > 8; i += 8, room -= 8) {
-		memcpy(&word, text->bytes + i, sizeof(word));
-		if (word & UINT64_C(0x8080808080808080))
+	for (; text->unit == 1 && i + 8 <= count && room > 8; i += 8, room -= 8) {
+		if (load_word(text->bytes + i) & UINT64_C(0x8080808080808080))
 			break;
-		out = mempcpy(out, &word, sizeof(word));
+		out = mempcpy(out, text->bytes + i, 8);
 	}
 	for (; i < count; i++) {
-		uint32_t character = text->bytes[i];
-
-		if (text->unit == 1 && character < 0x80 && room > 1) {
-			*out++ = (char)character;
-			room--;
-			continue;
-		}
+		uint32_t character = 0;
 
 		memcpy(&character, text->bytes + i * text->unit, text->unit);
 		if ((character >= 0xd800 && character < 0xe000) || character > 0x10ffff)
