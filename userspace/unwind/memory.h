@@ -27,10 +27,7 @@ bool stack_memory_seek(struct stack_memory *memory, uint64_t address, unsigned s
 
 static inline uint64_t stack_window_word(const struct stack_window *window, uint64_t address)
 {
-	uint64_t word;
-
-	memcpy(&word, window->bytes + (address - window->start), sizeof(word));
-	return word;
+	return load_word(window->bytes + (address - window->start));
 }
 
 /* `size` is 1 to 8 bytes. */
