@@ -5,6 +5,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "profile/decoder.h"
 #include "profile/reader.h"
@@ -243,6 +244,67 @@ TEST(every_table_comes_back_from_several_segments)
 	CHECK_INT(map_get(&loaded.unknown_tallies, 1000), 2 * BLOCKS * 7);
 }
 
+/* Few enough frames follow each that every code is used, and enough in all to share histories. */
+static void add_random_events(struct profile *profile)
+{
+	enum { FRAMES = 70000, EVENTS = 20000 };
+	struct stack *stack = stack_create();
+
+	add_event(profile, 0);
+	add_event(profile, 1);
+
+	struct event event = profile->events.items[0];
+
+	for (uint64_t n = 0; n < FRAMES; n++)
+		profile_add_frame(profile, n / 3 % 2, hash_word(n) >> n % 64);
+	for (uint64_t n = 0; n < EVENTS; n++) {
+		uint64_t draw = hash_word(hash_word(n));
+
+		*stack = (struct stack){ .depth = draw % 100, .end = n / 3 % 2 };
+		for (uint32_t i = 0, frame = draw / 100 % 4; i < stack->depth; i++) {
+			draw = hash_word(draw);
+			frame = draw % 16 ? hash_word(frame + draw / 16 % 3) : frame - 1;
+			stack->frames[i] = frame %= FRAMES;
+		}
+		event.stack = n % 5 ? profile_add_stack(profile, stack) : event.stack / 2;
+		event.weight = n / 7 % 2 * 1000000;
+		event.time = 1000000 * n + draw % 1500000;
+		vec_push(&profile->events, event);
+	}
+	free(stack);
+}
+
+TEST(what_is_coded_by_what_came_before_comes_back)
+{
+	int fd = memfd_create("profile", 0);
+	struct profile profile;
+	struct error error;
+	size_t size;
+
+	profile_init(&profile);
+	add_random_events(&profile);
+
+	size_t count = profile.events.count;
+
+	CHECK(profile_write(&profile, fd, "file", &error));
+	lseek(fd, 0, SEEK_SET);
+
+	char *bytes = file_read_and_close(fd, &size);
+
+	CHECK(load(bytes, size) && !warned);
+	CHECK_INT(loaded.events.count, count);
+	for (size_t i = 0; i < count; i++) {
+		char *wanted = describe(&profile, &profile.events.items[i]);
+		char *got = describe(&loaded, &loaded.events.items[i]);
+
+		CHECK_STR(got, wanted);
+		free(wanted);
+		free(got);
+	}
+	free(bytes);
+	profile_deinit(&profile);
+}
+
 TEST(cat_merges_files_even_after_one_that_was_cut)
 {
 	make_file();
@@ -301,7 +363,7 @@ static uint32_t forged_blocks;
 #define RECORD(type, ...) type, sizeof((uint8_t[]){ __VA_ARGS__ }), 0, 0, 0, __VA_ARGS__
 static const uint8_t basics[] = {
 	RECORD(RECORD_STRINGS, 0),	    RECORD(RECORD_ORIGINS, 0, 0, 0, 0, 0, 0, 0, 0),
-	RECORD(RECORD_STACKS, 0, 0, 0),	    RECORD(RECORD_PROCESSES, 0, 0, 0, 0, 0, 0, 0, 0, 0),
+	RECORD(RECORD_STACKS, 1, 0, 0),	    RECORD(RECORD_PROCESSES, 0, 0, 0, 0, 0, 0, 0, 0, 0),
 	RECORD(RECORD_THREADS, 0, 0, 0, 0), RECORD(RECORD_KINDS, 0, 0),
 	RECORD(RECORD_FIELDS, 0),
 };
@@ -358,8 +420,8 @@ TEST(unknown_records_and_members_of_events_are_skipped_and_told)
 	static const uint8_t records[] = {
 		RECORD(0, 1),
 		RECORD(200, 0xff, 0xff, 0xff),
-		/* The first event has a weight, and the unknown flags 32 and 128. */
-		RECORD(RECORD_EVENTS, 0xa1, 1, 14, 0, 5, 0xff, 1, 9, 0, 2, 0),
+		/* The first event has a weight, and the unknown flags 128 and 512. */
+		RECORD(RECORD_EVENTS, 0x81, 5, 14, 0, 5, 0xff, 1, 9, 0, 2, 0),
 		RECORD(RECORD_END, 0),
 	};
 
@@ -411,7 +473,7 @@ TEST(an_index_past_its_table_is_damage)
 
 TEST(what_is_too_new_or_too_large_is_refused_by_name)
 {
-	static const uint8_t deep[] = { RECORD(RECORD_STACKS, 0, 0, 0x81, 0x40) };
+	static const uint8_t deep[] = { RECORD(RECORD_STACKS, 0, 0x81, 0x40) };
 
 	forge_start(FORMAT_VERSION + 1);
 	expect_refusal("its format is version");

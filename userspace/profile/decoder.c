@@ -17,7 +17,8 @@ void decoder_deinit(struct decoder *decoder)
 void decoder_begin_segment(struct decoder *decoder, uint32_t version)
 {
 	free(decoder->history);
-	decoder->history = version > 1 ? alloc_zeroed(1, sizeof(*decoder->history)) : NULL;
+	decoder->history = alloc_zeroed(1, sizeof(*decoder->history));
+	decoder->version = version;
 	for (size_t i = 0; i < RECORD_TYPE_COUNT; i++)
 		decoder->ids[i].count = 0;
 	decoder->last_event = (struct event){ 0 };
@@ -65,11 +66,25 @@ static inline uint64_t take(struct decoder *decoder)
 	return fail(decoder, "a number is cut short");
 }
 
+static uint32_t up_to(struct decoder *decoder, uint64_t number, uint64_t max)
+{
+	return number <= max ? (uint32_t)number : fail(decoder, "a number is out of range");
+}
+
 static uint32_t take_up_to(struct decoder *decoder, uint64_t max)
+{
+	return up_to(decoder, take(decoder), max);
+}
+
+/* Returns the second number. The first is left as it was if it is not stored. */
+static uint64_t take_pair(struct decoder *decoder, uint64_t *first)
 {
 	uint64_t number = take(decoder);
 
-	return number <= max ? (uint32_t)number : fail(decoder, "a number is out of range");
+	if (decoder->version > 2 && number % 2 == 0)
+		return number / 2;
+	*first = decoder->version > 2 ? number / 2 : number;
+	return take(decoder);
 }
 
 static void note_unknown(struct decoder *decoder, const char *what, uint64_t value)
@@ -175,13 +190,14 @@ static void take_module(struct decoder *decoder)
 static void take_frame(struct decoder *decoder)
 {
 	struct profile *profile = decoder->profile;
-	uint64_t index = take(decoder), address = zigzag_decode(take(decoder));
-	uint32_t module = resolve(decoder, RECORD_MODULES, index);
+	struct history *history = decoder->history;
+	uint64_t address = zigzag_decode(take_pair(decoder, &history->module));
+	uint32_t module = resolve(decoder, RECORD_MODULES, history->module);
 
 	if (decoder->problem)
 		return;
-	if (decoder->history)
-		address = *history_address(decoder->history, index) += address;
+	if (decoder->version > 1)
+		address = *history_address(history, history->module) += address;
 	else
 		address += profile->modules.items[module].anchor;
 	vec_push(&decoder->ids[RECORD_FRAMES], profile_add_frame(profile, module, address));
@@ -190,7 +206,7 @@ static void take_frame(struct decoder *decoder)
 /* Gives an index in the segment. */
 static uint64_t take_name_string(struct decoder *decoder)
 {
-	return decoder->history ?
+	return decoder->version > 1 ?
 		       reference_decode(&decoder->history->highest_string, take(decoder)) :
 		       take(decoder);
 }
@@ -198,30 +214,27 @@ static uint64_t take_name_string(struct decoder *decoder)
 static void take_name(struct decoder *decoder)
 {
 	struct location locations[PROFILE_MAX_LOCATIONS];
-
-	decoder->last_named_frame += zigzag_decode(take(decoder));
-
-	uint32_t frame = resolve(decoder, RECORD_FRAMES, decoder->last_named_frame);
+	bool has_flags = decoder->version > 1;
+	uint64_t step = has_flags ? zigzag_encode(1) : take(decoder);
+	uint32_t flags = has_flags ? up_to(decoder, take_pair(decoder, &step),
+					   ((PROFILE_MAX_LOCATIONS + 1) << NAME_FLAG_BITS) - 1) :
+				     NAME_HAS_LINES;
+	uint32_t frame =
+		resolve(decoder, RECORD_FRAMES, decoder->last_named_frame += zigzag_decode(step));
 
 	if (decoder->problem)
 		return;
 
 	uint64_t address = decoder->profile->frames.items[frame].address;
-	struct neighbour *neighbour = decoder->history ?
-					      history_neighbour(decoder->history, address) :
-					      &(struct neighbour){ 0 };
-	uint32_t flags =
-		decoder->history ?
-			take_up_to(decoder, ((PROFILE_MAX_LOCATIONS + 1) << NAME_FLAG_BITS) - 1) :
-			NAME_HAS_LINES;
+	struct neighbour *neighbour = history_neighbour(decoder->history, address);
 
 	if (!(flags & NAME_LIKE_NEIGHBOUR))
 		*neighbour =
 			(struct neighbour){ (uint32_t)address - take_up_to(decoder, UINT32_MAX),
 					    0 };
 
-	uint32_t count = decoder->history ? flags >> NAME_FLAG_BITS :
-					    take_up_to(decoder, PROFILE_MAX_LOCATIONS);
+	uint32_t count =
+		has_flags ? flags >> NAME_FLAG_BITS : take_up_to(decoder, PROFILE_MAX_LOCATIONS);
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint64_t function = i + 1 == count && flags & NAME_LIKE_NEIGHBOUR ?
@@ -244,26 +257,42 @@ static void take_name(struct decoder *decoder)
 				   locations, count);
 }
 
-/* The frames of one segment are numbered without gaps in the profile too. */
-static uint32_t take_callee(struct decoder *decoder, const struct stack *stack, uint32_t depth)
+/* The caller and the result are indexes in the segment. */
+static uint64_t take_callee(struct decoder *decoder, uint32_t caller)
 {
-	uint64_t index = take(decoder);
+	struct callees *callees = history_callees(decoder->history, caller);
+	uint64_t code = take(decoder), codes = decoder->version > 2 ? CALLEE_CODES : 1, frame;
 
-	if (decoder->history && index)
-		index = reference_decode(&decoder->history->highest_frame, index - 1);
-	else if (decoder->history)
-		index = depth && !decoder->problem ?
-				stack->frames[depth - 1] - decoder->ids[RECORD_FRAMES].items[0] -
-					UINT64_C(1) :
-				UINT64_MAX;
-	return resolve(decoder, RECORD_FRAMES, index);
+	if (decoder->version < 2)
+		return code;
+	if (code >= codes)
+		frame = reference_decode(&decoder->history->highest_frame, code - codes);
+	else if (code == CALLEE_BEFORE_CALLER)
+		frame = caller - 1;
+	else
+		frame = code == CALLEE_LATEST ? callees->latest : callees->earlier;
+	callees_add(callees, (uint32_t)frame);
+	return frame;
+}
+
+/* The frames of one segment are numbered without gaps in the profile too. */
+static void take_callees(struct decoder *decoder, struct stack *stack, uint32_t from)
+{
+	uint64_t frame =
+		from ? stack->frames[from - 1] - resolve(decoder, RECORD_FRAMES, 0) : NO_CALLER;
+
+	for (uint32_t i = from; i < stack->depth; i++) {
+		frame = take_callee(decoder, (uint32_t)frame);
+		stack->frames[i] = resolve(decoder, RECORD_FRAMES, frame);
+	}
 }
 
 static void take_stack(struct decoder *decoder)
 {
 	struct stack *stack = decoder->stack;
-	uint32_t flags = take_up_to(decoder, ((UINT8_MAX + 1) << STACK_END_BITS) - 1);
-	uint32_t shared = take_up_to(decoder, PROFILE_MAX_DEPTH);
+	uint64_t *stored_flags = &decoder->history->stack_flags;
+	uint32_t shared = up_to(decoder, take_pair(decoder, stored_flags), PROFILE_MAX_DEPTH);
+	uint32_t flags = up_to(decoder, *stored_flags, ((UINT8_MAX + 1) << STACK_END_BITS) - 1);
 
 	if (shared) {
 		uint64_t index = decoder->ids[RECORD_STACKS].count - take(decoder);
@@ -280,8 +309,7 @@ static void take_stack(struct decoder *decoder)
 	stack->depth = (uint16_t)(decoder->problem ? 0 : shared + own);
 	stack->end = flags % (1 << STACK_END_BITS);
 	stack->context = (uint8_t)(flags >> STACK_END_BITS);
-	for (uint32_t i = shared; i < stack->depth; i++)
-		stack->frames[i] = take_callee(decoder, stack, i);
+	take_callees(decoder, stack, shared);
 	if (stack->end >= STACK_END_UNKNOWN)
 		note_unknown(decoder, "stack end", stack->end);
 	if (stack->context >= CONTEXT_UNKNOWN)
@@ -364,10 +392,17 @@ static void take_fields(struct decoder *decoder)
 static void take_event(struct decoder *decoder)
 {
 	struct event *last = &decoder->last_event;
-	uint64_t changes = take(decoder);
+	uint32_t *highest_stack = &decoder->history->highest_stack;
+	uint64_t all = take(decoder);
+	uint64_t changes = all & (decoder->version > 2 ? EVENT_FLAGS : EVENT_FLAGS_OF_VERSION_2);
 
-	last->time += zigzag_decode(take(decoder));
-	last->stack += (uint32_t)zigzag_decode(take(decoder));
+	last->time +=
+		zigzag_decode(take(decoder)) + (changes & EVENT_AFTER_WEIGHT ? last->weight : 0);
+	if (changes & EVENT_NEXT_STACK)
+		last->stack = *highest_stack + 1;
+	else
+		last->stack += (uint32_t)zigzag_decode(take(decoder));
+	*highest_stack = MAX(*highest_stack, last->stack);
 	if (changes & EVENT_NEW_WEIGHT)
 		last->weight = take(decoder);
 	if (changes & EVENT_NEW_THREAD)
@@ -378,7 +413,7 @@ static void take_event(struct decoder *decoder)
 		last->kind = (uint16_t)take_up_to(decoder, UINT16_MAX);
 	if (changes & EVENT_NEW_CPU)
 		last->cpu = (uint16_t)take_up_to(decoder, PROFILE_MAX_CPUS - 1);
-	for (uint64_t flags = changes & ~(uint64_t)EVENT_KNOWN_CHANGES; flags; flags &= flags - 1) {
+	for (uint64_t flags = all - changes; flags; flags &= flags - 1) {
 		note_unknown(decoder, "event flag", flags & -flags);
 		decoder->skipped = true;
 		take(decoder);

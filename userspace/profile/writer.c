@@ -188,6 +188,13 @@ static inline uint8_t *put(uint8_t *out, uint64_t number)
 	return out;
 }
 
+/* The first number is left out if it is the one that the reader expects. */
+static inline uint8_t *put_pair(uint8_t *out, uint64_t expected, uint64_t first, uint64_t second)
+{
+	return first == expected && second <= INT64_MAX ? put(out, 2 * second) :
+							  put(put(out, 2 * first + 1), second);
+}
+
 static void put_entry(struct profile_writer *writer, enum record_type type, const uint64_t *numbers,
 		      size_t count)
 {
@@ -233,8 +240,9 @@ static void put_name(struct profile_writer *writer, const struct profile *profil
 
 	for (uint32_t i = 0; i < count; i++)
 		flags |= locations[i].file || locations[i].line ? NAME_HAS_LINES : 0;
-	out = put(out, zigzag_encode((uint64_t)id - writer->segment.last_named_frame));
-	out = put(out, count << NAME_FLAG_BITS | flags);
+	out = put_pair(out, zigzag_encode(1),
+		       zigzag_encode((uint64_t)id - writer->segment.last_named_frame),
+		       count << NAME_FLAG_BITS | flags);
 	if (!(flags & NAME_LIKE_NEIGHBOUR))
 		out = put(out, frame->symbol_offset);
 	for (uint32_t i = 0; i < count; i++) {
@@ -288,25 +296,41 @@ static size_t find_base(struct profile_writer *writer, const struct profile *pro
 }
 
 /* New frames are numbered from the innermost on, so a frame is often its caller's less one. */
+static uint8_t *put_callees(uint8_t *out, struct history *history, const struct stack *stack,
+			    size_t from)
+{
+	uint32_t caller = from ? stack->frames[from - 1] : NO_CALLER;
+	uint64_t highest = history->highest_frame;
+
+	for (size_t i = from, depth = stack->depth; i < depth; i++) {
+		struct callees *callees = history_callees(history, caller), known = *callees;
+		uint32_t frame = stack->frames[i];
+
+		callees_add(callees, frame);
+		out = put(out, frame == known.latest  ? CALLEE_LATEST :
+			       frame + 1 == caller    ? CALLEE_BEFORE_CALLER :
+			       frame == known.earlier ? CALLEE_EARLIER :
+							CALLEE_CODES +
+								reference_encode(&highest, frame));
+		caller = frame;
+	}
+	history->highest_frame = highest;
+	return out;
+}
+
 static void put_stack(struct profile_writer *writer, const struct profile *profile, uint32_t id)
 {
 	const struct stack *stack = profile_stack(profile, id);
-	uint32_t base = 0;
-	size_t shared = find_base(writer, profile, id, &base), depth = stack->depth;
-	uint64_t highest = writer->segment.history.highest_frame;
-	uint8_t *out = begin_entry(writer, RECORD_STACKS);
+	struct history *history = &writer->segment.history;
+	uint32_t base = 0, flags = stack->end | (uint32_t)stack->context << STACK_END_BITS;
+	size_t shared = find_base(writer, profile, id, &base);
+	uint8_t *out =
+		put_pair(begin_entry(writer, RECORD_STACKS), history->stack_flags, flags, shared);
 
-	out = put(out, stack->end | (uint32_t)stack->context << STACK_END_BITS);
-	out = put(out, shared);
+	history->stack_flags = flags;
 	if (shared)
 		out = put(out, id - base);
-	out = put(out, depth - shared);
-	for (const uint32_t *frame = stack->frames + shared; frame < stack->frames + depth; frame++)
-		out = put(out, frame > stack->frames && *frame + 1 == frame[-1] ?
-				       0 :
-				       1 + reference_encode(&highest, *frame));
-	writer->next = out;
-	writer->segment.history.highest_frame = highest;
+	writer->next = put_callees(put(out, stack->depth - shared), history, stack, shared);
 }
 
 static void put_code(struct profile_writer *writer, struct profile *profile)
@@ -317,10 +341,12 @@ static void put_code(struct profile_writer *writer, struct profile *profile)
 		PUT_ENTRY(writer, RECORD_MODULES, module->kind, module->path, module->build_id,
 			  module->anchor);
 	for_each_unwritten(frame, writer, RECORD_FRAMES, &profile->frames) {
-		uint64_t *last = history_address(&writer->segment.history, frame->module);
-		uint8_t *out = begin_entry(writer, RECORD_FRAMES);
+		struct history *history = &writer->segment.history;
+		uint64_t *last = history_address(history, frame->module);
 
-		writer->next = put(put(out, frame->module), zigzag_encode(frame->address - *last));
+		writer->next = put_pair(begin_entry(writer, RECORD_FRAMES), history->module,
+					frame->module, zigzag_encode(frame->address - *last));
+		history->module = frame->module;
 		*last = frame->address;
 	}
 	vec_for_each(id, &profile->named_frames)
@@ -363,31 +389,42 @@ static void put_fields(struct profile_writer *writer, const struct profile *prof
 static void put_event(struct profile_writer *writer, const struct event *event)
 {
 	struct event *last = &writer->segment.last_event;
-	uint8_t *changes = begin_entry(writer, RECORD_EVENTS), *out = changes + 1;
+	uint32_t *highest_stack = &writer->segment.history.highest_stack;
+	uint8_t *start = begin_entry(writer, RECORD_EVENTS), *out = start + 1, flags = 0;
+	uint64_t step = event->time - last->time;
 
-	*changes = 0;
-	out = put(out, zigzag_encode(event->time - last->time));
-	out = put(out, zigzag_encode((uint64_t)event->stack - last->stack));
+	/* The next sample of a busy CPU is about a period later. */
+	if ((int64_t)step > (int64_t)(last->weight / 2)) {
+		flags |= EVENT_AFTER_WEIGHT;
+		step -= last->weight;
+	}
+	out = put(out, zigzag_encode(step));
+	if (event->stack == *highest_stack + 1)
+		flags |= EVENT_NEXT_STACK;
+	else
+		out = put(out, zigzag_encode((uint64_t)event->stack - last->stack));
+	*highest_stack = MAX(*highest_stack, event->stack);
 	if (event->weight != last->weight) {
-		*changes |= EVENT_NEW_WEIGHT;
+		flags |= EVENT_NEW_WEIGHT;
 		out = put(out, event->weight);
 	}
 	if (event->thread != last->thread) {
-		*changes |= EVENT_NEW_THREAD;
+		flags |= EVENT_NEW_THREAD;
 		out = put(out, event->thread);
 	}
 	if (event->fields != last->fields) {
-		*changes |= EVENT_NEW_FIELDS;
+		flags |= EVENT_NEW_FIELDS;
 		out = put(out, event->fields);
 	}
 	if (event->kind != last->kind) {
-		*changes |= EVENT_NEW_KIND;
+		flags |= EVENT_NEW_KIND;
 		out = put(out, event->kind);
 	}
 	if (event->cpu != last->cpu) {
-		*changes |= EVENT_NEW_CPU;
+		flags |= EVENT_NEW_CPU;
 		out = put(out, event->cpu);
 	}
+	*start = flags;
 	writer->next = out;
 	*last = *event;
 }

@@ -31,3 +31,9 @@ setup() {
 	[[ $output == "$(<v2.script)" ]]
 	ringprof info --json v2.rprof | jq -e '.version == 2 and .lost == 0'
 }
+
+@test "format 3: every stack, with its time, addresses and lines" {
+	run -0 ringprof script -F comm,time,ip,sym,symoff,dso,srcline v3.rprof
+	[[ $output == "$(<v3.script)" ]]
+	ringprof info --json v3.rprof | jq -e '.version == 3 and .lost == 0'
+}
