@@ -3,9 +3,10 @@
 
 #include "source/validate.h"
 
-static const struct ringprof_record *ring_record(const struct rings *rings, const struct ring *ring)
+static const struct ringprof_record *ring_record(const struct rings *rings, const struct ring *ring,
+						 uint64_t position)
 {
-	return (const struct ringprof_record *)(ring->data + (ring->tail & (rings->size - 1)));
+	return (const struct ringprof_record *)(ring->data + (position & (rings->size - 1)));
 }
 
 /* Takes the ring's head and counts. Returns when it began to lose records, or UINT64_MAX. */
@@ -48,7 +49,7 @@ static void ring_consume(struct ring *ring, uint64_t size)
 /* The time of the ring's next record, or UINT64_MAX. Nothing after a bad record can be found. */
 static uint64_t ring_peek(const struct rings *rings, struct ring *ring, uint64_t *tallies)
 {
-	const struct ringprof_record *record = ring_record(rings, ring);
+	const struct ringprof_record *record = ring_record(rings, ring, ring->tail);
 	uint64_t available = ring->head - ring->tail;
 
 	if (!available)
@@ -61,20 +62,78 @@ static uint64_t ring_peek(const struct rings *rings, struct ring *ring, uint64_t
 	return UINT64_MAX;
 }
 
-/* Another CPU wrote the next record, so it is fetched while this one is unwound. gcc drops a call
- * to a function that does nothing else. */
-static inline __attribute__((always_inline)) void prefetch_next(const struct rings *rings)
+/* Notes the process of one more record. Returns false at the ring's end, or at a bad record. */
+static bool ring_scan(struct rings *rings, struct ring *ring)
 {
-	/* Fetches into the first level of the cache have few buffers, and wait for each other. */
-	enum { LINE_SIZE = 64, MOST_BYTES = 8192, SECOND_LEVEL = 2 };
-	const struct merge_entry *next = merge_heap_second(&rings->heap);
+	const struct ringprof_record *record = ring_record(rings, ring, ring->scanned);
+	uint64_t available = ring->head - ring->scanned;
 
-	if (!next || next->time == UINT64_MAX)
-		return;
+	if (available - 1 >= rings->size || record->size - 1 >= available || record->size % 8)
+		return false;
+	if (record->type != RINGPROF_RECORD_SAMPLE)
+		rings->keeps_order[record->id % ARRAY_SIZE(rings->keeps_order)] = true;
+	ring->scanned += record->size;
+	return true;
+}
 
-	const struct ringprof_record *record = ring_record(rings, &rings->rings.items[next->ring]);
+/* Each record tells where the next is, so rings take turns to wait for their memory together. */
+static void scan(struct rings *rings)
+{
+	enum { TOGETHER = 16 };
 
-	for (size_t at = 0, size = MIN(record->size, MOST_BYTES); at < size; at += LINE_SIZE)
+	memset(rings->keeps_order, false, sizeof(rings->keeps_order));
+	for (size_t first = 0; first < rings->rings.count; first += TOGETHER) {
+		size_t end = MIN(first + TOGETHER, rings->rings.count);
+
+		for (bool has_more = true; has_more;) {
+			has_more = false;
+			for (size_t i = first; i < end; i++)
+				has_more |= ring_scan(rings, &rings->rings.items[i]);
+		}
+	}
+}
+
+/* The record at a position, if it need not wait for its turn. It has not been checked yet. */
+static const struct ringprof_record *find_overtaker(const struct rings *rings,
+						    const struct ring *ring, uint64_t position)
+{
+	const struct ringprof_record *record = ring_record(rings, ring, position);
+
+	return rings->may_overtake && position != ring->head && record->time <= rings->until &&
+			       record->type == RINGPROF_RECORD_SAMPLE &&
+			       record->flags & RINGPROF_SAMPLE_USER_STACK &&
+			       !rings->keeps_order[record->id % ARRAY_SIZE(rings->keeps_order)] ?
+		       record :
+		       NULL;
+}
+
+/* The record whose turn is next among the other rings, or NULL. */
+static const struct ringprof_record *find_second(const struct rings *rings)
+{
+	const struct merge_entry *second = merge_heap_second(&rings->heap);
+
+	if (!second || second->time == UINT64_MAX)
+		return NULL;
+
+	const struct ring *ring = &rings->rings.items[second->ring];
+
+	return ring_record(rings, ring, ring->tail);
+}
+
+/*
+ * Another CPU wrote the next record, so it is fetched while this one is unwound. gcc drops a call
+ * to a function that does nothing else.
+ */
+static inline __attribute__((always_inline)) void prefetch(const struct ringprof_record *record)
+{
+	/*
+	 * The second level of the cache can have about so many lines under way, and the first fewer.
+	 * Asking for more would be waiting for them, and the processor's own prefetcher goes on.
+	 */
+	enum { LINE_SIZE = 64, MOST_BYTES = 40 * LINE_SIZE, SECOND_LEVEL = 2 };
+
+	for (size_t at = 0, size = record ? MIN(record->size, MOST_BYTES) : 0; at < size;
+	     at += LINE_SIZE)
 		__builtin_prefetch((const char *)record + at, 0, SECOND_LEVEL);
 }
 
@@ -82,20 +141,29 @@ static uint64_t ring_read(void *context, size_t index, struct record_sink *sink)
 {
 	struct rings *rings = context;
 	struct ring *ring = &rings->rings.items[index];
-	const struct ringprof_record *record = ring_record(rings, ring);
+	const struct ringprof_record *record = ring_record(rings, ring, ring->tail);
+	uint64_t next_time;
 
 	if (record->time >= rings->lost_at) {
 		sink->mark_stale(sink);
 		rings->lost_at = UINT64_MAX;
 	}
-	prefetch_next(rings);
-	sink->take(sink, ring->cpu, record);
-	ring_consume(ring, record->size);
-	return ring_peek(rings, ring, sink->tallies);
+	do {
+		const struct ringprof_record *overtaker =
+			find_overtaker(rings, ring, ring->tail + record->size);
+
+		prefetch(overtaker ? overtaker : find_second(rings));
+		sink->take(sink, ring->cpu, record);
+		ring_consume(ring, record->size);
+		next_time = ring_peek(rings, ring, sink->tallies);
+		record = overtaker;
+	} while (record && next_time != UINT64_MAX);
+	return next_time;
 }
 
 void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink)
 {
+	rings->until = until;
 	rings->lost_at = UINT64_MAX;
 	for (size_t i = 0; i < rings->rings.count; i++) {
 		struct ring *ring = &rings->rings.items[i];
@@ -103,7 +171,13 @@ void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink)
 
 		rings->lost_at = MIN(lost_at, rings->lost_at);
 		merge_heap_add(&rings->heap, i, ring_peek(rings, ring, sink->tallies));
+		ring->scanned = ring->tail;
 	}
+	/* Records that are lost or replayed may be any process's. */
+	rings->may_overtake = rings->rings.count > 1 && rings->lost_at == UINT64_MAX &&
+			      !rings->heap.replayed.count;
+	if (rings->may_overtake)
+		scan(rings);
 	merge_heap_drain(&rings->heap, until, ring_read, rings, sink);
 	if (rings->lost_at != UINT64_MAX)
 		sink->mark_stale(sink);

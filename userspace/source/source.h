@@ -56,7 +56,10 @@ struct sample_source {
 	uint64_t (*now)(struct sample_source *source);
 	bool (*start)(struct sample_source *source, struct error *error);
 	void (*stop)(struct sample_source *source);
-	/* Delivers, in time order, all that has happened up to the time that it returns. */
+	/*
+	 * Delivers all that has happened up to the time that it returns, in time order. Only the
+	 * timer's samples may come early, and never before another sort of record of their process.
+	 */
 	uint64_t (*drain)(struct sample_source *source, struct record_sink *sink);
 	/* Describes the first followed process from `id` on. False if there is none. */
 	bool (*replay)(struct sample_source *source, uint32_t id, struct replayed *replayed);
