@@ -116,7 +116,9 @@ struct kallsyms *kallsyms_create(int fd)
 		return NULL;
 
 	struct kallsyms *kallsyms = alloc_zeroed(1, sizeof(*kallsyms));
+	char buffer[PAGE_BYTES]; /* a read gives a page, but /proc suggests a quarter of that */
 
+	setvbuf(listing, buffer, _IOFBF, sizeof(buffer));
 	interner_add(&kallsyms->modules, "", 0);
 	read_lines(kallsyms, listing);
 	fclose(listing);
