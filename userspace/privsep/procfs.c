@@ -2,6 +2,7 @@
 #include "privsep/procfs.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
@@ -51,12 +52,16 @@ void proc_list_online_cpus(struct number_list *cpus)
 		vec_push(cpus, cpu);
 }
 
+/* Most entries are open to anyone, unless /proc has hidepid. Asking the broker costs far more. */
 static int open_entry(struct opener *opener, uint32_t tid, const char *name)
 {
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%u/task/%u/%s", tid, tid, name);
-	return opener->open(opener, 0, path);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 ? fd : opener->open(opener, 0, path);
 }
 
 size_t proc_read_entry(struct opener *opener, uint32_t tid, const char *name, char *text,
