@@ -2,6 +2,7 @@
 /* The order in which the records of the module's rings are delivered. */
 #include "source/module_rings.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "check.h"
 
@@ -43,8 +44,8 @@ static void drain(uint64_t until)
 	rings_drain(&rings, until, &(struct record_sink){ take, mark_stale, tallies });
 }
 
-/* One record for each moment. Only the first few processes have others than samples. */
-static void fill_rings(void)
+/* Only the first few processes have other records than samples. */
+static void fill_rings(uint64_t spacing)
 {
 	rings_deinit(&rings);
 	rings = (struct rings){ .size = RING_SIZE, .max_record = sizeof(union any_record) };
@@ -59,9 +60,10 @@ static void fill_rings(void)
 		uint32_t id = 1 + draw / CPUS % PROCESSES, sort = draw / CPUS / PROCESSES % 8;
 		union any_record *any = memset(data[cpu] + controls[cpu].head, 0, sizeof(*any));
 
-		any->record = (struct ringprof_record){
-			.time = time, .id = id, .size = sizeof(*any), .type = RINGPROF_RECORD_SAMPLE
-		};
+		any->record = (struct ringprof_record){ .time = time * spacing,
+							.id = id,
+							.size = sizeof(*any),
+							.type = RINGPROF_RECORD_SAMPLE };
 		if (sort > 1)
 			any->record.flags = RINGPROF_SAMPLE_USER_STACK;
 		else if (sort && id <= CHANGING)
@@ -96,7 +98,7 @@ static size_t check_order(void)
 
 TEST(only_samples_of_processes_that_do_not_change_come_early)
 {
-	fill_rings();
+	fill_rings(1);
 	drain(RECORDS);
 	CHECK_INT(delivered.count, RECORDS);
 	CHECK(check_order() > RECORDS / 4);
@@ -104,7 +106,7 @@ TEST(only_samples_of_processes_that_do_not_change_come_early)
 
 TEST(a_sample_that_comes_early_is_not_from_after_the_drain)
 {
-	fill_rings();
+	fill_rings(1);
 	drain(RECORDS / 2);
 	CHECK_INT(delivered.count, RECORDS / 2);
 	vec_for_each(delivery, &delivered)
@@ -113,9 +115,22 @@ TEST(a_sample_that_comes_early_is_not_from_after_the_drain)
 	CHECK_INT(delivered.count, RECORDS);
 }
 
+TEST(a_sample_is_at_most_a_tenth_of_a_second_early)
+{
+	uint64_t latest = 0;
+
+	fill_rings(10 * NS_PER_MS);
+	drain(UINT64_MAX - 1);
+	CHECK(check_order() > 0);
+	vec_for_each(delivery, &delivered) {
+		CHECK(latest <= delivery->record.time + 100 * NS_PER_MS);
+		latest = MAX(latest, delivery->record.time);
+	}
+}
+
 TEST(all_keep_their_order_when_records_were_lost)
 {
-	fill_rings();
+	fill_rings(1);
 	controls[3].counts[RINGPROF_COUNT_RECORDS] = 1;
 	controls[3].records_lost_at = RECORDS / 2;
 	drain(RECORDS);
@@ -130,7 +145,7 @@ TEST(all_keep_their_order_beside_a_replayed_record)
 							 .size = sizeof(existing),
 							 .type = RINGPROF_RECORD_EXISTING } };
 
-	fill_rings();
+	fill_rings(1);
 	vec_append(&rings.heap.replayed, (const uint8_t *)&existing, sizeof(existing));
 	drain(RECORDS);
 	CHECK_INT(delivered.count, RECORDS + 1);
@@ -140,7 +155,7 @@ TEST(all_keep_their_order_beside_a_replayed_record)
 TEST(a_bad_sample_does_not_come_early)
 {
 	for (size_t bad = 1; bad < 10; bad++) {
-		fill_rings();
+		fill_rings(1);
 
 		size_t after = controls[0].head / sizeof(union any_record) - bad;
 

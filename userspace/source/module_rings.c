@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "source/module_rings.h"
 
+#include "base/clock.h"
 #include "source/validate.h"
+
+/* How early a sample may come. What the reader keeps for a time, it keeps for far longer. */
+#define LONGEST_LEAD (100 * NS_PER_MS)
 
 static const struct ringprof_record *ring_record(const struct rings *rings, const struct ring *ring,
 						 uint64_t position)
@@ -95,11 +99,12 @@ static void scan(struct rings *rings)
 
 /* The record at a position, if it need not wait for its turn. It has not been checked yet. */
 static const struct ringprof_record *find_overtaker(const struct rings *rings,
-						    const struct ring *ring, uint64_t position)
+						    const struct ring *ring, uint64_t position,
+						    uint64_t until)
 {
 	const struct ringprof_record *record = ring_record(rings, ring, position);
 
-	return rings->may_overtake && position != ring->head && record->time <= rings->until &&
+	return rings->may_overtake && position != ring->head && record->time <= until &&
 			       record->type == RINGPROF_RECORD_SAMPLE &&
 			       record->flags & RINGPROF_SAMPLE_USER_STACK &&
 			       !rings->keeps_order[record->id % ARRAY_SIZE(rings->keeps_order)] ?
@@ -127,8 +132,8 @@ static const struct ringprof_record *find_second(const struct rings *rings)
 static inline __attribute__((always_inline)) void prefetch(const struct ringprof_record *record)
 {
 	/*
-	 * The second level of the cache can have about so many lines under way, and the first fewer.
-	 * Asking for more would be waiting for them, and the processor's own prefetcher goes on.
+	 * The cache's second level can have about so many lines under way, and its first fewer.
+	 * Asking for more would mean waiting. The processor fetches the rest by itself.
 	 */
 	enum { LINE_SIZE = 64, MOST_BYTES = 40 * LINE_SIZE, SECOND_LEVEL = 2 };
 
@@ -142,7 +147,7 @@ static uint64_t ring_read(void *context, size_t index, struct record_sink *sink)
 	struct rings *rings = context;
 	struct ring *ring = &rings->rings.items[index];
 	const struct ringprof_record *record = ring_record(rings, ring, ring->tail);
-	uint64_t next_time;
+	uint64_t until = MIN(rings->until, record->time + LONGEST_LEAD), next_time;
 
 	if (record->time >= rings->lost_at) {
 		sink->mark_stale(sink);
@@ -150,7 +155,7 @@ static uint64_t ring_read(void *context, size_t index, struct record_sink *sink)
 	}
 	do {
 		const struct ringprof_record *overtaker =
-			find_overtaker(rings, ring, ring->tail + record->size);
+			find_overtaker(rings, ring, ring->tail + record->size, until);
 
 		prefetch(overtaker ? overtaker : find_second(rings));
 		sink->take(sink, ring->cpu, record);
