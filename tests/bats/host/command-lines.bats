@@ -40,7 +40,8 @@ teardown() {
 @test "under hidepid, another user's program still has its command line" {
 	needs_perf
 	cd "$BATS_TEST_TMPDIR"
-	local hidden=(unshare --mount --pid --fork sh -c 'mount -t proc -o hidepid=2 proc /proc && exec "$@"' -)
+	# Without a gid, root's group sees everything.
+	local hidden=(unshare --mount --pid --fork sh -c 'mount -t proc -o hidepid=2,gid=1 proc /proc && exec "$@"' -)
 	"${hidden[@]}" true || skip "cannot mount a /proc of its own"
 	"${hidden[@]}" ringprof record --source perf -- setpriv --reuid=65534 --regid=65534 --clear-groups \
 		bash -c 'while ((SECONDS < 2)); do :; done' hidden-argument
