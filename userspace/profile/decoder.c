@@ -21,8 +21,6 @@ void decoder_begin_segment(struct decoder *decoder, uint32_t version)
 	decoder->version = version;
 	for (size_t i = 0; i < RECORD_TYPE_COUNT; i++)
 		decoder->ids[i].count = 0;
-	decoder->last_event = (struct event){ 0 };
-	decoder->last_named_frame = 0;
 	decoder->architecture = 0;
 	decoder->problem = NULL;
 	decoder->ended = false;
@@ -214,27 +212,32 @@ static uint64_t take_name_string(struct decoder *decoder)
 static void take_name(struct decoder *decoder)
 {
 	struct location locations[PROFILE_MAX_LOCATIONS];
-	bool has_flags = decoder->version > 1;
-	uint64_t step = has_flags ? zigzag_encode(1) : take(decoder);
-	uint32_t flags = has_flags ? up_to(decoder, take_pair(decoder, &step),
-					   ((PROFILE_MAX_LOCATIONS + 1) << NAME_FLAG_BITS) - 1) :
-				     NAME_HAS_LINES;
-	uint32_t frame =
-		resolve(decoder, RECORD_FRAMES, decoder->last_named_frame += zigzag_decode(step));
+	struct history *history = decoder->history;
+	uint64_t step = zigzag_encode(1);
+	uint32_t flags = NAME_HAS_LINES;
+
+	if (decoder->version > 1)
+		flags = up_to(decoder, take_pair(decoder, &step),
+			      ((PROFILE_MAX_LOCATIONS + 1) << NAME_FLAG_BITS) - 1);
+	else
+		step = take(decoder);
+	history->last_named_frame += zigzag_decode(step);
+
+	uint32_t frame = resolve(decoder, RECORD_FRAMES, history->last_named_frame);
 
 	if (decoder->problem)
 		return;
 
 	uint64_t address = decoder->profile->frames.items[frame].address;
-	struct neighbour *neighbour = history_neighbour(decoder->history, address);
+	struct neighbour *neighbour = history_neighbour(history, address);
 
 	if (!(flags & NAME_LIKE_NEIGHBOUR))
 		*neighbour =
 			(struct neighbour){ (uint32_t)address - take_up_to(decoder, UINT32_MAX),
 					    0 };
 
-	uint32_t count =
-		has_flags ? flags >> NAME_FLAG_BITS : take_up_to(decoder, PROFILE_MAX_LOCATIONS);
+	uint32_t count = decoder->version > 1 ? flags >> NAME_FLAG_BITS :
+						take_up_to(decoder, PROFILE_MAX_LOCATIONS);
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint64_t function = i + 1 == count && flags & NAME_LIKE_NEIGHBOUR ?
@@ -391,7 +394,7 @@ static void take_fields(struct decoder *decoder)
 
 static void take_event(struct decoder *decoder)
 {
-	struct event *last = &decoder->last_event;
+	struct event *last = &decoder->history->last_event;
 	uint32_t *highest_stack = &decoder->history->highest_stack;
 	uint64_t all = take(decoder);
 	uint64_t changes = all & (decoder->version > 2 ? EVENT_FLAGS : EVENT_FLAGS_OF_VERSION_2);

@@ -22,9 +22,7 @@ struct decoder {
 
 	const uint8_t *next, *end;
 	VEC(uint32_t) ids[RECORD_TYPE_COUNT]; /* from the segment's indexes to the profile's */
-	struct event last_event;	      /* with the segment's indexes */
-	uint64_t last_named_frame;
-	string_id architecture; /* of the origins that follow */
+	string_id architecture;		      /* of the origins that follow */
 	uint32_t version;
 	struct history *history;
 	struct stack *stack;

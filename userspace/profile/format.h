@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/alloc.h"
+#include "profile/profile.h"
 
 #define SEGMENT_MAGIC "\x89RPROF\r\n"
 #define BLOCK_MAGIC "RPBK"
@@ -77,6 +78,8 @@ enum { NAME_LIKE_NEIGHBOUR = 1, NAME_HAS_LINES = 2, NAME_FLAG_BITS = 2 };
 
 /* What the writer and the reader both remember of a segment, and so need not store again. */
 struct history {
+	struct event last_event; /* with the segment's indexes */
+	uint64_t last_named_frame;
 	uint64_t highest_string, highest_frame; /* of those in names, and in stacks */
 	uint32_t highest_stack;			/* of those in events */
 	uint64_t module, stack_flags;		/* of the last frame, and the last stack */

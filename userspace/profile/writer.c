@@ -31,9 +31,7 @@ struct beginning {
 struct segment_state {
 	uint32_t blocks;
 	size_t written[RECORD_TYPE_COUNT]; /* entries of each table */
-	struct event last_event;
-	uint32_t last_named_frame;
-	string_id architecture; /* of the last origin */
+	string_id architecture;		   /* of the last origin */
 	struct history history;
 	struct beginning beginnings[1 << BEGINNING_BITS];
 };
@@ -240,8 +238,7 @@ static void put_name(struct profile_writer *writer, const struct profile *profil
 
 	for (uint32_t i = 0; i < count; i++)
 		flags |= locations[i].file || locations[i].line ? NAME_HAS_LINES : 0;
-	out = put_pair(out, zigzag_encode(1),
-		       zigzag_encode((uint64_t)id - writer->segment.last_named_frame),
+	out = put_pair(out, zigzag_encode(1), zigzag_encode(id - history->last_named_frame),
 		       count << NAME_FLAG_BITS | flags);
 	if (!(flags & NAME_LIKE_NEIGHBOUR))
 		out = put(out, frame->symbol_offset);
@@ -255,7 +252,7 @@ static void put_name(struct profile_writer *writer, const struct profile *profil
 				  locations[i].line);
 	}
 	writer->next = out;
-	writer->segment.last_named_frame = id;
+	history->last_named_frame = id;
 	*neighbour = own;
 }
 
@@ -388,7 +385,7 @@ static void put_fields(struct profile_writer *writer, const struct profile *prof
 
 static void put_event(struct profile_writer *writer, const struct event *event)
 {
-	struct event *last = &writer->segment.last_event;
+	struct event *last = &writer->segment.history.last_event;
 	uint32_t *highest_stack = &writer->segment.history.highest_stack;
 	uint8_t *start = begin_entry(writer, RECORD_EVENTS), *out = start + 1, flags = 0;
 	uint64_t step = event->time - last->time;
