@@ -67,16 +67,16 @@ static uint64_t ring_peek(const struct rings *rings, struct ring *ring, uint64_t
 }
 
 /* Notes the process of one more record. Returns false at the ring's end, or at a bad record. */
-static bool ring_scan(struct rings *rings, struct ring *ring)
+static bool ring_scan(struct rings *rings, const struct ring *ring, uint64_t *scanned)
 {
-	const struct ringprof_record *record = ring_record(rings, ring, ring->scanned);
-	uint64_t available = ring->head - ring->scanned;
+	const struct ringprof_record *record = ring_record(rings, ring, ring->tail + *scanned);
+	uint64_t available = ring->head - ring->tail - *scanned;
 
 	if (available - 1 >= rings->size || record->size - 1 >= available || record->size % 8)
 		return false;
 	if (record->type != RINGPROF_RECORD_SAMPLE)
 		rings->keeps_order[record->id % ARRAY_SIZE(rings->keeps_order)] = true;
-	ring->scanned += record->size;
+	*scanned += record->size;
 	return true;
 }
 
@@ -88,11 +88,13 @@ static void scan(struct rings *rings)
 	memset(rings->keeps_order, false, sizeof(rings->keeps_order));
 	for (size_t first = 0; first < rings->rings.count; first += TOGETHER) {
 		size_t end = MIN(first + TOGETHER, rings->rings.count);
+		uint64_t scanned[TOGETHER] = { 0 }; /* bytes */
 
 		for (bool has_more = true; has_more;) {
 			has_more = false;
 			for (size_t i = first; i < end; i++)
-				has_more |= ring_scan(rings, &rings->rings.items[i]);
+				has_more |= ring_scan(rings, &rings->rings.items[i],
+						      &scanned[i - first]);
 		}
 	}
 }
@@ -176,7 +178,6 @@ void rings_drain(struct rings *rings, uint64_t until, struct record_sink *sink)
 
 		rings->lost_at = MIN(lost_at, rings->lost_at);
 		merge_heap_add(&rings->heap, i, ring_peek(rings, ring, sink->tallies));
-		ring->scanned = ring->tail;
 	}
 	/* Records that are lost or replayed may be any process's. */
 	rings->may_overtake = rings->rings.count > 1 && rings->lost_at == UINT64_MAX &&

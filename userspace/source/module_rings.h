@@ -14,7 +14,6 @@ struct ring {
 	const uint8_t *data;
 	unsigned int cpu;
 	uint64_t tail, head;
-	uint64_t scanned; /* during a drain: how far it has been looked ahead in */
 	uint64_t counts[RINGPROF_NR_COUNTS]; /* as of the last drain */
 };
 
