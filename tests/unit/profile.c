@@ -415,6 +415,18 @@ static void expect_refusal(const char *reason)
 	CHECK_STR(strstr(failure.message, reason) ? reason : failure.message, reason);
 }
 
+static void expect_skipping(uint32_t version, const uint8_t *records, size_t size)
+{
+	forge_start(version);
+	forge_block(records, size);
+	CHECK(load(forged.items, forged.count) && !warned && met_unknown);
+	CHECK_INT(loaded.events.count, 2);
+	CHECK_INT(loaded.events.items[1].time, 8);
+	CHECK_INT(loaded.events.items[1].weight, 5);
+	CHECK_INT(loaded.warnings.count, 1);
+	CHECK(strstr(profile_string(&loaded, loaded.warnings.items[0]), "left out parts"));
+}
+
 TEST(unknown_records_and_members_of_events_are_skipped_and_told)
 {
 	static const uint8_t records[] = {
@@ -425,14 +437,18 @@ TEST(unknown_records_and_members_of_events_are_skipped_and_told)
 		RECORD(RECORD_END, 0),
 	};
 
-	forge_start(FORMAT_VERSION);
-	forge_block(records, sizeof(records));
-	CHECK(load(forged.items, forged.count) && !warned && met_unknown);
-	CHECK_INT(loaded.events.count, 2);
-	CHECK_INT(loaded.events.items[1].time, 8);
-	CHECK_INT(loaded.events.items[1].weight, 5);
-	CHECK_INT(loaded.warnings.count, 1);
-	CHECK(strstr(profile_string(&loaded, loaded.warnings.items[0]), "left out parts"));
+	expect_skipping(FORMAT_VERSION, records, sizeof(records));
+}
+
+TEST(a_flag_of_version_3_is_unknown_in_version_2)
+{
+	static const uint8_t records[] = {
+		/* The first event has a weight, and the flags 32 and 128. */
+		RECORD(RECORD_EVENTS, 0xa1, 1, 14, 0, 5, 0xff, 1, 9, 0, 2, 0),
+		RECORD(RECORD_END, 0),
+	};
+
+	expect_skipping(2, records, sizeof(records));
 }
 
 TEST(an_architecture_does_not_reach_into_the_next_segment)
